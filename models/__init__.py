@@ -1,0 +1,1 @@
+"""The namespace for PyMC models. It imports conjreg; the closed form never imports it."""

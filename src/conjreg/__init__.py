@@ -1,0 +1,35 @@
+"""Bayesian linear regression with exact answers. Start with `fit`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = ["Distribution", "NormalGamma", "Posterior", "Reference", "Shrinkage", "data", "fit"]
+
+if TYPE_CHECKING:
+    from . import data
+    from ._distribution import Distribution
+    from ._fit import fit
+    from ._posterior import Posterior
+    from ._priors import NormalGamma, Reference, Shrinkage
+else:
+    # Names load on first use, so that `conjreg --help` does not wait for NumPy.
+    _HOMES = {
+        "Distribution": "._distribution",
+        "NormalGamma": "._priors",
+        "Posterior": "._posterior",
+        "Reference": "._priors",
+        "Shrinkage": "._priors",
+        "fit": "._fit",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "data":
+            return import_module(".data", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,81 @@
+"""How X's columns map to coefficients: names, factors and the intercept."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ._wording import counted, suggestion
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A text or categorical column, coded as one indicator for each level but the reference."""
+
+    levels: tuple[object, ...]
+    has_reference: bool
+
+    @property
+    def coded_levels(self) -> tuple[object, ...]:
+        return self.levels[self.has_reference :]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """X's columns as `fit` saw them; `predict` codes new rows with the same object."""
+
+    count: int
+    intercept: bool
+    labels: Sequence[str] | None = None  # None for an array
+    factors: Mapping[int, Factor] = field(default_factory=dict)  # by position in X
+
+    @cached_property
+    def inputs(self) -> Sequence[str]:
+        return [f"x{j}" for j in range(self.count)] if self.labels is None else self.labels
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The coefficients' names."""
+        names = list(self.inputs)
+        for j in sorted(self.factors, reverse=True):
+            names[j : j + 1] = [f"{names[j]}[{level}]" for level in self.factors[j].coded_levels]
+        return ["intercept", *names] if self.intercept else names
+
+    @property
+    def width(self) -> int:
+        """The number of coefficients."""
+        return self.start(self.count)
+
+    def start(self, position: int) -> int:
+        """Where the coefficients of one of X's columns begin."""
+        extra = sum(len(f.coded_levels) - 1 for j, f in self.factors.items() if j < position)
+        return self.intercept + position + extra
+
+    def span(self, position: int) -> slice:
+        return slice(self.start(position), self.start(position + 1))
+
+
+def locate(keys: Iterable[str | int], names: Sequence[str], argument: str) -> list[int]:
+    """The positions among `names` of the given names or positions."""
+    where = {name: j for j, name in enumerate(names)}
+    positions = []
+    for key in keys:
+        if isinstance(key, str):
+            if key not in where:
+                raise ValueError(
+                    f"{argument} names {key!r}, but there is no such column. "
+                    + suggestion(key, names)
+                )
+            positions.append(where[key])
+        elif where.get(str(key), key) != key:
+            raise ValueError(
+                f"{argument} has {key}, which is the name of one column and could be the position "
+                f"of another. Give the name as text: {str(key)!r}."
+            )
+        elif -len(names) <= key < len(names):
+            positions.append(key % len(names))
+        else:
+            raise ValueError(
+                f"{argument} has position {key}, but there are only "
+                f"{counted(len(names), 'column')}; positions start at 0."
+            )
+    return positions

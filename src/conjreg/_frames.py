@@ -1,0 +1,194 @@
+"""Data frames to numbers: columns are matched by name, and factors become indicators."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._columns import Columns, Factor, locate
+from ._linalg import Array
+from ._priors import Prior, Reference, Shrinkage, column_keys
+from ._wording import listing
+
+_NUMBER_KINDS = "biuf"
+_LABEL_NAME = re.compile(
+    r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
+    r"|.*[a-z]I[Dd]"
+)
+
+
+def as_pandas(frame: Any) -> pd.DataFrame:
+    """A pandas frame as it is, or a polars frame converted (without needing pyarrow)."""
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    numeric = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
+    values = frame[numeric].to_numpy() if numeric else np.empty((frame.height, 0))
+    table = pd.DataFrame(values.astype(np.float64, copy=False), columns=numeric, copy=False)
+    for position, (name, dtype) in enumerate(frame.schema.items()):
+        if not dtype.is_numeric():
+            column = pd.Series(frame[name].to_list())
+            if (kind := type(dtype).__name__) in ("Enum", "Categorical"):
+                levels = dtype.categories.to_list() if kind == "Enum" else None
+                column = column.astype(pd.CategoricalDtype(levels))
+            table.insert(position, name, column)
+    return table
+
+
+def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns:
+    """Decide how each column is coded, or refuse it."""
+    labels = _labels(frame)
+    kept = _kept(prior, labels)
+    if isinstance(prior, Shrinkage):
+        _refuse_row_labels(frame, labels, kept)
+    factors = {}
+    has_baseline = intercept
+    for j in _not_numeric(frame):
+        levels = _levels(frame.iloc[:, j], labels[j], j in kept)
+        if levels is not None:
+            # Without an intercept, the first kept factor stands in for it and codes every level.
+            factors[j] = Factor(levels, has_reference=j in kept and has_baseline)
+            has_baseline |= j in kept
+            if not factors[j].coded_levels:
+                raise ValueError(
+                    f"Column {labels[j]!r} has only the level {levels[0]!r}, so it repeats the "
+                    "intercept. Drop it."
+                )
+    columns = Columns(len(labels), intercept, labels, factors)
+    _refuse_repeats(columns.names)
+    return columns
+
+
+def encode(frame: pd.DataFrame, columns: Columns) -> Array:
+    """The frame as a matrix with a column for each coefficient but the intercept."""
+    if columns.labels is not None:
+        frame = _matched(frame, list(columns.labels))
+    for j in _not_numeric(frame):
+        if j not in columns.factors:
+            numbers = as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}")
+            frame = frame.copy(deep=False)
+            frame.isetitem(j, numbers)
+    pieces, start = [], 0
+    for j, factor in sorted(columns.factors.items()):
+        pieces.append(_floats(frame.iloc[:, start:j]))
+        pieces.append(_indicators(frame.iloc[:, j], factor))
+        start = j + 1
+    pieces.append(_floats(frame.iloc[:, start:] if start else frame))
+    return np.hstack(pieces) if columns.factors else pieces[0]
+
+
+def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
+    """A column that has to be numeric, with NaN for missing values."""
+    if not _holds_numbers(column):
+        found = _first_word(column) or f"its type is {column.dtype}"
+        raise ValueError(f"{subject} must hold numbers, but {found}. Correct or convert it.")
+    return _floats(column)
+
+
+def _floats(values: "pd.DataFrame | pd.Series[Any]") -> Array:
+    try:
+        return values.to_numpy(dtype=np.float64)
+    except (TypeError, ValueError):  # pd.NA; asking for na_value up front would copy every frame
+        return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _labels(frame: pd.DataFrame) -> list[str]:
+    return list(map(str, frame.columns.tolist()))
+
+
+def _kept(prior: Prior, labels: list[str]) -> set[int]:
+    if isinstance(prior, Shrinkage):
+        return set(locate(column_keys(prior.keep, "keep"), labels, "keep"))
+    return set(range(len(labels))) if isinstance(prior, Reference) else set()
+
+
+def _not_numeric(frame: pd.DataFrame) -> list[int]:
+    return [j for j, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in _NUMBER_KINDS]
+
+
+def _holds_numbers(column: "pd.Series[Any]") -> bool:
+    numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+    return pd.api.types.infer_dtype(column) in numbers
+
+
+def _first_word(column: "pd.Series[Any]") -> str | None:
+    """Where a column first has something that does not read as a number."""
+    words = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
+    return f"row {words.index.tolist()[0]!r} has {str(words.iloc[0])!r}" if len(words) else None
+
+
+def _levels(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, ...] | None:
+    """A factor's levels, the reference first; None if the column holds numbers after all."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return tuple(column.cat.remove_unused_categories().cat.categories.tolist()) or None
+    if _holds_numbers(column):
+        return None
+    if pd.api.types.infer_dtype(column) not in ("string", "mixed", "mixed-integer"):
+        raise ValueError(
+            f"Column {label!r} holds {pd.api.types.infer_dtype(column)} values. Convert it to "
+            "real numbers (for dates, days since a start), or drop it."
+        )
+    levels = pd.Series(column.dropna().unique(), dtype=object)
+    word = _first_word(column)
+    if word and pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
+        raise ValueError(
+            f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
+            "column is a factor, make it categorical."
+        )
+    if not kept:
+        raise ValueError(
+            f"Column {label!r} is text ({word or 'numbers stored as text'}). Keep it as an "
+            "unshrunk factor (keep=, or --keep), make it categorical to shrink an indicator for "
+            "each level, make it the row labels (the index, or --id), or drop it (--drop)."
+        )
+    return tuple(sorted(levels, key=str))
+
+
+def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
+    codes = pd.Index(factor.levels, dtype=object).get_indexer(pd.Index(column, dtype=object))
+    missing = column.isna().to_numpy()
+    unseen = column[(codes < 0) & ~missing]
+    if len(unseen):
+        raise ValueError(
+            f"Column {str(column.name)!r} has the level {unseen.tolist()[0]!r} in row "
+            f"{unseen.index.tolist()[0]!r}, which the fit did not see. Its levels are "
+            f"{listing(factor.levels, most=10)}."
+        )
+    indicators: Array = np.equal.outer(codes, range(factor.has_reference, len(factor.levels))) * 1.0
+    indicators[missing] = np.nan
+    return indicators
+
+
+def _matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+    labels = _labels(frame)
+    if labels == wanted:
+        return frame
+    where = {label: j for j, label in enumerate(labels)}
+    if absent := [label for label in wanted if label not in where]:
+        raise ValueError(
+            f"X_new lacks the column {listing(absent)}. It needs every column of the fit, by name."
+        )
+    _refuse_repeats(filter(set(wanted).__contains__, labels))
+    return frame.iloc[:, [where[label] for label in wanted]]
+
+
+def _refuse_repeats(names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        remedy = "Rename or drop the repeats."
+        if "intercept" in repeated:
+            remedy = "fit adds the intercept itself: drop that column or pass intercept=False."
+        raise ValueError(f"Column names must be unique, but {listing(repeated)} repeats. {remedy}")
+
+
+def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
+    for j, label in enumerate(labels):
+        if j not in kept and _LABEL_NAME.fullmatch(label):
+            column = frame.iloc[:, j]
+            if column.dtype.kind in _NUMBER_KINDS and column.is_unique and (column % 1 == 0).all():
+                raise ValueError(
+                    f"Column {label!r} looks like row labels: it has that kind of name, and a "
+                    "different whole number in each row. Make it the row labels (the index, or "
+                    "--id) or drop it (--drop). If it is a predictor, keep it or rename it."
+                )

@@ -1,0 +1,223 @@
+"""What callers pass to `fit` and `predict`, checked and turned into float64 arrays."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from ._columns import Columns
+from ._linalg import Array, sum_of_squares
+from ._priors import Prior
+from ._wording import counted
+
+
+@dataclass(frozen=True)
+class Data:
+    """The rows with positive weight. The arrays may be the caller's: never write to them."""
+
+    X: Array  # without the intercept's column
+    y: Array
+    weights: Array | None
+    columns: Columns
+    response: str | None
+    ignored_rows: int
+
+
+def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -> Data:
+    X = _table(X, "X")
+    if X.ndim == 1:
+        X = X[:, None]
+    rows = _row_labels(len(X), {"X": X, "y": y, "weights": weights})
+    response = _name_of(y)
+    y = _vector(y, "y", len(X))
+    given_rows = len(y)
+    if weights is not None:
+        weights = _weights(weights, rows)
+        if not weights.all():
+            used = np.flatnonzero(weights)
+            X = X[used] if isinstance(X, np.ndarray) else X.iloc[used]
+            y, weights, rows = y[used], weights[used], list(compress(rows, weights))
+    if not len(y):
+        raise ValueError("There are no rows to fit: the data are empty, or every weight is 0.")
+
+    if isinstance(X, np.ndarray):
+        columns = Columns(X.shape[1], intercept)
+    else:
+        from . import _frames
+
+        columns = _frames.learn_columns(X, prior, intercept)
+        X = _frames.encode(X, columns)
+    if not columns.width:
+        raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
+    _require_finite(y[:, None], rows, lambda _: f"y ({response!r})" if response else "y")
+    _require_finite_columns(X, "X", rows, columns)
+    _refuse_response_in_X(X, y, response, columns)
+    return Data(X, y, weights, columns, response, given_rows - len(y))
+
+
+def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
+    """New rows coded as the fit's were, their weights and their labels."""
+    X = _table(X, "X_new")
+    if X.ndim == 1:
+        X = X[:, None] if columns.count == 1 else X[None, :]
+    is_array = isinstance(X, np.ndarray)
+    if is_array and columns.factors:
+        raise ValueError("The fit has factors, so X_new must be a data frame with named columns.")
+    if (is_array or columns.labels is None) and X.shape[1] != columns.count:
+        raise ValueError(
+            f"X_new has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
+            "Give the same columns, without one for the intercept."
+        )
+    rows = _row_labels(len(X), {"X_new": X, "weights": weights})
+    if not is_array:
+        from . import _frames
+
+        X = _frames.encode(X, columns)
+    _require_finite_columns(X, "X_new", rows, columns)
+    if weights is not None:
+        weights = _weights(np.full(len(X), weights) if np.ndim(weights) == 0 else weights, rows)
+        if not weights.all():
+            raise ValueError("A new row's weight is its noise precision, and must be above 0.")
+    return X, weights, rows
+
+
+def numbers(values: Any, argument: str) -> Array:
+    """Anything array-like as float64, with NaN for masked values."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return array.astype(np.float64, copy=False)
+        problem = f"its type is {array.dtype}"
+    except (TypeError, ValueError) as error:
+        problem = f"this {type(values).__name__} does not convert to one ({error})"
+    raise ValueError(f"{argument} must be a dense array of real numbers, but {problem}.")
+
+
+def _library(value: object) -> str:
+    """The package behind a value's type or one of its bases, found without importing any."""
+    packages = {base.__module__.partition(".")[0] for base in type(value).__mro__}
+    return next(iter(packages & {"pandas", "polars"}), "")
+
+
+def _table(X: Any, argument: str) -> Any:
+    """A pandas frame, or a float64 array of one or two dimensions."""
+    if _library(X):
+        from . import _frames
+
+        if hasattr(X, "collect"):
+            raise ValueError(f"{argument} is a lazy frame; call its collect() method first.")
+        if hasattr(X, "columns"):
+            return _frames.as_pandas(X)
+        if hasattr(X, "to_frame") and _name_of(X):
+            return _frames.as_pandas(X.to_frame())
+    array = numbers(X, argument)
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"{argument} must be a table of rows and columns; got shape {array.shape}."
+        )
+    return array
+
+
+def _name_of(values: Any) -> str | None:
+    if not _library(values):
+        return None
+    name = next(iter(values.columns), None) if hasattr(values, "columns") else values.name
+    return name if isinstance(name, str) and name else None
+
+
+def _row_labels(count: int, arguments: dict[str, Any]) -> Sequence[Any]:
+    """The pandas index that the arguments share, or else positions."""
+    indexes = [
+        (name, value.index)
+        for name, value in arguments.items()
+        if _library(value) == "pandas" and hasattr(value, "iloc") and len(value) == count
+    ]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            first = indexes[0][0]
+            raise ValueError(
+                f"{first} and {name} have different pandas indexes, so their rows may not match. "
+                f"Align them with {name}.loc[{first}.index], or pass {name}.to_numpy() to match "
+                "by position."
+            )
+    labels: Sequence[Any] = indexes[0][1] if indexes else range(count)
+    return labels
+
+
+def _vector(values: Any, argument: str, count: int) -> Array:
+    if _library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
+        from . import _frames
+
+        name = _name_of(values)
+        values = _frames.as_numbers(values, f"{argument} ({name!r})" if name else argument)
+    vector = numbers(values, argument)
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise ValueError(f"{argument} must be one column of numbers; got shape {vector.shape}.")
+    if len(vector) != count:
+        raise ValueError(
+            f"X has {counted(count, 'row')} but {argument} has {counted(len(vector), 'value')}. "
+            "Give one for each row, with samples in X's rows and predictors in its columns."
+        )
+    return vector
+
+
+def _weights(values: Any, rows: Sequence[Any]) -> Array:
+    weights = _vector(values, "weights", len(rows))
+    _require_finite(weights[:, None], rows, lambda _: "weights")
+    if (weights < 0).any():
+        i = int(np.argmax(weights < 0))
+        raise ValueError(
+            f"weights has the negative value {weights[i]:g} in row {list(rows)[i]!r}. Weights are "
+            "precisions: give a positive number, or 0 to leave the row out."
+        )
+    return weights
+
+
+def _require_finite_columns(X: Array, argument: str, rows: Sequence[Any], columns: Columns) -> None:
+    def describe(j: int) -> str:
+        label = next(
+            label
+            for position, label in enumerate(columns.inputs)
+            if columns.span(position).stop > j + columns.intercept
+        )
+        return f"Column {label!r} of {argument}"
+
+    _require_finite(X, rows, describe)
+
+
+def _require_finite(values: Array, rows: Sequence[Any], describe: Callable[[int], str]) -> None:
+    # One fast pass finds NaN, infinity and magnitudes whose squares would overflow later on.
+    if sum_of_squares(values) < 1e200:
+        return
+    unusable = ~np.isfinite(values)
+    first = np.argmax(unusable if unusable.any() else np.abs(values))
+    i, j = divmod(int(first), values.shape[1])
+    place = f"in row {list(rows)[i]!r}"
+    if math.isfinite(values[i, j]):
+        raise ValueError(
+            f"{describe(j)} has the value {values[i, j]:g} {place}, too large to square safely. "
+            "Correct it, or rescale the column."
+        )
+    kind = "a missing" if math.isnan(values[i, j]) else "an infinite"
+    affected = counted(int(unusable.any(axis=1).sum()), "row")
+    raise ValueError(
+        f"{describe(j)} has {kind} value {place}. Fill in the missing and infinite values, or "
+        f"drop the {affected} with any."
+    )
+
+
+def _refuse_response_in_X(X: Array, y: Array, response: str | None, columns: Columns) -> None:
+    if columns.labels is not None and response in columns.labels:
+        j = columns.start(columns.labels.index(response)) - columns.intercept
+        if np.array_equal(X[:, j], y):
+            raise ValueError(
+                f"The response {response!r} is also a column of X, and would predict itself. "
+                "Drop it from X."
+            )

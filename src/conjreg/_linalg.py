@@ -1,0 +1,75 @@
+"""Matrix products, all on SciPy's BLAS.
+
+NumPy and SciPy each bundle a BLAS with its own threads. Alternating between the two can halve
+the speed of both, so every product large enough to be threaded goes through this module.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Index = NDArray[np.intp]
+
+EPS = float(np.finfo(np.float64).eps)
+
+# The relative rounding error that a fast route may add before an accurate one takes over.
+ROUTE_TOLERANCE = 1e-10
+
+_UNTHREADED = 8192
+
+
+def _column_major(matrix: Array) -> tuple[Array, bool]:
+    """The matrix or its transpose, whichever BLAS reads without a copy, and which it was."""
+    return (matrix, False) if matrix.strides[0] <= matrix.strides[1] else (matrix.T, True)
+
+
+def product(left: Array, right: Array) -> Array:
+    """left @ right, for a matrix times a matrix or a vector."""
+    result: Array
+    if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED:
+        result = left @ right
+    elif right.ndim == 1:
+        matrix, transposed = _column_major(left)
+        result = blas.dgemv(1.0, matrix, right, trans=transposed)
+    else:
+        a, transpose_a = _column_major(right.T)
+        b, transpose_b = _column_major(left.T)
+        result = blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b).T
+    return result
+
+
+def row_products(matrix: Array, add_to: Array | None = None) -> Array:
+    """The lower triangle of matrix @ matrix.T, optionally accumulated in place."""
+    a, transposed = _column_major(matrix)
+    if add_to is None:
+        add_to = np.zeros((len(matrix), len(matrix)), order="F")
+    result: Array = blas.dsyrk(1.0, a, 1.0, add_to, trans=transposed, lower=1, overwrite_c=1)
+    return result
+
+
+def sum_of_squares(values: Array) -> float:
+    flat = values.ravel(order="K")
+    return float(blas.ddot(flat, flat)) if flat.size else 0.0
+
+
+def column_squares(matrix: Array) -> Array:
+    """Each column's sum of squares."""
+    result: Array = np.einsum("ij,ij->j", matrix, matrix)
+    return result
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    size = max(size, 1)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def checked(*outputs: Any) -> Any:
+    """A LAPACK routine's outputs without their status, which must report success."""
+    if outputs[-1] != 0:
+        raise np.linalg.LinAlgError(f"A LAPACK routine failed with status {outputs[-1]}.")
+    return outputs[:-1]

@@ -1,0 +1,123 @@
+"""What the data could not determine, in plain words."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ._columns import Columns
+from ._priors import Prior, Shrinkage
+from ._solution import Solution
+from ._tau import IntegratedTau
+from ._wording import counted, listing
+
+# A limit of τ is plausible if its log evidence is within this of the best.
+_PLAUSIBLE = 2.0
+
+
+def notes(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
+    yield from _on_columns(solution, prior, columns)
+    if _is_exact(solution):
+        by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
+        yield (
+            f"y is fitted exactly{by}, so sigma is 0 and the intervals allow for no noise. If that "
+            "is unexpected, check whether a column was computed from y."
+        )
+        return
+    if note := boundary_note(solution, prior):
+        yield note
+    if isinstance(solution.tau, IntegratedTau):
+        yield from _on_tau(solution.tau)
+    if isinstance(prior, Shrinkage):
+        yield from _on_single_coefficients(solution)
+    if (df := solution.evidence.df) <= 2:
+        lacking = "sd" if df > 1 else "mean or sd"
+        yield (
+            f"The posterior has so few degrees of freedom ({df:g}) that coefficients have no "
+            f"{lacking}, which is shown as inf. Their medians and intervals are valid."
+        )
+
+
+def boundary_note(solution: Solution, prior: Prior) -> str | None:
+    """The warning for an evidence that is highest at τ = 0 or τ = ∞."""
+    maximised = isinstance(prior, Shrinkage) and isinstance(prior.tau, str)
+    if not maximised or _is_exact(solution) or not solution.reduction.total_variance:
+        return None
+    limits = {
+        0.0: "0, so every shrunk coefficient is exactly 0",
+        math.inf: "infinity, so the fit passes through every row and sigma is 0",
+    }
+    if (limit := limits.get(solution.tau.mean())) is None:
+        return None
+    return (
+        f"The evidence is highest at tau = {limit}. That overstates what the data show; the "
+        "default prior, which integrates tau out, does not."
+    )
+
+
+def _is_exact(solution: Solution) -> bool:
+    """Whether σ is 0 because y has no residual, and not just because p ≥ n."""
+    if solution.tau.nodes.noise.any():
+        return False
+    return solution.evidence.decay < 0 or not solution.reduction.y.any()
+
+
+def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
+    reduction = solution.reduction
+    if reduction.penalty.rotation is not None:
+        return
+    pinned = reduction.constant & (reduction.scale == 0)
+    uninformed = ~reduction.penalty.flat & ~reduction.active & ~pinned
+    for mask, consequence in (
+        (pinned, "Constant, so fixed at 0 with no interval"),
+        (uninformed, "Constant or explained by the unshrunk columns, so left at the prior"),
+    ):
+        if mask.any():
+            yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
+    if isinstance(prior, Shrinkage) and not reduction.total_variance:
+        yield "No column that varies is shrunk, so the data say nothing about tau."
+
+
+def _on_tau(tau: IntegratedTau) -> Iterator[str]:
+    at_zero, at_infinity = tau.evidence.log_at(np.array([0.0, np.inf]))
+    best = tau.evidence.log_at(tau.nodes.tau).max()
+    if math.isfinite(at_infinity):
+        best = max(best, at_infinity)
+    best = max(best, at_zero)
+
+    def standing(limit: float) -> str:
+        return "highest" if limit > best - 1e-6 else "nearly as high as anywhere"
+
+    if at_zero > best - _PLAUSIBLE:
+        yield (
+            f"The evidence is {standing(at_zero)} at tau = 0: the shrunk columns may explain "
+            "nothing, and the lower end of tau's interval comes from the prior."
+        )
+    if at_infinity > best - _PLAUSIBLE:
+        yield (
+            f"The evidence is {standing(at_infinity)} as tau goes to infinity: the data do not "
+            "rule out a fit without noise, and the lower end of sigma's interval comes from the "
+            "prior. A noise prior (noise_df, noise_variance) would settle it."
+        )
+    if tau.grid.error > 1e-6:
+        yield (
+            "The prior on tau has jumps, so the integral over tau is accurate to only about "
+            f"{tau.grid.error:.0e}."
+        )
+
+
+def _on_single_coefficients(solution: Solution) -> Iterator[str]:
+    shrunk = int(np.count_nonzero(solution.reduction.scale))
+    if not shrunk or not solution.tau.nodes.tau.any():
+        return
+    nodes = solution.tau.nodes
+    remaining = (
+        1 - float((nodes.weight * solution.spectrum.effective_rank(nodes.tau)).sum()) / shrunk
+    )
+    if remaining > 0.5:
+        yield (
+            f"Single coefficients are mostly prior: over the {counted(shrunk, 'shrunk column')}, "
+            f"the posterior sd is about {math.sqrt(remaining):.0%} of the prior sd. An interval "
+            "that covers 0 does not show that a column is irrelevant; predictions and contrasts "
+            "of related columns are better determined."
+        )

@@ -1,0 +1,228 @@
+"""The result of a fit."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._columns import locate
+from ._distribution import Distribution, Values
+from ._inputs import Data, new_rows, numbers
+from ._linalg import Array, Mask
+from ._marginals import Marginals
+from ._noise import noise_distribution
+from ._notes import notes
+from ._priors import Prior, Shrinkage, column_keys
+from ._report import report
+from ._solution import Solution
+from ._tau import FixedTau
+from ._textbook import Textbook
+from ._wording import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Posterior:
+    """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
+
+    It is immutable, keeps no reference to the caller's arrays, and reports in the data's units.
+    """
+
+    def __init__(self, solution: Solution, prior: Prior, data: Data) -> None:
+        self._solution = solution
+        self._prior = prior
+        self._columns = data.columns
+        self._rows, self._ignored_rows = len(data.y), data.ignored_rows
+        self._response = data.response
+        self._new_row_variance = 1.0 if data.weights is None else float(np.mean(1 / data.weights))
+
+    @property
+    def prior(self) -> Prior:
+        """The prior that was given to `fit`."""
+        return self._prior
+
+    @property
+    def rows(self) -> int:
+        """The number of rows used: those with a positive weight."""
+        return self._rows
+
+    @property
+    def names(self) -> list[str]:
+        """The coefficients: "intercept", then X's columns, with a factor's as "diet[fish]"."""
+        return list(self._columns.names)
+
+    @property
+    def shrunk(self) -> Mask:
+        """For each name, whether its prior has any precision; the others are flat."""
+        penalty = self._solution.reduction.penalty
+        if penalty.rotation is None:
+            return ~penalty.flat
+        return np.asarray(penalty.rotation[:, ~penalty.flat].any(axis=1))
+
+    @property
+    def reference_levels(self) -> dict[str, object]:
+        """For each kept factor, the level that its coefficients are differences from."""
+        factors = self._columns.factors.items()
+        return {self._columns.inputs[j]: f.levels[0] for j, f in factors if f.has_reference}
+
+    @property
+    def coef(self) -> Marginals:
+        """The marginal posteriors of the coefficients, in the order of `names`."""
+        return self._coef
+
+    @property
+    def phi(self) -> Distribution:
+        """The posterior of the noise precision φ = 1/σ²."""
+        return noise_distribution(self._solution.tau, 1.0)
+
+    @property
+    def sigma(self) -> Distribution:
+        """The posterior of the noise's standard deviation, for a row of weight 1."""
+        return noise_distribution(self._solution.tau, -0.5)
+
+    @property
+    def tau(self) -> Distribution:
+        """The posterior of τ. It is fixed at 1 for `NormalGamma`, and infinite for `Reference`."""
+        return self._solution.tau
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of every T distribution: a' = noise_df + rows − flat terms."""
+        return self._solution.evidence.df
+
+    @property
+    def log_evidence(self) -> float:
+        """log p(y), with τ integrated out unless it is fixed or maximised.
+
+        Two evidences compare only if their rows, flat terms and improper noise priors agree.
+        """
+        return self._solution.tau.log_evidence
+
+    @property
+    def notes(self) -> list[str]:
+        """What the data could not determine, in plain words."""
+        return list(notes(self._solution, self._prior, self._columns))
+
+    def log_evidence_at(self, tau: ArrayLike) -> Values:
+        """log p(y | τ), for one τ or an array of them. 0 and infinity give the limits."""
+        values = numbers(tau, "tau")
+        if not (values >= 0).all():
+            raise ValueError(f"tau must be at least 0; got {tau}.")
+        evidence = self._solution.evidence_for(values.ravel())
+        return evidence.log_at(values.ravel()).reshape(values.shape)[()]
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """A row for each coefficient: mean, sd, lower, upper (equal-tailed) and prob_positive.
+
+        A constant column has mean 0 and nothing else.
+        """
+        table = self.coef.summary(level)
+        reduction = self._solution.reduction
+        if (pinned := reduction.constant & (reduction.scale == 0)).any():
+            table.loc[pinned, table.columns[1:]] = np.nan
+        return table
+
+    def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
+        """Medians and intervals of σ, the effective number of parameters, τ and the signal share.
+
+        The last two are there only under `Shrinkage`. The signal share is τv / (1 + τv): the part
+        of y's variance that the prior expects the shrunk columns to supply.
+        """
+        import pandas as pd
+
+        solution, sigma = self._solution, self.sigma
+        tau = np.array([self.tau.median(), *self.tau.interval(level)])
+        finite = np.minimum(tau, solution.evidence.ceiling)
+        signal = finite * solution.reduction.total_variance
+        rows = {"signal_share": signal / (1 + signal), "tau": tau}
+        if not isinstance(self._prior, Shrinkage):
+            rows = {}
+        effective_rank = solution.spectrum.effective_rank(finite)
+        rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
+        rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
+
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Marginals:
+        """The distribution of y at each new row or, with noise=False, of its regression mean.
+
+        A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
+        by default a new row has the training rows' average noise variance.
+        """
+        H, weights, labels = new_rows(X_new, weights, self._columns)
+        if self._columns.intercept:
+            H = np.column_stack([np.ones(len(H)), H])
+        combinations = self._solution.reduction.combinations(H)
+        if not noise:
+            return Marginals(self._solution, combinations, "regression mean", labels)
+        variances = np.full(len(H), self._new_row_variance) if weights is None else 1 / weights
+        return Marginals(
+            self._solution, combinations, "new observation", labels, extra_noise=variances
+        )
+
+    def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginals:
+        """The distribution of Lβ.
+
+        L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
+        arrays follow the order of `names`; pandas objects are matched by name.
+        """
+        names, labels = self._columns.names, getattr(L, "index", None)
+        if hasattr(L, "keys"):
+            named: Any = L
+            positions = locate(column_keys(named.keys(), "L"), names, "L")
+            weights = numbers([named[key] for key in named.keys()], "L").T  # noqa: SIM118
+            matrix = np.zeros((*weights.shape[:-1], len(names)))
+            np.add.at(matrix.T, positions, weights.T)
+        else:
+            matrix = numbers(L, "L")
+        if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
+            raise ValueError(
+                f"L has shape {matrix.shape}, but a contrast needs {counted(len(names), 'weight')}"
+                f": {listing(names)}. Give one for each, or a dict of name: weight."
+            )
+        if not np.isfinite(matrix).all():
+            raise ValueError("L has missing or infinite weights; use 0 to leave a name out.")
+        rows = np.atleast_2d(matrix)
+        return Marginals(
+            self._solution,
+            self._solution.reduction.combinations(rows),
+            "contrast",
+            labels if hasattr(L, "columns") and labels is not None else range(len(rows)),
+            single=matrix.ndim == 1,
+        )
+
+    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> dict[str, Array]:
+        """n exact, independent draws: {"beta": (n, p), "phi": (n,), "tau": (n,)}.
+
+        `rng` is a NumPy generator or a seed.
+        """
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number of draws; got {n!r}.")
+        return self._solution.draw(int(n), np.random.default_rng(rng))
+
+    def textbook(self, tau: float | None = None) -> Textbook:
+        """b̄, B, q, a', b', s and joint tests, at the fit's fixed τ or at the one given."""
+        solution = self._solution
+        if tau is None and not isinstance(solution.tau, FixedTau):
+            raise ValueError(
+                "These quantities hold for one tau, and this fit integrates it out. Choose one, "
+                "as in post.textbook(post.tau.median())."
+            )
+        if tau is not None:
+            if not isinstance(self._prior, Shrinkage) or not 0 <= tau < math.inf:
+                raise ValueError("tau must be finite and at least 0, and the prior a Shrinkage.")
+            evidence = solution.evidence_for(np.array([tau], dtype=np.float64))
+            solution = Solution(solution.reduction, FixedTau(evidence, float(tau)))
+        return Textbook(solution, self._columns)
+
+    def __repr__(self) -> str:
+        return report(self, self._columns, self._response, self._ignored_rows)
+
+    @cached_property
+    def _coef(self) -> Marginals:
+        coefficients = self._solution.reduction.coefficients()
+        return Marginals(self._solution, coefficients, "coefficient", self._columns)

@@ -1,0 +1,148 @@
+"""The priors, as users state them. In each, φ ~ Gamma(shape a/2, rate b/2) with a = noise_df and
+b = noise_df × noise_variance; the default a = b = 0 is p(φ) ∝ 1/φ."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@runtime_checkable
+class ContinuousDistribution(Protocol):
+    """What is needed of a scipy.stats distribution that serves as τ's prior."""
+
+    def logpdf(self, x: Any, /) -> Any: ...
+    def median(self) -> Any: ...
+    def support(self) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """Shrink the coefficients towards zero: β_j | φ, τ ~ N(0, τ / (c_j φ)).
+
+    The intercept and the kept columns have flat priors.
+
+    Parameters
+    ----------
+    tau : None integrates τ out, with a uniform prior on the signal share. A number fixes it
+        (1/τ is the ridge penalty); "mml" fixes it where the evidence is highest; a frozen
+        scipy.stats distribution is its prior.
+    keep : names or positions of X's columns that are not shrunk.
+    standardize : c_j is column j's variance if true, and 1 if not. Results are in the columns'
+        own units either way.
+    noise_df, noise_variance : the weight, in observations, of a prior guess at σ², and that
+        guess. Give both or neither.
+
+    >>> Shrinkage(keep="sex").keep
+    ('sex',)
+    """
+
+    tau: float | Literal["mml"] | ContinuousDistribution | None = None
+    keep: Iterable[str | int] | str | int = ()
+    _: KW_ONLY
+    standardize: bool = True
+    noise_df: float = 0
+    noise_variance: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tau", _checked_tau(self.tau))
+        object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
+        _check_noise_prior(self.noise_df, self.noise_variance)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalGamma:
+    """The conjugate prior in full: β | φ ~ N(mean, precision⁻¹ / φ).
+
+    Parameters
+    ----------
+    precision : C, as a diagonal or a positive semi-definite matrix, in the order of
+        `Posterior.names` (the intercept first) and the columns' own units. Vague is small, and
+        zero is flat.
+    mean : one number, or one for each coefficient.
+    noise_df, noise_variance : as in `Shrinkage`.
+    """
+
+    precision: ArrayLike
+    mean: ArrayLike = 0
+    noise_df: float = 0
+    noise_variance: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("precision", "mean"):
+            values = np.array(getattr(self, name), dtype=np.float64)
+            if not np.isfinite(values).all():
+                raise ValueError(
+                    f"NormalGamma's {name} has missing or infinite values; give finite numbers."
+                )
+            values.flags.writeable = False
+            object.__setattr__(self, name, values)
+        _check_noise_prior(self.noise_df, self.noise_variance)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """p(β, φ) ∝ 1/φ: least squares with its t intervals. Needs more rows than coefficients."""
+
+    noise_df: ClassVar[float] = 0
+    noise_variance: ClassVar[None] = None
+
+
+Prior = Shrinkage | NormalGamma | Reference
+
+
+def column_keys(given: Iterable[str | int] | str | int, argument: str) -> tuple[str | int, ...]:
+    """One or several names or positions, as a tuple."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    keys: list[str | int] = []
+    for key in several:
+        if isinstance(key, bool) or not isinstance(key, str | Integral):
+            raise ValueError(
+                f"{argument} takes column names or integer positions; got {key!r}. "
+                "For a boolean mask, pass np.flatnonzero(mask)."
+            )
+        keys.append(str(key) if isinstance(key, str) else int(key))
+    return tuple(keys)
+
+
+def _checked_tau(tau: object) -> object:
+    if tau is None or (isinstance(tau, str) and tau == "mml"):
+        return tau
+    if isinstance(tau, Real) and not isinstance(tau, bool):
+        if not 0 <= float(tau) < math.inf:
+            raise ValueError(
+                f"tau must be finite and at least 0; got {tau}. For no shrinkage, use Reference()."
+            )
+        return float(tau)
+    if isinstance(tau, ContinuousDistribution):
+        try:
+            lowest, _ = tau.support()
+        except TypeError as error:
+            raise ValueError(
+                "tau's prior lacks its parameters; freeze it, as in scipy.stats.gamma(2)."
+            ) from error
+        if np.ndim(lowest) or not lowest >= 0:
+            raise ValueError(
+                "tau's prior must be one valid distribution on positive numbers, but its support "
+                f"starts at {lowest}. Try scipy.stats.halfcauchy() or scipy.stats.lognorm(1)."
+            )
+        return tau
+    raise ValueError(
+        f"tau must be None, a number, 'mml' or a continuous scipy.stats distribution; got {tau!r}."
+    )
+
+
+def _check_noise_prior(df: float, variance: float | None) -> None:
+    if not 0 <= df < math.inf:
+        raise ValueError(f"noise_df must be finite and at least 0; got {df}.")
+    if variance is not None and not 0 < variance < math.inf:
+        raise ValueError(f"noise_variance must be finite and positive; got {variance}.")
+    if (df > 0) != (variance is not None):
+        raise ValueError(
+            "Give both noise_df and noise_variance, or neither: noise_variance is a guess at "
+            "sigma squared, and noise_df is how many observations that guess is worth."
+        )

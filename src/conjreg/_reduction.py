@@ -1,0 +1,196 @@
+"""Step 2: project out the flat columns and scale the rest by their prior.
+
+What remains is y ~ N(Zγ, I/φ) with γ ~ N(0, τI/φ), whatever the prior was.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ._columns import Columns
+from ._combinations import Coefficients, Combinations
+from ._inputs import Data
+from ._linalg import EPS, Array, Mask, checked, column_squares, product, sum_of_squares
+from ._penalty import Penalty
+from ._refine import refine_least_squares
+from ._rows import Rows, compact_rows
+from ._spectrum import Spectrum, by_svd
+from ._wording import listing
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The reduced problem, and the way back from γ to the user's coefficients.
+
+    Z keeps its place in memory: its first k rows and the flat columns are zeroed, not removed.
+    """
+
+    penalty: Penalty
+    Z: Array
+    y: Array  # the part of y that Z's rows from the k-th on can fit
+    rss: float  # the part that no column can
+    scale: Array  # θ_j = scale_j γ_j; 0 for flat columns and for pinned constant ones
+    constant: Mask  # shrunk columns that never vary
+    active: Mask  # shrunk columns that the flat ones do not explain
+    total_variance: float  # v, which turns τ into the signal share
+    flat_rows: Array  # Q'H, where QR is the factorisation of the flat columns
+    flat_inverse: Array  # R⁻¹
+    origin: Array
+    baseline: Array  # the posterior mean of β at τ = 0
+    level: float  # the fitted value at the origin, at τ = 0
+    rounding: Array  # the norm of the rounding error in each column of H
+    y_rounding: float
+
+    @property
+    def flat_count(self) -> int:
+        return len(self.flat_inverse)
+
+    @cached_property
+    def svd(self) -> Spectrum:
+        return by_svd(self.Z, self.y, self.rss, self.rounding * self.scale * self.active)
+
+    def combinations(self, L: Array) -> Combinations:
+        """Lβ, written in terms of γ and of independent noise in the flat directions."""
+        shifted = L - np.outer(L[:, 0], self.origin)
+        offset = product(shifted[:, 1:], self.baseline[1:]) + L[:, 0] * self.level
+        if self.penalty.rotation is not None:
+            shifted = product(shifted, self.penalty.rotation)
+        flat = product(shifted[:, self.penalty.flat], self.flat_inverse)
+        shifted -= product(flat, self.flat_rows)
+        shifted *= self.scale
+        return Combinations(offset, flat, shifted)
+
+    def coefficients(self) -> Combinations:
+        """β itself, with nothing p × p unless the prior was."""
+        size = len(self.scale)
+        if self.penalty.rotation is not None:
+            return replace(self.combinations(np.eye(size)), offset=self.baseline)
+        positions = np.flatnonzero(self.penalty.flat)
+        L = np.zeros((len(positions), size))
+        L[np.arange(len(positions)), positions] = 1.0
+        kept = self.combinations(L)
+        flat = np.zeros((size, len(positions)))
+        flat[positions] = kept.flat
+        return Coefficients(self.baseline, flat, kept.shrunk, positions, self.scale)
+
+
+def reduce(data: Data, penalty: Penalty) -> Reduction:
+    count, intercept, flat = len(data.y), data.columns.intercept, penalty.flat
+    y = data.y
+    if penalty.mean is not None:
+        y = y - product(data.X, penalty.mean[intercept:]) - intercept * penalty.mean[0]
+    centred = intercept and penalty.leaves_first_free
+    rows = compact_rows(data, y, shift=centred)
+    if penalty.rotation is not None:
+        rows = replace(rows, H=product(rows.H, penalty.rotation), triangular=False)
+
+    k = int(np.count_nonzero(flat))
+    Z, y = _reflect(rows, flat, k)
+    flat_rows = Z[:k].copy()
+    Z[:k] = 0.0
+    unexplained = column_squares(Z)
+    spread = unexplained + column_squares(flat_rows[centred:])
+
+    # Rounding comes from the inputs, at their own magnitude, and from our arithmetic.
+    root_weight = abs(flat_rows[0, 0]) if centred else 0.0
+    arithmetic = 10 + math.sqrt(max(count, len(flat)))
+    origin = rows.origin if penalty.rotation is None else product(penalty.rotation.T, rows.origin)
+    norms = np.sqrt(spread + flat_rows[0] ** 2 if centred else spread)
+    rounding = EPS * (2 * root_weight * np.abs(origin) + arithmetic * norms)
+    y_norm = math.sqrt(sum_of_squares(y) + rows.rss)
+    y_rounding = EPS * (2 * root_weight * abs(rows.y_origin) + arithmetic * y_norm)
+
+    flat_inverse = _invert(flat_rows[:, flat], rounding[flat], penalty, data.columns)
+    active = ~flat & (unexplained > rounding**2)
+    constant = ~flat & (spread <= rounding**2)
+    variances = np.where(flat | constant, 0.0, spread / max(count - centred, 1))
+    precision = variances if penalty.precision is None else np.where(flat, 0.0, penalty.precision)
+    scale = 1 / np.sqrt(np.where(precision > 0, precision, np.inf))
+    Z *= scale * active
+
+    baseline = np.zeros(len(flat))
+    baseline[flat] = flat_fit = product(flat_inverse, y[:k])
+    if penalty.rotation is not None:
+        baseline = product(penalty.rotation, baseline)
+    level = float(baseline[0]) + rows.y_origin
+    baseline[0] = level - float((rows.origin * baseline).sum())
+    rss = rows.rss
+    if penalty.mean is not None:
+        baseline += penalty.mean
+        level += float(penalty.mean[0] + (rows.origin * penalty.mean).sum())
+    if flat.all() and rows.triangular and not rows.from_gram:
+        baseline, rss = refine_least_squares(data, baseline, flat_inverse, rows.origin)
+
+    # y inherits the rounding of the flat columns that fit it.
+    y_rounding += float((rounding[flat] * np.abs(flat_fit)).sum())
+    y = y[k:]
+    if sum_of_squares(y) + rss <= y_rounding**2:
+        y, rss = np.zeros_like(y), 0.0
+
+    return Reduction(
+        penalty=penalty,
+        Z=Z,
+        y=y,
+        rss=rss,
+        scale=scale,
+        constant=constant,
+        active=active,
+        total_variance=float((variances * scale**2).sum()),
+        flat_rows=flat_rows,
+        flat_inverse=flat_inverse,
+        origin=rows.origin,
+        baseline=baseline,
+        level=level,
+        rounding=rounding,
+        y_rounding=y_rounding,
+    )
+
+
+def _reflect(rows: Rows, flat: Mask, k: int) -> tuple[Array, Array]:
+    """Rotate the rows, in place, until the flat columns are zero below the first k."""
+    H, y = rows.H, rows.y
+    if k == 0 or (rows.triangular and flat[:k].all()):
+        return H, y
+    reflectors, scalars, _ = checked(*lapack.dgeqrf(H[:, flat], lwork=64 * k))
+    work = min(k, 64) * max(H.shape) + 4160
+    if H.flags.f_contiguous:
+        H, _ = checked(*lapack.dormqr("L", "T", reflectors, scalars, H, work, 1))
+    else:
+        H = checked(*lapack.dormqr("R", "N", reflectors, scalars, H.T, work, 1))[0].T
+    y = checked(*lapack.dormqr("L", "T", reflectors, scalars, y[:, None], 1))[0][:, 0]
+    H[:, flat] = np.triu(reflectors)
+    return H, y
+
+
+def _invert(triangle: Array, rounding: Array, penalty: Penalty, columns: Columns) -> Array:
+    """R⁻¹, unless a combination of the flat columns vanishes to within their rounding."""
+    if not len(triangle):
+        return triangle
+    # Column j of R⁻¹ combines the first j flat columns into a unit vector. If rounding alone
+    # could supply that length, column j is a combination of those before it.
+    vanishes = triangle.diagonal() == 0
+    if vanishes.any():
+        triangle = triangle + np.diag(vanishes * (EPS * rounding + (rounding == 0)))
+    inverse: Array = checked(*lapack.dtrtri(triangle))[0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = np.abs(inverse) * rounding[:, None]
+        collinear = vanishes | ~(errors.sum(axis=0) < 1)
+    if not collinear.any():
+        return inverse
+
+    j = int(np.argmax(collinear))
+    if penalty.rotation is not None:
+        raise ValueError(
+            "The data cannot determine the directions in which the precision is zero: X's "
+            "columns are collinear there. Give those directions some precision."
+        )
+    names = [columns.names[i] for i in np.flatnonzero(penalty.flat)]
+    partners = [names[i] for i in range(j) if errors[i, j] > 1e-6 * errors[:, j].max()]
+    relation = f"is a linear combination of {listing(partners)}" if partners else "is constant"
+    raise ValueError(
+        f"The unshrunk columns are collinear: {names[j]!r} {relation}, so the data cannot "
+        "determine its coefficient. Drop it, or let it be shrunk."
+    )

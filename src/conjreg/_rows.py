@@ -1,0 +1,114 @@
+"""Step 1: at most min(n, p) rows with the same inner products as the weighted data.
+
+Wide data are copied. Tall data are compressed, block by block, to a triangle R with R'R = H'WH.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ._inputs import Data
+from ._linalg import EPS, ROUTE_TOLERANCE, Array, blocks, checked, row_products
+
+_BLOCK_VALUES = 2**19
+# Below this many values, QR takes no longer than a Gram matrix and the check of its condition.
+_ALWAYS_QR = 2**13
+
+
+@dataclass(frozen=True)
+class Rows:
+    """‖y − Hβ‖² + rss is the data's weighted sum of squares, measured from the origin."""
+
+    H: Array
+    y: Array
+    rss: float
+    origin: Array  # subtracted from each row of H; 0 for the intercept's own column
+    y_origin: float
+    triangular: bool = False
+    from_gram: bool = False
+
+
+def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
+    """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
+    count, width = len(y), data.columns.width
+    tall = count > width
+    origin, y_origin = np.zeros(width), 0.0
+    if shift:
+        origin[1:], y_origin = _typical_row(data.X, tall), float(_typical_row(y, tall))
+    if not tall:
+        H = np.empty_like(data.X, shape=(count, width))
+        _fill(H, data, slice(None), origin)
+        roots = 1.0 if data.weights is None else np.sqrt(data.weights)
+        return Rows(H, (y - y_origin) * roots, 0.0, origin, y_origin)
+
+    y = y - y_origin
+    by_gram = None
+    if count * width > _ALWAYS_QR:
+        by_gram = _triangle_by_gram(_blocks(data, y, origin))
+    triangle = _triangle_by_qr(_blocks(data, y, origin), width + 1) if by_gram is None else by_gram
+    H, rss = np.asfortranarray(triangle[:-1, :-1]), float(triangle[-1, -1] ** 2)
+    return Rows(H, triangle[:-1, -1].copy(), rss, origin, y_origin, True, by_gram is not None)
+
+
+def _typical_row(values: Array, tall: bool) -> Array:
+    """A point among the rows, from which a constant column differs by exactly zero."""
+    row: Array = values[0]
+    if tall:  # a Gram matrix is well conditioned only if the origin is near the mean
+        sample = values[:: len(values) // 64 + 1] - row
+        row = row + sample.sum(axis=0) / len(sample)
+    return row
+
+
+def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
+    """Write the shifted, weighted rows of H."""
+    first = int(data.columns.intercept)
+    out[:, :first] = 1.0
+    np.subtract(data.X[rows], origin[first:], out=out[:, first:])
+    if data.weights is not None:
+        out *= np.sqrt(data.weights[rows])[:, None]
+
+
+def _blocks(data: Data, y: Array, origin: Array) -> Iterator[Array]:
+    """Blocks of [H y], each valid until the next is asked for."""
+    width = len(origin) + 1
+    block = np.empty((0, width))
+    for rows in blocks(len(y), max(_BLOCK_VALUES // width, 512)):
+        if len(block) != rows.stop - rows.start:
+            block = np.empty_like(data.X, shape=(rows.stop - rows.start, width))
+        _fill(block[:, :-1], data, rows, origin)
+        block[:, -1] = y[rows] if data.weights is None else y[rows] * np.sqrt(data.weights[rows])
+        yield block
+
+
+def _triangle_by_gram(pieces: Iterator[Array]) -> Array | None:
+    """Cholesky's triangle, or None if squaring the condition number would cost accuracy.
+
+    y is among the columns, so the same test covers cancellation in the residual sum of squares.
+    """
+    gram = None
+    for block in pieces:
+        gram = row_products(block.T, add_to=gram)
+    assert gram is not None
+    norms = np.sqrt(gram.diagonal())
+    divisors = np.where(norms > 0, norms, 1.0)
+    gram /= divisors
+    gram /= divisors[:, None]
+    np.fill_diagonal(gram, 1.0)
+    lower, failed = lapack.dpotrf(gram, lower=1, overwrite_a=1)
+    if failed:
+        return None
+    (smallest_eigenvalue,) = checked(*lapack.dpocon(lower, 1.0, uplo="L"))
+    if EPS > smallest_eigenvalue * ROUTE_TOLERANCE:
+        return None
+    lower *= norms[:, None]
+    upper: Array = lower.T
+    return upper
+
+
+def _triangle_by_qr(pieces: Iterator[Array], width: int) -> Array:
+    triangle: Array = np.zeros((width, width), order="F")
+    for block in pieces:
+        triangle, _, _ = checked(*lapack.dtpqrt(0, min(width, 16), triangle, block, 1, 1))
+    return triangle

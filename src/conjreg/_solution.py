@@ -1,0 +1,170 @@
+"""The solved model: from τ's posterior to the distribution of any combination, and to draws."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ._combinations import Combinations
+from ._evidence import Evidence, Nodes
+from ._linalg import ROUTE_TOLERANCE, Array, blocks, column_squares, product
+from ._reduction import Reduction
+from ._spectrum import Spectrum, rounding_error
+from ._student import StudentMixtures
+from ._tau import TauPosterior
+
+# How closely a smaller rule must reproduce the full rule's probabilities.
+_RULE_TOLERANCE = 1e-7
+
+
+class Parts(NamedTuple):
+    """Combinations, split by what their uncertainty depends on."""
+
+    flat: Array  # the variance, in units of σ², that τ does not touch
+    seen: Array  # coordinates along the directions that the data inform: a row for each
+    unseen: Array  # the squared length outside those, where the prior is all there is
+
+
+@dataclass(frozen=True)
+class Solution:
+    reduction: Reduction
+    tau: TauPosterior
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.tau.evidence
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.evidence.form.spectrum
+
+    def evidence_for(self, tau: Array) -> Evidence:
+        """The evidence, by a route that is accurate at these τ whatever their posterior weight."""
+        if (rounding_error(self.evidence.form, tau) <= ROUTE_TOLERANCE).all():
+            return self.evidence
+        svd = self.reduction.svd
+        return replace(self.evidence, form=svd if self.evidence.form.rss else replace(svd, rss=0.0))
+
+    def mean(self, combinations: Combinations) -> Array:
+        return combinations.offset + combinations.apply(np.array([self._gamma_mean]))[0]
+
+    @cached_property
+    def _gamma_mean(self) -> Array:
+        return self.evidence.form.mean(self.tau.nodes.tau, self.tau.nodes.weight)
+
+    @cached_property
+    def sees_everything(self) -> bool:
+        """Whether the data inform every direction of γ."""
+        shrunk = np.count_nonzero(self.reduction.scale)
+        return bool(self.spectrum.rank == shrunk) and self.spectrum.orthonormal
+
+    def parts(self, combinations: Combinations, rows: slice) -> Parts:
+        seen, lengths = combinations.project(self.spectrum, rows)
+        unseen = (
+            np.zeros_like(lengths) if self.sees_everything else lengths - column_squares(seen.T)
+        )
+        if self.spectrum.orthonormal and not self.sees_everything:
+            # A large τ would magnify the cancellation above, so such rows are projected out.
+            close = np.flatnonzero(unseen < 1e-2 * lengths)
+            for part in blocks(len(close), 2**20 // len(self.reduction.scale)):
+                directions = combinations.select(rows.start + close[part]).shrunk
+                rest = directions - self.spectrum.expand(seen[close[part]])
+                unseen[close[part]] = column_squares(rest.T)
+        return Parts(column_squares(combinations.flat[rows].T), seen, unseen)
+
+    def conditionals(self, parts: Parts, nodes: Nodes) -> tuple[Array, Array]:
+        """Each combination's T location (less its offset) and squared scale: a row a node."""
+        variances = self.spectrum.variances(nodes.tau) * nodes.noise[:, None]
+        squares = parts.seen**2
+        scales = product(variances, squares.T) + np.outer(nodes.signal, parts.unseen)
+        if not self.spectrum.orthonormal:
+            # At nodes of no weight, rounding could take the sum below its true lower bound.
+            scales = np.maximum(scales, np.outer(variances[:, 0], squares.sum(axis=1)))
+        scales += np.outer(nodes.noise, parts.flat)
+        return product(self.spectrum.means(nodes.tau), parts.seen.T), scales
+
+    def mean_squared_scale(self, parts: Parts) -> Array:
+        """The squared scale averaged over τ, which needs the full rule to reach the far tail."""
+        noise, signal, variances = self._averages
+        result = noise * parts.flat + product(parts.seen**2, variances) + signal * parts.unseen
+        return np.where(self.lacks_moment(parts, 2), np.inf, result)
+
+    def lacks_moment(self, parts: Parts, order: int) -> Array:
+        """Whether τ's tail, through the unseen part, makes a moment infinite."""
+        heavy = self.tau_limits_moment(order)
+        return np.asarray(heavy & (parts.unseen > 1e-20 * column_squares(parts.seen.T)))
+
+    def tau_limits_moment(self, order: int) -> bool:
+        return not self.evidence.saturated and self.tau.tail <= order / 2
+
+    @cached_property
+    def _averages(self) -> tuple[float, float, Array]:
+        tau, weight, noise, signal = self.tau.nodes
+        variances = product(self.spectrum.variances(tau).T, weight * noise)
+        return float((weight * noise).sum()), float((weight * signal).sum()), variances
+
+    @cached_property
+    def small_rule(self) -> Nodes:
+        """The fewest nodes that reproduce the full rule on the combinations most sensitive to τ."""
+        probes = self._probes()
+        location, scales = self.conditionals(probes, self.tau.nodes)
+        weight = self.tau.nodes.weight
+        centre = weight @ location
+        typical = np.exp(weight @ np.log(scales + 1e-300) / 2)
+        x = (centre + np.outer([-3, -2, -1, -0.3, 0.3, 1, 2, 3], typical)).ravel()
+
+        def probabilities(nodes: Nodes) -> Array:
+            location, scales = (np.tile(part, 8) for part in self.conditionals(probes, nodes))
+            inverse_scale = 1 / np.sqrt(scales + 1e-300)
+            df = self.evidence.df
+            mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
+            return mixtures.tail(x)
+
+        exact = probabilities(self.tau.nodes)
+        for rule in self.tau.smaller_rules():
+            if np.abs(probabilities(rule) - exact).max() < _RULE_TOLERANCE:
+                return rule
+        return self.tau.nodes
+
+    def _probes(self) -> Parts:
+        """Pure noise, pure prior, single singular directions, and the mean's own drift with τ."""
+        rank, nodes = self.spectrum.rank, self.tau.nodes
+        seen = np.zeros((8, rank))
+        if rank:
+            seen[np.arange(5), np.linspace(0, rank - 1, 5).astype(int)] = 1.0
+            tau = nodes.tau[[np.argmax(nodes.weight)]]
+            seen[5] = (self.spectrum.means(tau) / tau[:, None])[0]
+        return Parts(np.eye(8)[6], seen, np.eye(8)[7])
+
+    def correlate(self, white: Array, nodes: Nodes) -> Array:
+        """Multiply each row by the symmetric square root of γ's posterior covariance.
+
+        There is one node, or one for each row. Rows start with the prior's spread, which is then
+        corrected along the directions that the data inform.
+        """
+        posterior_sd = np.sqrt(nodes.noise[:, None] * self.spectrum.variances(nodes.tau))
+        prior_sd = np.sqrt(nodes.signal[:, None]) * (not self.sees_everything)
+        result = self.spectrum.expand((posterior_sd - prior_sd) * self.spectrum.coordinates(white))
+        result += prior_sd * white
+        return result
+
+    def draw(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
+        """Independent draws: τ, then φ given τ, then β given both."""
+        coefficients, df = self.reduction.coefficients(), self.evidence.df
+        tau = np.asarray(self.tau.ppf(rng.uniform(1e-300, 1, count)))
+        finite_tau, weight, noise, signal = self.evidence.nodes(tau, np.ones(count))
+        inflation = df / rng.chisquare(df, count)
+        noise, signal = noise * inflation, signal * inflation
+
+        beta = np.empty((count, len(coefficients)))
+        for part in blocks(count, max(2**19 // len(coefficients), 64)):
+            nodes = Nodes(finite_tau[part], weight[part], noise[part], signal[part])
+            gamma = self.correlate(rng.standard_normal(beta[part].shape), nodes)
+            gamma += self.spectrum.expand(self.spectrum.means(nodes.tau))
+            flat = rng.standard_normal((len(gamma), self.reduction.flat_count))
+            flat *= np.sqrt(nodes.noise)[:, None]
+            np.add(coefficients.apply(gamma), product(flat, coefficients.flat.T), out=beta[part])
+            beta[part] += coefficients.offset
+        with np.errstate(divide="ignore"):
+            return {"beta": beta, "phi": 1 / noise, "tau": tau}

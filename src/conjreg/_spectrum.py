@@ -1,0 +1,175 @@
+"""Step 3: the spectral form Z = U diag(d) V', which makes every τ cost O(min(n, p))."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from ._linalg import (
+    EPS,
+    ROUTE_TOLERANCE,
+    Array,
+    checked,
+    column_squares,
+    product,
+    sum_of_squares,
+)
+
+# Beyond this ratio of column norms, an ordinary SVD loses the small columns' digits.
+_GRADED = 1e4
+
+
+class Form(Protocol):
+    """What the evidence and the posterior mean need. Anything more comes from `spectrum`."""
+
+    @property
+    def rank(self) -> int: ...
+    @property
+    def rss(self) -> float:
+        """The sum of squares that no τ can explain."""
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The smallest and largest non-zero eigenvalues d²."""
+
+    @property
+    def squared(self) -> bool:
+        """Whether it was reached through ZZ', which squares the condition number."""
+
+    @property
+    def spectrum(self) -> "Spectrum": ...
+    def terms(self, tau: Array) -> tuple[Array, Array]:
+        """log|I + τZZ'| and q, for each τ."""
+
+    def mean(self, tau: Array, weights: Array) -> Array:
+        """The posterior mean of γ, averaged over τ."""
+
+
+def rounding_error(form: Form, tau: Array) -> Array:
+    """A bound, for each τ, on the relative error that squaring has added to any answer.
+
+    ZZ' is wrong by about ε times its largest eigenvalue. That is harmless beside I/τ for small τ,
+    and beside the smallest eigenvalue if the condition number is moderate, until τ is so large
+    that it magnifies the error in the directions that the data do not see.
+    """
+    if not form.squared:
+        return np.zeros_like(tau)
+    smallest, largest = form.extremes
+    reach = largest * np.minimum(tau, 1e40 / largest)
+    magnified = np.where(np.isinf(tau), 1.0, np.maximum(1.0, EPS * reach))
+    error: Array = np.minimum(1.0, EPS * np.minimum(reach, largest / smallest * magnified))
+    return error
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The non-zero part of the SVD. V is rows' @ mixing, and is never stored beside Z."""
+
+    eigenvalues: Array  # d², descending
+    scores: Array  # z = U'y
+    rss: float
+    rows: Array
+    mixing: Array | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return (float(self.eigenvalues[-1]), float(self.eigenvalues[0])) if self.rank else (1, 1)
+
+    @property
+    def squared(self) -> bool:
+        return self.mixing is not None
+
+    @property
+    def orthonormal(self) -> bool:
+        """Whether V is accurate enough to project with, and not just to use at moderate τ."""
+        smallest, largest = self.extremes
+        return not self.squared or EPS * largest / smallest <= ROUTE_TOLERANCE
+
+    @property
+    def spectrum(self) -> "Spectrum":
+        return self
+
+    def terms(self, tau: Array) -> tuple[Array, Array]:
+        signal = tau[:, None] * self.eigenvalues
+        misfit = self.rss + product(1 / (1 + signal), self.scores**2)
+        return np.log1p(signal).sum(axis=1), misfit
+
+    def variances(self, tau: Array) -> Array:
+        """φ times the posterior variance of V'γ: a row for each τ."""
+        return tau[:, None] / (1 + tau[:, None] * self.eigenvalues)
+
+    def means(self, tau: Array) -> Array:
+        """The posterior mean of V'γ: a row for each τ."""
+        return self.variances(tau) * (np.sqrt(self.eigenvalues) * self.scores)
+
+    def mean(self, tau: Array, weights: Array) -> Array:
+        return self.expand(product(self.means(tau).T, weights)[None, :])[0]
+
+    def effective_rank(self, tau: Array) -> Array:
+        return product(self.variances(tau), self.eigenvalues)
+
+    def coordinates(self, directions: Array) -> Array:
+        """directions @ V."""
+        return self._mixed(product(directions, self.rows.T))
+
+    def axis_coordinates(self, axes: slice) -> Array:
+        """Some rows of V."""
+        return self._mixed(self.rows[:, axes].T)
+
+    def expand(self, coordinates: Array) -> Array:
+        """coordinates @ V'."""
+        if self.mixing is not None:
+            coordinates = product(coordinates, self.mixing.T)
+        return product(coordinates, self.rows)
+
+    def _mixed(self, values: Array) -> Array:
+        return values if self.mixing is None else product(values, self.mixing)
+
+
+def by_svd(Z: Array, y: Array, rss: float, rounding: Array) -> Spectrum:
+    """The accurate route. y belongs to Z's last rows; `rounding` is 0 for columns to leave out."""
+    active = rounding > 0
+    matrix, rounding = Z[len(Z) - len(y) :, active], rounding[active]
+    if not matrix.size:
+        return Spectrum(np.empty(0), np.empty(0), rss + sum_of_squares(y), Z[:0].copy())
+
+    squares = column_squares(matrix)
+    graded = squares.max() > _GRADED**2 * squares.min()
+    U, d, Vt = _jacobi_svd(matrix) if graded else _svd(matrix)
+    resolved = d * d > product(Vt * Vt, rounding**2)
+    if not graded:
+        resolved &= d > EPS * (10 + math.sqrt(max(matrix.shape))) * d[0]
+    if not resolved.all():
+        U, d, Vt = U[:, resolved], d[resolved], Vt[resolved]
+    scores = product(U.T, y)
+    if len(d) < len(y):
+        rss += sum_of_squares(y - product(U, scores))
+    rows = np.zeros((len(d), Z.shape[1]))
+    rows[:, active] = Vt
+    return Spectrum(d * d, scores, rss, rows)
+
+
+def _svd(matrix: Array) -> tuple[Array, Array, Array]:
+    V, d, Ut, failed = lapack.dgesdd(matrix.T, full_matrices=0, lwork=_svd_work(matrix.shape))
+    if failed:  # divide and conquer occasionally does not converge, where QR iteration does
+        V, d, Ut = linalg.svd(matrix.T, full_matrices=False, lapack_driver="gesvd")
+    return Ut.T, d, V.T
+
+
+def _svd_work(shape: tuple[int, ...]) -> int:
+    return int(checked(*lapack.dgesdd_lwork(shape[1], shape[0], full_matrices=0))[0])
+
+
+def _jacobi_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """An SVD whose accuracy does not depend on the scaling of rows or columns."""
+    wide = matrix.shape[0] < matrix.shape[1]
+    d, left, right, work, _ = checked(*lapack.dgejsv(matrix.T if wide else matrix, joba=2, jobp=0))
+    d = d * (work[0] / work[1])
+    return (right, d, left.T) if wide else (left, d, right.T)

@@ -1,0 +1,22 @@
+"""Phrases shared by errors, notes and the printed fit."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted, and how many more there are."""
+    every = list(items)
+    shown = ", ".join(repr(item) for item in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    """A sentence that offers the known names nearest to an unknown one."""
+    nearest = [other for other in known if other.casefold() == name.casefold()]
+    nearest = nearest or get_close_matches(name, known)
+    return f"Did you mean {listing(nearest)}?" if nearest else f"The names are {listing(known)}."
