@@ -9,10 +9,11 @@ import numpy as np
 from ._columns import Columns
 from ._combinations import Combinations
 from ._distribution import Distribution, Values
-from ._evidence import Nodes
 from ._linalg import Array, Index, Mask, blocks, product
+from ._small_rule import SmallRules
 from ._solution import Parts, Solution
 from ._student import StudentMixtures
+from ._tau import IntegratedTau
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -143,7 +144,7 @@ class Marginals(Distribution):
         wanted = np.broadcast_to(True if exactly_at is None else exactly_at, shape).reshape(layout)
         source: Iterable[_Block] = self._blocks
         if exactly_at is not None and self._approximate:
-            source = self._build(self._solution.tau.nodes, wanted.any(axis=0), tabulated=False)
+            source = self._build(wanted.any(axis=0), approximate=False)
         result = np.empty(values.shape)
         for block in source:
             if len(values) == 1:
@@ -162,10 +163,7 @@ class Marginals(Distribution):
 
     @cached_property
     def _blocks(self) -> list[_Block]:
-        solution = self._solution
-        nodes = solution.small_rule if self._approximate else solution.tau.nodes
-        every = np.ones(len(self._combinations), dtype=bool)
-        return list(self._build(nodes, every, tabulated=self._approximate))
+        return list(self._build(np.ones(len(self._combinations), dtype=bool), self._approximate))
 
     def _gathered(self, field: str) -> Array:
         return np.concatenate([np.empty(0), *(getattr(block, field) for block in self._blocks)])
@@ -176,15 +174,17 @@ class Marginals(Distribution):
             return parts
         return parts._replace(flat=parts.flat + self._extra_noise[rows])
 
-    def _build(self, nodes: Nodes, wanted: Mask, tabulated: bool) -> Iterator[_Block]:
-        solution, df = self._solution, self._solution.evidence.df
-        for rows in blocks(len(wanted), min(_BLOCK, 2**18 // len(nodes.tau))):
+    def _build(self, wanted: Mask, approximate: bool) -> Iterator[_Block]:
+        solution, tau, df = self._solution, self._solution.tau, self._solution.evidence.df
+        small = approximate and isinstance(tau, IntegratedTau) and SmallRules(solution, tau.grid)
+        for rows in blocks(len(wanted), min(_BLOCK, 2**19 // len(tau.nodes.tau))):
             chosen = np.flatnonzero(wanted[rows])
             if not len(chosen):
                 continue
             parts = self._parts(rows)
             if len(chosen) < len(parts.flat):
-                parts = Parts(*(part[chosen] for part in parts))
+                parts = parts.take(chosen)
+            nodes = small.choose(parts) if small else tau.nodes
             location, squared_scale = solution.conditionals(parts, nodes)
             centre = product(location.T, nodes.weight)
             location -= centre
@@ -199,7 +199,7 @@ class Marginals(Distribution):
 
             inverse_scale = 1 / np.sqrt(np.maximum(squared_scale / divisor**2, 1e-200))
             mixtures = StudentMixtures(
-                df, nodes.weight, location / divisor, inverse_scale, tabulated
+                df, nodes.weight, location / divisor, inverse_scale, approximate
             )
             centre += self._combinations.offset[rows][chosen]
             yield _Block(rows.start + chosen, centre, unit, variance, mixtures)

@@ -7,22 +7,19 @@ falls geometrically as the step is halved.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ._evidence import Evidence, Nodes
-from ._linalg import Array, checked, product
+from ._linalg import Array
 from ._tau_priors import TauPrior
 
 _DEPTH = 30.0  # nats below the peak at which the density is negligible
 _FIRST_SIZE, _LARGEST_SIZE = 129, 2**15 + 1
 _TOLERANCE = 1e-7  # on the rule with half the nodes; for a smooth prior the error is its square
 _TAILS = np.array([1.0, 3, 6, 10, 15, 21, 28, 36, 48, 64, 96, 128, 192, 256, 400, 560])
-_GAUSS_SIZES = (4, 6, 9, 12, 16, 20, 26, 32, 40, 48)
 
 
 @dataclass(frozen=True)
@@ -81,25 +78,6 @@ class Grid:
 
     def resized(self, size: int) -> "Grid":
         return Grid(self.evidence, self.prior, self.peak, self.width, self.low, self.high, size)
-
-    def gauss_rules(self) -> Iterator[Nodes]:
-        """Gauss rules for the posterior itself, of growing size, by the Lanczos recurrence."""
-        basis = np.zeros((_GAUSS_SIZES[-1] + 1, self.size))
-        basis[0] = np.sqrt(self.nodes.weight)
-        diagonal, off_diagonal = [], []
-        for size in range(1, _GAUSS_SIZES[-1] + 1):
-            vector = self.u * basis[size - 1]
-            overlaps = product(basis[:size], vector)
-            vector -= product(basis[:size].T, overlaps)
-            vector -= product(basis[:size].T, product(basis[:size], vector))
-            diagonal.append(overlaps[-1])
-            if size in _GAUSS_SIZES:
-                u, vectors = checked(*lapack.dstev(diagonal, off_diagonal))
-                yield self.evidence.nodes(self.tau_at(u), vectors[0] ** 2)
-            off_diagonal.append(math.sqrt((vector * vector).sum()))
-            if off_diagonal[-1] < 1e-12:
-                return
-            basis[size] = vector / off_diagonal[-1]
 
 
 def integrate(evidence: Evidence, prior: TauPrior) -> Grid:

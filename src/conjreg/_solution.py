@@ -8,14 +8,10 @@ import numpy as np
 
 from ._combinations import Combinations
 from ._evidence import Evidence, Nodes
-from ._linalg import ROUTE_TOLERANCE, Array, blocks, column_squares, product
+from ._linalg import ROUTE_TOLERANCE, Array, Index, blocks, column_squares, product
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
-from ._student import StudentMixtures
 from ._tau import TauPosterior
-
-# How closely a smaller rule must reproduce the full rule's probabilities.
-_RULE_TOLERANCE = 1e-7
 
 
 class Parts(NamedTuple):
@@ -24,6 +20,9 @@ class Parts(NamedTuple):
     flat: Array  # the variance, in units of σ², that τ does not touch
     seen: Array  # coordinates along the directions that the data inform: a row for each
     unseen: Array  # the squared length outside those, where the prior is all there is
+
+    def take(self, rows: Index) -> "Parts":
+        return Parts(self.flat[rows], self.seen[rows], self.unseen[rows])
 
 
 @dataclass(frozen=True)
@@ -103,39 +102,6 @@ class Solution:
         tau, weight, noise, signal = self.tau.nodes
         variances = product(self.spectrum.variances(tau).T, weight * noise)
         return float((weight * noise).sum()), float((weight * signal).sum()), variances
-
-    @cached_property
-    def small_rule(self) -> Nodes:
-        """The fewest nodes that reproduce the full rule on the combinations most sensitive to τ."""
-        probes = self._probes()
-        location, scales = self.conditionals(probes, self.tau.nodes)
-        weight = self.tau.nodes.weight
-        centre = weight @ location
-        typical = np.exp(weight @ np.log(scales + 1e-300) / 2)
-        x = (centre + np.outer([-3, -2, -1, -0.3, 0.3, 1, 2, 3], typical)).ravel()
-
-        def probabilities(nodes: Nodes) -> Array:
-            location, scales = (np.tile(part, 8) for part in self.conditionals(probes, nodes))
-            inverse_scale = 1 / np.sqrt(scales + 1e-300)
-            df = self.evidence.df
-            mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
-            return mixtures.tail(x)
-
-        exact = probabilities(self.tau.nodes)
-        for rule in self.tau.smaller_rules():
-            if np.abs(probabilities(rule) - exact).max() < _RULE_TOLERANCE:
-                return rule
-        return self.tau.nodes
-
-    def _probes(self) -> Parts:
-        """Pure noise, pure prior, single singular directions, and the mean's own drift with τ."""
-        rank, nodes = self.spectrum.rank, self.tau.nodes
-        seen = np.zeros((8, rank))
-        if rank:
-            seen[np.arange(5), np.linspace(0, rank - 1, 5).astype(int)] = 1.0
-            tau = nodes.tau[[np.argmax(nodes.weight)]]
-            seen[5] = (self.spectrum.means(tau) / tau[:, None])[0]
-        return Parts(np.eye(8)[6], seen, np.eye(8)[7])
 
     def correlate(self, white: Array, nodes: Nodes) -> Array:
         """Multiply each row by the symmetric square root of γ's posterior covariance.

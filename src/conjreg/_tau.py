@@ -1,7 +1,7 @@
 """The posterior of τ: one value, or a continuous distribution."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -35,9 +35,6 @@ class FixedTau(PointMass):
     def expect(self, function: Callable[[Array], Array]) -> float:
         return float(function(np.array([self._value]))[0])
 
-    def smaller_rules(self) -> Iterator[Nodes]:
-        return iter(())
-
 
 class IntegratedTau(Distribution):
     """p(τ | y) ∝ p(y | τ) p(τ)."""
@@ -56,9 +53,6 @@ class IntegratedTau(Distribution):
 
     def expect(self, function: Callable[[Array], Array]) -> float:
         return float((self.nodes.weight * function(self.nodes.tau)).sum())
-
-    def smaller_rules(self) -> Iterator[Nodes]:
-        return self.grid.gauss_rules()
 
     def mean(self) -> float:
         nodes = self.dense_nodes

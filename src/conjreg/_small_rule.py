@@ -1,0 +1,87 @@
+"""Few nodes for many marginals.
+
+Quantiles cost (combinations) × (nodes) × (Newton steps) evaluations of the T distribution. A
+Gauss rule for τ's posterior needs 6 to 40 nodes where the trapezoid rule has 129. It is accepted
+only after it reproduces the full rule on the combinations that are most sensitive to τ.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ._evidence import Nodes
+from ._linalg import Array, checked, product
+from ._quadrature import Grid
+from ._solution import Parts, Solution
+from ._student import StudentMixtures
+
+_SIZES = (6, 9, 13, 19, 26, 34, 48)
+_TOLERANCE = 1e-7  # on a probability F, in units of √(F(1 − F))
+_PROBE_POINTS = np.outer([-1, 1], [0.01, 0.06, 0.3, 1, 2, 3]).ravel()  # in typical scales
+# The rules are polynomial in tanh((t − peak) / _REACH), which levels off as the integrands do.
+_REACH = 7.0
+
+
+class SmallRules:
+    """Chooses a rule for each block of combinations."""
+
+    def __init__(self, solution: Solution, grid: Grid) -> None:
+        self._solution, self._full = solution, grid.nodes
+        self._untried, self._rules = _gauss_rules(grid), list[Nodes]()
+        places = np.searchsorted(np.cumsum(grid.nodes.weight), [0.002, 0.5, 0.998])
+        self._landmarks = Nodes(*(values[places] for values in grid.nodes))
+
+    def choose(self, parts: Parts) -> Nodes:
+        probes, x = self._probes(parts)
+        exact = self._probabilities(probes, x, self._full)
+        allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + 1e-6)
+        for rule in self._candidates():
+            if (np.abs(self._probabilities(probes, x, rule) - exact) <= allowed).all():
+                return rule
+        return self._full
+
+    def _candidates(self) -> Iterator[Nodes]:
+        yield from self._rules
+        for rule in self._untried:
+            self._rules.append(rule)
+            yield rule
+
+    def _probes(self, parts: Parts) -> tuple[Parts, Array]:
+        """The combinations whose location or scale moves most with τ, and where to test them."""
+        location, squared_scale = self._solution.conditionals(parts, self._landmarks)
+        scale = np.sqrt(squared_scale + 1e-300)
+        drift = np.abs(location[::2] - location[1]) / np.minimum(scale[::2], scale[1])
+        stretch = scale[::2] / scale[1]
+        chosen = np.unique(np.vstack([drift, stretch, -stretch]).argmax(axis=1))
+        x = location[1, chosen] + np.outer(_PROBE_POINTS, scale[1, chosen])
+        return parts.take(chosen), x.ravel()
+
+    def _probabilities(self, probes: Parts, x: Array, nodes: Nodes) -> Array:
+        location, squared_scale = self._solution.conditionals(probes, nodes)
+        df, inverse_scale = self._solution.evidence.df, 1 / np.sqrt(squared_scale + 1e-300)
+        mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
+        return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
+
+
+def _gauss_rules(grid: Grid) -> Iterator[Nodes]:
+    """Gauss rules of growing size for the grid's own weights, by the Lanczos recurrence."""
+    variable = np.tanh(grid.width * np.sinh(grid.u) / _REACH)
+    basis = np.zeros((_SIZES[-1] + 1, grid.size))
+    basis[0] = np.sqrt(grid.nodes.weight)
+    diagonal, off_diagonal = [], []
+    for size in range(1, _SIZES[-1] + 1):
+        known, vector = basis[:size], variable * basis[size - 1]
+        overlaps = product(known, vector)
+        vector -= product(known.T, overlaps)
+        vector -= product(known.T, product(known, vector))
+        diagonal.append(overlaps[-1])
+        if size in _SIZES:
+            points, vectors = checked(*lapack.dstev(diagonal, off_diagonal))
+            t = grid.peak + _REACH * np.arctanh(points.clip(-1 + 1e-15, 1 - 1e-15))
+            yield grid.evidence.nodes(grid.prior.tau(t), vectors[0] ** 2)
+        off_diagonal.append(math.sqrt((vector * vector).sum()))
+        if off_diagonal[-1] < 1e-12:
+            return
+        basis[size] = vector / off_diagonal[-1]
