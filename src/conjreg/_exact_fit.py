@@ -9,9 +9,10 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from ._inputs import Data
-from ._linalg import Array, sum_of_squares
+from ._linalg import SMALLEST_SQUARE, Array, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
 from ._wording import counted
@@ -19,6 +20,7 @@ from ._wording import counted
 # Relative to a column's spread: the least rounding assumed, which covers single-precision
 # arithmetic upstream, and the most, beyond which the values are discrete and not rounded.
 _FINEST, _COARSEST = 1e-5, 0.1
+_LUCK = 1e-3
 
 
 def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
@@ -60,32 +62,41 @@ def _likely_cause(data: Data) -> str:
 
 
 def _shared_dependences(form: Form, reduction: Reduction, data: Data) -> int:
-    """The number of directions in which both Z and y are no larger than their rounding."""
-    room, columns = len(data.y) - reduction.flat_count, int(np.count_nonzero(reduction.active))
+    """The number of directions in which both Z and y vanish, up to their rounding.
+
+    Entry r of each array describes a split into r real directions and `count` null ones.
+    """
+    rows, columns = len(data.y), int(np.count_nonzero(reduction.active))
+    count = rows - reduction.flat_count - np.arange(form.rank + 1.0)
     root_weight = 1.0 if data.weights is None else math.sqrt(data.weights.mean())
     sample = np.flatnonzero(reduction.active)[:: columns // 16 + 1]
     errors = _rounding_errors(data.X[:32, sample - data.columns.intercept])
     z_error = root_weight * math.sqrt(np.mean((errors * reduction.scale[sample]) ** 2))
 
-    def largest_from_rounding(count: Array | int) -> Array:
-        """Of the singular values that rounding gives to `count` null directions."""
-        return z_error * (np.sqrt(columns - room + count) + np.sqrt(count) + 2)
-
-    if form.rank == room and form.extremes[0] > largest_from_rounding(1) ** 2:
+    # The singular value that independent rounding errors give to a null direction, and its size
+    # when a whole batch is rounded the same way, as happens to data that had few digits already.
+    usual = z_error * (np.sqrt(columns - count[0] + count) + np.sqrt(count) + 2)
+    worst = usual * np.sqrt(rows / np.maximum(count, 1))
+    if not count[-1] and form.extremes[0] > worst[-2] ** 2:
         return 0
+    singular_values = np.sqrt(form.eigenvalues)
+    last_real, first_null = np.append(0.0, singular_values), np.append(singular_values, 0.0)
+    gap = last_real > np.clip(usual, 2 * first_null, 1e3 * first_null)
+    splits = np.flatnonzero(gap & (first_null <= worst) & (count > 0))
 
-    spectrum = form.spectrum
-    y_error = root_weight * float(_rounding_errors(data.y[:256, None])[0])
-    # Entry r of each array describes the split into r real directions and room − r null ones.
-    counts = room - np.arange(spectrum.rank + 1.0)
-    next_singular_value = np.sqrt(np.append(spectrum.eigenvalues, 0.0))
-    left_over = spectrum.rss + np.append(np.cumsum(spectrum.scores[::-1] ** 2)[::-1], 0.0)
-    coefficients = np.append(0.0, np.cumsum(spectrum.scores**2 / spectrum.eigenvalues))
-    allowed = (y_error**2 + z_error**2 * coefficients) * (np.sqrt(counts) + 3) ** 2
-    allowed = np.minimum(allowed, _COARSEST**2 * left_over[0] * counts / room)
-    gap = next_singular_value < np.append(0.0, next_singular_value[:-1]) / 2
-    null = gap & (next_singular_value <= largest_from_rounding(counts)) & (left_over <= allowed)
-    return int(counts[null].max(initial=0))
+    for r in splits:
+        spectrum = form.spectrum
+        squares, eigenvalues = spectrum.scores**2, spectrum.eigenvalues
+        left_over = spectrum.rss + squares[r:].sum()
+        y_error = root_weight * float(_rounding_errors(data.y[:256, None])[0])
+        # X's rounding tilts the null directions, so that they pick up some of the signal.
+        leak = eigenvalues[r:].sum() * (squares[:r] / eigenvalues[:r]).sum() / r
+        within_rounding = left_over <= 3 * rows * y_error**2 + 16 * leak
+        # With coarse values, small components and a small gap can also arise by luck.
+        luck = special.chdtr(count[r], left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
+        if within_rounding and luck * max(first_null[r] / last_real[r], 0.1) < _LUCK:
+            return int(count[r])
+    return 0
 
 
 def _rounding_errors(values: Array) -> Array:

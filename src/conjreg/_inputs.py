@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._columns import Columns
-from ._linalg import Array, sum_of_squares
+from ._linalg import SMALLEST_SQUARE, Array, sum_of_squares
 from ._priors import Prior
 from ._wording import counted
 
@@ -53,6 +53,8 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
     if not columns.width:
         raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
     _require_finite(y[:, None], rows, lambda _: f"y ({response!r})" if response else "y")
+    if sum_of_squares(y) < SMALLEST_SQUARE and y.any():
+        raise ValueError("y has only values too small to square safely. Rescale it.")
     _require_finite_columns(X, "X", rows, columns)
     _refuse_response_in_X(X, y, response, columns)
     return Data(X, y, weights, columns, response, given_rows - len(y))
@@ -60,6 +62,8 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
     """New rows coded as the fit's were, their weights and their labels."""
+    if _library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
+        X = _row_or_column(X, columns)
     X = _table(X, "X_new")
     if X.ndim == 1:
         X = X[:, None] if columns.count == 1 else X[None, :]
@@ -121,6 +125,14 @@ def _table(X: Any, argument: str) -> Any:
             f"{argument} must be a table of rows and columns; got shape {array.shape}."
         )
     return array
+
+
+def _row_or_column(series: Any, columns: Columns) -> Any:
+    """A pandas series is one row, matched by name, unless the fit has a single column."""
+    if columns.count == 1 and columns.inputs[0] not in series.index:
+        return series
+    is_named = columns.labels is not None and hasattr(series, "iloc")
+    return series.to_frame().T if is_named else series.to_numpy()
 
 
 def _name_of(values: Any) -> str | None:
@@ -194,7 +206,7 @@ def _require_finite_columns(X: Array, argument: str, rows: Sequence[Any], column
 
 def _require_finite(values: Array, rows: Sequence[Any], describe: Callable[[int], str]) -> None:
     # One fast pass finds NaN, infinity and magnitudes whose squares would overflow later on.
-    if sum_of_squares(values) < 1e200:
+    if sum_of_squares(values) < 1 / SMALLEST_SQUARE:
         return
     unusable = ~np.isfinite(values)
     first = np.argmax(unusable if unusable.any() else np.abs(values))

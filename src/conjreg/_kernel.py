@@ -39,6 +39,10 @@ class Tridiagonal:
     def extremes(self) -> tuple[float, float]:
         return self._eigenvalue(1), self._eigenvalue(self.rank)
 
+    @property
+    def eigenvalues(self) -> Array:
+        return np.asarray(checked(*lapack.dsterf(self.diagonal, self.off_diagonal))[0][::-1])
+
     @cached_property
     def spectrum(self) -> Spectrum:
         eigenvalues, U = self.eigenvectors()

@@ -23,7 +23,7 @@ class Penalty:
     @property
     def leaves_first_free(self) -> bool:
         """Whether the first coefficient is itself a flat coordinate."""
-        return bool(self.flat[0]) and (self.rotation is None or self.rotation[0, 0] == 1)
+        return bool(self.flat[0] and (self.rotation is None or not self.rotation[0, 1:].any()))
 
 
 def penalty_for(prior: Prior, columns: Columns) -> Penalty:

@@ -47,6 +47,11 @@ class Posterior:
         return self._prior
 
     @property
+    def response(self) -> str | None:
+        """y's name, if it had one."""
+        return self._response
+
+    @property
     def rows(self) -> int:
         """The number of rows used: those with a positive weight."""
         return self._rows
@@ -220,7 +225,7 @@ class Posterior:
         return Textbook(solution, self._columns)
 
     def __repr__(self) -> str:
-        return report(self, self._columns, self._response, self._ignored_rows)
+        return report(self, self._columns, self._ignored_rows)
 
     @cached_property
     def _coef(self) -> Marginals:

@@ -13,7 +13,16 @@ from scipy.linalg import lapack
 from ._columns import Columns
 from ._combinations import Coefficients, Combinations
 from ._inputs import Data
-from ._linalg import EPS, Array, Mask, checked, column_squares, product, sum_of_squares
+from ._linalg import (
+    EPS,
+    SMALLEST_SQUARE,
+    Array,
+    Mask,
+    checked,
+    column_squares,
+    product,
+    sum_of_squares,
+)
 from ._penalty import Penalty
 from ._refine import refine_least_squares
 from ._rows import Rows, compact_rows
@@ -79,52 +88,41 @@ class Reduction:
 
 def reduce(data: Data, penalty: Penalty) -> Reduction:
     count, intercept, flat = len(data.y), data.columns.intercept, penalty.flat
+    k = int(np.count_nonzero(flat))
     y = data.y
     if penalty.mean is not None:
         y = y - product(data.X, penalty.mean[intercept:]) - intercept * penalty.mean[0]
     centred = intercept and penalty.leaves_first_free
     rows = compact_rows(data, y, shift=centred)
-    if penalty.rotation is not None:
-        rows = replace(rows, H=product(rows.H, penalty.rotation), triangular=False)
 
-    k = int(np.count_nonzero(flat))
-    Z, y = _reflect(rows, flat, k)
+    Z, y = _reflect(rows, penalty, k)
     flat_rows = Z[:k].copy()
     Z[:k] = 0.0
     unexplained = column_squares(Z)
     spread = unexplained + column_squares(flat_rows[centred:])
 
-    # Rounding comes from the inputs, at their own magnitude, and from our arithmetic.
-    root_weight = abs(flat_rows[0, 0]) if centred else 0.0
-    arithmetic = 10 + math.sqrt(max(count, len(flat)))
-    origin = rows.origin if penalty.rotation is None else product(penalty.rotation.T, rows.origin)
-    norms = np.sqrt(spread + flat_rows[0] ** 2 if centred else spread)
-    rounding = EPS * (2 * root_weight * np.abs(origin) + arithmetic * norms)
-    y_norm = math.sqrt(sum_of_squares(y) + rows.rss)
-    y_rounding = EPS * (2 * root_weight * abs(rows.y_origin) + arithmetic * y_norm)
-
+    if penalty.rotation is None:
+        squares = spread + flat_rows[0] ** 2 if centred else spread
+        _refuse_underflow(data, squares + rows.origin**2)
+        rounding = _rounding(squares, rows.origin, data)
+    else:
+        unrotated = _rounding(column_squares(rows.H), rows.origin, data)
+        rounding = product(np.abs(penalty.rotation.T), unrotated)
     flat_inverse = _invert(flat_rows[:, flat], rounding[flat], penalty, data.columns)
     active = ~flat & (unexplained > rounding**2)
     constant = ~flat & (spread <= rounding**2)
+
     variances = np.where(flat | constant, 0.0, spread / max(count - centred, 1))
     precision = variances if penalty.precision is None else np.where(flat, 0.0, penalty.precision)
     scale = 1 / np.sqrt(np.where(precision > 0, precision, np.inf))
     Z *= scale * active
 
-    baseline = np.zeros(len(flat))
-    baseline[flat] = flat_fit = product(flat_inverse, y[:k])
-    if penalty.rotation is not None:
-        baseline = product(penalty.rotation, baseline)
-    level = float(baseline[0]) + rows.y_origin
-    baseline[0] = level - float((rows.origin * baseline).sum())
-    rss = rows.rss
-    if penalty.mean is not None:
-        baseline += penalty.mean
-        level += float(penalty.mean[0] + (rows.origin * penalty.mean).sum())
-    if flat.all() and rows.triangular and not rows.from_gram:
+    flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
+    baseline, level = _baseline(flat_fit, rows, penalty)
+    if k == len(flat) and rows.triangular and not rows.from_gram:
         baseline, rss = refine_least_squares(data, baseline, flat_inverse, rows.origin)
 
-    # y inherits the rounding of the flat columns that fit it.
+    y_rounding = float(_rounding(sum_of_squares(y) + rss, rows.y_origin, data))
     y_rounding += float((rounding[flat] * np.abs(flat_fit)).sum())
     y = y[k:]
     if sum_of_squares(y) + rss <= y_rounding**2:
@@ -149,10 +147,44 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
     )
 
 
-def _reflect(rows: Rows, flat: Mask, k: int) -> tuple[Array, Array]:
+def _rounding(squares: Array | float, origin: Array | float, data: Data) -> Array:
+    """The norm of a column's rounding error: from its storage, then from our arithmetic."""
+    total_weight = len(data.y) if data.weights is None else data.weights.sum()
+    stored = 2 * math.sqrt(total_weight) * np.abs(origin)
+    computed = (10 + math.sqrt(max(data.X.shape))) * np.sqrt(squares)
+    return np.asarray(EPS * (stored + computed))
+
+
+def _refuse_underflow(data: Data, squares: Array) -> None:
+    first = data.columns.intercept
+    tiny = (squares[first:] < SMALLEST_SQUARE).nonzero()[0]
+    if len(tiny) and (nonzero := data.X[:, tiny].any(axis=0)).any():
+        name = data.columns.names[first + tiny[nonzero][0]]
+        raise ValueError(f"Column {name!r} has only values too small to square safely. Rescale it.")
+
+
+def _baseline(flat_fit: Array, rows: Rows, penalty: Penalty) -> tuple[Array, float]:
+    """β when γ = 0, in the user's coordinates, and its fitted value at the origin."""
+    beta = np.zeros(len(penalty.flat))
+    beta[penalty.flat] = flat_fit
+    if penalty.rotation is not None:
+        beta = product(penalty.rotation, beta)
+    level = float(beta[0]) + rows.y_origin
+    beta[0] = level - float((rows.origin * beta).sum())
+    if penalty.mean is not None:
+        beta += penalty.mean
+        level += float(penalty.mean[0] + (rows.origin * penalty.mean).sum())
+    return beta, level
+
+
+def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
     """Rotate the rows, in place, until the flat columns are zero below the first k."""
-    H, y = rows.H, rows.y
-    if k == 0 or (rows.triangular and flat[:k].all()):
+    H, y, flat = rows.H, rows.y, penalty.flat
+    if penalty.rotation is not None:
+        H = product(H, penalty.rotation)
+    elif rows.triangular and flat[:k].all():
+        return H, y
+    if k == 0:
         return H, y
     reflectors, scalars, _ = checked(*lapack.dgeqrf(H[:, flat], lwork=64 * k))
     work = min(k, 64) * max(H.shape) + 4160

@@ -21,12 +21,12 @@ _LABEL_WIDTH = 28
 _MOST_KEPT, _MOST_SHRUNK = 10, 8
 
 
-def report(post: "Posterior", columns: Columns, response: str | None, ignored_rows: int) -> str:
+def report(post: "Posterior", columns: Columns, ignored_rows: int) -> str:
     table, shrunk = post.summary(), post.shrunk
     rows = counted(post.rows, "row")
     if ignored_rows:
         rows += f" ({ignored_rows:,} more with weight 0)"
-    title = f"Posterior for {response or 'y'}: {rows}, {counted(columns.count, 'column')}"
+    title = f"Posterior for {post.response or 'y'}: {rows}, {counted(columns.count, 'column')}"
 
     # Probabilities tie at 0 or 1 for very clear effects; the distance from zero breaks the ties.
     candidates = table[shrunk].dropna()
@@ -45,11 +45,11 @@ def report(post: "Posterior", columns: Columns, response: str | None, ignored_ro
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
-def record(post: "Posterior", response: str) -> dict[str, Any]:
+def record(post: "Posterior") -> dict[str, Any]:
     """Everything in the report, and every coefficient."""
     table = post.summary()
     return {
-        "response": response,
+        "response": post.response,
         "rows": post.rows,
         "prior": describe(post.prior),
         "df": post.df,

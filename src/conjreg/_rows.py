@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from ._inputs import Data
 from ._linalg import EPS, ROUTE_TOLERANCE, Array, blocks, checked, row_products
 
-_BLOCK_VALUES = 2**19
+_BLOCK_VALUES, _BLOCK_ROWS = 2**19, 512  # a block has at least this many of each
 # Below this many values, QR takes no longer than a Gram matrix and the check of its condition.
 _ALWAYS_QR = 2**13
 
@@ -74,7 +74,7 @@ def _blocks(data: Data, y: Array, origin: Array) -> Iterator[Array]:
     """Blocks of [H y], each valid until the next is asked for."""
     width = len(origin) + 1
     block = np.empty((0, width))
-    for rows in blocks(len(y), max(_BLOCK_VALUES // width, 512)):
+    for rows in blocks(len(y), max(_BLOCK_VALUES // width, _BLOCK_ROWS)):
         if len(block) != rows.stop - rows.start:
             block = np.empty_like(data.X, shape=(rows.stop - rows.start, width))
         _fill(block[:, :-1], data, rows, origin)

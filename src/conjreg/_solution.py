@@ -8,7 +8,7 @@ import numpy as np
 
 from ._combinations import Combinations
 from ._evidence import Evidence, Nodes
-from ._linalg import ROUTE_TOLERANCE, Array, Index, blocks, column_squares, product
+from ._linalg import ROUTE_TOLERANCE, Array, Index, Mask, blocks, column_squares, product
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
 from ._tau import TauPosterior
@@ -64,11 +64,13 @@ class Solution:
             np.zeros_like(lengths) if self.sees_everything else lengths - column_squares(seen.T)
         )
         if self.spectrum.orthonormal and not self.sees_everything:
-            # A large τ would magnify the cancellation above, so such rows are projected out.
+            # A large τ would magnify the cancellation above, so such rows are projected out,
+            # and then once more to remove the first projection's rounding.
             close = np.flatnonzero(unseen < 1e-2 * lengths)
             for part in blocks(len(close), 2**20 // len(self.reduction.scale)):
                 directions = combinations.select(rows.start + close[part]).shrunk
                 rest = directions - self.spectrum.expand(seen[close[part]])
+                rest -= self.spectrum.expand(self.spectrum.coordinates(rest))
                 unseen[close[part]] = column_squares(rest.T)
         return Parts(column_squares(combinations.flat[rows].T), seen, unseen)
 
@@ -89,10 +91,12 @@ class Solution:
         result = noise * parts.flat + product(parts.seen**2, variances) + signal * parts.unseen
         return np.where(self.lacks_moment(parts, 2), np.inf, result)
 
-    def lacks_moment(self, parts: Parts, order: int) -> Array:
+    def lacks_moment(self, parts: Parts, order: int) -> Mask:
         """Whether τ's tail, through the unseen part, makes a moment infinite."""
-        heavy = self.tau_limits_moment(order)
-        return np.asarray(heavy & (parts.unseen > 1e-20 * column_squares(parts.seen.T)))
+        if not self.tau_limits_moment(order):
+            return np.zeros(len(parts.flat), dtype=bool)
+        rest = column_squares(parts.seen.T) + parts.flat / self.tau.median()
+        return np.asarray(parts.unseen > 1e-20 * rest)  # anything less is rounding
 
     def tau_limits_moment(self, order: int) -> bool:
         return not self.evidence.saturated and self.tau.tail <= order / 2

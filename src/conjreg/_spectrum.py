@@ -36,6 +36,10 @@ class Form(Protocol):
         """The smallest and largest non-zero eigenvalues d²."""
 
     @property
+    def eigenvalues(self) -> Array:
+        """d², descending."""
+
+    @property
     def squared(self) -> bool:
         """Whether it was reached through ZZ', which squares the condition number."""
 

@@ -9,12 +9,12 @@ from .._wording import listing
 __all__ = ["nutrimouse"]
 
 
-def nutrimouse(response: str = "C16.0") -> "tuple[pd.DataFrame, pd.Series[float]]":
+def nutrimouse(response: str = "C18.1n.7") -> "tuple[pd.DataFrame, pd.Series[float]]":
     """Liver gene expression and fatty acids of 40 mice (Martin et al., Hepatology, 2007).
 
     Parameters
     ----------
-    response : one of the 21 fatty acids; the default is palmitic acid.
+    response : one of the 21 fatty acids; the default is vaccenic acid.
 
     Returns
     -------
@@ -23,7 +23,7 @@ def nutrimouse(response: str = "C16.0") -> "tuple[pd.DataFrame, pd.Series[float]
 
     >>> X, y = nutrimouse()
     >>> X.shape, y.name
-    ((40, 122), 'C16.0')
+    ((40, 122), 'C18.1n.7')
     """
     with (files(__name__) / "nutrimouse.csv").open("rb") as file:
         table = pd.read_csv(file)
