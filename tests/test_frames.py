@@ -61,6 +61,11 @@ def test_a_level_seen_only_at_weight_zero_is_left_out():
     assert "12 rows (6 more with weight 0)" in str(post)
 
 
+def test_genotypes_differ_by_letter_case():
+    post = cr.fit(TABLE.assign(diet=["AA", "Aa", "aa"] * 6), y, KEEP_DIET)
+    assert post.names[2:4] == ["diet[Aa]", "diet[aa]"]
+
+
 def test_booleans_are_numbers():
     post = cr.fit(TABLE.assign(diet=DIETS == "sun"), y)
     assert_same_fit(post, cr.fit(coded("sun"), y))

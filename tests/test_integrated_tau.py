@@ -25,6 +25,10 @@ CASES = {
     "inverse gamma": ((40, 6), {"tau": stats.invgamma(0.001, scale=0.001)}),
     "singular at 0": ((12, 34), {"tau": stats.gamma(0.5), "edges": np.linspace(-60, 5, 131)}),
     "bounded": ((12, 34), {"tau": stats.uniform(0.5, 1.5), "edges": np.log([0.5, 0.8, 1.3, 2])}),
+    "many decades": (
+        (4, 9),
+        {"tau": stats.loguniform(1e-6, 1e6), "edges": np.log(10) * np.linspace(-6, 6, 61)},
+    ),
     "kinked": ((40, 6), {"tau": stats.triang(0.5, 0, 2), "edges": np.log(2.0) * np.arange(-40, 2)}),
     "narrow": (
         (40, 6),

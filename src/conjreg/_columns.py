@@ -1,6 +1,6 @@
 """How X's columns map to coefficients: names, factors and the intercept."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -54,8 +54,10 @@ class Columns:
         return slice(self.start(position), self.start(position + 1))
 
 
-def locate(keys: Iterable[str | int], names: Sequence[str], argument: str) -> list[int]:
+def locate(keys: tuple[str | int, ...], names: Sequence[str], argument: str) -> list[int]:
     """The positions among `names` of the given names or positions."""
+    if keys == ():
+        return []
     where = {name: j for j, name in enumerate(names)}
     positions = []
     for key in keys:

@@ -20,6 +20,8 @@ class Distribution(ABC):
     Arguments broadcast against the vector, as in SciPy. A moment that does not exist is `inf`.
     """
 
+    _shape: tuple[int, ...] = ()
+
     @abstractmethod
     def mean(self) -> Values:
         """The mean."""
@@ -48,7 +50,7 @@ class Distribution(ABC):
         """The quantile: the value with probability q below it."""
         probabilities = np.asarray(q, dtype=np.float64)
         if not ((probabilities >= 0) & (probabilities <= 1)).all():
-            raise ValueError(f"A quantile's probability must be between 0 and 1; got {q}.")
+            raise ValueError(f"A quantile's probability must be between 0 and 1; got {q!r}.")
         return self._ppf(probabilities)[()]
 
     def median(self) -> Values:
@@ -57,9 +59,8 @@ class Distribution(ABC):
 
     def interval(self, level: float = 0.95) -> tuple[Values, Values]:
         """The equal-tailed credible interval, as (lower, upper)."""
-        if not 0 < level < 1:
-            raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level}.")
-        return self.ppf((1 - level) / 2), self.ppf((1 + level) / 2)
+        lower, upper = self._ppf(np.reshape(tails(level), (2, *(1 for _ in self._shape))))
+        return lower, upper
 
     def __repr__(self) -> str:
         lower, upper = self.interval()
@@ -71,6 +72,13 @@ class Distribution(ABC):
     def _logpdf(self, x: Array) -> Array: ...
     @abstractmethod
     def _ppf(self, q: Array) -> Array: ...
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The probabilities below the two ends of an equal-tailed interval."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level}.")
+    return (1 - level) / 2, (1 + level) / 2
 
 
 def _points(x: ArrayLike) -> Array:
@@ -167,9 +175,9 @@ def invert_cdf(
         bisect = ~inside | (iteration > 8 and iteration % 2 == 1)
         if bisect.any():
             proposal = np.where(bisect, np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2), proposal)
-        x, low, high, target, unsolved = (
-            values[~solved] for values in (proposal, low, high, target, unsolved)
-        )
+        left = ~solved
+        x, low, high = proposal[left], low[left], high[left]
+        target, unsolved = target[left], unsolved[left]
     return result
 
 

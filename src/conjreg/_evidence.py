@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._linalg import Array, blocks, product
+from ._linalg import Array, blocks
 from ._spectrum import Form
 
 
@@ -84,21 +84,20 @@ class Evidence:
 
         spectrum = self.form.spectrum
 
-        def slope(log_tau: Array) -> Array:
+        def slopes(log_tau: Array) -> Array:
             signal = np.exp(log_tau)[:, None] * spectrum.eigenvalues
-            left = 1 / (1 + signal)
-            squares = self.prior_squares + spectrum.rss + product(left, spectrum.scores**2)
-            gain = product(signal * left * left, spectrum.scores**2) / squares
-            result: Array = self.df * gain - (signal * left).sum(axis=1)
-            return result
+            left = spectrum.scores**2 / (1 + signal)
+            squares = self.prior_squares + spectrum.rss + left.sum(axis=1)
+            share = signal / (1 + signal)
+            # Row sums, unlike BLAS, give the same sign for one point as for a grid of them.
+            return np.asarray(self.df * (share * left).sum(axis=1) / squares - share.sum(axis=1))
 
         low, high = self.log_tau_range()
         grid = np.arange(low - 12, high + 12, 0.25)
-        rising = slope(grid) > 0
+        rising = slopes(grid) > 0
         peaks = [
-            math.exp(brentq(lambda t: slope(np.array([t]))[0], *grid[i : i + 2], xtol=1e-13))
+            math.exp(brentq(lambda t: slopes(np.array([t]))[0], grid[i], grid[i + 1], xtol=1e-13))
             for i in np.flatnonzero(rising[:-1] & ~rising[1:])
-            if np.prod(np.sign([slope(grid[j : j + 1])[0] for j in (i, i + 1)])) <= 0
         ]
         candidates = np.array([0.0, math.inf, *peaks])
         heights = self.log_at(candidates)

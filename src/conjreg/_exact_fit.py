@@ -69,8 +69,8 @@ def _shared_dependences(form: Form, reduction: Reduction, data: Data) -> int:
     rows, columns = len(data.y), int(np.count_nonzero(reduction.active))
     count = rows - reduction.flat_count - np.arange(form.rank + 1.0)
     root_weight = 1.0 if data.weights is None else math.sqrt(data.weights.mean())
-    sample = np.flatnonzero(reduction.active)[:: columns // 16 + 1]
-    errors = _rounding_errors(data.X[:32, sample - data.columns.intercept])
+    sample = np.flatnonzero(reduction.active)[:: columns // 8 + 1]
+    errors = _rounding_errors(data.X[:24, sample - data.columns.intercept])
     z_error = root_weight * math.sqrt(np.mean((errors * reduction.scale[sample]) ** 2))
 
     # The singular value that independent rounding errors give to a null direction, and its size

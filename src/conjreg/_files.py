@@ -2,60 +2,52 @@
 
 import csv
 import gzip
+import io
 import re
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from ._wording import listing, suggestion
+from ._wording import counted, listing, suggestion
 
 _SEPARATORS = ",;\t"
+_QUOTED = re.compile('"[^"]*"')
 _TITLE_LINES = 30
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 # Fewer than pandas assumes: "None" is a treatment more often than it is a gap.
 _MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
 
 
 def read_table(path: Path, response: str) -> pd.DataFrame:
     """The table whose header line has the response, indexed by line number."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    text = _read_text(path)
+    header_line, separator, names = _header(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], response)
+    body = "".join(text.split("\n", header_line)[header_line:])
+    del text
+    _refuse_ragged_rows(body, separator, names, header_line)
+    blank_header = separator * (len(names) - 1) + "\n"  # fixes the width; pandas renames repeats
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = list(islice(file, _TITLE_LINES))
-            header_line, separator, names = _header(lines, response)
-            file.seek(0)
-            for _ in range(header_line):
-                file.readline()
-            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-                table = pd.read_csv(
-                    file,
-                    sep=separator,
-                    decimal=_decimal_mark(separator, lines[header_line:]),
-                    names=range(len(names)),
-                    index_col=False,
-                    keep_default_na=False,
-                    na_values=_MISSING,
-                    skip_blank_lines=False,
-                    skipinitialspace=True,
-                    low_memory=False,
-                    float_precision="round_trip",
-                )
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
-    except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
-        raise ValueError(
-            f"The rows of {path} do not match its header of {len(names)} names. Look for a "
-            f"missing name or a stray separator or quote. Counting from the first row: {error}"
-        ) from error
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise ValueError(f"Cannot read {path}: {reason}.") from error
+        table = pd.read_csv(
+            io.BytesIO((blank_header + body).encode()),
+            sep=separator,
+            decimal=_decimal_mark(separator, body),
+            header=0,
+            names=range(len(names)),
+            usecols=range(len(names)),
+            index_col=False,
+            keep_default_na=False,
+            na_values=_MISSING,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        raise ValueError(f"Cannot read {path}; look for an unclosed quote. {error}") from error
     table.index += header_line + 1
-    return _tidy(table, names)
+    return _tidy(table.copy(), names)  # the copy joins pandas's one-column blocks, which are slow
 
 
 def find_columns(wanted: Iterable[str], names: Sequence[str], option: str) -> list[str]:
@@ -78,11 +70,23 @@ def _match(name: str, names: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def _read_text(path: Path) -> str:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ValueError(f"Cannot read {path}: {reason}.") from error
+
+
 def _header(lines: list[str], response: str) -> tuple[int, str, list[str]]:
     """The header's line number, its separator and its names."""
     widest: list[str] = []
     for number, line in enumerate(lines, start=1):
-        separator = max(_SEPARATORS, key=re.sub('"[^"]*"', "", line).count)
+        separator = max(_SEPARATORS, key=_QUOTED.sub("", line).count)
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         names = [field.strip() for field in fields]
         filled = list(filter(None, names))
@@ -97,9 +101,23 @@ def _header(lines: list[str], response: str) -> tuple[int, str, list[str]]:
     raise ValueError(f"--y: there is no column {response!r}. {suggestion(response, widest)}")
 
 
-def _decimal_mark(separator: str, lines: list[str]) -> str:
-    """A comma only where one follows a digit and cannot be separating thousands."""
-    return "," if separator != "," and re.search(r"\d,(?!\d{3}\b)\d", "".join(lines)) else "."
+def _refuse_ragged_rows(body: str, separator: str, names: list[str], header_line: int) -> None:
+    """pandas would pad a short row, and so put its values under the wrong names."""
+    expected = max(j + 1 for j, name in enumerate(names) if name)
+    for number, line in enumerate(_QUOTED.sub("_", body).split("\n"), start=header_line + 1):
+        if (found := line.count(separator) + 1) == len(names):
+            continue
+        filled = line.rstrip(separator + " ")
+        if filled and (found < expected or filled.count(separator) >= len(names)):
+            raise ValueError(
+                f"Line {number} has {counted(found, 'value')}, but the header has {expected} "
+                "names. Correct the line or the header, or remove the line if it is not data."
+            )
+
+
+def _decimal_mark(separator: str, body: str) -> str:
+    """A comma only if there is one that cannot be separating thousands."""
+    return "," if separator != "," and re.search(r",(?<=\d,)(?!\d{3}\b)\d", body) else "."
 
 
 def _tidy(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -108,8 +126,14 @@ def _tidy(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         text = table[j].astype("string").str.strip()
         table[j] = text.mask(text == "")
     table = table.dropna(how="all")
+    if table.empty:
+        raise ValueError("The file has a header but no rows.")
+    if str(label := table.iloc[-1, 0]).casefold().rstrip(":") in _SUMMARY_ROWS:
+        raise ValueError(
+            f"Line {table.index[-1]} is labelled {label!r}, and so is not a sample. Remove it."
+        )
     for j in (j for j, name in enumerate(names) if not name):
-        column = table.pop(j)
+        column, table = table[j], table.drop(columns=j)
         if j == 0 and column.notna().any():
             table = table.set_axis(pd.Index(column))
         elif column.notna().any():

@@ -1,6 +1,7 @@
 """Data frames to numbers: columns are matched by name, and factors become indicators."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -27,14 +28,16 @@ def as_pandas(frame: Any) -> pd.DataFrame:
     numeric = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
     values = frame[numeric].to_numpy() if numeric else np.empty((frame.height, 0))
     table = pd.DataFrame(values.astype(np.float64, copy=False), columns=numeric, copy=False)
-    for position, (name, dtype) in enumerate(frame.schema.items()):
+    others = {}
+    for name, dtype in frame.schema.items():
         if not dtype.is_numeric():
-            column = pd.Series(frame[name].to_list())
+            others[name] = pd.Series(frame[name].to_list())
             if (kind := type(dtype).__name__) in ("Enum", "Categorical"):
                 levels = dtype.categories.to_list() if kind == "Enum" else None
-                column = column.astype(pd.CategoricalDtype(levels))
-            table.insert(position, name, column)
-    return table
+                others[name] = others[name].astype(pd.CategoricalDtype(levels))
+    if not others:
+        return table
+    return pd.concat([table, pd.DataFrame(others)], axis=1).reindex(columns=frame.columns)
 
 
 def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns:
@@ -143,7 +146,20 @@ def _levels(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, .
             "unshrunk factor (keep=, or --keep), make it categorical to shrink an indicator for "
             "each level, make it the row labels (the index, or --id), or drop it (--drop)."
         )
+    _refuse_two_spellings(levels, label)
     return tuple(sorted(levels, key=str))
+
+
+def _refuse_two_spellings(levels: Iterable[object], label: str) -> None:
+    seen: dict[str, object] = {}
+    for level in levels:
+        key = unicodedata.normalize("NFKC", str(level)).casefold().strip(" .")
+        is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa do differ
+        if seen.setdefault(key, level) != level and not is_genotype:
+            raise ValueError(
+                f"Column {label!r} has both {seen[key]!r} and {level!r}, which look like one "
+                "level. Spell them alike or, if they differ, rename one."
+            )
 
 
 def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:

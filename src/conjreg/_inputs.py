@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._columns import Columns
-from ._linalg import SMALLEST_SQUARE, Array, sum_of_squares
+from ._linalg import SMALLEST_SQUARE, Array, product, sum_of_squares
 from ._priors import Prior
 from ._wording import counted
 
@@ -21,6 +21,7 @@ class Data:
     X: Array  # without the intercept's column
     y: Array
     weights: Array | None
+    mean: Array  # of X's columns, weighted
     columns: Columns
     response: str | None
     ignored_rows: int
@@ -52,12 +53,12 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
         X = _frames.encode(X, columns)
     if not columns.width:
         raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
-    _require_finite(y[:, None], rows, lambda _: f"y ({response!r})" if response else "y")
+    _finite_mean(y[:, None], None, rows, lambda _: f"y ({response!r})" if response else "y")
     if sum_of_squares(y) < SMALLEST_SQUARE and y.any():
         raise ValueError("y has only values too small to square safely. Rescale it.")
-    _require_finite_columns(X, "X", rows, columns)
+    mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
     _refuse_response_in_X(X, y, response, columns)
-    return Data(X, y, weights, columns, response, given_rows - len(y))
+    return Data(X, y, weights, mean, columns, response, given_rows - len(y))
 
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
@@ -80,7 +81,7 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | Non
         from . import _frames
 
         X = _frames.encode(X, columns)
-    _require_finite_columns(X, "X_new", rows, columns)
+    _finite_mean(X, None, rows, _column_describer("X_new", columns))
     if weights is not None:
         weights = _weights(np.full(len(X), weights) if np.ndim(weights) == 0 else weights, rows)
         if not weights.all():
@@ -91,7 +92,7 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | Non
 def numbers(values: Any, argument: str) -> Array:
     """Anything array-like as float64, with NaN for masked values."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
@@ -182,7 +183,7 @@ def _vector(values: Any, argument: str, count: int) -> Array:
 
 def _weights(values: Any, rows: Sequence[Any]) -> Array:
     weights = _vector(values, "weights", len(rows))
-    _require_finite(weights[:, None], rows, lambda _: "weights")
+    _finite_mean(weights[:, None], None, rows, lambda _: "weights")
     if (weights < 0).any():
         i = int(np.argmax(weights < 0))
         raise ValueError(
@@ -192,7 +193,7 @@ def _weights(values: Any, rows: Sequence[Any]) -> Array:
     return weights
 
 
-def _require_finite_columns(X: Array, argument: str, rows: Sequence[Any], columns: Columns) -> None:
+def _column_describer(argument: str, columns: Columns) -> Callable[[int], str]:
     def describe(j: int) -> str:
         label = next(
             label
@@ -201,13 +202,18 @@ def _require_finite_columns(X: Array, argument: str, rows: Sequence[Any], column
         )
         return f"Column {label!r} of {argument}"
 
-    _require_finite(X, rows, describe)
+    return describe
 
 
-def _require_finite(values: Array, rows: Sequence[Any], describe: Callable[[int], str]) -> None:
-    # One fast pass finds NaN, infinity and magnitudes whose squares would overflow later on.
-    if sum_of_squares(values) < 1 / SMALLEST_SQUARE:
-        return
+def _finite_mean(
+    values: Array, weights: Array | None, rows: Sequence[Any], describe: Callable[[int], str]
+) -> Array:
+    """The columns' means. The same pass finds NaN, infinity and values too large to square."""
+    weights = np.ones(len(values)) if weights is None else weights
+    with np.errstate(invalid="ignore"):
+        mean = product(values.T, weights / weights.sum())
+    if (np.abs(mean) < SMALLEST_SQUARE**-0.5).all():
+        return mean
     unusable = ~np.isfinite(values)
     first = np.argmax(unusable if unusable.any() else np.abs(values))
     i, j = divmod(int(first), values.shape[1])

@@ -81,9 +81,9 @@ class Tridiagonal:
         diagonal = 1 + np.outer(tau, self.diagonal)
         off_diagonal = np.outer(tau, np.append(self.off_diagonal, 0.0))
         right = np.tile(self._rotated_y, len(tau))[:, None]
-        pivots, _, solutions = checked(
-            *lapack.dptsv(diagonal.ravel(), off_diagonal.ravel()[:-1], right, 1, 1, 1)
-        )
+        system = diagonal.ravel(), off_diagonal.ravel()[:-1], right
+        solved = lapack.dptsv(*system, overwrite_d=1, overwrite_e=1, overwrite_b=1)
+        pivots, _, solutions = checked(*solved)
         return pivots.reshape(diagonal.shape), solutions.reshape(diagonal.shape)
 
 

@@ -36,6 +36,8 @@ def product(left: Array, right: Array) -> Array:
     result: Array
     if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED:
         result = left @ right
+    elif right.ndim == 1 and not left.flags.forc:
+        result = np.einsum("ij,j->i", left, right)  # SciPy would copy a slice of the user's table
     elif right.ndim == 1:
         matrix, transposed = _column_major(left)
         result = blas.dgemv(1.0, matrix, right, trans=transposed)
@@ -51,7 +53,7 @@ def row_products(matrix: Array, add_to: Array | None = None) -> Array:
     a, transposed = _column_major(matrix)
     if add_to is None:
         add_to = np.zeros((len(matrix), len(matrix)), order="F")
-    result: Array = blas.dsyrk(1.0, a, 1.0, add_to, trans=transposed, lower=1, overwrite_c=1)
+    result: Array = blas.dsyrk(1.0, a, beta=1.0, c=add_to, trans=transposed, lower=1, overwrite_c=1)
     return result
 
 

@@ -23,22 +23,22 @@ class _PowerOfGammaMixture(Distribution):
     def __init__(self, tau: TauPosterior, power: float) -> None:
         nodes = tau.dense_nodes
         self._power = power
-        self._shape = tau.evidence.df / 2
+        self._half_df = tau.evidence.df / 2
         self._weight = nodes.weight[nodes.weight > 0]
-        self._log_rate = np.log(self._shape * nodes.noise[nodes.weight > 0])
+        self._log_rate = np.log(self._half_df * nodes.noise[nodes.weight > 0])
         # In a saturated fit φ grows in step with τ, and so shares its tail.
         self._tail = tau.tail if tau.evidence.saturated else math.inf
 
     def mean(self) -> float:
-        if not -self._shape < self._power < self._tail:
+        if not -self._half_df < self._power < self._tail:
             return math.inf
-        factor = special.poch(self._shape, self._power)
+        factor = special.poch(self._half_df, self._power)
         return float(factor * (self._weight * np.exp(-self._power * self._log_rate)).sum())
 
     def var(self) -> float:
-        if not -self._shape < 2 * self._power < self._tail:
+        if not -self._half_df < 2 * self._power < self._tail:
             return math.inf
-        first, second = special.poch(self._shape, [self._power, 2 * self._power])
+        first, second = special.poch(self._half_df, [self._power, 2 * self._power])
         root, unit = np.sqrt(self._weight), np.exp(-self._power * self._log_rate)
         within = (second - first**2) * (root * unit) ** 2
         return float((within + (root * (first * unit - self.mean())) ** 2).sum())
@@ -60,7 +60,7 @@ class _PowerOfGammaMixture(Distribution):
 
         inner = np.where((q > 0) & (q < 1), q, 0.5).ravel()
         inverse = special.gammaincinv if self._power > 0 else special.gammainccinv
-        standard = self._power * np.log(inverse(self._shape, inner))
+        standard = self._power * np.log(inverse(self._half_df, inner))
         shifts = -self._power * self._log_rate
         guess = standard + (self._weight * shifts).sum()
         log_x = invert_cdf(
@@ -75,7 +75,7 @@ class _PowerOfGammaMixture(Distribution):
         for part in blocks(len(log_x), 2**16 // len(self._weight)):
             log_gamma = np.clip(log_x[part, None] / self._power + self._log_rate, -1e4, 700)
             gamma = np.exp(log_gamma)
-            cdf[part] = product(tail(self._shape, gamma), self._weight)
-            log_density[part] = log_mixture((self._shape * log_gamma - gamma).T, self._weight)
-        constant = special.gammaln(self._shape) + math.log(abs(self._power))
+            cdf[part] = product(tail(self._half_df, gamma), self._weight)
+            log_density[part] = log_mixture((self._half_df * log_gamma - gamma).T, self._weight)
+        constant = special.gammaln(self._half_df) + math.log(abs(self._power))
         return np.minimum(cdf, 1), log_density - constant

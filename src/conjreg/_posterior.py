@@ -117,7 +117,7 @@ class Posterior:
         """log p(y | τ), for one τ or an array of them. 0 and infinity give the limits."""
         values = numbers(tau, "tau")
         if not (values >= 0).all():
-            raise ValueError(f"tau must be at least 0; got {tau}.")
+            raise ValueError(f"tau must be at least 0; got {tau!r}.")
         evidence = self._solution.evidence_for(values.ravel())
         return evidence.log_at(values.ravel()).reshape(values.shape)[()]
 

@@ -119,7 +119,7 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
 
     flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
     baseline, level = _baseline(flat_fit, rows, penalty)
-    if k == len(flat) and rows.triangular and not rows.from_gram:
+    if k == len(flat) < count and not rows.from_gram:
         baseline, rss = refine_least_squares(data, baseline, flat_inverse, rows.origin)
 
     y_rounding = float(_rounding(sum_of_squares(y) + rss, rows.y_origin, data))
@@ -182,16 +182,16 @@ def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
     H, y, flat = rows.H, rows.y, penalty.flat
     if penalty.rotation is not None:
         H = product(H, penalty.rotation)
-    elif rows.triangular and flat[:k].all():
+    elif k <= rows.reduced and flat[:k].all():
         return H, y
     if k == 0:
         return H, y
     reflectors, scalars, _ = checked(*lapack.dgeqrf(H[:, flat], lwork=64 * k))
     work = min(k, 64) * max(H.shape) + 4160
     if H.flags.f_contiguous:
-        H, _ = checked(*lapack.dormqr("L", "T", reflectors, scalars, H, work, 1))
+        H, _ = checked(*lapack.dormqr("L", "T", reflectors, scalars, H, work, overwrite_c=1))
     else:
-        H = checked(*lapack.dormqr("R", "N", reflectors, scalars, H.T, work, 1))[0].T
+        H = checked(*lapack.dormqr("R", "N", reflectors, scalars, H.T, work, overwrite_c=1))[0].T
     y = checked(*lapack.dormqr("L", "T", reflectors, scalars, y[:, None], 1))[0][:, 0]
     H[:, flat] = np.triu(reflectors)
     return H, y

@@ -3,6 +3,7 @@
 Wide data are copied. Tall data are compressed, block by block, to a triangle R with R'R = H'WH.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,39 +27,70 @@ class Rows:
     rss: float
     origin: Array  # subtracted from each row of H; 0 for the intercept's own column
     y_origin: float
-    triangular: bool = False
+    reduced: int = 0  # this many leading columns are already zero below the diagonal
     from_gram: bool = False
 
 
 def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
-    count, width = len(y), data.columns.width
-    tall = count > width
+    if len(y) > data.columns.width:
+        return _tall_rows(data, y, shift)
+    return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
+
+
+def _wide_rows(data: Data, y: Array, shift: bool) -> Rows:
+    origin, y_origin = np.zeros(data.columns.width), 0.0
+    if shift:
+        origin[1:], y_origin = data.X[0], float(y[0])
+    roots = 1.0 if data.weights is None else np.sqrt(data.weights)
+    return Rows(_copy(data, origin), (y - y_origin) * roots, 0.0, origin, y_origin)
+
+
+def _centred_rows(data: Data, y: Array) -> Rows | None:
+    """Wide rows with the intercept already reflected out, which saves two passes over them.
+
+    Below the first row, that reflection only subtracts a point between the first row and the
+    mean. The point is rounded, so this is not for columns whose level dwarfs their spread.
+    """
+    weights = np.ones(len(y)) if data.weights is None else data.weights
+    share, root_total = weights / weights.sum(), math.sqrt(weights.sum())
+    pull = 1 / (1 + math.sqrt(share[0]))
+    mean = data.mean
+    point = data.X[0] + pull * (mean - data.X[0])
+    if (np.abs(point) > 1e3 * np.ptp(data.X[:6], axis=0)).any():
+        return None
+    origin = np.append(0.0, point)
+    H = _copy(data, origin)
+    H[:, 0] = 0.0
+    H[0] = root_total * np.append(1.0, mean - point)
+    y_mean = float((share * (y - y[0])).sum())
+    reflected = np.sqrt(weights) * (y - y[0] - pull * y_mean)
+    reflected[0] = root_total * y_mean
+    return Rows(H, reflected, 0.0, origin, float(y[0]), reduced=1)
+
+
+def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
+    width = data.columns.width
     origin, y_origin = np.zeros(width), 0.0
     if shift:
-        origin[1:], y_origin = _typical_row(data.X, tall), float(_typical_row(y, tall))
-    if not tall:
-        H = np.empty_like(data.X, shape=(count, width))
-        _fill(H, data, slice(None), origin)
-        roots = 1.0 if data.weights is None else np.sqrt(data.weights)
-        return Rows(H, (y - y_origin) * roots, 0.0, origin, y_origin)
-
+        origin[1:], y_origin = _near_mean(data.X), float(_near_mean(y))
     y = y - y_origin
-    by_gram = None
-    if count * width > _ALWAYS_QR:
-        by_gram = _triangle_by_gram(_blocks(data, y, origin))
+    by_gram = _triangle_by_gram(_blocks(data, y, origin)) if len(y) * width > _ALWAYS_QR else None
     triangle = _triangle_by_qr(_blocks(data, y, origin), width + 1) if by_gram is None else by_gram
     H, rss = np.asfortranarray(triangle[:-1, :-1]), float(triangle[-1, -1] ** 2)
-    return Rows(H, triangle[:-1, -1].copy(), rss, origin, y_origin, True, by_gram is not None)
+    return Rows(H, triangle[:-1, -1].copy(), rss, origin, y_origin, width, by_gram is not None)
 
 
-def _typical_row(values: Array, tall: bool) -> Array:
-    """A point among the rows, from which a constant column differs by exactly zero."""
-    row: Array = values[0]
-    if tall:  # a Gram matrix is well conditioned only if the origin is near the mean
-        sample = values[:: len(values) // 64 + 1] - row
-        row = row + sample.sum(axis=0) / len(sample)
-    return row
+def _near_mean(values: Array) -> Array:
+    """Near enough to keep a Gram matrix well conditioned, and exact for a constant column."""
+    sample = values[:: len(values) // 64 + 1] - values[0]
+    return np.asarray(values[0] + sample.sum(axis=0) / len(sample))
+
+
+def _copy(data: Data, origin: Array) -> Array:
+    H = np.empty_like(data.X, shape=(len(data.X), len(origin)))
+    _fill(H, data, slice(None), origin)
+    return H
 
 
 def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
@@ -100,7 +132,7 @@ def _triangle_by_gram(pieces: Iterator[Array]) -> Array | None:
     if failed:
         return None
     (smallest_eigenvalue,) = checked(*lapack.dpocon(lower, 1.0, uplo="L"))
-    if EPS > smallest_eigenvalue * ROUTE_TOLERANCE:
+    if smallest_eigenvalue < EPS / ROUTE_TOLERANCE:
         return None
     lower *= norms[:, None]
     upper: Array = lower.T
@@ -110,5 +142,6 @@ def _triangle_by_gram(pieces: Iterator[Array]) -> Array | None:
 def _triangle_by_qr(pieces: Iterator[Array], width: int) -> Array:
     triangle: Array = np.zeros((width, width), order="F")
     for block in pieces:
-        triangle, _, _ = checked(*lapack.dtpqrt(0, min(width, 16), triangle, block, 1, 1))
+        stacked = lapack.dtpqrt(0, min(width, 16), triangle, block, overwrite_a=1, overwrite_b=1)
+        triangle = checked(*stacked)[0]
     return triangle

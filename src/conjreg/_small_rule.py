@@ -7,19 +7,23 @@ only after it reproduces the full rule on the combinations that are most sensiti
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import stdtrit
 
 from ._evidence import Nodes
-from ._linalg import Array, checked, product
+from ._linalg import Array, checked, product, sum_of_squares
 from ._quadrature import Grid
 from ._solution import Parts, Solution
 from ._student import StudentMixtures
 
 _SIZES = (6, 9, 13, 19, 26, 34, 48)
 _TOLERANCE = 1e-7  # on a probability F, in units of √(F(1 − F))
-_PROBE_POINTS = np.outer([-1, 1], [0.01, 0.06, 0.3, 1, 2, 3]).ravel()  # in typical scales
+_LANDMARKS = (0.002, 0.5, 0.998)  # quantiles of τ: low, typical and high
+# Rules are tested at these quantiles, and their mirror images, of a landmark's T distribution.
+_PROBES = ((0, 0.16), (1, 0.001), (1, 0.025), (1, 0.3), (1, 0.48), (2, 0.16), (2, 0.38), (2, 0.48))
 # The rules are polynomial in tanh((t − peak) / _REACH), which levels off as the integrands do.
 _REACH = 7.0
 
@@ -30,15 +34,21 @@ class SmallRules:
     def __init__(self, solution: Solution, grid: Grid) -> None:
         self._solution, self._full = solution, grid.nodes
         self._untried, self._rules = _gauss_rules(grid), list[Nodes]()
-        places = np.searchsorted(np.cumsum(grid.nodes.weight), [0.002, 0.5, 0.998])
+        self._last = 0
+        self._probed = [landmark for landmark, _ in _PROBES] * 2
+        points = stdtrit(solution.evidence.df, [q for _, q in _PROBES])
+        self._points = np.append(points, -points)[:, None]
+        places = np.searchsorted(np.cumsum(grid.nodes.weight), _LANDMARKS)
         self._landmarks = Nodes(*(values[places] for values in grid.nodes))
 
     def choose(self, parts: Parts) -> Nodes:
         probes, x = self._probes(parts)
         exact = self._probabilities(probes, x, self._full)
         allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + 1e-6)
-        for rule in self._candidates():
+        # Blocks are usually alike, so the search starts just below the last choice.
+        for size, rule in islice(enumerate(self._candidates()), max(self._last - 1, 0), None):
             if (np.abs(self._probabilities(probes, x, rule) - exact) <= allowed).all():
+                self._last = size
                 return rule
         return self._full
 
@@ -55,7 +65,8 @@ class SmallRules:
         drift = np.abs(location[::2] - location[1]) / np.minimum(scale[::2], scale[1])
         stretch = scale[::2] / scale[1]
         chosen = np.unique(np.vstack([drift, stretch, -stretch]).argmax(axis=1))
-        x = location[1, chosen] + np.outer(_PROBE_POINTS, scale[1, chosen])
+        where = np.ix_(self._probed, chosen)
+        x = location[where] + self._points * scale[where]
         return parts.take(chosen), x.ravel()
 
     def _probabilities(self, probes: Parts, x: Array, nodes: Nodes) -> Array:
@@ -70,18 +81,17 @@ def _gauss_rules(grid: Grid) -> Iterator[Nodes]:
     variable = np.tanh(grid.width * np.sinh(grid.u) / _REACH)
     basis = np.zeros((_SIZES[-1] + 1, grid.size))
     basis[0] = np.sqrt(grid.nodes.weight)
-    diagonal, off_diagonal = [], []
+    diagonal, off_diagonal = np.zeros((2, _SIZES[-1]))
     for size in range(1, _SIZES[-1] + 1):
         known, vector = basis[:size], variable * basis[size - 1]
         overlaps = product(known, vector)
         vector -= product(known.T, overlaps)
         vector -= product(known.T, product(known, vector))
-        diagonal.append(overlaps[-1])
+        diagonal[size - 1], off_diagonal[size - 1] = overlaps[-1], math.sqrt(sum_of_squares(vector))
         if size in _SIZES:
-            points, vectors = checked(*lapack.dstev(diagonal, off_diagonal))
+            points, vectors = checked(*lapack.dstev(diagonal[:size], off_diagonal[: size - 1]))
             t = grid.peak + _REACH * np.arctanh(points.clip(-1 + 1e-15, 1 - 1e-15))
             yield grid.evidence.nodes(grid.prior.tau(t), vectors[0] ** 2)
-        off_diagonal.append(math.sqrt((vector * vector).sum()))
-        if off_diagonal[-1] < 1e-12:
+        if off_diagonal[size - 1] < 1e-12:
             return
-        basis[size] = vector / off_diagonal[-1]
+        basis[size] = vector / off_diagonal[size - 1]

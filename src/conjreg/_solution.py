@@ -46,7 +46,7 @@ class Solution:
         return replace(self.evidence, form=svd if self.evidence.form.rss else replace(svd, rss=0.0))
 
     def mean(self, combinations: Combinations) -> Array:
-        return combinations.offset + combinations.apply(np.array([self._gamma_mean]))[0]
+        return combinations.offset + combinations.apply(np.array([self._gamma_mean])).ravel()
 
     @cached_property
     def _gamma_mean(self) -> Array:
@@ -124,7 +124,7 @@ class Solution:
         coefficients, df = self.reduction.coefficients(), self.evidence.df
         tau = np.asarray(self.tau.ppf(rng.uniform(1e-300, 1, count)))
         finite_tau, weight, noise, signal = self.evidence.nodes(tau, np.ones(count))
-        inflation = df / rng.chisquare(df, count)
+        inflation = df / np.maximum(rng.chisquare(df, count), 1e-100)  # can underflow if df ≪ 1
         noise, signal = noise * inflation, signal * inflation
 
         beta = np.empty((count, len(coefficients)))

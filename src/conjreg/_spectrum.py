@@ -114,7 +114,7 @@ class Spectrum:
         return self.variances(tau) * (np.sqrt(self.eigenvalues) * self.scores)
 
     def mean(self, tau: Array, weights: Array) -> Array:
-        return self.expand(product(self.means(tau).T, weights)[None, :])[0]
+        return self.expand(product(weights[None], self.means(tau))).ravel()
 
     def effective_rank(self, tau: Array) -> Array:
         return product(self.variances(tau), self.eigenvalues)

@@ -67,7 +67,7 @@ class StudentMixtures:
         # A T with the mixture's second moment is a first guess good to about two digits.
         second_moment = product((1 / self.inverse_scale**2 + self.location**2).T, self.weight)
         guess = standard * np.sqrt(second_moment)
-        tolerance = 1e-4 if self.tabulated else 1e-6
+        tolerance = 1e-4 if self._uses_table else 1e-6
         return invert_cdf(self._cdf_and_pdf, q, guess, each.min(0), each.max(0), tolerance)
 
     @property

@@ -64,7 +64,7 @@ class Textbook:
         return precision
 
     def scale_matrix(self, names: Iterable[str | int] | str | int) -> Array:
-        """sB⁻¹ for some coefficients, by name or position. Their covariance is a'/(a' − 2) times it."""
+        """sB⁻¹ for some coefficients. Their covariance is a'/(a' − 2) times this."""
         root = self._scale_root(self._positions(names))
         return product(root, root.T)
 
@@ -76,7 +76,8 @@ class Textbook:
         positions = self._positions(names)
         if not positions or len(set(positions)) < len(positions):
             raise ValueError("A joint test needs at least one coefficient, and each only once.")
-        if np.shape(value) not in ((), (len(positions),)) or not np.isfinite(value).all():
+        point = np.asarray(value, dtype=np.float64)
+        if point.shape not in ((), (len(positions),)) or not np.isfinite(point).all():
             raise ValueError("value must be one finite number, or one for each coefficient.")
         triangle = linalg.qr(self._scale_root(positions).T, mode="r")[0][: len(positions)]
         if len(triangle) < len(positions) or not triangle.diagonal().all():
@@ -84,7 +85,7 @@ class Textbook:
                 "These coefficients have no joint ellipsoid, since one of them has no uncertainty "
                 "(a constant column, tau = 0 or an exact fit). Leave it out."
             )
-        distance = linalg.solve_triangular(triangle, self.mean[positions] - value, trans="T")
+        distance = linalg.solve_triangular(triangle, self.mean[positions] - point, trans="T")
         statistic = float(np.mean(distance**2))
         tail = float(special.fdtrc(len(positions), self.df, statistic))
         return JointTest(statistic, (len(positions), self.df), tail)

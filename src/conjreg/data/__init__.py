@@ -35,4 +35,4 @@ def nutrimouse(response: str = "C18.1n.7") -> "tuple[pd.DataFrame, pd.Series[flo
         "genotype": pd.CategoricalDtype(["wt", "ppar"]),
         "diet": pd.CategoricalDtype(["ref", "coc", "fish", "lin", "sun"]),
     }
-    return table.drop(columns=acids).astype(controls_first), table[response]
+    return table.drop(columns=acids).astype(controls_first).copy(), table[response]

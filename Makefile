@@ -1,0 +1,39 @@
+# Each target builds the virtual environment it needs. To choose the interpreter:
+#     make test PYTHON=python3.12
+PYTHON ?= python3
+CORE := .venv-demo
+DEV := .venv
+
+.PHONY: demo test lint bench check-install clean
+
+demo: $(CORE)/installed
+	@$(CORE)/bin/conjreg demo
+
+test: $(DEV)/installed
+	$(DEV)/bin/pytest
+
+lint: $(DEV)/installed
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy --strict src models
+
+bench: $(DEV)/installed
+	$(DEV)/bin/python benchmarks/run.py $(SHAPES)
+
+check-install: $(DEV)/installed
+	.ci/check-install $(DEV)/bin/python $(PYTHON)
+
+clean:
+	rm -rf $(CORE) $(DEV) build dist src/*.egg-info *.egg-info
+
+$(DEV)/installed: EXTRAS := [dev]
+$(CORE)/installed $(DEV)/installed: pyproject.toml
+	@command -v $(PYTHON) > /dev/null || { \
+		echo "conjreg needs Python 3.11 or later, but '$(PYTHON)' was not found." >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+		"conjreg needs Python 3.11 or later, but this is Python %d.%d. " % sys.version_info[:2] + \
+		"Choose a newer one, as in: make demo PYTHON=python3.12")'
+	@echo "Installing conjreg into $(@D) ..." >&2
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	@touch $@
