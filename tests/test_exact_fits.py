@@ -67,6 +67,12 @@ def test_an_exact_fit_leaves_the_split_between_twin_columns_open(route):
     assert post.contrast({"x0": 1, "x3": -1}).std() > 0.1
 
 
+def test_an_exact_fit_to_a_replicated_design_is_the_limit():
+    treated = np.arange(10) % 2
+    post = cr.fit(treated, 1 + 2 * treated)
+    assert_allclose(post.coef.interval(), [[1, 2], [1, 2]])
+
+
 def test_a_nearly_exact_fit_keeps_its_noise(route):
     X, noise = simulate(200, 4)[0], np.random.default_rng(1).normal(size=200)
     post = cr.fit(X, X.sum(axis=1) + 1e-11 * noise)

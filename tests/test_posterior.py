@@ -97,7 +97,9 @@ def test_predictions_include_the_noise_and_say_so(post):
 
 def test_contrasts_by_position_and_by_name(post):
     new = simulate(4, 34, seed=1)[0]
-    assert_array_equal(post.contrast(design(new)).std(), post.predict(new, noise=False).std())
+    L = design(new)
+    assert_array_equal(post.contrast(L).std(), post.predict(new, noise=False).std())
+    assert_array_equal(L, design(new))
     assert_allclose(post.contrast(np.eye(35)).summary(), post.summary(), rtol=1e-6)
 
     vector = np.eye(35)[3] - 2 * np.eye(35)[0]

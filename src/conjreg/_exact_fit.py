@@ -35,11 +35,13 @@ def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
 
 
 def refuse_false_exact_fit(form: Form, reduction: Reduction, data: Data) -> None:
-    room = len(data.y) - reduction.flat_count
-    if np.count_nonzero(reduction.active) >= room:
+    room, columns = len(data.y) - reduction.flat_count, np.count_nonzero(reduction.active)
+    if columns >= room:
         missing = _shared_dependences(form, reduction, data)
-    elif form.rss == 0 and len(np.unique(data.X, axis=0)) <= reduction.flat_count + form.rank:
-        missing = room - form.rank
+    elif form.rss == 0 and columns > form.rank + len(data.columns.factors):
+        # Enough duplicated rows make wide data look tall.
+        distinct_room = len(np.unique(data.X, axis=0)) - reduction.flat_count
+        missing = room - form.rank if distinct_room <= form.rank else 0
     else:
         return
     if missing:

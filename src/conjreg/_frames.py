@@ -17,7 +17,7 @@ from ._wording import listing
 _NUMBER_KINDS = "biuf"
 _LABEL_NAME = re.compile(
     r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
-    r"|.*[a-z]I[Dd]"
+    r"|.*[a-z]I[Dd]|[FI]ID"
 )
 
 
@@ -25,16 +25,16 @@ def as_pandas(frame: Any) -> pd.DataFrame:
     """A pandas frame as it is, or a polars frame converted (without needing pyarrow)."""
     if isinstance(frame, pd.DataFrame):
         return frame
-    numeric = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
-    values = frame[numeric].to_numpy() if numeric else np.empty((frame.height, 0))
-    table = pd.DataFrame(values.astype(np.float64, copy=False), columns=numeric, copy=False)
     others = {}
-    for name, dtype in frame.schema.items():
+    for name, dtype in zip(frame.columns, frame.dtypes, strict=True):
         if not dtype.is_numeric():
             others[name] = pd.Series(frame[name].to_list())
             if (kind := type(dtype).__name__) in ("Enum", "Categorical"):
                 levels = dtype.categories.to_list() if kind == "Enum" else None
                 others[name] = others[name].astype(pd.CategoricalDtype(levels))
+    numeric = frame.drop(list(others)) if others else frame
+    values = numeric.to_numpy() if numeric.width else np.empty((frame.height, 0))
+    table = pd.DataFrame(values.astype(np.float64, copy=False), columns=numeric.columns, copy=False)
     if not others:
         return table
     return pd.concat([table, pd.DataFrame(others)], axis=1).reindex(columns=frame.columns)

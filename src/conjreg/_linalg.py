@@ -48,6 +48,12 @@ def product(left: Array, right: Array) -> Array:
     return result
 
 
+def subtract_product(target: Array, left: Array, right: Array) -> None:
+    """target −= left @ right, a few rows at a time so that no second matrix is held."""
+    for rows in blocks(len(target), 2**17 // target.shape[1]):
+        target[rows] -= product(left[rows], right)
+
+
 def row_products(matrix: Array, add_to: Array | None = None) -> Array:
     """The lower triangle of matrix @ matrix.T, optionally accumulated in place."""
     a, transposed = _column_major(matrix)

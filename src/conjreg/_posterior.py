@@ -158,9 +158,9 @@ class Posterior:
         A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
         by default a new row has the training rows' average noise variance.
         """
-        H, weights, labels = new_rows(X_new, weights, self._columns)
-        if self._columns.intercept:
-            H = np.column_stack([np.ones(len(H)), H])
+        X, weights, labels = new_rows(X_new, weights, self._columns)
+        H = np.ones((len(X), self._columns.width))
+        H[:, self._columns.intercept :] = X
         combinations = self._solution.reduction.combinations(H)
         if not noise:
             return Marginals(self._solution, combinations, "regression mean", labels)
@@ -191,7 +191,7 @@ class Posterior:
             )
         if not np.isfinite(matrix).all():
             raise ValueError("L has missing or infinite weights; use 0 to leave a name out.")
-        rows = np.atleast_2d(matrix)
+        rows = np.array(matrix, ndmin=2)
         return Marginals(
             self._solution,
             self._solution.reduction.combinations(rows),

@@ -21,6 +21,7 @@ from ._linalg import (
     checked,
     column_squares,
     product,
+    subtract_product,
     sum_of_squares,
 )
 from ._penalty import Penalty
@@ -62,15 +63,15 @@ class Reduction:
         return by_svd(self.Z, self.y, self.rss, self.rounding * self.scale * self.active)
 
     def combinations(self, L: Array) -> Combinations:
-        """Lβ, written in terms of γ and of independent noise in the flat directions."""
-        shifted = L - np.outer(L[:, 0], self.origin)
-        offset = product(shifted[:, 1:], self.baseline[1:]) + L[:, 0] * self.level
+        """Lβ, in terms of γ and of independent noise in the flat directions. L is consumed."""
+        subtract_product(L, L[:, :1].copy(), self.origin[None])
+        offset = product(L, np.append(self.level, self.baseline[1:]))
         if self.penalty.rotation is not None:
-            shifted = product(shifted, self.penalty.rotation)
-        flat = product(shifted[:, self.penalty.flat], self.flat_inverse)
-        shifted -= product(flat, self.flat_rows)
-        shifted *= self.scale
-        return Combinations(offset, flat, shifted)
+            L = product(L, self.penalty.rotation)
+        flat = product(L[:, self.penalty.flat], self.flat_inverse)
+        subtract_product(L, flat, self.flat_rows)
+        L *= self.scale
+        return Combinations(offset, flat, L)
 
     def coefficients(self) -> Combinations:
         """β itself, with nothing p × p unless the prior was."""

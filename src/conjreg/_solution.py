@@ -107,15 +107,16 @@ class Solution:
         variances = product(self.spectrum.variances(tau).T, weight * noise)
         return float((weight * noise).sum()), float((weight * signal).sum()), variances
 
-    def correlate(self, white: Array, nodes: Nodes) -> Array:
-        """Multiply each row by the symmetric square root of γ's posterior covariance.
+    def correlate(self, white: Array, nodes: Nodes, mean: Array | float = 0.0) -> Array:
+        """Multiply each row by the symmetric square root of γ's covariance, and add V @ mean.
 
         There is one node, or one for each row. Rows start with the prior's spread, which is then
         corrected along the directions that the data inform.
         """
         posterior_sd = np.sqrt(nodes.noise[:, None] * self.spectrum.variances(nodes.tau))
         prior_sd = np.sqrt(nodes.signal[:, None]) * (not self.sees_everything)
-        result = self.spectrum.expand((posterior_sd - prior_sd) * self.spectrum.coordinates(white))
+        correction = (posterior_sd - prior_sd) * self.spectrum.coordinates(white)
+        result = self.spectrum.expand(mean + correction)
         result += prior_sd * white
         return result
 
@@ -130,8 +131,8 @@ class Solution:
         beta = np.empty((count, len(coefficients)))
         for part in blocks(count, max(2**19 // len(coefficients), 64)):
             nodes = Nodes(finite_tau[part], weight[part], noise[part], signal[part])
-            gamma = self.correlate(rng.standard_normal(beta[part].shape), nodes)
-            gamma += self.spectrum.expand(self.spectrum.means(nodes.tau))
+            white = rng.standard_normal(beta[part].shape)
+            gamma = self.correlate(white, nodes, self.spectrum.means(nodes.tau))
             flat = rng.standard_normal((len(gamma), self.reduction.flat_count))
             flat *= np.sqrt(nodes.noise)[:, None]
             np.add(coefficients.apply(gamma), product(flat, coefficients.flat.T), out=beta[part])
