@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from ._inputs import Data
-from ._linalg import SMALLEST_SQUARE, Array, sum_of_squares
+from ._linalg import SMALLEST_SQUARE, Array, Mask, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
 from ._wording import counted
@@ -106,11 +106,16 @@ def _rounding_errors(values: Array) -> Array:
     spread = values.std(axis=0)
     magnitude = 10 ** np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
     error = _FINEST * spread
+    if not _whole(values / magnitude * 1e8).all(axis=0).any():
+        return np.asarray(error)  # full precision
     for unit in (magnitude.max(axis=0), magnitude):  # fixed decimals; significant digits
         steps = unit * 10.0 ** -np.arange(9)[:, None, None]
-        multiples = values / steps
-        on_grid = (np.abs(multiples - multiples.round()) < 1e-4).all(axis=1)
+        on_grid = _whole(values / steps).all(axis=1)
         candidates = np.sqrt((steps**2).mean(axis=1) / 12)
         found = np.where(on_grid, candidates, 0.0).max(axis=0)
         error = np.maximum(error, np.where(found <= _COARSEST * spread, found, 0.0))
     return np.asarray(error)
+
+
+def _whole(values: Array) -> Mask:
+    return np.asarray(np.abs(values - values.round()) < 1e-4)

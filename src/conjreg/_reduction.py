@@ -68,7 +68,7 @@ class Reduction:
         offset = product(L, np.append(self.level, self.baseline[1:]))
         if self.penalty.rotation is not None:
             L = product(L, self.penalty.rotation)
-        flat = product(L[:, self.penalty.flat], self.flat_inverse)
+        flat = product(L.compress(self.penalty.flat, axis=1), self.flat_inverse)
         subtract_product(L, flat, self.flat_rows)
         L *= self.scale
         return Combinations(offset, flat, L)
@@ -109,7 +109,7 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
     else:
         unrotated = _rounding(column_squares(rows.H), rows.origin, data)
         rounding = product(np.abs(penalty.rotation.T), unrotated)
-    flat_inverse = _invert(flat_rows[:, flat], rounding[flat], penalty, data.columns)
+    flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
     active = ~flat & (unexplained > rounding**2)
     constant = ~flat & (spread <= rounding**2)
 
