@@ -105,7 +105,7 @@ def measure(job):
         duration(times["conjreg"]),
         duration(times["Gram"]),
         f"{peer} {duration(times[peer])}",
-        f"{ratio:.1f}×",
+        f"{ratio:.3g}×",
         f"{job.target:g}×" + ("" if ratio >= job.target else " (missed)"),
         f"{peak_memory(ours) / X.nbytes:.2f}",
     ]
