@@ -66,6 +66,12 @@ def test_genotypes_differ_by_letter_case():
     assert post.names[2:4] == ["diet[Aa]", "diet[aa]"]
 
 
+def test_a_prior_may_be_labelled_with_the_names():
+    precision = pd.Series({"intercept": 0, "a": 1, "b": 2})
+    post = cr.fit(TABLE[["a", "b"]], y, cr.NormalGamma(precision, mean=pd.Series([0, 1, 2])))
+    assert_same_fit(post, cr.fit(X[:, :2], y, cr.NormalGamma([0, 1, 2], mean=[0, 1, 2])))
+
+
 def test_booleans_are_numbers():
     post = cr.fit(TABLE.assign(diet=DIETS == "sun"), y)
     assert_same_fit(post, cr.fit(coded("sun"), y))

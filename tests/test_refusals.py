@@ -107,6 +107,7 @@ REFUSALS = {
     "semi-definite.*not symmetric": lambda: normal_gamma(np.tri(4)),
     "semi-definite.*0 on the diagonal": lambda: normal_gamma(1 - np.eye(4)),
     "precision has shape .3,.*4 coefficients: 'intercept'": lambda: normal_gamma([1, 1, 1]),
+    "labelled, but not with": lambda: normal_gamma(pd.Series(1, ["x0", "x1", "x2", "intercept"])),
     "mean has shape": lambda: normal_gamma(np.ones(4), mean=[1, 2]),
     "precision has missing": lambda: cr.NormalGamma([np.inf]),
     "both noise_df and noise_variance, or": lambda: cr.Shrinkage(noise_df=2),

@@ -20,7 +20,7 @@ from ._wording import counted
 # Relative to a column's spread: the least rounding assumed, which covers single-precision
 # arithmetic upstream, and the most, beyond which the values are discrete and not rounded.
 _FINEST, _COARSEST = 1e-5, 0.1
-_LUCK = 1e-3
+_LUCK = 1e-3  # a coincidence more probable than this is not taken for a dependence
 
 
 def without_rounding_residual(form: Form, reduction: Reduction) -> Form:

@@ -96,12 +96,9 @@ def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
 
 def _forms(reduction: Reduction) -> Iterator[Form]:
     """The fast form where there is one, then the accurate one."""
-    large = len(reduction.y) * np.count_nonzero(reduction.active) > _ALWAYS_SVD
-    if (
-        large
-        and len(reduction.y) > 2
-        and (form := by_kernel(reduction.Z, reduction.y, reduction.rss))
-    ):
+    rows, columns = len(reduction.y), np.count_nonzero(reduction.active)
+    large = rows > 2 and rows * columns > _ALWAYS_SVD
+    if large and (form := by_kernel(reduction.Z, reduction.y, reduction.rss)):
         yield form
     yield reduction.svd
 

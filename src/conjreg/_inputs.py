@@ -114,7 +114,7 @@ def _table(X: Any, argument: str) -> Any:
     if _library(X):
         from . import _frames
 
-        if hasattr(X, "collect"):
+        if type(X).__name__ == "LazyFrame":
             raise ValueError(f"{argument} is a lazy frame; call its collect() method first.")
         if hasattr(X, "columns"):
             return _frames.as_pandas(X)

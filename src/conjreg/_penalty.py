@@ -52,6 +52,11 @@ def _normal_gamma(prior: NormalGamma, columns: Columns) -> Penalty:
                 f"{counted(size, 'coefficient')}: {listing(columns.names)}. Give a value for "
                 "each, in that order."
             )
+    if any(labels != columns.names for labels in prior._labels):
+        raise ValueError(
+            "NormalGamma's precision or mean is labelled, but not with the coefficients' names in "
+            f"their order: {listing(columns.names)}. Reorder it, as with .loc[names]."
+        )
     diagonal = precision if precision.ndim == 1 else precision.diagonal()
     if (diagonal < 0).any():
         j = int(np.argmax(diagonal < 0))

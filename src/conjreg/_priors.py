@@ -3,7 +3,7 @@ b = noise_df × noise_variance; the default a = b = 0 is p(φ) ∝ 1/φ."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
@@ -71,9 +71,13 @@ class NormalGamma:
     mean: ArrayLike = 0
     noise_df: float = 0
     noise_variance: float | None = None
+    _labels: list[list[Any]] = field(default_factory=list, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("precision", "mean"):
+            # A pandas object's names are kept, so that `fit` can refuse another order.
+            axes = getattr(getattr(self, name), "axes", [])
+            self._labels.extend(list(axis) for axis in axes if axis.dtype.kind != "i")
             values = np.array(getattr(self, name), dtype=np.float64)
             if not np.isfinite(values).all():
                 raise ValueError(

@@ -7,7 +7,7 @@ falls geometrically as the step is halved.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,9 +76,6 @@ class Grid:
         """The relative change in the integral if every other node is dropped."""
         return abs(1 - 2 * float(self.nodes.weight[::2].sum()))
 
-    def resized(self, size: int) -> "Grid":
-        return Grid(self.evidence, self.prior, self.peak, self.width, self.low, self.high, size)
-
 
 def integrate(evidence: Evidence, prior: TauPrior) -> Grid:
     t, density = _scan(evidence, prior)
@@ -100,7 +97,7 @@ def integrate(evidence: Evidence, prior: TauPrior) -> Grid:
     low, high = (math.asinh((end - t1) / width) for end in ends)
     grid = Grid(evidence, prior, t1, width, low, high, _FIRST_SIZE)
     while grid.error > _TOLERANCE and grid.size < _LARGEST_SIZE:
-        grid = grid.resized(2 * grid.size - 1)
+        grid = replace(grid, size=2 * grid.size - 1)
     return grid
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -66,7 +67,7 @@ class IntegratedTau(Distribution):
 
     @cached_property
     def _dense(self) -> Grid:
-        return self.grid.resized(max(self.grid.size, _DENSE_SIZE))
+        return replace(self.grid, size=max(self.grid.size, _DENSE_SIZE))
 
     @cached_property
     def _cumulative(self) -> Array:
