@@ -151,7 +151,7 @@ class Marginals(Distribution):
         wanted = np.broadcast_to(_EVERYWHERE if exactly_at is None else exactly_at, shape)
         wanted = wanted.reshape(values.shape)
         result = np.empty(values.shape)
-        for block in self._blocks(None if exactly_at is None else wanted.any(axis=0)):
+        for block in self._blocks(None if exactly_at is None else np.ravel(wanted.any(axis=0))):
             repeats, members = np.nonzero(wanted[:, block.rows])
             for part in blocks(len(members), 2**15 // len(block.mixtures.weight)):
                 piece = block.take(members[part])

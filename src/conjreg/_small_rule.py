@@ -35,7 +35,7 @@ class SmallRules:
         self._solution, self._full = solution, grid.nodes
         self._untried, self._rules = _gauss_rules(grid), list[Nodes]()
         self._last = 0
-        self._probed = [landmark for landmark, _ in _PROBES] * 2
+        self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
         points = stdtrit(solution.evidence.df, [q for _, q in _PROBES])
         self._points = np.append(points, -points)[:, None]
         places = np.searchsorted(np.cumsum(grid.nodes.weight), _LANDMARKS)
