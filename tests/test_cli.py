@@ -72,6 +72,7 @@ def test_a_maximum_at_the_edge_is_a_note_and_not_a_python_warning(run):
 
 SAME_TABLE = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "combining accents": CLEAN.replace("ö", "o\u0308"),
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
