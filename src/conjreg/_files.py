@@ -6,13 +6,12 @@ import io
 import re
 import unicodedata
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from ._wording import counted, listing, suggestion
+from ._wording import counted, listing, repeats, suggestion
 
 _SEPARATORS = ",;\t"
 _QUOTED = re.compile('"[^"]*"')
@@ -140,6 +139,6 @@ def _tidy(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         elif column.notna().any():
             raise ValueError(f"Column {j + 1} has values but no name. Name it in the header.")
     named = list(filter(None, names))
-    if repeated := [name for name, count in Counter(named).items() if count > 1]:
+    if repeated := repeats(named):
         raise ValueError(f"The header repeats {listing(repeated)}. Give each column its own name.")
     return table.set_axis(named, axis=1)

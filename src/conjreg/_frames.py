@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 from ._columns import Columns, Factor, locate
 from ._linalg import Array
 from ._priors import Prior, Reference, Shrinkage, column_keys
-from ._wording import listing
+from ._wording import listing, repeats
 
 _NUMBER_KINDS = "biuf"
 _LABEL_NAME = re.compile(
@@ -191,7 +190,7 @@ def _matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
 
 
 def _refuse_repeats(names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := repeats(names):
         remedy = "Rename or drop the repeats."
         if "intercept" in repeated:
             remedy = "fit adds the intercept itself: drop that column or pass intercept=False."

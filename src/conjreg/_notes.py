@@ -66,10 +66,9 @@ def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[
     reduction = solution.reduction
     if reduction.penalty.rotation is not None:
         return
-    pinned = reduction.constant & (reduction.scale == 0)
-    uninformed = ~reduction.penalty.flat & ~reduction.active & ~pinned
+    uninformed = (reduction.scale > 0) & ~reduction.active
     for mask, consequence in (
-        (pinned, "Constant, so fixed at 0 with no interval"),
+        (reduction.pinned, "Constant, so fixed at 0 with no interval"),
         (uninformed, "Constant or explained by the unshrunk columns, so left at the prior"),
     ):
         if mask.any():

@@ -127,8 +127,7 @@ class Posterior:
         A constant column has mean 0 and nothing else.
         """
         table = self.coef.summary(level)
-        reduction = self._solution.reduction
-        if (pinned := reduction.constant & (reduction.scale == 0)).any():
+        if (pinned := self._solution.reduction.pinned).any():
             table.loc[pinned, table.columns[1:]] = np.nan
         return table
 
@@ -143,10 +142,10 @@ class Posterior:
         solution, sigma = self._solution, self.sigma
         tau = np.array([self.tau.median(), *self.tau.interval(level)])
         finite = np.minimum(tau, solution.evidence.ceiling)
-        signal = finite * solution.reduction.total_variance
-        rows = {"signal_share": signal / (1 + signal), "tau": tau}
-        if not isinstance(self._prior, Shrinkage):
-            rows = {}
+        rows = {}
+        if isinstance(self._prior, Shrinkage):
+            signal = finite * solution.reduction.total_variance
+            rows = {"signal_share": signal / (1 + signal), "tau": tau}
         effective_rank = solution.spectrum.effective_rank(finite)
         rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
         rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])

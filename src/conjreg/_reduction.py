@@ -42,8 +42,7 @@ class Reduction:
     Z: Array
     y: Array  # the part of y that Z's rows from the k-th on can fit
     rss: float  # the part that no column can
-    scale: Array  # θ_j = scale_j γ_j; 0 for flat columns and for pinned constant ones
-    constant: Mask  # shrunk columns that never vary
+    scale: Array  # θ_j = scale_j γ_j; 0 for flat columns and for pinned ones
     active: Mask  # shrunk columns that the flat ones do not explain
     total_variance: float  # v, which turns τ into the signal share
     flat_rows: Array  # Q'H, where QR is the factorisation of the flat columns
@@ -57,6 +56,11 @@ class Reduction:
     @property
     def flat_count(self) -> int:
         return len(self.flat_inverse)
+
+    @property
+    def pinned(self) -> Mask:
+        """Constant columns, whose coefficients standardising fixes at 0."""
+        return np.asarray(~self.penalty.flat & (self.scale == 0))
 
     @cached_property
     def svd(self) -> Spectrum:
@@ -111,7 +115,7 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
         rounding = product(np.abs(penalty.rotation.T), unrotated)
     flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
     active = ~flat & (unexplained > rounding**2)
-    constant = ~flat & (spread <= rounding**2)
+    constant = spread <= rounding**2
 
     variances = np.where(flat | constant, 0.0, spread / max(count - centred, 1))
     precision = variances if penalty.precision is None else np.where(flat, 0.0, penalty.precision)
@@ -135,7 +139,6 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
         y=y,
         rss=rss,
         scale=scale,
-        constant=constant,
         active=active,
         total_variance=float((variances * scale**2).sum()),
         flat_rows=flat_rows,

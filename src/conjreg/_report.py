@@ -2,14 +2,13 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._columns import Columns
 from ._priors import NormalGamma, Prior, Reference
-from ._wording import counted
+from ._wording import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,8 +30,8 @@ def report(post: "Posterior", columns: Columns, ignored_rows: int) -> str:
     # Probabilities tie at 0 or 1 for very clear effects; the distance from zero breaks the ties.
     candidates = table[shrunk].dropna()
     distance = (candidates["mean"].abs() / (candidates["upper"] - candidates["lower"])).fillna(0)
-    doubt = (candidates["prob_positive"] - 0.5).abs().round(6)
-    clearest = candidates.iloc[np.lexsort((-distance, -doubt))]
+    certainty = (candidates["prob_positive"] - 0.5).abs().round(6)
+    clearest = candidates.iloc[np.lexsort((-distance, -certainty))]
 
     hyperparameters = post.hyperparameters().rename(index=lambda name: name.replace("_", " "))
     sections = [
@@ -101,15 +100,10 @@ def _model(post: "Posterior", columns: Columns) -> list[str]:
             label += f" (reference {references[label]})"
         groups[bool(shrunk[columns.span(position)].any())].append(label)
     return [
-        _paragraph("Not shrunk: ", _some(groups[False], _MOST_KEPT)),
-        _paragraph("Shrunk:     ", _some(groups[True], 5)),
+        _paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
+        _paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
         _paragraph("Prior:      ", describe(post.prior)),
     ]
-
-
-def _some(labels: Sequence[str], most: int) -> str:
-    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
-    return ", ".join(labels[:most]) + rest or "nothing"
 
 
 def _paragraph(lead: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """Few nodes for many marginals.
 
 Quantiles cost (combinations) × (nodes) × (Newton steps) evaluations of the T distribution. A
-Gauss rule for τ's posterior needs 6 to 40 nodes where the trapezoid rule has 129. It is accepted
+Gauss rule for τ's posterior needs 6 to 48 nodes where the trapezoid rule has 129. It is accepted
 only after it reproduces the full rule on the combinations that are most sensitive to τ.
 """
 

@@ -1,14 +1,19 @@
 """Phrases shared by errors, notes and the printed fit."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
 
-def listing(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, quoted, and how many more there are."""
+def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str] = repr) -> str:
+    """The first few items, quoted by default, and how many more there are."""
     every = list(items)
-    shown = ", ".join(repr(item) for item in every[:most])
+    shown = ", ".join(map(show, every[:most]))
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def repeats(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def counted(count: int, noun: str) -> str:
