@@ -90,6 +90,12 @@ def test_other_spellings_of_the_same_table(run, content):
     assert run(content, f"{OPTIONS} --json") == run(CLEAN, f"{OPTIONS} --json")
 
 
+def test_an_empty_row_does_not_turn_booleans_into_text(run):
+    content = TABLE.assign(treated=TABLE["age"] > 0).to_csv(index=False)
+    assert run(content)[0] == 0
+    assert run(content + "\n") == run(content)
+
+
 def test_gzip(run):
     assert run(gzip.compress(CLEAN.encode()), name="table.csv.gz") == run(CLEAN)
 

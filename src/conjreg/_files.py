@@ -122,6 +122,7 @@ def _decimal_mark(separator: str, body: str) -> str:
 
 def _tidy(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Name the columns, take an unnamed first one as row labels, and drop what is empty."""
+    table = table.dropna(how="all").infer_objects()  # an empty row turns booleans into objects
     for j in table.select_dtypes(exclude=["number", "bool"]):
         text = table[j].astype("string").str.strip()
         table[j] = text.mask(text == "")
