@@ -4,13 +4,18 @@ PYTHON ?= python3
 CORE := .venv-demo
 DEV := .venv
 
-.PHONY: demo test lint bench check-install clean
+.PHONY: demo test validate lint bench check-install clean
 
 demo: $(CORE)/installed
 	@$(CORE)/bin/conjreg demo
 
 test: $(DEV)/installed
 	$(DEV)/bin/pytest
+
+validate: $(DEV)/installed
+	@$(DEV)/bin/python -c 'import conjreg.models'
+	$(DEV)/bin/pytest validation -m '' -q -s
+	$(DEV)/bin/python -m benchmarks.sampling
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .

@@ -4,10 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["Distribution", "NormalGamma", "Posterior", "Reference", "Shrinkage", "data", "fit"]
+__all__ = [
+    "Check",
+    "Distribution",
+    "NormalGamma",
+    "Posterior",
+    "Reference",
+    "Shrinkage",
+    "check",
+    "data",
+    "fit",
+]
 
 if TYPE_CHECKING:
     from . import data
+    from ._checker import Check, check
     from ._distribution import Distribution
     from ._fit import fit
     from ._posterior import Posterior
@@ -15,11 +26,13 @@ if TYPE_CHECKING:
 else:
     # Names load on first use, so that `conjreg --help` does not wait for NumPy.
     _HOMES = {
+        "Check": "._checker",
         "Distribution": "._distribution",
         "NormalGamma": "._priors",
         "Posterior": "._posterior",
         "Reference": "._priors",
         "Shrinkage": "._priors",
+        "check": "._checker",
         "fit": "._fit",
     }
 

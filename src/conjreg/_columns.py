@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from ._linalg import Array
 from ._wording import counted, suggestion
 
 
@@ -52,6 +55,12 @@ class Columns:
 
     def span(self, position: int) -> slice:
         return slice(self.start(position), self.start(position + 1))
+
+    def with_intercept(self, X: Array) -> Array:
+        """A new matrix with a column for each coefficient."""
+        H = np.ones((len(X), self.width))
+        H[:, self.intercept :] = X
+        return H
 
 
 def locate(keys: tuple[str | int, ...], names: Sequence[str], argument: str) -> list[int]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from ._linalg import Array, Index, column_squares, product
 from ._spectrum import Spectrum
@@ -30,6 +31,14 @@ class Combinations:
         """Some combinations' coordinates in V, and their squared lengths."""
         directions = self.shrunk[rows]
         return spectrum.coordinates(directions), column_squares(directions.T)
+
+    def invert(self, values: Array) -> tuple[Array, Array]:
+        """γ and σξ for each row of `values`, if these combinations determine them."""
+        used = self.shrunk.any(axis=0)
+        solved = _solve_rows(np.hstack([self.shrunk[:, used], self.flat]), values - self.offset)
+        gamma = np.zeros((len(values), len(used)))
+        gamma[:, used], flat = np.hsplit(solved, [np.count_nonzero(used)])
+        return gamma, flat
 
 
 @dataclass(frozen=True)
@@ -59,3 +68,19 @@ class Coefficients(Combinations):
         chosen = self.flat_positions[stored] - rows.start
         coordinates[chosen], lengths[chosen] = super().project(spectrum, stored)
         return coordinates, lengths
+
+    def invert(self, values: Array) -> tuple[Array, Array]:
+        gamma = values - self.offset
+        of_flat = gamma[:, self.flat_positions]
+        gamma /= np.where(self.scale > 0, self.scale, np.inf)
+        of_flat -= product(gamma, self.shrunk.T)
+        return gamma, _solve_rows(self.flat[self.flat_positions], of_flat)
+
+
+def _solve_rows(matrix: Array, rows: Array) -> Array:
+    """x with matrix @ x = row, for each row. The equations may differ widely in their units."""
+    if not matrix.size:
+        return rows
+    unit = np.abs(matrix).max(axis=1)
+    factors = linalg.lu_factor(matrix / unit[:, None])
+    return np.asarray(linalg.lu_solve(factors, (rows / unit).T, check_finite=False).T)

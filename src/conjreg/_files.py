@@ -6,7 +6,8 @@ import io
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -21,10 +22,26 @@ _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
 
 
+class NoHeaderError(ValueError):
+    """`names` are those on the line that looks most like a header."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"No line looks like the header; the widest has {listing(names)}.")
+        self.names = names
+
+
 def read_table(path: Path, response: str) -> pd.DataFrame:
     """The table whose header line has the response, indexed by line number."""
-    text = _read_text(path)
-    header_line, separator, names = _header(text.split("\n", _TITLE_LINES)[:_TITLE_LINES], response)
+    try:
+        return parse_table(read_text(path), lambda names: _match(response, names) is not None)
+    except NoHeaderError as error:
+        hint = suggestion(response, error.names)
+        raise ValueError(f"--y: there is no column {response!r}. {hint}") from None
+
+
+def parse_table(text: str, is_header: Callable[[Sequence[str]], bool]) -> pd.DataFrame:
+    """The table below the first line whose names satisfy `is_header`, indexed by line number."""
+    header_line, separator, names = _header(text, is_header)
     body = "".join(text.split("\n", header_line)[header_line:])
     del text
     _refuse_ragged_rows(body, separator, names, header_line)
@@ -45,7 +62,7 @@ def read_table(path: Path, response: str) -> pd.DataFrame:
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        raise ValueError(f"Cannot read {path}; look for an unclosed quote. {error}") from error
+        raise ValueError(f"Cannot read the table; look for an unclosed quote. {error}") from error
     table.index += header_line + 1
     return _tidy(table.copy(), names)  # the copy joins pandas's one-column blocks, which are slow
 
@@ -70,7 +87,7 @@ def _match(name: str, names: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -82,15 +99,16 @@ def _read_text(path: Path) -> str:
         raise ValueError(f"Cannot read {path}: {reason}.") from error
 
 
-def _header(lines: list[str], response: str) -> tuple[int, str, list[str]]:
+def _header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[int, str, list[str]]:
     """The header's line number, its separator and its names."""
     widest: list[str] = []
-    for number, line in enumerate(lines, start=1):
+    lines = enumerate((match[1] for match in re.finditer("(.*)\n?", text)), start=1)
+    for number, line in islice(((n, line) for n, line in lines if line), _TITLE_LINES):
         separator = max(_SEPARATORS, key=_QUOTED.sub("", line).count)
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         names = [field.strip() for field in fields]
         filled = list(filter(None, names))
-        if len(filled) > 1 and _match(response, names):
+        if len(filled) > 1 and is_header(filled):
             return number, separator, names
         widest = max(widest, filled, key=len)
     if len(widest) < 2:
@@ -98,7 +116,7 @@ def _header(lines: list[str], response: str) -> tuple[int, str, list[str]]:
             "The file is empty or has only one column. Its columns must be separated by commas, "
             "semicolons or tabs."
         )
-    raise ValueError(f"--y: there is no column {response!r}. {suggestion(response, widest)}")
+    raise NoHeaderError(widest)
 
 
 def _refuse_ragged_rows(body: str, separator: str, names: list[str], header_line: int) -> None:

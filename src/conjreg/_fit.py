@@ -16,7 +16,7 @@ from ._linalg import ROUTE_TOLERANCE
 from ._notes import boundary_note
 from ._penalty import penalty_for
 from ._posterior import Posterior
-from ._priors import NormalGamma, Prior, Reference, Shrinkage
+from ._priors import DEFAULT_PRIOR, NormalGamma, Prior, Reference, Shrinkage
 from ._quadrature import integrate
 from ._reduction import Reduction, reduce
 from ._solution import Solution
@@ -28,11 +28,9 @@ from ._wording import counted
 # Up to this many values in Z, an SVD is as quick as the kernel route.
 _ALWAYS_SVD = 2**10
 
-_DEFAULT_PRIOR = Shrinkage()
-
 
 def fit(
-    X: Any, y: Any, prior: Prior = _DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any, y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
 ) -> Posterior:
     """The exact posterior of y = intercept + Xβ + ε, with ε_i ~ N(0, 1 / (w_i φ)).
 

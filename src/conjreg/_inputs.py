@@ -24,7 +24,12 @@ class Data:
     mean: Array  # of X's columns, weighted
     columns: Columns
     response: str | None
+    row_labels: Sequence[Any]
     ignored_rows: int
+
+    def design(self) -> Array:
+        """H: a copy of X, behind the intercept's column."""
+        return self.columns.with_intercept(self.X)
 
 
 def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -> Data:
@@ -58,7 +63,7 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
         raise ValueError("y has only values too small to square safely. Rescale it.")
     mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
     _refuse_response_in_X(X, y, response, columns)
-    return Data(X, y, weights, mean, columns, response, given_rows - len(y))
+    return Data(X, y, weights, mean, columns, response, rows, given_rows - len(y))
 
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:

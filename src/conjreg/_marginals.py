@@ -80,7 +80,7 @@ class Marginals(Distribution):
         self._extra_noise = extra_noise
         self._size = len(combinations)
         self._shape = () if single else (self._size,)
-        self._approximate = self._size >= _MANY and isinstance(solution.tau, IntegratedTau)
+        self._approximate = self._size >= _MANY and solution.integrates_tau
 
     def mean(self) -> Values:
         solution = self._solution

@@ -158,8 +158,7 @@ class Posterior:
         by default a new row has the training rows' average noise variance.
         """
         X, weights, labels = new_rows(X_new, weights, self._columns)
-        H = np.ones((len(X), self._columns.width))
-        H[:, self._columns.intercept :] = X
+        H = self._columns.with_intercept(X)
         combinations = self._solution.reduction.combinations(H)
         if not noise:
             return Marginals(self._solution, combinations, "regression mean", labels)
@@ -208,10 +207,29 @@ class Posterior:
             raise ValueError(f"n must be a whole number of draws; got {n!r}.")
         return self._solution.draw(int(n), np.random.default_rng(rng))
 
+    def to_arviz(
+        self,
+        X: Any = None,
+        y: Any = None,
+        weights: Any = None,
+        *,
+        draws: int = 1000,
+        chains: int = 4,
+        rng: np.random.Generator | int | None = 0,
+    ) -> Any:
+        """Exact, independent draws as ArviZ data. Needs the mcmc extra.
+
+        Given the data of the fit, it adds the pointwise log likelihood, for `arviz.loo` and
+        `arviz.compare`, and posterior predictive draws.
+        """
+        from ._arviz import to_arviz
+
+        return to_arviz(self, X, y, weights, (chains, draws), np.random.default_rng(rng))
+
     def textbook(self, tau: float | None = None) -> Textbook:
         """b̄, B, q, a', b', s and joint tests, at the fit's fixed τ or at the one given."""
         solution = self._solution
-        if tau is None and not isinstance(solution.tau, FixedTau):
+        if tau is None and solution.integrates_tau:
             raise ValueError(
                 "These quantities hold for one tau, and this fit integrates it out. Choose one, "
                 "as in post.textbook(post.tau.median())."

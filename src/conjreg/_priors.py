@@ -99,6 +99,10 @@ class Reference:
 Prior = Shrinkage | NormalGamma | Reference
 
 
+def has_tau_prior(prior: Prior) -> bool:
+    return isinstance(prior, Shrinkage) and not isinstance(prior.tau, float | str)
+
+
 def column_keys(given: Iterable[str | int] | str | int, argument: str) -> tuple[str | int, ...]:
     """One or several names or positions, as a tuple."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -150,3 +154,6 @@ def _check_noise_prior(df: float, variance: float | None) -> None:
             "Give both noise_df and noise_variance, or neither: noise_variance is a guess at "
             "sigma squared, and noise_df is how many observations that guess is worth."
         )
+
+
+DEFAULT_PRIOR = Shrinkage()

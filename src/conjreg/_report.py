@@ -1,21 +1,19 @@
 """A posterior on one screen, or as a JSON-ready record."""
 
 import math
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._columns import Columns
 from ._priors import NormalGamma, Prior, Reference
-from ._wording import counted, listing
+from ._wording import counted, listing, paragraph, printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ._posterior import Posterior
 
-_WIDTH = 80
 _LABEL_WIDTH = 28
 _MOST_KEPT, _MOST_SHRUNK = 10, 8
 
@@ -35,11 +33,11 @@ def report(post: "Posterior", columns: Columns, ignored_rows: int) -> str:
 
     hyperparameters = post.hyperparameters().rename(index=lambda name: name.replace("_", " "))
     sections = [
-        [_printable(title), *_model(post, columns)],
+        [printable(title), *_model(post, columns)],
         _table("95% intervals", hyperparameters),
         _coefficients("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
         _coefficients("Shrunk", "clearest", clearest, _MOST_SHRUNK),
-        [_paragraph("Note: ", note) for note in post.notes],
+        [paragraph("Note: ", note) for note in post.notes],
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
@@ -52,7 +50,7 @@ def record(post: "Posterior") -> dict[str, Any]:
         "rows": post.rows,
         "prior": describe(post.prior),
         "df": post.df,
-        "log_evidence": _json_number(post.log_evidence),
+        "log_evidence": json_number(post.log_evidence),
         **dict(zip(*_json_rows(post.hyperparameters()), strict=True)),
         "reference_levels": {name: str(level) for name, level in post.reference_levels.items()},
         "coef": [
@@ -100,15 +98,10 @@ def _model(post: "Posterior", columns: Columns) -> list[str]:
             label += f" (reference {references[label]})"
         groups[bool(shrunk[columns.span(position)].any())].append(label)
     return [
-        _paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
-        _paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
-        _paragraph("Prior:      ", describe(post.prior)),
+        paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
+        paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
+        paragraph("Prior:      ", describe(post.prior)),
     ]
-
-
-def _paragraph(lead: str, text: str) -> str:
-    indent = " " * len(lead)
-    return textwrap.fill(_printable(text), _WIDTH, initial_indent=lead, subsequent_indent=indent)
 
 
 def _coefficients(title: str, choice: str, table: "pd.DataFrame", most: int) -> list[str]:
@@ -120,7 +113,7 @@ def _coefficients(title: str, choice: str, table: "pd.DataFrame", most: int) -> 
 def _table(title: str, table: "pd.DataFrame") -> list[str]:
     lines = [title.ljust(_LABEL_WIDTH) + "".join(f"{name:>10}" for name in table.columns)]
     for label, values in zip(table.index, table.to_numpy(), strict=True):
-        name = _printable(f"  {label}")
+        name = printable(f"  {label}")
         if len(name) > _LABEL_WIDTH:  # the end of a long name is what tells levels apart
             name = f"{name[:14]}...{name[17 - _LABEL_WIDTH :]}"
         cells = map(_cell, values, table.columns)
@@ -134,18 +127,13 @@ def _cell(value: float, column: str) -> str:
     return f"{value:.4g}" if value == 0 or 0.01 <= abs(value) < 9999.5 else f"{value:.3g}"
 
 
-def _printable(text: str) -> str:
-    """Names come from users' files, and must not act as terminal commands."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
 def _json_rows(table: "pd.DataFrame") -> tuple[list[str], list[dict[str, float | str | None]]]:
     keys = table.columns.tolist()
     rows = table.to_numpy().tolist()
-    return table.index.tolist(), [dict(zip(keys, map(_json_number, r), strict=True)) for r in rows]
+    return table.index.tolist(), [dict(zip(keys, map(json_number, r), strict=True)) for r in rows]
 
 
-def _json_number(value: float) -> float | str | None:
+def json_number(value: float) -> float | str | None:
     """JSON has no NaN or infinity. Python's float() and JavaScript's Number() read these back."""
     if math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"

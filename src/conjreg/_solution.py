@@ -11,7 +11,7 @@ from ._evidence import Evidence, Nodes
 from ._linalg import ROUTE_TOLERANCE, Array, Index, Mask, blocks, column_squares, product
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
-from ._tau import TauPosterior
+from ._tau import IntegratedTau, TauPosterior
 
 
 class Parts(NamedTuple):
@@ -37,6 +37,18 @@ class Solution:
     @property
     def spectrum(self) -> Spectrum:
         return self.evidence.form.spectrum
+
+    @property
+    def integrates_tau(self) -> bool:
+        return isinstance(self.tau, IntegratedTau)
+
+    def require_density(self) -> None:
+        if not self.tau.nodes.noise.any():
+            raise ValueError(
+                "The data are fitted exactly, so the posterior has sigma = 0, and no density to "
+                "sample or check. Give a noise prior (noise_df, noise_variance), or integrate "
+                "tau out if it was 'mml'."
+            )
 
     def evidence_for(self, tau: Array) -> Evidence:
         """The evidence, by a route that is accurate at these τ whatever their posterior weight."""

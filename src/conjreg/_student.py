@@ -11,6 +11,7 @@ from ._distribution import CubicTable, invert_cdf, log_mixture
 from ._linalg import Array, Index, product
 
 _HALF_TABLE = 512
+_TABLE_DF = 3  # heavier tails than this are not smooth at the table's ends
 _KNEE = 2.0  # the table is uniform in z / (_KNEE + |z|), which spans the whole line
 
 
@@ -29,6 +30,25 @@ def _cdf_table(df: float) -> CubicTable:
     slopes = np.exp(_log_density(df, z)) * (_KNEE - z) ** 2 / (_KNEE * _HALF_TABLE)
     slopes = np.append(0.0, slopes)
     return CubicTable(np.append(values, 1 - values[-2::-1]), np.append(slopes, slopes[-2::-1]))
+
+
+def _from_table(df: float, z: Array) -> tuple[Array, Array]:
+    """The standard T's CDF and density. z is overwritten."""
+    squeeze = np.abs(z)
+    squeeze += _KNEE
+    np.divide(_HALF_TABLE, squeeze, out=squeeze)
+    z *= squeeze
+    z += _HALF_TABLE
+    cdf, pdf = _cdf_table(df)(z)
+    squeeze *= squeeze
+    pdf *= squeeze
+    pdf *= _KNEE / _HALF_TABLE
+    return cdf, pdf
+
+
+def quick_cdf(df: float, z: Array) -> Array:
+    """The standard T's CDF, to within 1e-10. z may be overwritten."""
+    return _from_table(df, z)[0] if df >= _TABLE_DF else np.asarray(special.stdtr(df, z))
 
 
 @dataclass(frozen=True)
@@ -52,7 +72,7 @@ class StudentMixtures:
     def tail(self, x: Array, upper: bool = False) -> Array:
         """The probability below x, or above it."""
         z = (self.location - x if upper else x - self.location) * self.inverse_scale
-        cdf = self._from_table(z)[0] if self._uses_table else special.stdtr(self.df, z)
+        cdf = quick_cdf(self.df, z) if self.tabulated else special.stdtr(self.df, z)
         return product(cdf.T, self.weight)
 
     def logpdf(self, x: Array) -> Array:
@@ -72,28 +92,15 @@ class StudentMixtures:
 
     @property
     def _uses_table(self) -> bool:
-        return self.tabulated and self.df >= 3  # heavier tails are not smooth at the table's ends
+        return self.tabulated and self.df >= _TABLE_DF
 
     def _cdf_and_pdf(self, x: Array, which: Index) -> tuple[Array, Array]:
         some = self.take(which) if len(which) < self.location.shape[1] else self
         z = x - some.location
         z *= some.inverse_scale
         if self._uses_table:
-            cdf, pdf = self._from_table(z)
+            cdf, pdf = _from_table(self.df, z)
         else:
             cdf, pdf = special.stdtr(self.df, z), np.exp(_log_density(self.df, z))
         pdf *= some.inverse_scale
         return product(cdf.T, self.weight), product(pdf.T, self.weight)
-
-    def _from_table(self, z: Array) -> tuple[Array, Array]:
-        """The standard T's CDF and density. z is overwritten."""
-        squeeze = np.abs(z)
-        squeeze += _KNEE
-        np.divide(_HALF_TABLE, squeeze, out=squeeze)
-        z *= squeeze
-        z += _HALF_TABLE
-        cdf, pdf = _cdf_table(self.df)(z)
-        squeeze *= squeeze
-        pdf *= squeeze
-        pdf *= _KNEE / _HALF_TABLE
-        return cdf, pdf

@@ -1,5 +1,6 @@
 """Phrases shared by errors, notes and the printed fit."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
@@ -25,3 +26,14 @@ def suggestion(name: str, known: Sequence[str]) -> str:
     nearest = [other for other in known if other.casefold() == name.casefold()]
     nearest = nearest or get_close_matches(name, known)
     return f"Did you mean {listing(nearest)}?" if nearest else f"The names are {listing(known)}."
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not act as terminal commands."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def paragraph(lead: str, text: str) -> str:
+    """Text wrapped for a terminal, and indented to clear its lead."""
+    indent = " " * len(lead)
+    return textwrap.fill(printable(text), 80, initial_indent=lead, subsequent_indent=indent)

@@ -1,0 +1,92 @@
+"""ArviZ's diagnostics, and a verdict on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from conjreg._linalg import Array
+from conjreg._wording import counted, paragraph
+
+from ._whitened import PREFIX
+
+_ENOUGH_ESS = 400
+_DIGITS = {"size": 0, "r_hat": 3, "limit": 3, "ess_bulk": 0, "ess_tail": 0}
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """The result of `diagnose`. Print it for the verdict. It is true if no problem was found.
+
+    Attributes
+    ----------
+    table : for each variable, its `size`, the highest `r_hat` of its elements and the `limit` for
+        that, and their lowest `ess_bulk` and `ess_tail`.
+    divergences : their number, or None if the sampler reports none.
+    problems : a sentence for each.
+    """
+
+    table: pd.DataFrame
+    divergences: int | None
+    problems: list[str]
+
+    def __bool__(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        verdict = "Not converged" if self.problems else "Converged"
+        if self.divergences is not None:
+            verdict += f", with {counted(self.divergences, 'divergence')}"
+        problems = [paragraph("- ", problem) for problem in self.problems]
+        digits = {name: f"{{:.{places}f}}".format for name, places in _DIGITS.items()}
+        table = self.table.to_string(formatters=digits, col_space=9)
+        return "\n".join([f"{verdict}; each variable's worst element:", table, *problems])
+
+
+def diagnose(draws: Any) -> Convergence:
+    """R-hat, bulk and tail ESS and divergences, for ArviZ data. Constants are left out.
+
+    One number is held to the usual R-hat of 1.01. The highest of many exceeds that by chance, so
+    the limit rises with a variable's size: to 1.022 for 1,000 elements and four chains.
+    """
+    rows = {}
+    for name, variable in draws["posterior"].data_vars.items():
+        values = variable.transpose("chain", "draw", ...).to_numpy()
+        values = values.reshape(*values.shape[:2], -1)
+        values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
+        if values.size and not name.startswith(PREFIX):
+            rows[name] = _worst(values)
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=list(_DIGITS))
+    flags = draws["sample_stats"].get("diverging") if "sample_stats" in draws else None
+    divergences = None if flags is None else int(flags.sum())
+    return Convergence(table, divergences, list(_problems(table, divergences)))
+
+
+def _worst(values: Array) -> tuple[float, ...]:
+    chains, _, size = values.shape
+    # R-hat² − 1 is roughly proportional to a χ² variable, on one df less than the half-chains.
+    growth = special.chdtri(2 * chains - 1, 0.05 / size) / special.chdtri(2 * chains - 1, 0.05)
+    with np.errstate(all="ignore"):  # a stuck chain has no variance
+        r_hat = np.max(az.rhat(values)) if chains > 1 else np.nan
+        bulk, tail = az.ess(values), az.ess(values, method="tail", prob=(0.05, 0.95))
+    return size, r_hat, 1 + 0.01 * growth, np.min(bulk), np.min(tail)
+
+
+def _problems(table: pd.DataFrame, divergences: int | None) -> Iterator[str]:
+    def among(rows: "pd.Series[bool]") -> str:
+        return ", ".join(table.index[rows])
+
+    if table.empty:
+        yield "The chains never move."
+    if (unknown := table["r_hat"].isna()).any():
+        yield f"There is no R-hat for {among(unknown)}: it needs two chains of numbers, or more."
+    if (high := table["r_hat"] > table["limit"]).any():
+        yield f"The chains disagree about {among(high)}. Draw more, or reparametrise."
+    if (few := table[["ess_bulk", "ess_tail"]].min(axis=1) < _ENOUGH_ESS).any():
+        yield f"The effective sample size is below {_ENOUGH_ESS} for {among(few)}. Draw more."
+    if divergences:
+        yield "Divergences can bias the draws. Raise target_accept, or reparametrise."

@@ -1,0 +1,66 @@
+"""The arguments of `fit`, as the arrays that a PyMC model is written in."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from conjreg._arviz import coordinates
+from conjreg._fit import fit
+from conjreg._inputs import training_data
+from conjreg._linalg import Array
+from conjreg._priors import NormalGamma, Prior, Shrinkage, has_tau_prior
+
+
+class Design:
+    """The data and the prior, in the user's units.
+
+    It fits the closed form too, so that a model refuses what `fit` refuses: for those data the
+    posterior is improper, and a sampler would return nonsense.
+    """
+
+    def __init__(self, X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> None:
+        self.solution = fit(X, y, prior, intercept, weights)._solution
+        self.solution.require_density()
+        data = training_data(X, y, weights, prior, bool(intercept))
+        self.prior, self.intercept = prior, data.columns.intercept
+        self.coords = coordinates(data)
+        self.H, self.y = data.design(), data.y.copy()
+        self.weights = np.ones(len(self.y)) if data.weights is None else data.weights.copy()
+        self.level = self.intercept * float(np.average(self.y, weights=self.weights))
+        self.spread = float(np.average((self.y - self.level) ** 2, weights=self.weights)) or 1.0
+        self.flat = self.solution.reduction.penalty.flat
+
+    def fixed_tau(self) -> float:
+        if has_tau_prior(self.prior):
+            raise ValueError(
+                "This prior integrates tau out, so its model is hierarchical_tau. For "
+                "normal_gamma, fix tau at a number or with 'mml'."
+            )
+        return float(self.solution.tau.mean())
+
+    @cached_property
+    def means(self) -> Array:
+        """Of H's columns, if an intercept can absorb them."""
+        means: Array = self.intercept * np.average(self.H, axis=0, weights=self.weights)
+        means[0] = 0.0
+        return means
+
+    @cached_property
+    def variances(self) -> Array:
+        squares: Array = self.weights @ (self.H - self.means) ** 2
+        return squares / max(len(self.y) - self.intercept, 1)
+
+    @cached_property
+    def precision(self) -> Array:
+        """C at τ = 1, as a diagonal or a matrix."""
+        if isinstance(self.prior, NormalGamma):
+            return np.asarray(self.prior.precision)
+        standardize = isinstance(self.prior, Shrinkage) and self.prior.standardize
+        return np.where(self.flat, 0.0, self.variances if standardize else 1.0)
+
+    @property
+    def total_variance(self) -> float:
+        """v, which turns τ into the signal share."""
+        shrunk = ~self.flat & ~self.solution.reduction.pinned
+        return float((self.variances[shrunk] / self.precision[shrunk]).sum())

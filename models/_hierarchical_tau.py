@@ -1,0 +1,39 @@
+"""The conjugate model, with a prior on τ."""
+
+from typing import Any
+
+import pymc as pm
+
+from conjreg._priors import DEFAULT_PRIOR, Shrinkage
+
+from ._design import Design
+from ._literal import literal_form
+from ._tau_prior import tau_variable
+from ._whitened import whitened_form
+
+
+def hierarchical_tau(
+    X: Any,
+    y: Any,
+    prior: Shrinkage = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    literal: bool = False,
+) -> pm.Model:
+    """The model that `conjreg.fit` solves with these arguments, for a prior that integrates τ out.
+
+        τ ~ its prior    φ ~ Gamma(a/2, rate b/2)    β_j | φ, τ ~ N(0, τ/(c_j φ))
+        y_i ~ N(h_i'β, 1/(w_i φ))
+
+    It has `beta`, `phi`, `tau`, and the observed `y`. By default the sampler moves in coordinates
+    where, given τ, the posterior is nearly standard normal. With `literal=True` it moves β and φ
+    themselves, and the model uses none of the closed form's algebra; on wide data NUTS then needs
+    a noise prior and long chains.
+    """
+    design = Design(X, y, prior, intercept, weights)
+    with pm.Model(coords=design.coords) as model:
+        tau = tau_variable(design)
+        phi, fitted = (literal_form if literal else whitened_form)(design, tau)
+        pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
+    return model

@@ -1,0 +1,80 @@
+"""φ and β as a textbook states them. Nothing here is computed from the posterior."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from conjreg._linalg import Array, Mask
+
+from ._design import Design
+from ._noise_prior import improper, noise_precision
+
+
+def literal_form(design: Design, tau: Any) -> tuple[Any, Any]:
+    """Add `phi` and `beta` to the model, and return φ and Hβ."""
+    phi = noise_precision("phi", design.prior, start=1 / (design.spread * design.weights.mean()))
+
+    # Standardising leaves a constant column no prior variance, and τ = 0 leaves none to any.
+    zero_tau = not design.solution.integrates_tau and design.fixed_tau() == 0
+    free = design.flat if zero_tau else ~design.solution.reduction.pinned
+    beta = pt.zeros(len(free))
+    if free.all():
+        beta = _coefficients("beta", "coef", design, free, phi / tau)
+    else:
+        if free.any():
+            beta = beta[free].set(_coefficients("free_beta", None, design, free, phi / tau))
+        beta = pm.Deterministic("beta", beta, dims="coef")
+    return phi, pt.dot(design.H, beta)
+
+
+def _coefficients(name: str, dims: str | None, design: Design, free: Mask, weight: Any) -> Any:
+    """β ~ N(m, (weight × C)⁻¹), flat where C is zero."""
+    C = design.precision
+    C = C[free] if C.ndim == 1 else C
+    m = np.broadcast_to(getattr(design.prior, "mean", 0.0), free.shape)[free]
+    rank = np.count_nonzero(~design.flat[free])
+    layout = {"dims": dims, "shape": len(m), "transform": _Standardised(design, free)}
+
+    if rank == len(m) and C.ndim == 1:
+        return pm.Normal(name, m, tau=weight * C, **layout)
+    if rank == len(m):
+        root = np.linalg.cholesky(np.linalg.inv(C))
+        return pm.MvNormal(name, m, chol=root / pt.sqrt(weight), **layout)
+    start = np.eye(1, len(m))[0] * design.level
+    beta = improper(name, pt.zeros_like, start, **layout)
+    if rank:
+        squares = pt.dot(beta - m, C * (beta - m) if C.ndim == 1 else pt.dot(C, beta - m))
+        pm.Potential("beta_prior", (rank * pt.log(weight) - weight * squares) / 2)
+    return beta
+
+
+class _Standardised(Transform):  # type: ignore[misc]
+    """The sampler sees the coefficients of centred and scaled data, which NUTS needs.
+
+    The map is linear and fixed, so the density changes only by a constant.
+    """
+
+    name = "standardised"
+
+    def __init__(self, design: Design, free: Mask) -> None:
+        variances = design.variances[free] / design.weights.mean()
+        self._unit: Array = np.sqrt(
+            design.spread / np.where(variances, variances, 1.0) / free.sum()
+        )
+        self._first = np.eye(1, free.sum())[0]
+        self._level, self._means = design.level, design.means[free]
+
+    def forward(self, beta: Any, *_: Any) -> Any:
+        return (beta - self._shift(beta)) / self._unit
+
+    def backward(self, value: Any, *_: Any) -> Any:
+        return value * self._unit + self._shift(value * self._unit)
+
+    def log_jac_det(self, value: Any, *_: Any) -> Any:
+        return pt.zeros(value.shape[:-1]) + np.log(self._unit).sum()
+
+    def _shift(self, slopes: Any) -> Any:
+        return self._first * (self._level - (slopes * self._means).sum(axis=-1, keepdims=True))

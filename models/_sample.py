@@ -1,0 +1,63 @@
+"""Run NUTS on a model."""
+
+import sys
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from rich.console import Console
+
+from ._convergence import diagnose
+
+
+def sample(
+    model: pm.Model,
+    draws: int = 1000,
+    chains: int = 4,
+    seed: int | None = 0,
+    *,
+    log_likelihood: bool = True,
+    **options: Any,
+) -> Any:
+    """Sample any PyMC model, and warn if the chains have not converged.
+
+    Parameters
+    ----------
+    draws : how many to keep from each chain.
+    seed : the same seed gives the same draws; None gives new ones each time.
+    log_likelihood : whether to add that of each observation, which `arviz.loo` needs.
+    options : passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`.
+
+    Returns
+    -------
+    ArviZ data (an `xarray.DataTree`). Its attributes "converged" (1 or 0) and "convergence" (the
+    text) are from `diagnose`.
+    """
+    for name, count in (("draws", draws), ("chains", chains)):
+        if not isinstance(count, Integral) or count < 1:
+            raise ValueError(f"{name} must be a whole number, at least 1; got {count!r}.")
+    on_terminal = sys.stdout.isatty() or Console().is_jupyter
+    defaults = {
+        "quiet": not options.get("progressbar", on_terminal),
+        "compute_convergence_checks": False,
+    }
+    result = pm.sample(draws, chains=chains, random_seed=seed, model=model, **defaults | options)
+    if _interrupted(result["posterior"], chains, draws):
+        raise KeyboardInterrupt
+    if log_likelihood and model.observed_RVs:
+        pm.compute_log_likelihood(result, model=model, progressbar=False)
+    convergence = diagnose(result)
+    result.attrs.update(converged=int(bool(convergence)), convergence=repr(convergence))
+    if not convergence:
+        warnings.warn(f"The chains have not converged.\n{convergence}", stacklevel=2)
+    return result
+
+
+def _interrupted(posterior: Any, chains: int, draws: int) -> bool:
+    """After Ctrl-C the samplers return what they have, and nutpie pads short chains with NaN."""
+    if (posterior.sizes["chain"], posterior.sizes["draw"]) != (chains, draws):
+        return True
+    ends = [values[:, -1].reshape(chains, -1) for values in map(np.asarray, posterior.values())]
+    return bool(np.isnan(np.hstack(ends)).all(axis=1).any())

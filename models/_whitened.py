@@ -1,0 +1,54 @@
+"""φ and β, in coordinates where their posterior given τ is nearly standard normal.
+
+The closed form supplies only a change of variables. Each new variable carries the prior that the
+textbook's implies for it, and the data enter through the ordinary likelihood. So prior predictive
+draws are right, and so is the posterior after a user adds terms to the model.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from conjreg._combinations import Coefficients
+from conjreg._linalg import product
+
+from ._design import Design
+from ._noise_prior import noise_precision
+
+PREFIX = "white_"
+
+
+def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
+    """Add `phi` and `beta` to the model, and return φ and Hβ."""
+    reduction, evidence = design.solution.reduction, design.solution.evidence
+    spectrum, V = reduction.svd, reduction.svd.rows.T
+    rows, coefficients = reduction.combinations(design.H.copy()), reduction.coefficients()
+
+    growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
+    squares = evidence.prior_squares + spectrum.rss + pt.sum(spectrum.scores**2 / growth)
+    s = squares / evidence.df
+    phi = pm.Deterministic("phi", noise_precision(PREFIX + "phi", design.prior, times=s) / s)
+    prior_sd = pt.sqrt(tau / phi)
+
+    fitted, beta, gamma = rows.offset, coefficients.offset, pt.zeros(len(V))
+    if reduction.flat_count:
+        flat = pm.Flat(PREFIX + "flat", shape=reduction.flat_count) / pt.sqrt(phi)
+        pm.Potential("flat_prior", -reduction.flat_count / 2 * pt.log(phi))
+        fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
+    if spectrum.rank < np.count_nonzero(reduction.scale):
+        gamma = prior_sd * pm.Normal(PREFIX + "unseen", shape=len(V))
+    if spectrum.rank:
+        # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
+        mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
+        white = pm.Normal(PREFIX + "seen", -mean_in_sds, pt.sqrt(growth))
+        seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
+        fitted = fitted + pt.dot(product(rows.shrunk, V), seen)
+        gamma += pt.dot(V, seen - pt.dot(gamma, V))
+
+    shrunk = pt.dot(coefficients.shrunk, gamma)
+    if isinstance(coefficients, Coefficients):
+        shrunk = (coefficients.scale * gamma)[coefficients.flat_positions].set(shrunk)
+    pm.Deterministic("beta", beta + shrunk, dims="coef")
+    return phi, fitted

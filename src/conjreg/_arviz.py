@@ -1,0 +1,74 @@
+"""Exact draws in ArviZ's layout, which the PyMC models share."""
+
+import math
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._extras import require
+from ._fit import fit
+from ._inputs import Data, training_data
+from ._linalg import product
+from ._posterior import Posterior
+
+
+def coordinates(data: Data) -> dict[str, list[Any]]:
+    """Labels for the dimensions. Rows keep theirs if those are distinct numbers or texts."""
+    rows = pd.Index(data.row_labels, tupleize_cols=False)
+    usable = rows.is_unique and rows.inferred_type in ("integer", "string") and not rows.hasnans
+    return {"coef": data.columns.names, "obs": rows.tolist() if usable else list(range(len(rows)))}
+
+
+def to_arviz(
+    post: Posterior, X: Any, y: Any, weights: Any, shape: tuple[int, int], rng: np.random.Generator
+) -> Any:
+    require("mcmc", "to_arviz", "arviz")
+    import arviz
+
+    if not all(isinstance(count, Integral) and count > 0 for count in shape):
+        raise ValueError(f"chains and draws must be whole numbers, at least 1; got {shape}.")
+    post._solution.require_density()
+    given = any(argument is not None for argument in (X, y, weights))
+    data = _data_of(post, X, y, weights) if given else None
+
+    draws = post.sample(math.prod(shape), rng)
+    if not post._solution.integrates_tau:
+        del draws["tau"]  # ArviZ's summaries and plots warn of a constant
+    groups = {"posterior": draws}
+    if data is not None:
+        mean = product(draws["beta"], data.design().T)
+        root = np.sqrt(np.outer(draws["phi"], 1.0 if data.weights is None else data.weights))
+        log_density = np.log(root / math.sqrt(2 * math.pi)) - (root * (data.y - mean)) ** 2 / 2
+        groups["log_likelihood"] = {"y": log_density}
+        groups["posterior_predictive"] = {"y": mean + rng.standard_normal(mean.shape) / root}
+    groups = {
+        group: {name: values.reshape(*shape, *values.shape[1:]) for name, values in arrays.items()}
+        for group, arrays in groups.items()
+    }
+    if data is not None:
+        groups["observed_data"] = {"y": data.y.copy()}
+    coords = {"coef": post.names} if data is None else coordinates(data)
+    return arviz.from_dict(groups, coords=coords, dims={"beta": ["coef"], "y": ["obs"]})
+
+
+def _data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
+    """A posterior does not keep its rows, and with other ones `arviz.loo` would be wrong."""
+    if X is None or y is None:
+        raise ValueError("Give both X and y, as they were given to fit, or neither.")
+    intercept = post._columns.intercept
+    with warnings.catch_warnings(action="ignore"):
+        again = fit(X, y, post.prior, intercept, weights)
+    if again.names == post.names and again.rows == post.rows:
+        mean, expected = (
+            one._solution.mean(one._solution.reduction.coefficients()) for one in (again, post)
+        )
+        same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
+        if same_fit and math.isclose(again.log_evidence, post.log_evidence, abs_tol=1e-6):
+            return training_data(X, y, weights, post.prior, intercept)
+    raise ValueError(
+        "These are not the data of this fit. Give the X, y and weights that fit was given, with "
+        "the columns in the same order. For new rows, use predict."
+    )

@@ -1,0 +1,127 @@
+"""Files of draws: netCDF as ArviZ writes it, and CSV as CmdStan does."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._extras import require
+from .._files import parse_table, read_text
+from .._frames import as_numbers
+from .._linalg import Array
+from .._wording import listing, repeats, suggestion
+from ._draws import Labelled
+
+_NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
+_VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
+_CHAIN_COLUMNS = ("chain", ".chain", "chain__")
+_ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
+_COMMENT = re.compile(r'^ *"?#.*', re.MULTILINE)
+
+
+def read_draws(paths: Sequence[Path], renamed: Mapping[str, str]) -> dict[str, Any]:
+    """The variables that `check` reads. `renamed` maps the files' names to those."""
+    if repeated := repeats(str(path.resolve()) for path in paths):
+        raise ValueError(f"The file {listing(repeated)} is given twice. Give each chain once.")
+    if not any(path.suffix.lower() in _NETCDF_SUFFIXES for path in paths):
+        return _from_chains([chain for path in paths for chain in _read_csv(path)], renamed)
+    if len(paths) > 1:
+        raise ValueError("Give one netCDF file with all the chains, or CSV files alone.")
+    return _read_netcdf(paths[0], renamed)
+
+
+def _roles(names: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """For each variable that `check` reads, its name in the file."""
+    for old, new in renamed.items():
+        if old not in names:
+            raise ValueError(f"--rename: the draws have no {old!r}. {suggestion(old, names)}")
+        if new not in _VARIABLES:
+            raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
+    others = [name for name in names if name not in renamed]
+    roles = {name.casefold(): name for name in others} | {name: name for name in others}
+    roles |= {new: old for old, new in renamed.items()}
+    if "beta" not in roles or not roles.keys() & {"phi", "sigma"}:
+        raise ValueError(
+            f"The draws need beta, and phi or sigma, but have {listing(names, 12) or 'nothing'}. "
+            "Say which is which with --rename, as in: --rename b=beta s=sigma"
+        )
+    return {role: roles[role] for role in _VARIABLES if role in roles}
+
+
+def _read_netcdf(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
+    require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
+    import xarray
+
+    try:
+        tree = xarray.open_datatree(path, engine="h5netcdf")
+    except OSError as error:
+        reason = "it is not a whole netCDF-4 file" if path.exists() else "there is no such file"
+        raise ValueError(f"Cannot read {path}: {reason}.") from error
+    with tree:
+        variables = tree.children.get("posterior", tree).data_vars
+        roles = _roles(list(map(str, variables)), renamed)
+        return {role: variables[name].load() for role, name in roles.items()}
+
+
+def _read_csv(path: Path) -> list[pd.DataFrame]:
+    """A table for each chain in the file, without the warm-up."""
+    text = read_text(path)
+    warm_up_lines = text.count("\n", 0, max(text.find("# Adaptation terminated"), 0))
+    try:
+        table = parse_table(_COMMENT.sub("", text), _has_elements)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    if warm_up_lines:
+        table = table[table.index > warm_up_lines]
+    for name in table.columns:
+        if name.casefold() in _CHAIN_COLUMNS:
+            return [chain for _, chain in table.groupby(name, sort=False, dropna=False)]
+    return [table]
+
+
+def _has_elements(names: Sequence[str]) -> bool:
+    return any(
+        _split(name)[1] or name.casefold() in _VARIABLES for name in names if name[0].isalpha()
+    )
+
+
+def _split(column: str) -> tuple[str, str]:
+    """The variable and the element, as in "beta.2", "beta[2]" or "beta[age]"."""
+    match = _ELEMENT.fullmatch(column)
+    assert match is not None
+    return match["variable"], match["name"] or match["number"] or ""
+
+
+def _from_chains(chains: list[pd.DataFrame], renamed: Mapping[str, str]) -> dict[str, Any]:
+    if len({len(chain) for chain in chains}) > 1:
+        lengths = listing(map(len, chains), 8)
+        raise ValueError(
+            f"The chains differ in length: {lengths} draws. Leave out unfinished ones."
+        )
+    if any(set(chain.columns) != set(chains[0].columns) for chain in chains):
+        raise ValueError("The files differ in their columns. Give the chains of one run.")
+    elements: dict[str, dict[str, str]] = {}
+    for column in chains[0].columns:
+        variable, element = _split(column)
+        elements.setdefault(variable, {})[element] = column
+
+    def values(columns: Sequence[str]) -> Array:
+        for chain in chains:
+            for name in chain[list(columns)].select_dtypes(exclude="number"):
+                as_numbers(chain[name], f"Column {name!r} of the draws")
+        return np.array([chain[list(columns)].to_numpy(np.float64) for chain in chains])
+
+    draws: dict[str, Any] = {}
+    for role, variable in _roles(list(elements), renamed).items():
+        columns = elements[variable]
+        numbered = all(element.isdecimal() for element in columns)
+        order = sorted(columns, key=int) if numbered else list(columns)
+        array = values([columns[element] for element in order])
+        if role != "beta":
+            draws[role] = array[..., 0] if len(order) == 1 else array
+        else:
+            draws[role] = array if numbered or order == [""] else Labelled(array, order)
+    return draws

@@ -1,0 +1,85 @@
+"""The tests' results in plain words."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ._tests import POWER, TAIL
+
+
+def failures(tests: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each overall quantity that is off, and for the worst of each other kind."""
+    failed = tests[tests["failed"]]
+    statistic, names = failed["statistic"], failed["quantity"]
+    # A wrong mean also trips the test of the sd, a far too large sd saturates both, and either
+    # trips the tests of the tails.
+    shifted = names.isin(names[statistic == "mean"])
+    unclear = failed["error"].abs() < failed["detectable"] / 2
+    explained = (statistic == "sd") & shifted & (unclear | (failed["family"] == "overall"))
+    explained |= (statistic == "mean") & unclear & failed["saturated"] & names.isin(names[~unclear])
+    explained |= statistic.str.endswith("tail") & names.isin(names[statistic.isin(["mean", "sd"])])
+    failed = failed[~explained]
+
+    overall = failed["family"] == "overall"
+    yield from _worst(failed[failed["family"] == "coefficient"], tests)
+    yield from (f"{test.quantity}: {_describe(test)}." for test in failed[overall].itertuples())
+    yield from _worst(failed[failed["family"] == "direction"], tests)
+
+
+def _worst(failed: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
+    for (family, kind), alike in failed.groupby(["family", "statistic"], sort=False):
+        worst = next(alike.iloc[[int(alike["error"].abs().argmax())]].itertuples())
+        total = ((tests["family"] == family) & (tests["statistic"] == kind)).sum()
+        noun = "pairs" if kind == "correlation" else f"{family}s"
+        among = f" (the worst of {len(alike):,} that fail among {total:,} {noun})"
+        yield f"{worst.quantity}: {_describe(worst)}{among if len(alike) > 1 else ''}."
+
+
+def sensitivity(tests: pd.DataFrame) -> str:
+    """The smallest errors that the check would probably have found."""
+    seen = []
+    coefficients = tests[tests["family"] == "coefficient"]
+    if len(coefficients):
+        smallest = coefficients.groupby("statistic")["detectable"].max()
+        seen.append(
+            f"{smallest['mean']:.2g} sd in the mean or {_percent(smallest['sd'])} in the sd of any "
+            "one coefficient"
+        )
+    for test in tests[(tests["statistic"] == "mean") & tests["log_sd"].notna()].to_dict("records"):
+        seen.append(
+            f"{_percent(_expm1(test['detectable'] * test['log_sd']))} in {test['quantity']}"
+        )
+    return f"With {POWER:.0%} probability it would have seen an error of: {'; '.join(seen)}."
+
+
+def _describe(test: Any) -> str:
+    error = test.error
+    if test.statistic == "correlation":
+        return f"the rank correlation is {error:+.2f}, and should be 0"
+    if test.statistic.endswith("tail"):
+        return f"{TAIL + error:.1%} of the draws lie in the exact {TAIL:.0%} {test.statistic}"
+    if abs(error) < test.detectable / 4:
+        return "the distribution has the wrong shape"
+    if test.statistic == "sd":
+        subject = "the sd" if math.isnan(test.log_sd) else "the sd of its logarithm"
+        return f"{subject} is {_ratio(error, 'large', 'small')}"
+    if math.isnan(test.log_sd):
+        return f"the mean is {abs(error):.3g} sd too {'high' if error > 0 else 'low'}"
+    return f"{_ratio(_expm1(error * test.log_sd), 'high', 'low')} ({abs(error):.3g} sd)"
+
+
+def _ratio(excess: float, above: str, below: str) -> str:
+    word = above if excess > 0 else below
+    if -0.5 < excess < 1 or excess <= -1:
+        return f"{_percent(abs(excess))} too {word}"
+    return f"{max(1 + excess, 1 / (1 + excess)):.3g} times too {word}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def _expm1(value: float) -> float:
+    return math.expm1(min(value, 700))

@@ -1,0 +1,132 @@
+"""Draws against exact densities, and the differences between their CDFs."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+from scipy import special
+
+from .._columns import locate
+from .._distribution import Distribution
+from .._linalg import Array
+from .._posterior import Posterior
+from .._priors import column_keys
+from .._wording import printable
+from ._autocorrelation import estimate_means
+from ._draws import Draws
+from ._pivots import Standardised, fixed_coefficients
+
+if TYPE_CHECKING:
+    from ._verdict import Check
+
+_MOST_COEFFICIENTS = 12
+_LEVELS = np.linspace(0, 1, 201)
+# A uniform sample's ECDF stays this many standard errors from the line about 99% of the time.
+_BAND = 3.6
+_RIGHT, _WRONG = "#3b75af", "#c44e52"
+
+
+class _Panel(NamedTuple):
+    quantity: str
+    axis: str
+    values: Array
+    ppf: Callable[[Array], Array]
+    pdf: Callable[[Array], Array]
+
+
+def plot_check(
+    check: "Check", draws: Draws, post: Posterior, names: Iterable[str | int] | str | int | None
+) -> NDArray[Any]:
+    panels = [*_coefficients(check, draws, post, names), *_scalars(draws, post)]
+    panels += _worst_joint(check, draws, post)
+    figure, axes = plt.subplots(
+        2, len(panels), figsize=(2.7 * len(panels), 5.2), layout="constrained", squeeze=False
+    )
+    failed = set(check.table.index[check.table["failed"]].get_level_values("quantity"))
+    for panel, (above, below) in zip(panels, axes.T, strict=True):
+        colour = _WRONG if panel.quantity in failed else _RIGHT
+        _densities(above, panel, colour)
+        _ecdf_difference(below, panel, colour, len(draws.phi))
+    axes[0, 0].set_ylabel("density")
+    axes[1, 0].set_ylabel("CDF of draws − exact CDF")
+    keys = [*axes[0, 0].get_legend_handles_labels()[0], *axes[1, 0].get_legend_handles_labels()[0]]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    figure.suptitle(f"Check against the exact posterior: {check.verdict}")
+    return np.asarray(axes)
+
+
+def _worst_first(check: "Check") -> list[str]:
+    ordered = check.table.assign(size=check.table["z"].abs())
+    ordered = ordered.sort_values(["failed", "size"], ascending=False)
+    return list(ordered.index.unique("quantity"))
+
+
+def _coefficients(
+    check: "Check", draws: Draws, post: Posterior, names: Iterable[str | int] | str | int | None
+) -> Iterator[_Panel]:
+    labels = [f"beta[{name}]" for name in post.names]
+    if names is None:
+        where = {label: j for j, label in enumerate(labels)}
+        positions = [where[label] for label in _worst_first(check) if label in where][:2]
+    else:
+        positions = locate(column_keys(names, "names"), post.names, "names")
+    if len(positions) > _MOST_COEFFICIENTS or fixed_coefficients(post._solution)[positions].any():
+        raise ValueError(f"Name at most {_MOST_COEFFICIENTS} coefficients, and no constant one.")
+    for j in positions:
+        exact = post.contrast({post.names[j]: 1})
+        yield _Panel(labels[j], "", draws.beta[..., j].ravel(), exact.ppf, exact.pdf)
+
+
+def _scalars(draws: Draws, post: Posterior) -> Iterator[_Panel]:
+    def on_log_scale(name: str, values: Array, exact: Distribution) -> _Panel:
+        return _Panel(
+            name,
+            f"log10 {name}",
+            np.log10(values.ravel()),
+            lambda q: np.log10(exact.ppf(q)),
+            lambda x: exact.pdf(10**x) * 10**x * math.log(10),
+        )
+
+    return (on_log_scale(name, v, getattr(post, name)) for name, v in draws.scalars().items())
+
+
+def _worst_joint(check: "Check", draws: Draws, post: Posterior) -> Iterator[_Panel]:
+    def normal_pdf(x: Array) -> Array:
+        return np.exp(-(x**2) / 2) / math.sqrt(2 * math.pi)
+
+    standardised = Standardised(draws, post._solution, post.names)
+    with np.errstate(all="ignore"):
+        pivots = chain(standardised.summaries(), standardised.directions())
+        ranks = {name: some.rank[i] for some in pivots for i, name in enumerate(some.names)}
+    for name in [name for name in _worst_first(check) if name in ranks][:1]:
+        scores = special.ndtri(ranks[name].clip(1e-15, 1 - 1e-15))
+        yield _Panel(name, "normal score, given phi", scores, special.ndtri, normal_pdf)
+
+
+def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
+    low, high = panel.ppf(np.array([0.002, 0.998]))
+    first, last = np.quantile(panel.values, [0.01, 0.99])
+    edges = np.linspace(min(low, first), max(high, last), 41)
+    density = np.histogram(panel.values, edges)[0] / len(panel.values) / np.diff(edges)
+    axes.stairs(density, edges, fill=True, color=colour, alpha=0.55, label="draws")
+    x = np.union1d(np.linspace(edges[0], edges[-1], 100), np.linspace(low, high, 100))
+    axes.plot(x, panel.pdf(x), color="black", linewidth=1.2, label="exact")
+    title = printable(panel.quantity).replace(" outside", "\noutside").replace(" from", "\nfrom")
+    axes.set_title(title, fontsize="medium", parse_math=False)
+    axes.set(xlabel=panel.axis, yticks=[])
+
+
+def _ecdf_difference(axes: Axes, panel: _Panel, colour: str, chains: int) -> None:
+    cells = np.searchsorted(panel.ppf(_LEVELS[1:-1]), panel.values)
+    ecdf = np.cumulative_sum(np.bincount(cells, minlength=len(_LEVELS) - 1), include_initial=True)
+    ranks = cells / (len(_LEVELS) - 2) - 0.5
+    ess = estimate_means(np.array([ranks, np.abs(ranks)]), chains).ess.min()
+    band = _BAND * np.sqrt(_LEVELS * (1 - _LEVELS) / ess)
+    axes.fill_between(_LEVELS, -band, band, color="0.88", label="range of chance (about 99%)")
+    axes.plot(_LEVELS, ecdf / len(cells) - _LEVELS, color=colour, linewidth=1.2)
+    axes.set(xlabel="exact CDF", xlim=(0, 1))

@@ -1,0 +1,135 @@
+"""Every test asks whether a bounded series, made from pivots' ranks, has the mean 0.
+
+The series are scaled to have variance 1 if the draws are right. The tests fall into three families,
+each with a third of the level and a Bonferroni correction within it.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from .._linalg import Array, blocks
+from ._autocorrelation import Means, estimate_means
+from ._pivots import Pivots, Standardised
+
+POWER = 0.9  # at which an error counts as detectable
+TAIL = 0.05
+_FAMILIES = 3
+_PAIRED_DIRECTIONS = 16
+# The change in each series' mean for a unit of error in a normal pivot.
+_SLOPES = {
+    "mean": math.sqrt(3 / math.pi),
+    "sd": math.sqrt(12) / math.pi,
+    "lower tail": 1 / math.sqrt(TAIL * (1 - TAIL)),
+    "upper tail": 1 / math.sqrt(TAIL * (1 - TAIL)),
+    "correlation": 1.0,
+}
+
+
+class _Tests(NamedTuple):
+    """One statistic, for each of several quantities."""
+
+    names: Sequence[str]
+    statistic: str
+    means: Means
+    error: Array
+    log_sd: float = math.nan
+    saturated: Array | bool = False
+
+
+def run_tests(draws: Standardised, chains: int, alpha: float, size: int) -> pd.DataFrame:
+    """A row for each test. `size` is the number of coefficients."""
+    # However slowly right chains mix, the chance that half of their draws lie in a region of
+    # probability ε is at most 2ε (Markov's inequality). Over all pivots this costs α/100.
+    extreme = alpha / (400 * (2 * size + 5))
+
+    def marginal(pivots: Iterable[Pivots], tails: bool = False) -> Iterator[_Tests]:
+        return chain.from_iterable(_marginal(some, chains, extreme, tails) for some in pivots)
+
+    scalars, summaries = [draws.phi(), *draws.tau()], list(draws.summaries())
+    families = {
+        "coefficient": marginal(draws.coefficients()),
+        "direction": chain(
+            marginal(draws.directions()),
+            _correlations(draws.directions(), _PAIRED_DIRECTIONS, chains),
+        ),
+        "overall": chain(
+            marginal(scalars, tails=True),
+            marginal(summaries),
+            _correlations(scalars + summaries, len(scalars + summaries), chains),
+        ),
+    }
+    tables = [
+        _family(name, listed, 0.99 * alpha / _FAMILIES, alpha)
+        for name, tests in families.items()
+        if (listed := list(tests))
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Iterator[_Tests]:
+    names, score, rank, log_sd = pivots
+    centred = rank - 0.5
+    distance = np.abs(centred)
+    saturated = 2 * np.count_nonzero(distance > 0.5 - extreme, axis=1) >= rank.shape[1]
+    location = estimate_means(math.sqrt(12) * centred, chains)
+    spread = estimate_means(math.sqrt(48) * (distance - 0.25), chains)
+    yield _Tests(names, "mean", location, score.mean(axis=1), log_sd, saturated)
+    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, saturated)
+    if tails:
+        for side, beyond in (("lower tail", rank < TAIL), ("upper tail", rank > 1 - TAIL)):
+            tail = estimate_means(_SLOPES[side] * (beyond - TAIL), chains)
+            # Rare visits reveal little about their own autocorrelation, and none reveal nothing.
+            _, _, ess, df = np.min([tail, location, spread], axis=0)
+            yield _Tests(names, side, tail._replace(ess=ess, df=df), tail.mean / _SLOPES[side])
+
+
+def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[_Tests]:
+    """Rank correlations among the first pivots, all of which should be 0."""
+    names: list[str] = []
+    ranks: list[Array] = []
+    for some in pivots:
+        names += some.names
+        ranks += [math.sqrt(12) * (rank - rank.mean()) for rank in some.rank]
+        if len(names) >= most:
+            break
+    first, second = np.triu_indices(min(len(names), most), 1)
+    for part in blocks(len(first), 16):
+        pairs = list(zip(first[part], second[part], strict=True))
+        means = estimate_means(np.array([ranks[i] * ranks[j] for i, j in pairs]), chains)
+        yield _Tests(
+            [f"{names[i]} with {names[j]}" for i, j in pairs], "correlation", means, means.mean
+        )
+
+
+def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.DataFrame:
+    """`share` is the part of the level `alpha` that this family may use."""
+    sizes = [len(test.names) for test in tests]
+    mean, variance, ess, df = np.hstack([test.means for test in tests])
+    statistics = np.repeat([test.statistic for test in tests], sizes)
+    saturated = np.hstack([np.broadcast_to(test.saturated, len(test.names)) for test in tests])
+
+    # The exact variance is a floor, since the ranks of far-off draws hardly vary.
+    standard_error = np.sqrt(np.maximum(variance, 1) / ess)
+    z, level = mean / standard_error, share / len(mean)
+    reach = special.ndtri(POWER) - special.stdtrit(df, level / 2)
+    slopes = np.repeat([_SLOPES[test.statistic] for test in tests], sizes)
+    return pd.DataFrame(
+        {
+            "quantity": [name for test in tests for name in test.names],
+            "statistic": statistics,
+            "family": family,
+            "error": np.hstack([test.error for test in tests]),
+            "detectable": reach * standard_error / slopes,
+            "ess": ess,
+            "z": z,
+            "p_value": np.minimum(2 * special.stdtr(df, -np.abs(z)) * alpha / level, 1),
+            "saturated": saturated,
+            "log_sd": np.repeat([test.log_sd for test in tests], sizes),
+        }
+    )
