@@ -10,7 +10,7 @@ from pymc.logprob.transforms import Transform
 from conjreg._linalg import Array, Mask
 
 from ._design import Design
-from ._noise_prior import improper, noise_precision
+from ._variables import improper, noise_precision
 
 
 def literal_form(design: Design, tau: Any) -> tuple[Any, Any]:
@@ -43,12 +43,14 @@ def _coefficients(name: str, dims: str | None, design: Design, free: Mask, weigh
     if rank == len(m):
         root = np.linalg.cholesky(np.linalg.inv(C))
         return pm.MvNormal(name, m, chol=root / pt.sqrt(weight), **layout)
+
+    def logp(beta: Any, weight: Any) -> Any:
+        """Each coefficient's share of ½ rank log(weight) − ½ weight (β − m)'C(β − m)."""
+        pull = C * (beta - m) if C.ndim == 1 else pt.dot(beta - m, C)
+        return (rank / len(m) * pt.log(weight) - weight * (beta - m) * pull) / 2
+
     start = np.eye(1, len(m))[0] * design.level
-    beta = improper(name, pt.zeros_like, start, **layout)
-    if rank:
-        squares = pt.dot(beta - m, C * (beta - m) if C.ndim == 1 else pt.dot(C, beta - m))
-        pm.Potential("beta_prior", (rank * pt.log(weight) - weight * squares) / 2)
-    return beta
+    return improper(name, logp, weight if rank else 1.0, start=start, **layout)
 
 
 class _Standardised(Transform):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from conjreg._combinations import Coefficients
 from conjreg._linalg import product
 
 from ._design import Design
-from ._noise_prior import noise_precision
+from ._variables import improper, noise_precision
 
 PREFIX = "white_"
 
@@ -34,8 +34,9 @@ def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
 
     fitted, beta, gamma = rows.offset, coefficients.offset, pt.zeros(len(V))
     if reduction.flat_count:
-        flat = pm.Flat(PREFIX + "flat", shape=reduction.flat_count) / pt.sqrt(phi)
-        pm.Potential("flat_prior", -reduction.flat_count / 2 * pt.log(phi))
+        start = np.zeros(reduction.flat_count)
+        flat = improper(PREFIX + "flat", _flat_in_sds, phi, start=start, shape=start.shape)
+        flat /= pt.sqrt(phi)
         fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
     if spectrum.rank < np.count_nonzero(reduction.scale):
         gamma = prior_sd * pm.Normal(PREFIX + "unseen", shape=len(V))
@@ -52,3 +53,8 @@ def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
         shrunk = (coefficients.scale * gamma)[coefficients.flat_positions].set(shrunk)
     pm.Deterministic("beta", beta + shrunk, dims="coef")
     return phi, fitted
+
+
+def _flat_in_sds(value: Any, phi: Any) -> Any:
+    """A flat prior has the density σ when its variable is measured in units of σ."""
+    return pt.zeros_like(value) - pt.log(phi) / 2

@@ -13,17 +13,16 @@ from conjreg._priors import Prior
 def noise_precision(name: str, prior: Prior, *, times: Any = 1.0, start: float = 1.0) -> Any:
     """φ × `times`, where φ ~ Gamma(a/2, rate b/2), or p(φ) ∝ 1/φ if a = 0."""
     if prior.noise_variance is None:
-        return improper(name, lambda value: -pt.log(value), start, default_transform=log)
+        return improper(name, lambda value: -pt.log(value), start=start, default_transform=log)
     a, b = prior.noise_df, prior.noise_df * prior.noise_variance
     return pm.Gamma(name, alpha=a / 2, beta=b / 2 / times)
 
 
-def improper(name: str, logp: Callable[[Any], Any], start: Any, **options: Any) -> Any:
-    """Unlike pm.Flat, this starts the sampler in the data's units.
+def improper(name: str, logp: Callable[..., Any], *parents: Any, start: Any, **options: Any) -> Any:
+    """A variable with the log density logp(value, *parents), which need not integrate.
 
-    An `initval` would too, but PyMC then cannot compute the model's log likelihood.
+    pm.Flat with a Potential would do, but would start the sampler far from the data's units, and
+    make PyMC warn in posterior predictive sampling.
     """
     point = pt.as_tensor(start, dtype="float64")
-    return pm.CustomDist(
-        name, logp=lambda value: logp(value), support_point=lambda *_: point, **options
-    )
+    return pm.CustomDist(name, *parents, logp=logp, support_point=lambda *_: point, **options)

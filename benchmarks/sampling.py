@@ -1,0 +1,132 @@
+"""Time the PyMC models and the checker, and print the tables of docs/validation.md.
+
+python -m benchmarks.sampling
+"""
+
+import statistics
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+from conjreg.models import hierarchical_tau, sample
+
+import conjreg as cr
+from benchmarks.run import duration, median_times
+from validation.simulated import expression_like
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+VARIABLES = ["beta", "phi", "tau"]
+PRIORS = {"a = b = 1": cr.Shrinkage(noise_df=1, noise_variance=1.0), "default": cr.Shrinkage()}
+SEEDS = range(5)
+
+
+def timed(call):
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def non_centred(X, y, prior):
+    """The other textbook form, for standardised data."""
+    with pm.Model() as model:
+        tau = pm.Deterministic("tau", pm.math.exp(pm.Logistic("log_tau", -np.log(X.shape[1]), 1)))
+        if prior.noise_df:
+            phi = pm.Gamma("phi", prior.noise_df / 2, prior.noise_df * prior.noise_variance / 2)
+        else:
+            phi = pm.Deterministic("phi", pm.math.exp(pm.Flat("log_phi")))
+        beta = pm.Deterministic("beta", pm.math.sqrt(tau / phi) * pm.Normal("z", shape=X.shape[1]))
+        pm.Normal("y", pm.Flat("intercept") + X @ beta, tau=phi, observed=y)
+    return model
+
+
+FORMS = {
+    "literal": partial(hierarchical_tau, literal=True),
+    "non-centred": non_centred,
+    "default": hierarchical_tau,
+}
+
+
+def efficiency():
+    print("| prior | form | compiling | sampling | least ESS | ESS a second | ratio | passes |")
+    print("|---" * 8 + "|")
+    X, y = expression_like(70, 1000)
+    for label, prior in PRIORS.items():
+        post, rows = cr.fit(X, y, prior), {}
+        for form, build in FORMS.items():
+            compiled, compiling = timed(partial(nutpie.compile_pymc_model, build(X, y, prior)))
+            run = partial(nutpie.sample, compiled, chains=4, progress_bar=False, save_warmup=False)
+            results = []
+            for seed in SEEDS:
+                draws, seconds = timed(partial(run, seed=seed))
+                ess = min(float(v.min()) for v in az.ess(draws, var_names=VARIABLES).values())
+                results.append((seconds, ess, ess / seconds, bool(cr.check(draws, post))))
+            rows[form] = compiling, *np.median(results, axis=0)[:3], sum(r[3] for r in results)
+        textbook = max(rows["literal"][3], rows["non-centred"][3])
+        for form, (compiling, seconds, ess, rate, passes) in rows.items():
+            print(
+                f"| {label} | {form} | {duration(compiling)} | {duration(seconds)} | {ess:,.0f} | "
+                f"{rate:,.0f} | {rate / textbook:,.1f}× | {passes} of {len(SEEDS)} |",
+                flush=True,
+            )
+
+
+def closed_form_against_nuts():
+    print("| data | closed form | NUTS, in all | ratio | sampling alone | ratio | NUTS's error |")
+    print("|---" * 7 + "|")
+    for name in ("diabetes.csv", "riboflavin.csv.gz"):
+        if not DATA.is_dir():
+            print(f"| {name} | skipped: needs ../shared/data, beside the checkout |")
+            continue
+        table = pd.read_csv(DATA / name)
+        X, y = table.drop(columns="y").to_numpy(), table["y"].to_numpy()
+        exact = closed_form(X, y)
+        ours = median_times({"fit": partial(closed_form, X, y)})["fit"]
+        runs = [timed(partial(by_nuts, X, y, seed)) for seed in range(3)]
+        whole = statistics.median(seconds for _, seconds in runs)
+        alone = statistics.median(result[1] for result, _ in runs)
+        ends = runs[0][0][0]
+        error = np.abs(ends - exact[["lower", "upper"]].to_numpy().T) / exact["sd"].to_numpy()
+        print(
+            f"| {name.partition('.')[0]} | {duration(ours)} | {duration(whole)} | "
+            f"{whole / ours:,.0f}× | {duration(alone)} | {alone / ours:,.0f}× | "
+            f"{np.sqrt(np.mean(error**2)):.2f} sd |",
+            flush=True,
+        )
+
+
+def closed_form(X, y):
+    return cr.fit(X, y).summary()
+
+
+def by_nuts(X, y, seed):
+    posterior = sample(hierarchical_tau(X, y), seed=seed, log_likelihood=False)["posterior"]
+    ends = np.quantile(posterior["beta"], [0.025, 0.975], axis=(0, 1))
+    return ends, posterior.attrs["sampling_time"]
+
+
+def checking():
+    print("| data | τ | `post.sample` | `cr.check` | ratio |")
+    print("|---" * 5 + "|")
+    for rows, columns in (70, 1000), (1500, 1000), (200, 10_000):
+        for tau in 0.01, None:
+            post = cr.fit(*expression_like(rows, columns), cr.Shrinkage(tau))
+            draws = {k: v.reshape(4, 1000, *v.shape[1:]) for k, v in post.sample(4000, 0).items()}
+            calls = {"draw": partial(post.sample, 4000, 0), "check": partial(cr.check, draws, post)}
+            draw, check = median_times(calls).values()
+            print(
+                f"| {rows:,} × {columns:,} | {'fixed' if tau else 'integrated'} | "
+                f"{duration(draw)} | {duration(check)} | {check / draw:.1f}× |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", RuntimeWarning)  # from chains that are stuck
+    for part in efficiency, closed_form_against_nuts, checking:
+        print()
+        part()

@@ -1,0 +1,136 @@
+"""The checker's false alarms and power, on 4 × 1,000 simulated draws, beside two usual checks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from simulated import GROSS_BUGS, SUBTLE_BUGS, TAU_BUGS, Sampler, diabetes, expression_like
+from threadpoolctl import threadpool_limits
+
+import conjreg as cr
+from conjreg._checker._draws import as_draws
+from conjreg._checker._pivots import Standardised
+
+# The data, and the τ that is used where it is fixed.
+PROBLEMS = {
+    "30 × 1": (*expression_like(30, 1), 0.5),
+    "diabetes": (*diabetes(), 0.1),
+    "60 × 100": (*expression_like(60, 100), 0.05),
+    "70 × 1,000": (*expression_like(70, 1000), 0.01),
+}
+CORRELATIONS = (-0.5, 0, 0.5, 0.9)
+
+
+def r_hat_or_ess_alarm(draws, post):
+    """R-hat above 1.01, or bulk ESS below 400, anywhere."""
+    if find_spec("arviz") is None:
+        return np.nan
+    import arviz as az
+
+    values = np.dstack([draws["beta"], draws["phi"], *[draws["tau"]] * bool(post.tau.var())])
+    return az.rhat(values).max() > 1.01 or az.ess(values).min() < 400
+
+
+def ks_alarm(draws, post):
+    """A Kolmogorov-Smirnov test of each marginal, with Bonferroni, as if draws were independent."""
+    arrays = as_draws(draws, post.names, bool(post.tau.var()))
+    pivots = Standardised(arrays, post._solution, post.names)
+    ranks = np.vstack([some.rank for some in (*pivots.coefficients(), pivots.phi(), *pivots.tau())])
+    count = ranks.shape[1]
+    distance = np.abs(np.sort(ranks) - (np.arange(count) + 0.5) / count).max() + 0.5 / count
+    return stats.kstwo.sf(distance, count) < 0.01 / len(ranks)
+
+
+def rates(problem, integrated, bug, correlation, runs, rival_runs):
+    """Each cell has seeds of its own."""
+    X, y, tau = PROBLEMS[problem]
+    sampler = Sampler(X, y, None if integrated else tau, bug)
+    post = sampler.post
+
+    def run(number):
+        draws = sampler.draw(
+            [number, *f"{problem}{integrated}{bug}{correlation}".encode()], correlation
+        )
+        verdict = cr.check(draws, post).verdict
+        rivals = (r_hat_or_ess_alarm, ks_alarm) if number < rival_runs else ()
+        return verdict == "fail", verdict == "inconclusive", *(f(draws, post) for f in rivals)
+
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        outcomes = pd.DataFrame(pool.map(run, range(runs)), dtype=float).reindex(columns=range(4))
+    shares = dict(zip(["fail", "inconclusive", "R-hat/ESS", "KS"], outcomes.mean(), strict=True))
+    return {"runs": runs, **shares}
+
+
+def percentages(table):
+    return f"\n{(100 * table).dropna(axis=1, how='all').round(1).to_string(na_rep='')}\n"
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        pytest.param({"30 × 1": (40, 0), "diabetes": (40, 0), "70 × 1,000": (2, 0)}, id="quick"),
+        pytest.param(
+            {
+                "30 × 1": (1000, 100),
+                "diabetes": (1000, 100),
+                "60 × 100": (500, 40),
+                "70 × 1,000": (200, 10),
+            },
+            id="full",
+            marks=pytest.mark.full,
+        ),
+    ],
+)
+def test_false_alarms(plan):
+    cells = list(product(plan, (False, True), CORRELATIONS))
+    table = pd.DataFrame(
+        [
+            rates(problem, integrated, None, rho, *plan[problem])
+            for problem, integrated, rho in cells
+        ],
+        pd.MultiIndex.from_tuples(cells, names=["data", "integrated", "autocorrelation"]),
+    )
+    runs = table.pop("runs")
+    print("\nAlarms on right draws, %, with (runs, runs of the other checks):", plan)
+    for levels in (["data", "integrated", "autocorrelation"], ["data", "autocorrelation"], "data"):
+        print(percentages(table.groupby(levels, sort=False).mean()))
+    alarms = (runs * (table["fail"] + table["inconclusive"])).round()
+    print(f"In all, {alarms.sum():.0f} of {runs.sum():,} runs did not pass.")
+    assert (alarms <= stats.binom.ppf(1 - 0.001 / len(cells), runs, 0.01)).all()
+    assert alarms.sum() <= stats.binom.ppf(0.999, runs.sum(), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("bugs", "plan"),
+    [
+        pytest.param(GROSS_BUGS, {"diabetes": (5, 0), "70 × 1,000": (1, 0)}, id="quick"),
+        pytest.param(
+            GROSS_BUGS + SUBTLE_BUGS,
+            {"diabetes": (200, 50), "70 × 1,000": (60, 5)},
+            id="full",
+            marks=pytest.mark.full,
+        ),
+    ],
+)
+def test_power_at_autocorrelation_one_half(bugs, plan):
+    cells = [
+        (bug, problem, integrated)
+        for bug, problem, integrated in product(bugs, plan, (False, True))
+        if integrated or bug not in TAU_BUGS
+    ]
+    table = pd.DataFrame(
+        [
+            rates(problem, integrated, bug, 0.5, *plan[problem])
+            for bug, problem, integrated in cells
+        ],
+        pd.MultiIndex.from_tuples(cells, names=["bug", "data", "integrated"]),
+    )
+    print("\nBugs found, %, with (runs, runs of the other checks):", plan)
+    print(percentages(table["fail"].unstack([1, 2]).loc[list(bugs)]))
+    rivals = table[["R-hat/ESS", "KS"]].groupby(["bug", "data"]).mean()
+    print(percentages(rivals.unstack().loc[list(bugs)]))
+    assert (table.loc[list(GROSS_BUGS), "fail"] >= 0.95).all()
