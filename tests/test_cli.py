@@ -1,8 +1,10 @@
 import gzip
 import json
+import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +59,23 @@ def test_fit_gives_the_answer_of_the_library(run, options, drop, prior):
     assert_allclose(table[summary.columns], summary, rtol=1e-12)
     assert_allclose(result["sigma"]["upper"], post.sigma.interval()[1], rtol=1e-12)
     assert result["notes"] == post.notes
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments"),
+    [
+        ("--reference --no-intercept", (cr.Reference(), False)),
+        (
+            "--no-standardize --noise-df 3 --noise-variance 2",
+            (cr.Shrinkage(keep="diet", standardize=False, noise_df=3, noise_variance=2), True),
+        ),
+    ],
+)
+def test_weights_and_prior_options(run, options, arguments):
+    weights = np.arange(12.0)
+    post = cr.fit(TABLE.drop(columns=["y", "mouse"]), TABLE["y"], *arguments, weights)
+    content = TABLE.assign(w=weights).to_csv(index=False)
+    assert run(content, f"{OPTIONS} --weights w {options}") == (0, f"{post}\n", "")
 
 
 def test_json_is_valid_with_infinite_and_absent_values(run):
@@ -147,19 +166,26 @@ def test_the_readme_shows_what_the_demo_prints():
 
 
 def test_the_commands_in_the_docs_run(tmp_path, monkeypatch, capsys):
-    X, y = cr.data.nutrimouse()
-    mice = X.assign(acid=y, weight=20.0).rename(index="m{}".format)
-    mice.to_csv(tmp_path / "mice.csv", index_label="mouse")
-    monkeypatch.chdir(tmp_path)
     root = Path(__file__).parents[1]
-    lines = "".join(
-        page.read_text("utf-8") for page in [root / "README.md", *root.glob("docs/*.md")]
-    )
-    commands = [line for line in lines.splitlines() if line.startswith("conjreg fit mice.csv")]
-    assert commands
-    for command in commands:
-        assert main(shlex.split(command)[1:]) == 0
-        assert "genotype[wt]" in capsys.readouterr().out
+    pages = [root / "README.md", *root.glob("docs/*.md")]
+    lines = "".join(page.read_text("utf-8") for page in pages).splitlines()
+    commands = [shlex.split(line)[1:] for line in lines if re.match(r"conjreg \w+ mice.csv", line)]
+    assert {command[0] for command in commands} == {"fit", "sample", "check"}
+
+    monkeypatch.chdir(tmp_path)
+    X, y = cr.data.nutrimouse()
+    X = X.astype({"genotype": str, "diet": str}).copy().assign(weight=20.0 + X.index % 7)
+    X.assign(acid=y).rename(index="m{}".format).to_csv("mice.csv", index_label="mouse")
+    post = cr.fit(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+    for chain in 1, 2:
+        draws = post.sample(500, chain)
+        table = pd.DataFrame(draws.pop("beta")).add_prefix("beta.").assign(**draws)
+        table.rename(columns={"beta.0": "alpha"}).to_csv(f"chain{chain}.csv", index=False)
+
+    for command in sorted(commands, reverse=True):  # sample writes what check reads
+        if find_spec("pymc") or not any(word.endswith(".nc") for word in command):
+            assert main(command) == 0
+            assert re.search(r"genotype\[wt\]|posterior: pass", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from .._extras import require
-from .._files import parse_table, read_text
+from .._files import find_columns, parse_table, read_text
 from .._frames import as_numbers
 from .._linalg import Array
-from .._wording import listing, repeats, suggestion
+from .._wording import listing, repeats
 from ._draws import Labelled
 
 _NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
-_COMMENT = re.compile(r'^ *"?#.*', re.MULTILINE)
+_COMMENT = re.compile(r'^ *"?#(?![A-Z/0]+[!?]|N/A).*', re.MULTILINE)  # #REF! is a broken cell
 
 
 def read_draws(paths: Sequence[Path], renamed: Mapping[str, str]) -> dict[str, Any]:
@@ -35,11 +35,9 @@ def read_draws(paths: Sequence[Path], renamed: Mapping[str, str]) -> dict[str, A
 
 def _roles(names: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
     """For each variable that `check` reads, its name in the file."""
-    for old, new in renamed.items():
-        if old not in names:
-            raise ValueError(f"--rename: the draws have no {old!r}. {suggestion(old, names)}")
-        if new not in _VARIABLES:
-            raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
+    if any(new not in _VARIABLES for new in renamed.values()):
+        raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
+    renamed = {find_columns([old], names, "--rename")[0]: new for old, new in renamed.items()}
     others = [name for name in names if name not in renamed]
     roles = {name.casefold(): name for name in others} | {name: name for name in others}
     roles |= {new: old for old, new in renamed.items()}

@@ -111,7 +111,7 @@ class Standardised:
             yield _chi_square("spread of beta outside the data's span", unseen_squares, unseen, 0.5)
         if self._shrunk_count and spectrum.scores.any():
             tau = self._nodes.tau
-            away = (spectrum.means(tau) / np.sqrt(spectrum.variances(tau))).T
+            away = (np.abs(spectrum.means(tau)) / np.sqrt(spectrum.variances(tau))).T
             away /= np.sqrt(column_squares(away))
             along = (white[-spectrum.rank :] * away).sum(axis=0, keepdims=True)
             yield Pivots(["beta's distance from the prior mean"], along, special.ndtr(along))
@@ -125,11 +125,14 @@ class Standardised:
         for rows in blocks(count, max(2**20 // len(self._names), 1024)):
             gamma, flat[rows] = self._coefficients.invert(self._beta[rows])
             seen[rows], squares[rows] = spectrum.coordinates(gamma), column_squares(gamma.T)
+        # Directions point up the flat coefficients, and away from the prior mean.
+        flat *= np.sign(self._solution.reduction.flat_inverse.diagonal())
         if self._shrunk_count:
             tau = self._nodes.tau
             squares = (squares - column_squares(seen.T)) * self._phi / tau
             seen -= spectrum.means(tau)
-            flat = np.hstack([flat, seen / np.sqrt(spectrum.variances(tau))])
+            seen *= np.copysign(1, spectrum.scores) / np.sqrt(spectrum.variances(tau))
+            flat = np.hstack([flat, seen])
         flat *= np.sqrt(self._phi)[:, None]
         return np.clip(np.nan_to_num(flat.T), -_FAR, _FAR, order="C"), squares
 
