@@ -12,7 +12,7 @@ from scipy import special
 from conjreg._linalg import Array
 from conjreg._wording import counted, paragraph
 
-from ._whitened import PREFIX
+from ._whitened import WHITE_VARIABLES
 
 _ENOUGH_ESS = 400
 _DIGITS = {"size": 0, "r_hat": 3, "limit": 3, "ess_bulk": 0, "ess_tail": 0}
@@ -58,7 +58,7 @@ def diagnose(draws: Any) -> Convergence:
         values = variable.transpose("chain", "draw", ...).to_numpy()
         values = values.reshape(*values.shape[:2], -1)
         values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
-        if values.size and not name.startswith(PREFIX):
+        if values.size and name not in WHITE_VARIABLES:
             rows[name] = _worst(values)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=list(_DIGITS))
     flags = draws["sample_stats"].get("diverging") if "sample_stats" in draws else None

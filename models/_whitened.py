@@ -17,7 +17,7 @@ from conjreg._linalg import product
 from ._design import Design
 from ._variables import improper, noise_precision
 
-PREFIX = "white_"
+WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen")
 
 
 def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
@@ -29,21 +29,21 @@ def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
     growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
     squares = evidence.prior_squares + spectrum.rss + pt.sum(spectrum.scores**2 / growth)
     s = squares / evidence.df
-    phi = pm.Deterministic("phi", noise_precision(PREFIX + "phi", design.prior, times=s) / s)
+    phi = pm.Deterministic("phi", noise_precision("white_phi", design.prior, times=s) / s)
     prior_sd = pt.sqrt(tau / phi)
 
     fitted, beta, gamma = rows.offset, coefficients.offset, pt.zeros(len(V))
     if reduction.flat_count:
         start = np.zeros(reduction.flat_count)
-        flat = improper(PREFIX + "flat", _flat_in_sds, phi, start=start, shape=start.shape)
+        flat = improper("white_flat", _flat_in_sds, phi, start=start, shape=start.shape)
         flat /= pt.sqrt(phi)
         fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
     if spectrum.rank < np.count_nonzero(reduction.scale):
-        gamma = prior_sd * pm.Normal(PREFIX + "unseen", shape=len(V))
+        gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
     if spectrum.rank:
         # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
         mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
-        white = pm.Normal(PREFIX + "seen", -mean_in_sds, pt.sqrt(growth))
+        white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
         seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
         fitted = fitted + pt.dot(product(rows.shrunk, V), seen)
         gamma += pt.dot(V, seen - pt.dot(gamma, V))

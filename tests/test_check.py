@@ -174,6 +174,9 @@ UNUSABLE = {
     "infinite tau": (changed("tau", (1, 5), np.inf), "fail", "tau is NaN, infinite"),
     "negative phi": (changed("phi", (1, 5), -1), "fail", "phi is NaN, infinite, zero or negative"),
     "saturated": (DRAWS | {"beta": DRAWS["beta"] + 1e6}, "fail", "sd too high"),
+    "one wild draw": (changed("beta", (1, 5, 2), -1e4), "fail", r"x1\]: a draw is \S+ sd too low"),
+    "one wild tau": (changed("tau", (1, 5), 1e30), "fail", r"tau: a draw is \S+ sd too high"),
+    "stuck far away": (each(lambda v: 0 * v + 1e3), "fail", "too high.*stuck"),
     "absurd": (each(lambda values: 1e300 * values / abs(values).max()), "fail", "too high"),
     "no draws": (each(lambda values: values[:, :0]), "inconclusive", "Too few draws"),
     "one draw": (each(lambda values: values[:, :1]), "inconclusive", "Too few draws"),
@@ -199,6 +202,14 @@ def test_unusable_draws_never_pass(case):
     assert result.verdict.startswith(verdict)
     assert re.search(message, text(result))
     assert not result.table.isna().any(axis=None)
+
+
+def test_tau_may_be_rounded_to_the_edge_of_its_prior_but_not_lie_beyond():
+    post = cr.fit(*POSTERIORS["bounded tau"])
+    draws = chains(post)
+    for value, verdict in (0.1, "pass"), (0.3, "pass"), (0.099, "fail"), (0.301, "fail"):
+        draws["tau"][0, 0] = value
+        assert cr.check(draws, post, STRICT).verdict == verdict
 
 
 def test_a_constant_columns_coefficient_must_be_zero():

@@ -35,6 +35,7 @@ def estimate_means(series: Array, chains: int) -> Means:
 
     pairs = np.minimum.accumulate(covariance[:, ::2] + covariance[:, 1::2], axis=1).clip(min=0)
     variance = covariance[:, 0].astype(np.float64)
-    time = 2 * pairs.sum(axis=1) / np.maximum(variance, 1e-30) - 1
+    pairs[variance < 1e-20] = 0  # a constant series, whose deviations are only rounding
+    time = 2 * pairs.sum(axis=1) / np.maximum(variance, 1e-20) - 1
     lags = np.maximum(2 * np.count_nonzero(pairs, axis=1) - 1, 0)
     return Means(mean, variance, total / np.maximum(time, 1), np.maximum(total / (2 * lags + 1), 1))

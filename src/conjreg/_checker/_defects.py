@@ -65,7 +65,7 @@ def dependent_chains(draws: Draws) -> Iterator[str]:
 
 
 def slow_mixing(tests: pd.DataFrame) -> Iterator[str]:
-    marginal = tests[tests["statistic"].isin(["mean", "sd"]) & ~tests["saturated"]]
+    marginal = tests[tests["statistic"].isin(["mean", "sd"])]
     ess = marginal["ess"]
     typical = ess.groupby([marginal["family"], marginal["statistic"]]).transform("median")
     slow = (ess < _LOWEST_ESS) | (typical.where(marginal["family"] != "overall", ess) < ENOUGH_ESS)

@@ -13,13 +13,12 @@ def failures(tests: pd.DataFrame) -> Iterator[str]:
     """A sentence for each overall quantity that is off, and for the worst of each other kind."""
     failed = tests[tests["failed"]]
     statistic, names = failed["statistic"], failed["quantity"]
-    # A wrong mean also trips the test of the sd, a far too large sd saturates both, and either
-    # trips the tests of the tails.
+    # A wrong mean also trips the test of the sd, and either trips those of the tails.
     shifted = names.isin(names[statistic == "mean"])
     unclear = failed["error"].abs() < failed["detectable"] / 2
     explained = (statistic == "sd") & shifted & (unclear | (failed["family"] == "overall"))
-    explained |= (statistic == "mean") & unclear & failed["saturated"] & names.isin(names[~unclear])
-    explained |= statistic.str.endswith("tail") & names.isin(names[statistic.isin(["mean", "sd"])])
+    in_tails = statistic.isin(["lower tail", "upper tail", "extreme"])
+    explained |= in_tails & names.isin(names[statistic.isin(["mean", "sd"])])
     failed = failed[~explained]
 
     overall = failed["family"] == "overall"
@@ -31,7 +30,8 @@ def failures(tests: pd.DataFrame) -> Iterator[str]:
 def _worst(failed: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
     for (family, kind), alike in failed.groupby(["family", "statistic"], sort=False):
         worst = next(alike.iloc[[int(alike["error"].abs().argmax())]].itertuples())
-        total = ((tests["family"] == family) & (tests["statistic"] == kind)).sum()
+        counted_by = kind if kind == "correlation" else "mean"
+        total = ((tests["family"] == family) & (tests["statistic"] == counted_by)).sum()
         noun = "pairs" if kind == "correlation" else f"{family}s"
         among = f" (the worst of {len(alike):,} that fail among {total:,} {noun})"
         yield f"{worst.quantity}: {_describe(worst)}{among if len(alike) > 1 else ''}."
@@ -58,6 +58,8 @@ def _describe(test: Any) -> str:
     error = test.error
     if test.statistic == "correlation":
         return f"the rank correlation is {error:+.2f}, and should be 0"
+    if test.statistic == "extreme":
+        return f"a draw is {abs(error):.3g} sd too {'high' if error > 0 else 'low'}, beyond chance"
     if test.statistic.endswith("tail"):
         return f"{TAIL + error:.1%} of the draws lie in the exact {TAIL:.0%} {test.statistic}"
     if abs(error) < test.detectable / 4:

@@ -91,6 +91,9 @@ class Standardised:
             mean = float(np.average(logs, weights=nodes.weight))
             sd = math.sqrt(np.average((logs - mean) ** 2, weights=nodes.weight))
             tau = self._tau[None]
+            for edge, inwards in zip(self._tau_posterior.ppf([0, 1]), (1e-5, -1e-5), strict=True):
+                # A file's rounding can put a draw on the edge of a bounded prior.
+                tau = np.where(np.isclose(tau, edge, 1e-5, 0), edge * (1 + inwards), tau)
             yield Pivots(["tau"], (np.log(tau) - mean) / sd, self._tau_posterior.cdf(tau), sd)
 
     def directions(self) -> Iterator[Pivots]:
@@ -108,6 +111,7 @@ class Standardised:
         if len(white):
             yield _chi_square("spread of beta", column_squares(white), len(white), power=0.5)
         if (unseen := self._shrunk_count - spectrum.rank) > 0:
+            unseen_squares = np.maximum(unseen_squares, 1e-8)  # less is lost to cancellation
             yield _chi_square("spread of beta outside the data's span", unseen_squares, unseen, 0.5)
         if self._shrunk_count and spectrum.scores.any():
             tau = self._nodes.tau

@@ -39,14 +39,14 @@ class _Tests(NamedTuple):
     means: Means
     error: Array
     log_sd: float = math.nan
-    saturated: Array | bool = False
+    farthest: Array | float = 0.0  # the score of a draw that is too far out for chance, or 0
 
 
-def run_tests(draws: Standardised, chains: int, alpha: float, size: int) -> pd.DataFrame:
-    """A row for each test. `size` is the number of coefficients."""
-    # However slowly right chains mix, the chance that half of their draws lie in a region of
-    # probability ε is at most 2ε (Markov's inequality). Over all pivots this costs α/100.
-    extreme = alpha / (400 * (2 * size + 5))
+def run_tests(draws: Standardised, chains: int, alpha: float, values: int) -> pd.DataFrame:
+    """A row for each test. `values` is the number of values in the draws."""
+    # Ranks are blind to a few wild draws, and saturate if all are wild. But however the chains mix,
+    # the chance that any pivot lands in a tail this thin is at most α/100 (a union bound).
+    extreme = alpha / 100 / (2 * 4 * values)
 
     def marginal(pivots: Iterable[Pivots], tails: bool = False) -> Iterator[_Tests]:
         return chain.from_iterable(_marginal(some, chains, extreme, tails) for some in pivots)
@@ -69,18 +69,25 @@ def run_tests(draws: Standardised, chains: int, alpha: float, size: int) -> pd.D
         for name, tests in families.items()
         if (listed := list(tests))
     ]
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    wild = table[table["farthest"] != 0]
+    wild = wild.assign(statistic="extreme", error=wild["farthest"], z=wild["farthest"])
+    wild = wild.assign(detectable=-special.ndtri(extreme), p_value=alpha / 100)
+    return pd.concat([table, wild], ignore_index=True) if len(wild) else table
 
 
 def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Iterator[_Tests]:
     names, score, rank, log_sd = pivots
     centred = rank - 0.5
     distance = np.abs(centred)
-    saturated = 2 * np.count_nonzero(distance > 0.5 - extreme, axis=1) >= rank.shape[1]
+    farthest = np.zeros(len(names))
+    for i in np.flatnonzero(distance.max(axis=1) >= 0.5 - extreme):
+        wild = score[i, distance[i] >= 0.5 - extreme]
+        farthest[i] = wild[np.abs(wild).argmax()]
     location = estimate_means(math.sqrt(12) * centred, chains)
     spread = estimate_means(math.sqrt(48) * (distance - 0.25), chains)
-    yield _Tests(names, "mean", location, score.mean(axis=1), log_sd, saturated)
-    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, saturated)
+    yield _Tests(names, "mean", location, score.mean(axis=1), log_sd)
+    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, farthest)
     if tails:
         for side, beyond in (("lower tail", rank < TAIL), ("upper tail", rank > 1 - TAIL)):
             tail = estimate_means(_SLOPES[side] * (beyond - TAIL), chains)
@@ -112,7 +119,6 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
     sizes = [len(test.names) for test in tests]
     mean, variance, ess, df = np.hstack([test.means for test in tests])
     statistics = np.repeat([test.statistic for test in tests], sizes)
-    saturated = np.hstack([np.broadcast_to(test.saturated, len(test.names)) for test in tests])
 
     # The exact variance is a floor, since the ranks of far-off draws hardly vary.
     standard_error = np.sqrt(np.maximum(variance, 1) / ess)
@@ -129,7 +135,7 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
             "ess": ess,
             "z": z,
             "p_value": np.minimum(2 * special.stdtr(df, -np.abs(z)) * alpha / level, 1),
-            "saturated": saturated,
+            "farthest": np.hstack([np.broadcast_to(t.farthest, len(t.names)) for t in tests]),
             "log_sd": np.repeat([test.log_sd for test in tests], sizes),
         }
     )

@@ -64,14 +64,15 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
     if found := list(_defects.too_few(arrays)):
         return result("inconclusive", found, _NO_TESTS)
 
-    with np.errstate(all="ignore"):  # absurd draws overflow, and then fail as saturated
-        tests = run_tests(Standardised(arrays, solution, names), len(arrays.phi), alpha, len(names))
+    with np.errstate(all="ignore"):  # absurd draws overflow, and then fail as extreme
+        pivots = Standardised(arrays, solution, names)
+        tests = run_tests(pivots, len(arrays.phi), alpha, arrays.beta.size + arrays.phi.size)
     failed = tests["p_value"] <= alpha
     if doubts := [*_defects.stuck(arrays, names, fixed), *_defects.dependent_chains(arrays)]:
         failed &= False
     elif doubts := list(_defects.slow_mixing(tests)):
         failed = (tests["p_value"] <= _CAUTION * alpha) & (tests["ess"] >= _defects.ENOUGH_ESS)
-    tests["failed"] = failed | tests["saturated"]
+    tests["failed"] = failed | (tests["statistic"] == "extreme")
 
     if tests["failed"].any():
         return result("fail", [*_findings.failures(tests), *doubts], tests)
@@ -90,6 +91,7 @@ class Check:
         how small an error a pass rules out.
     table : a row for each test, indexed by quantity and statistic. `error` is in exact sds for
         a mean, relative for an sd, and a plain difference for a tail's share or a correlation.
+        A quantity with a draw too far out for chance has a further row, "extreme", in sds.
         `detectable` is the error that would be found 90% of the time. `p_value` is adjusted for
         the number of tests, and so is compared with `alpha` itself.
     """
