@@ -15,6 +15,7 @@ def route(request, monkeypatch):
     threshold = 0 if request.param == "fast" else math.inf
     monkeypatch.setattr(_rows, "_ALWAYS_QR", threshold)
     monkeypatch.setattr(_fit, "_ALWAYS_SVD", threshold)
+    monkeypatch.setattr(_marginals, "_SEVERAL", threshold)
     monkeypatch.setattr(_marginals, "_MANY", threshold)
     monkeypatch.setattr(_rows, "_BLOCK_ROWS", 16)
     monkeypatch.setattr(_rows, "_BLOCK_VALUES", 0)

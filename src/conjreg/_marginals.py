@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BLOCK = 1024
-# With this many combinations, finding a smaller rule and tabulating the T distribution pay off.
-_MANY = 32
+# With this many combinations it pays to tabulate the T distribution, and to find a smaller rule.
+_SEVERAL, _MANY = 4, 32
 # Those two make absolute errors, so probabilities below this are computed without them.
 _FAR_TAIL = 1e-3
 _EVERYWHERE = np.ones((), dtype=bool)
@@ -80,7 +80,7 @@ class Marginals(Distribution):
         self._extra_noise = extra_noise
         self._size = len(combinations)
         self._shape = () if single else (self._size,)
-        self._approximate = self._size >= _MANY and solution.integrates_tau
+        self._approximate = self._size >= _SEVERAL and solution.integrates_tau
 
     def mean(self) -> Values:
         solution = self._solution
@@ -179,7 +179,8 @@ class Marginals(Distribution):
 
     def _build(self, wanted: Mask, approximate: bool) -> Iterator[_Block]:
         solution, tau, df = self._solution, self._solution.tau, self._solution.evidence.df
-        small = approximate and isinstance(tau, IntegratedTau) and SmallRules(solution, tau.grid)
+        many = approximate and self._size >= _MANY
+        small = many and isinstance(tau, IntegratedTau) and SmallRules(solution, tau.grid)
         for rows in blocks(self._size, min(_BLOCK, 2**19 // len(tau.nodes.tau))):
             chosen = np.flatnonzero(np.broadcast_to(wanted, self._size)[rows])
             if not len(chosen):
