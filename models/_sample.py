@@ -43,7 +43,14 @@ def sample(
         "quiet": not options.get("progressbar", on_terminal),
         "compute_convergence_checks": False,
     }
-    result = pm.sample(draws, chains=chains, random_seed=seed, model=model, **defaults | options)
+    try:
+        result = pm.sample(
+            draws, chains=chains, random_seed=seed, model=model, **defaults | options
+        )
+    except ValueError as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
+            raise error.__context__ from None
+        raise
     if _interrupted(result["posterior"], chains, draws):
         raise KeyboardInterrupt
     if log_likelihood and model.observed_RVs:
