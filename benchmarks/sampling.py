@@ -52,7 +52,7 @@ FORMS = {
 
 
 def efficiency():
-    print("| prior | form | compiling | sampling | least ESS | ESS a second | ratio | passes |")
+    print("| prior | form | compiling | sampling | least ESS | ESS a second | ratio | τ's tail |")
     print("|---" * 8 + "|")
     X, y = expression_like(70, 1000)
     for label, prior in PRIORS.items():
@@ -64,13 +64,14 @@ def efficiency():
             for seed in SEEDS:
                 draws, seconds = timed(partial(run, seed=seed))
                 ess = min(float(v.min()) for v in az.ess(draws, var_names=VARIABLES).values())
-                results.append((seconds, ess, ess / seconds, bool(cr.check(draws, post))))
-            rows[form] = compiling, *np.median(results, axis=0)[:3], sum(r[3] for r in results)
+                tail = float((draws["posterior"]["tau"] > post.tau.ppf(0.975)).mean())
+                results.append((seconds, ess, ess / seconds, tail))
+            rows[form] = compiling, *np.median(results, axis=0)
         textbook = max(rows["literal"][3], rows["non-centred"][3])
-        for form, (compiling, seconds, ess, rate, passes) in rows.items():
+        for form, (compiling, seconds, ess, rate, tail) in rows.items():
             print(
                 f"| {label} | {form} | {duration(compiling)} | {duration(seconds)} | {ess:,.0f} | "
-                f"{rate:,.0f} | {rate / textbook:,.1f}× | {passes} of {len(SEEDS)} |",
+                f"{rate:,.0f} | {rate / textbook:.3g}× | {tail:.1%} |",
                 flush=True,
             )
 

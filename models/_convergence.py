@@ -67,11 +67,13 @@ def diagnose(draws: Any) -> Convergence:
 
 
 def _worst(values: Array) -> tuple[float, ...]:
+    if len(values) == 1:  # R-hat compares chains, so a lone one is cut in two
+        values = np.concatenate(np.split(values[:, values.shape[1] % 2 :], 2, axis=1))
     chains, _, size = values.shape
     # R-hat² − 1 is roughly proportional to a χ² variable, on one df less than the half-chains.
     growth = special.chdtri(2 * chains - 1, 0.05 / size) / special.chdtri(2 * chains - 1, 0.05)
     with np.errstate(all="ignore"):  # a stuck chain has no variance
-        r_hat = np.max(az.rhat(values)) if chains > 1 else np.nan
+        r_hat = np.max(az.rhat(values))
         bulk, tail = az.ess(values), az.ess(values, method="tail", prob=(0.05, 0.95))
     return size, r_hat, 1 + 0.01 * growth, np.min(bulk), np.min(tail)
 
@@ -83,7 +85,7 @@ def _problems(table: pd.DataFrame, divergences: int | None) -> Iterator[str]:
     if table.empty:
         yield "The chains never move."
     if (unknown := table["r_hat"].isna()).any():
-        yield f"There is no R-hat for {among(unknown)}: it needs two chains of numbers, or more."
+        yield f"There is no R-hat for {among(unknown)}: the draws are too few, or have NaN."
     if (high := table["r_hat"] > table["limit"]).any():
         yield f"The chains disagree about {among(high)}. Draw more, or reparametrise."
     if (few := table[["ess_bulk", "ess_tail"]].min(axis=1) < _ENOUGH_ESS).any():

@@ -2,12 +2,15 @@
 
 import sys
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from rich.console import Console
+
+from conjreg._wording import suggestion
 
 from ._convergence import diagnose
 
@@ -19,6 +22,7 @@ def sample(
     seed: int | None = 0,
     *,
     log_likelihood: bool = True,
+    var_names: Sequence[str] | None = None,
     **options: Any,
 ) -> Any:
     """Sample any PyMC model, and warn if the chains have not converged.
@@ -28,6 +32,7 @@ def sample(
     draws : how many to keep from each chain.
     seed : the same seed gives the same draws; None gives new ones each time.
     log_likelihood : whether to add that of each observation, which `arviz.loo` needs.
+    var_names : the variables to return; by default, all.
     options : passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`.
 
     Returns
@@ -38,15 +43,19 @@ def sample(
     for name, count in (("draws", draws), ("chains", chains)):
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"{name} must be a whole number, at least 1; got {count!r}.")
+    known = [variable.name for variable in model.unobserved_RVs]
+    if unknown := [name for name in var_names or () if name not in known]:
+        raise ValueError(f"The model has no {unknown[0]!r}. {suggestion(unknown[0], known)}")
+    if seed is not None and seed < 0:
+        raise ValueError(f"seed must be at least 0; got {seed}.")
     on_terminal = sys.stdout.isatty() or Console().is_jupyter
     defaults = {
+        "random_seed": seed,
         "quiet": not options.get("progressbar", on_terminal),
         "compute_convergence_checks": False,
     }
     try:
-        result = pm.sample(
-            draws, chains=chains, random_seed=seed, model=model, **defaults | options
-        )
+        result = pm.sample(draws, chains=chains, model=model, **defaults | options)
     except ValueError as error:
         if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
             raise error.__context__ from None
@@ -56,6 +65,8 @@ def sample(
     if log_likelihood and model.observed_RVs:
         pm.compute_log_likelihood(result, model=model, progressbar=False)
     convergence = diagnose(result)
+    if var_names is not None:  # only now, since the log likelihood needs every variable
+        result["posterior"] = result["posterior"].to_dataset()[list(var_names)]
     result.attrs.update(converged=int(bool(convergence)), convergence=repr(convergence))
     if not convergence:
         warnings.warn(f"The chains have not converged.\n{convergence}", stacklevel=2)

@@ -14,8 +14,8 @@ from conjreg._priors import Shrinkage, has_tau_prior
 from ._design import Design
 
 # Knots are equally spaced in u, where t = middle + _FINEST × sinh(u) and t is log τ or its like.
-_KNOTS, _FINEST, _REACH = 2**14 + 1, 1e-4, 200.0
-_DEPTH = 1e7  # nats below the density at the median, where the table ends
+_KNOTS, _FINEST, _REACH = 2**14 + 1, 1e-4, 400.0
+_DEPTH = 1e7  # nats below the density at the start, where the table ends
 
 
 def tau_variable(design: Design) -> Any:
@@ -29,7 +29,7 @@ def tau_variable(design: Design) -> Any:
         raise ValueError("No shrunk column varies, so tau has no effect. Use normal_gamma.")
     if design.prior.tau is None:
         return _uniform_share(design.total_variance)
-    return _from_scipy(design.prior.tau)
+    return _from_scipy(design.prior.tau, float(design.solution.tau.median()))
 
 
 def _uniform_share(v: float) -> Any:
@@ -42,22 +42,24 @@ def _uniform_share(v: float) -> Any:
     )
 
 
-def _from_scipy(distribution: Any) -> Any:
-    """Any distribution's log density, as a cubic spline that NUTS can differentiate."""
+def _from_scipy(distribution: Any, start: float) -> Any:
+    """Any distribution's log density, as a cubic spline that NUTS can differentiate.
+
+    Knots are densest at `start`, since a vague prior's own median can be as far off as 1e298.
+    """
     lowest, highest = map(float, distribution.support())
-    median = float(distribution.median())
 
     def position(tau: Any) -> Any:
         return np.log(tau - lowest) - (np.log(highest - tau) if highest < math.inf else 0)
 
-    middle, u = position(median), np.linspace(-1, 1, _KNOTS) * math.asinh(_REACH / _FINEST)
+    middle, u = position(start), np.linspace(-1, 1, _KNOTS) * math.asinh(_REACH / _FINEST)
     odds = np.exp(middle + _FINEST * np.sinh(u))
     tau = lowest + (odds if highest == math.inf else (highest - lowest) / (1 + 1 / odds))
     with np.errstate(all="ignore"):
         density = distribution.logpdf(tau)
     # Very near an edge, τ's rounding would show in the density.
     inside = (tau - lowest > 1e-10 * lowest) & (tau < (1 - 1e-10) * highest)
-    usable = np.flatnonzero(inside & (np.abs(density - distribution.logpdf(median)) < _DEPTH))
+    usable = np.flatnonzero(inside & (np.abs(density - distribution.logpdf(start)) < _DEPTH))
     if not len(usable) or np.ptp(usable) >= len(usable):
         raise ValueError("NUTS cannot cross a gap in tau's prior. Give a prior without one.")
     first, step, terms = u[usable[0]], u[1] - u[0], CubicSpline(usable, density[usable]).c
@@ -77,6 +79,6 @@ def _from_scipy(distribution: Any) -> Any:
         "tau",
         logp=logp,
         random=random,
-        support_point=lambda _, size: pt.as_tensor(median, dtype="float64"),
+        support_point=lambda _, size: pt.as_tensor(start, dtype="float64"),
         default_transform=Interval(lowest, highest if highest < math.inf else None),
     )

@@ -51,8 +51,11 @@ def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
     shrunk = pt.dot(coefficients.shrunk, gamma)
     if isinstance(coefficients, Coefficients):
         shrunk = (coefficients.scale * gamma)[coefficients.flat_positions].set(shrunk)
-    pm.Deterministic("beta", beta + shrunk, dims="coef")
-    return phi, fitted
+    beta += shrunk
+    named = pm.Deterministic("beta", beta, dims="coef")
+    # `fitted` costs far less than Hβ. The other term compiles to nothing, unless `beta` has been
+    # set by hand, as with pm.do; then it makes y follow.
+    return phi, fitted + pt.dot(design.H, named - beta)
 
 
 def _flat_in_sds(value: Any, phi: Any) -> Any:

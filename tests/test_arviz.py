@@ -42,6 +42,8 @@ def test_draws_are_named_and_right(draws):
     assert draws["posterior"]["coef"].to_numpy().tolist() == POST.names
     cr.check(draws, POST, alpha=1e-4).assert_passed()
     cr.check(az.extract(draws), POST, alpha=1e-4).assert_passed()
+    some = az.extract(draws, num_samples=1500, random_seed=0)
+    cr.check(some, POST, alpha=1e-4).assert_passed()
     table = az.summary(draws, var_names=["beta"], ci_prob=0.95, round_to="none")
     assert (abs(table["mean"].to_numpy() - POST.coef.mean()) < 5 * table["mcse_mean"]).all()
 
@@ -95,9 +97,12 @@ def test_other_data_are_refused(arguments):
 
 def test_sampling_is_seeded_and_quiet_and_warns_of_short_chains(model, sampled, capfd):
     assert sampled.attrs["converged"]
-    assert_array_equal(sample(model)["posterior"]["beta"], sampled["posterior"]["beta"])
+    again = sample(model, var_names=["beta"])
+    assert list(again["posterior"]) == ["beta"]
+    assert_array_equal(again["posterior"]["beta"], sampled["posterior"]["beta"])
+    assert_array_equal(again["log_likelihood"]["y"], sampled["log_likelihood"]["y"])
     with pytest.warns(UserWarning, match="effective sample size is below 400"):
-        short = sample(model, draws=30, seed=1, log_likelihood=False)
+        short = sample(model, draws=30, random_seed=1, log_likelihood=False)
     assert not short.attrs["converged"]
     assert "log_likelihood" not in short
     assert capfd.readouterr() == ("", "")
@@ -133,7 +138,7 @@ def test_problems_are_named():
         ("disagree about beta", as_data(apart)),
         ("disagree about beta", as_data(stuck)),
         ("no R-hat for beta", as_data(with_nan)),
-        ("no R-hat for beta", as_data(beta[:1])),
+        ("disagree about beta", as_data(beta[:1] + np.linspace(0, 2, 1000)[:, None])),
         ("never move", as_data(0 * beta)),
         ("with 4 divergences", as_data(beta, diverging=np.eye(4, 1000, dtype=bool))),
     ]:

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import SHAPES, conjugate, design, shrinkage, simulate
 from scipy import stats
-from simulated import ar1
+from simulated import Sampler, ar1, expression_like
 
 import conjreg as cr
 from conjreg._checker._autocorrelation import estimate_means
@@ -143,6 +143,9 @@ def test_dependence_and_tails_are_named():
     below = many["tau"] < POST.tau.ppf(0.98)
     truncated = cr.check({name: values[below] for name, values in many.items()}, POST)
     assert truncated.table.loc[("tau", "upper tail"), "failed"]
+    above = many["beta"][:, 2] > POST.coef.ppf(0.03)[2]
+    truncated = cr.check({name: values[above] for name, values in many.items()}, POST)
+    assert truncated.table.loc[("beta[x1]", "lower tail"), "failed"]
 
 
 def test_the_error_that_a_pass_rules_out_is_found_nine_times_in_ten():
@@ -172,7 +175,7 @@ def with_a_stuck_chain(values):
 UNUSABLE = {
     "one NaN": (changed("beta", (1, 5, 2), np.nan), "fail", "1 of 4,000 draws, for 'x1'"),
     "infinite tau": (changed("tau", (1, 5), np.inf), "fail", "tau is NaN, infinite"),
-    "negative phi": (changed("phi", (1, 5), -1), "fail", "phi is NaN, infinite, zero or negative"),
+    "negative phi": (changed("phi", (1, 5), -1), "fail", "sigma. is NaN, infinite, zero or neg"),
     "saturated": (DRAWS | {"beta": DRAWS["beta"] + 1e6}, "fail", "sd too high"),
     "one wild draw": (changed("beta", (1, 5, 2), -1e4), "fail", r"x1\]: a draw is \S+ sd too low"),
     "one wild tau": (changed("tau", (1, 5), 1e30), "fail", r"tau: a draw is \S+ sd too high"),
@@ -185,12 +188,8 @@ UNUSABLE = {
     "one chain stuck": (each(with_a_stuck_chain), "inconclusive", "stuck"),
     "one value stuck": (changed("beta", (2, ..., 4), POST.coef.mean()[4]), "", r"beta\[x3\]"),
     "sticky": (each(lambda v: v[:, :10].repeat(100, axis=1)), "inconclusive", "mix too slowly"),
-    "one seed": (each(lambda v: v[:1].repeat(4, axis=0)), "inconclusive", "not independent"),
-    "axes swapped": (
-        each(lambda v: v.reshape(40, 100, *v.shape[2:]).repeat(3, axis=1).swapaxes(0, 1)),
-        "inconclusive",
-        r"not \(draw, chain\)",
-    ),
+    "copied chains": (each(lambda v: v[[0, 1, 0, 1]]), "inconclusive", "50% of the draws return"),
+    "resampled": (each(lambda v: v[:, np.arange(1000) ** 2 % 499]), "inconclusive", "return to"),
 }
 
 
@@ -202,6 +201,32 @@ def test_unusable_draws_never_pass(case):
     assert result.verdict.startswith(verdict)
     assert re.search(message, text(result))
     assert not result.table.isna().any(axis=None)
+
+
+def test_chains_that_are_interleaved_or_share_their_noise_are_inconclusive():
+    sampler = Sampler(*expression_like(30, 3), None)
+    draws = sampler.draw(0, 0.7, chains=32, length=200)
+    swapped = {name: values.swapaxes(0, 1) for name, values in draws.items()}
+    flattened = {name: v.reshape(-1, *v.shape[2:]) for name, v in swapped.items()}
+    shared = {name: np.stack([v[0], v[0] * 1.001]) for name, v in sampler.draw(0, 0.5).items()}
+    assert cr.check(draws, sampler.post, STRICT)
+    for wrong, lag in (swapped, "32"), (flattened, "32"), (shared, "1,000"):
+        result = cr.check(wrong, sampler.post)
+        assert result.verdict == "inconclusive"
+        assert f"returns after {lag} draws" in text(result)
+
+
+def test_one_still_chain_among_many_short_ones_is_chance():
+    draws = each(lambda values: values.reshape(200, 20, *values.shape[2:]).copy())
+    for values in draws.values():
+        values[7] = values[7, 0]
+    assert cr.check(draws, POST, STRICT)
+
+
+def test_a_wrong_tau_is_blamed_before_what_depends_on_it():
+    result = cr.check(DRAWS | {"tau": 20 * DRAWS["tau"]}, POST)
+    assert re.match(r"tau: \S+ times too high", result.findings[0])
+    assert "may follow from that" in text(result)
 
 
 def test_tau_may_be_rounded_to_the_edge_of_its_prior_but_not_lie_beyond():

@@ -85,6 +85,11 @@ def test_other_spellings_of_the_same_draws(run, case):
     assert run(f"{CHECK} --json", write=SAME_DRAWS[case]) == run(f"{CHECK} --json")
 
 
+def test_a_renamed_variable_wins_over_one_with_the_usual_name(run):
+    draws = STAN.rename(columns={"sigma": "s"}).assign(phi=STAN["tau"])
+    assert run(f"{CHECK} --rename s=sigma", draws) == run(CHECK)
+
+
 def test_one_file_with_a_chain_column(run):
     both = STAN.assign(chain=STAN.index // 500 + 1).iloc[
         np.argsort(STAN.index % 500, kind="stable")
@@ -97,8 +102,8 @@ ERRORS = {
     "beta has 11 coefficients, but the posterior has 12": ("check data.csv 1.csv 2.csv --y y",),
     "--rename: there is no column 'alfa'. Did you mean 'alpha'": (f"{CHECK} --rename alfa=tau",),
     "must be one of 'beta'": (f"{CHECK} --rename alpha=gamma",),
-    "Say which is which with --rename": (CHECK, STAN.rename(columns={"sigma": "s"})),
-    "no 'tau'": (CHECK, STAN.drop(columns="tau")),
+    "give --rename OLD=sigma": (CHECK, STAN.rename(columns={"sigma": "s"})),
+    "no 'tau', only 'lp__', 'alpha', 'beta', 'sigma'": (CHECK, STAN.drop(columns="tau")),
     "differ in length: 500, 400": (CHECK, STAN[:900]),
     "1.csv: Line 550 has 2 values": (CHECK, STAN, lambda t: as_cmdstan(t).rsplit(",", 13)[0]),
     "must hold numbers, but row 51 has 'oops'": (CHECK, STAN.assign(tau="oops")),

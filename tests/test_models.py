@@ -41,6 +41,7 @@ CASES = {
     "gamma": (*TALL, cr.Shrinkage(stats.gamma(0.5, scale=3), **NOISE), {}),
     "shifted": (*TALL, cr.Shrinkage(stats.invgamma(3, loc=0.2)), {}),
     "bounded": (*TALL, cr.Shrinkage(stats.beta(2, 0.5, loc=0.1, scale=4)), {}),
+    "vague": (*simulate(40, 6), cr.Shrinkage(stats.invgamma(0.001, scale=0.001)), {}),
     "narrow": (*TALL, cr.Shrinkage(stats.lognorm(0.01, scale=1e-5)), {}),
 }
 
@@ -145,6 +146,23 @@ def test_prior_predictive_draws_follow_a_proper_prior(tau, literal):
     if tau != "matrix":
         samples.append((taus, tau or stats.lomax(1, scale=1 / X.shape[1])))
     assert min(stats.kstest(values, exact.cdf).pvalue for values, exact in samples) > 1e-4
+
+
+@pytest.mark.parametrize("literal", [False, True])
+def test_y_follows_parameters_that_are_set_by_hand(literal):
+    model, _ = build("diagonal", literal)
+    beta = np.array([1000.0, 1, 2, 3, 4])
+    y = pm.draw(pm.do(model, {"beta": beta, "phi": 1e6})["y"], random_seed=0, mode="FAST_COMPILE")
+    assert_allclose(y, design(TALL[0]) @ beta, atol=0.01)
+
+
+def test_the_default_forms_gradient_has_no_matrix_as_large_as_the_data():
+    from pymc.pytensorf import rewrite_pregrad
+    from pytensor.graph.traversal import ancestors
+
+    model = hierarchical_tau(*simulate(7, 300))
+    graph = ancestors([rewrite_pregrad(model.logp())])
+    assert max(np.size(getattr(node, "data", 0)) for node in graph) <= 301
 
 
 def test_a_model_keeps_no_reference_to_the_data():

@@ -4,12 +4,15 @@ Each check runs at the level 1e-4, so that the whole suite raises a false alarm 
 time: draws differ between processors, whatever the seed.
 """
 
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from oracle import design, simulate
 from scipy import linalg, stats
 from simulated import diabetes, expression_like
+from threadpoolctl import threadpool_limits
 
 import conjreg as cr
 
@@ -76,14 +79,28 @@ def run(load, name, prior, literal, **options):
     return draws, cr.check(draws, post, ALPHA)
 
 
-def report(request, draws, result):
-    smallest = (
-        result.table.query("family == 'coefficient'").groupby("statistic")["detectable"].max()
-    )
-    print(
-        f"\n| {request.node.callspec.id} | {result.verdict} | {smallest['mean']:.2f} sd | "
-        f"{smallest['sd']:.0%} | {'yes' if draws.attrs['converged'] else 'no'} |",
-        end="",
+@cache
+def heading(*columns):
+    print(f"\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", end="")
+
+
+def row(cells):
+    """Print a row of a table, and before its first row the column names."""
+    heading(*cells)
+    print(f"\n| {' | '.join(map(str, cells.values()))} | ", end="")
+
+
+def report(form, request, draws, result):
+    tests = result.table.query("family == 'coefficient'")
+    smallest = tests.groupby("statistic")["detectable"].max()
+    row(
+        {
+            f"{form} form": request.node.callspec.id,
+            "verdict": result.verdict,
+            "detectable in a mean": f"{smallest['mean']:.2f} sd",
+            "in an sd": f"{smallest['sd']:.0%}",
+            "converged": "yes" if draws.attrs["converged"] else "no",
+        }
     )
 
 
@@ -123,7 +140,7 @@ LITERAL = [
 @pytest.mark.parametrize(("name", "prior"), LITERAL)
 def test_the_literal_model_agrees_with_the_closed_form(name, prior, load, request):
     draws, result = run(load, name, prior, literal=True, draws=4000, tune=1000, target_accept=0.95)
-    report(request, draws, result)
+    report("literal", request, draws, result)
     result.assert_passed()
 
 
@@ -144,7 +161,7 @@ DEFAULT = [
 @pytest.mark.parametrize(("name", "prior"), DEFAULT)
 def test_the_default_form_converges_with_default_settings(name, prior, load, request):
     draws, result = run(load, name, prior, literal=False)
-    report(request, draws, result)
+    report("default", request, draws, result)
     result.assert_passed()
     assert draws.attrs["converged"], draws.attrs["convergence"]
 
@@ -199,7 +216,7 @@ def test_a_model_with_a_planted_bug_fails(bug):
     X, y = diabetes()
     post = cr.fit(X, y, cr.Shrinkage(noise_df=4, noise_variance=0.25))
     result = cr.check(sample(by_hand(X, y, bug), log_likelihood=False), post, ALPHA)
-    print(f"\n| {bug} | {result.verdict} | {result.findings[0]} |", end="")
+    row({"planted bug": bug, "verdict": result.verdict, "first finding": result.findings[0]})
     assert result.verdict == ("fail" if bug else "pass")
 
 
@@ -222,11 +239,14 @@ def test_false_alarms_on_real_runs(shape, tau, literal, runs):
     post = cr.fit(X, y, prior)
     model = (normal_gamma if tau else hierarchical_tau)(X, y, prior, literal=literal)
     compiled = nutpie.compile_pymc_model(model)
-    verdicts = [
-        cr.check(nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False), post).verdict
-        for seed in range(runs)
-    ]
+    draw = partial(nutpie.sample, compiled, chains=4, progress_bar=False, save_warmup=False)
+    with threadpool_limits(1):  # the chains are threads already
+        verdicts = [cr.check(draw(seed=seed), post).verdict for seed in range(runs)]
     failed, unsure = verdicts.count("fail"), verdicts.count("inconclusive")
-    form = "literal" if literal else "default"
-    print(f"\n| {shape} | {tau or 'integrated'} | {form} | {runs} | {failed} | {unsure} |", end="")
+    setting = {
+        "data": shape,
+        "tau": tau or "integrated",
+        "form": "literal" if literal else "default",
+    }
+    row(setting | {"NUTS runs": runs, "fail": failed, "inconclusive": unsure})
     assert failed + unsure <= stats.binom.ppf(0.999, runs, 0.01)

@@ -40,7 +40,8 @@ def sample(options: Namespace) -> int:
     # PyMC's progress bar writes to standard output, and the verdict is printed below.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The chains have not converged")
-        draws = models.sample(model, options.draws, options.chains, options.seed)
+        settings = options.draws, options.chains, options.seed
+        draws = models.sample(model, *settings, var_names=["beta", "phi", "tau"])
     if options.out:
         with replacing(options.out) as path:
             draws.to_netcdf(path, engine="h5netcdf")
@@ -50,13 +51,14 @@ def sample(options: Namespace) -> int:
 
 
 def check(options: Namespace) -> int:
-    from ._checker._files import read_draws
+    from ._checker._files import Roles, read_draws
 
     if options.plot:
         require("plot", "--plot")
         require_writable(options.plot, [options.file, *options.draws])
-    draws = read_draws(options.draws, dict(options.rename))
-    result = conjreg.check(draws, conjreg.fit(**_regression(options)), options.alpha)
+    post = conjreg.fit(**_regression(options))
+    draws = read_draws(options.draws, Roles(dict(options.rename), post._solution.integrates_tau))
+    result = conjreg.check(draws, post, options.alpha)
     if options.json:
         rows = result.table.reset_index().to_dict("records")
         tests = [

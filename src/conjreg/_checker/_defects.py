@@ -1,6 +1,5 @@
 """What is wrong with draws as they stand, before any comparison of distributions."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from .._linalg import Array, Mask
 from .._wording import counted, listing
-from ._autocorrelation import estimate_means
+from ._autocorrelation import echo
 from ._draws import Draws
 
 _FEWEST_DRAWS, _SHORTEST_CHAIN = 400, 20
@@ -26,6 +25,7 @@ def impossible(draws: Draws, names: Sequence[str], fixed: Mask, values: Array) -
         yield f"beta is NaN or infinite in {count:,} of {total}, for {which}."
     for name, scalar in draws.scalars().items():
         if count := np.count_nonzero(~((scalar > 0) & (scalar < np.inf))):
+            name = "phi (or sigma)" if name == "phi" else name
             yield f"{name} is NaN, infinite, zero or negative in {count:,} of {total}."
     moved = ~np.isclose(draws.beta[..., fixed], values[fixed], rtol=1e-5, atol=0).all(axis=(0, 1))
     if moved.any():
@@ -43,24 +43,34 @@ def too_few(draws: Draws) -> Iterator[str]:
 
 
 def stuck(draws: Draws, names: Sequence[str], fixed: Mask) -> Iterator[str]:
+    chains, length = draws.phi.shape
     suspects = np.flatnonzero((draws.beta[:, 0] == draws.beta[:, -1]).any(axis=0) & ~fixed)
     series = draws.scalars() | {f"beta[{names[j]}]": draws.beta[..., j] for j in suspects.tolist()}
-    if still := [name for name, values in series.items() if not np.ptp(values, axis=1).all()]:
-        yield f"A chain is stuck: it never moves in {listing(still, show=str)}."
-
-
-def dependent_chains(draws: Draws) -> Iterator[str]:
-    """Chains that move together would pass for more draws than they are."""
-    chains = len(draws.phi)
-    centred = np.log(draws.phi) - np.log(draws.phi).mean(axis=1, keepdims=True)
-    if chains == 1 or not (sd := centred.std()):
-        return
-    products = centred[1:] * centred[:-1] / sd**2
-    mean, variance, ess, _ = np.ravel(estimate_means(products.reshape(1, -1), chains - 1))
-    if mean > 0.05 and mean > 6 * math.sqrt(variance / ess):
+    still = {name: np.count_nonzero(np.ptp(values, axis=1) == 0) for name, values in series.items()}
+    # Among many short Metropolis chains, a few reject every step by chance.
+    allowed = chains // 20 if length < 100 else 0
+    if which := [name for name, count in still.items() if count > allowed]:
         yield (
-            f"The chains are not independent: neighbours have the correlation {mean:.2f} in phi. "
-            "Give each its own seed, and check that the axes are (chain, draw), not (draw, chain)."
+            f"{max(still.values()):,} of {counted(chains, 'chain')} stuck, never moving in "
+            f"{listing(which, show=str)}. Look at the start, the step size and the acceptance rate."
+        )
+
+
+def out_of_order(draws: Draws) -> Iterator[str]:
+    """Dependence between draws that are not neighbours would pass for extra information."""
+    phi = draws.phi.ravel()
+    keys = np.column_stack([phi, draws.beta.reshape(len(phi), -1)[:, :4]])
+    moves = keys[np.append(True, (keys[1:] != keys[:-1]).any(axis=1))]
+    if (share := 1 - len(np.unique(moves, axis=0)) / len(moves)) > 0.05:
+        yield (
+            f"{share:.0%} of the draws return to an earlier one. Give each chain its own seed, "
+            "keep the draws in the order in which they were made, and do not resample them."
+        )
+    elif lag := echo(np.searchsorted(np.sort(phi), phi) / len(phi)):
+        yield (
+            f"The draws are not separate chains in order: with the chains end to end, phi's "
+            f"correlation returns after {lag:,} draws. Give each chain its own seed, use the axes "
+            "(chain, draw), not (draw, chain), and do not flatten an ensemble."
         )
 
 

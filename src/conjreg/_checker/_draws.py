@@ -80,8 +80,12 @@ def _values(variable: Any, name: str) -> Array:
     if isinstance(variable, Labelled):
         return variable.values
     if hasattr(variable, "dims"):
-        if "sample" in variable.indexes:  # as from arviz.extract
-            variable = variable.unstack("sample")
+        if "sample" in variable.indexes:  # from arviz.extract; a subset counts as one chain
+            variable = variable.sortby(["chain", "draw"]).transpose("sample", ...)
+            if variable.sizes["sample"] == len(set(variable["chain"].data)) * len(
+                set(variable["draw"].data)
+            ):
+                variable = variable.unstack("sample")
         variable = variable.transpose("chain", "draw", ..., missing_dims="ignore")
     return numbers(variable, name)
 
@@ -103,7 +107,7 @@ def _in_order(beta: Array, labels: list[str] | None, names: Sequence[str]) -> Ar
             raise ValueError(
                 f"beta has {counted(beta.shape[2], 'coefficient')}, but the posterior has "
                 f"{len(names):,}: {listing(names)}. Give them in that order, on the last axis. "
-                "The intercept may instead be a variable named 'intercept'."
+                "The intercept may be a variable named 'intercept' (--rename OLD=intercept)."
             )
         return beta
     if labels == names:

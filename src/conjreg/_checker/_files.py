@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,34 +22,45 @@ _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)
 _COMMENT = re.compile(r'^ *"?#(?![A-Z/0]+[!?]|N/A).*', re.MULTILINE)  # #REF! is a broken cell
 
 
-def read_draws(paths: Sequence[Path], renamed: Mapping[str, str]) -> dict[str, Any]:
-    """The variables that `check` reads. `renamed` maps the files' names to those."""
+class Roles(NamedTuple):
+    """Which of a file's variables `check` is to read."""
+
+    renamed: Mapping[str, str]  # from the file's names to those of `check`
+    with_tau: bool
+
+    def among(self, names: Sequence[str]) -> dict[str, str]:
+        """For each variable of `check`, its name in the file."""
+        if any(new not in _VARIABLES for new in self.renamed.values()):
+            raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
+        chosen = {
+            new: find_columns([old], names, "--rename")[0] for old, new in self.renamed.items()
+        }
+        others = [name for name in names if name not in chosen.values()]
+        roles = {name.casefold(): name for name in others} | {name: name for name in others}
+        if "sigma" in chosen:
+            roles.pop("phi", None)
+        roles |= chosen
+        for needed in [("beta",), ("phi", "sigma"), ("tau",)][: 2 + self.with_tau]:
+            if not roles.keys() & needed:
+                raise ValueError(
+                    f"The draws have no {' or '.join(map(repr, needed))}, only "
+                    f"{listing(names, 12) or 'nothing'}. If it has another name, give "
+                    f"--rename OLD={needed[-1]}; if tau was fixed, give --tau."
+                )
+        return {role: roles[role] for role in _VARIABLES if role in roles}
+
+
+def read_draws(paths: Sequence[Path], roles: Roles) -> dict[str, Any]:
     if repeated := repeats(str(path.resolve()) for path in paths):
         raise ValueError(f"The file {listing(repeated)} is given twice. Give each chain once.")
     if not any(path.suffix.lower() in _NETCDF_SUFFIXES for path in paths):
-        return _from_chains([chain for path in paths for chain in _read_csv(path)], renamed)
+        return _from_chains([chain for path in paths for chain in _read_csv(path)], roles)
     if len(paths) > 1:
         raise ValueError("Give one netCDF file with all the chains, or CSV files alone.")
-    return _read_netcdf(paths[0], renamed)
+    return _read_netcdf(paths[0], roles)
 
 
-def _roles(names: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
-    """For each variable that `check` reads, its name in the file."""
-    if any(new not in _VARIABLES for new in renamed.values()):
-        raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
-    renamed = {find_columns([old], names, "--rename")[0]: new for old, new in renamed.items()}
-    others = [name for name in names if name not in renamed]
-    roles = {name.casefold(): name for name in others} | {name: name for name in others}
-    roles |= {new: old for old, new in renamed.items()}
-    if "beta" not in roles or not roles.keys() & {"phi", "sigma"}:
-        raise ValueError(
-            f"The draws need beta, and phi or sigma, but have {listing(names, 12) or 'nothing'}. "
-            "Say which is which with --rename, as in: --rename b=beta s=sigma"
-        )
-    return {role: roles[role] for role in _VARIABLES if role in roles}
-
-
-def _read_netcdf(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
+def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
     require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
     import xarray
 
@@ -60,8 +71,8 @@ def _read_netcdf(path: Path, renamed: Mapping[str, str]) -> dict[str, Any]:
         raise ValueError(f"Cannot read {path}: {reason}.") from error
     with tree:
         variables = tree.children.get("posterior", tree).data_vars
-        roles = _roles(list(map(str, variables)), renamed)
-        return {role: variables[name].load() for role, name in roles.items()}
+        names = roles.among(list(map(str, variables)))
+        return {role: variables[name].load() for role, name in names.items()}
 
 
 def _read_csv(path: Path) -> list[pd.DataFrame]:
@@ -93,7 +104,7 @@ def _split(column: str) -> tuple[str, str]:
     return match["variable"], match["name"] or match["number"] or ""
 
 
-def _from_chains(chains: list[pd.DataFrame], renamed: Mapping[str, str]) -> dict[str, Any]:
+def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
     if len({len(chain) for chain in chains}) > 1:
         lengths = listing(map(len, chains), 8)
         raise ValueError(
@@ -113,7 +124,7 @@ def _from_chains(chains: list[pd.DataFrame], renamed: Mapping[str, str]) -> dict
         return np.array([chain[list(columns)].to_numpy(np.float64) for chain in chains])
 
     draws: dict[str, Any] = {}
-    for role, variable in _roles(list(elements), renamed).items():
+    for role, variable in roles.among(list(elements)).items():
         columns = elements[variable]
         numbered = all(element.isdecimal() for element in columns)
         order = sorted(columns, key=int) if numbered else list(columns)

@@ -21,6 +21,11 @@ def failures(tests: pd.DataFrame) -> Iterator[str]:
     explained |= in_tails & names.isin(names[statistic.isin(["mean", "sd"])])
     failed = failed[~explained]
 
+    of_tau = failed["quantity"] == "tau"
+    yield from (f"tau: {_describe(test)}." for test in failed[of_tau].itertuples())
+    failed = failed[~of_tau]
+    if of_tau.any() and len(failed):
+        yield "The rest are judged given each draw's tau, and may follow from that."
     overall = failed["family"] == "overall"
     yield from _worst(failed[failed["family"] == "coefficient"], tests)
     yield from (f"{test.quantity}: {_describe(test)}." for test in failed[overall].itertuples())

@@ -49,9 +49,14 @@ def plot_check(
     )
     failed = set(check.table.index[check.table["failed"]].get_level_values("quantity"))
     for panel, (above, below) in zip(panels, axes.T, strict=True):
-        colour = _WRONG if panel.quantity in failed else _RIGHT
+        difference, band = _ecdf_difference(panel, len(draws.phi))
+        # The tests are given τ and the panels are not, so a wrong τ does not condemn the others.
+        visible = "tau" not in failed or panel.quantity == "tau" or (abs(difference) > band).any()
+        colour = _WRONG if panel.quantity in failed and visible else _RIGHT
         _densities(above, panel, colour)
-        _ecdf_difference(below, panel, colour, len(draws.phi))
+        below.fill_between(_LEVELS, -band, band, color="0.88", label="range of chance (about 99%)")
+        below.plot(_LEVELS, difference, color=colour, linewidth=1.2)
+        below.set(xlabel="exact CDF", xlim=(0, 1))
     axes[0, 0].set_ylabel("density")
     axes[1, 0].set_ylabel("CDF of draws − exact CDF")
     keys = [*axes[0, 0].get_legend_handles_labels()[0], *axes[1, 0].get_legend_handles_labels()[0]]
@@ -121,12 +126,10 @@ def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
     axes.set(xlabel=panel.axis, yticks=[])
 
 
-def _ecdf_difference(axes: Axes, panel: _Panel, colour: str, chains: int) -> None:
+def _ecdf_difference(panel: _Panel, chains: int) -> tuple[Array, Array]:
+    """At each level, the difference and the most that chance would make it."""
     cells = np.searchsorted(panel.ppf(_LEVELS[1:-1]), panel.values)
     ecdf = np.cumulative_sum(np.bincount(cells, minlength=len(_LEVELS) - 1), include_initial=True)
     ranks = cells / (len(_LEVELS) - 2) - 0.5
     ess = estimate_means(np.array([ranks, np.abs(ranks)]), chains).ess.min()
-    band = _BAND * np.sqrt(_LEVELS * (1 - _LEVELS) / ess)
-    axes.fill_between(_LEVELS, -band, band, color="0.88", label="range of chance (about 99%)")
-    axes.plot(_LEVELS, ecdf / len(cells) - _LEVELS, color=colour, linewidth=1.2)
-    axes.set(xlabel="exact CDF", xlim=(0, 1))
+    return ecdf / len(cells) - _LEVELS, _BAND * np.sqrt(_LEVELS * (1 - _LEVELS) / ess)

@@ -53,7 +53,7 @@ def run_tests(draws: Standardised, chains: int, alpha: float, values: int) -> pd
 
     scalars, summaries = [draws.phi(), *draws.tau()], list(draws.summaries())
     families = {
-        "coefficient": marginal(draws.coefficients()),
+        "coefficient": marginal(draws.coefficients(), tails=True),
         "direction": chain(
             marginal(draws.directions()),
             _correlations(draws.directions(), _PAIRED_DIRECTIONS, chains),

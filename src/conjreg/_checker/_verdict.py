@@ -34,7 +34,7 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
     draws : ArviZ or xarray data, or a dict of arrays with the axes (chain, draw, ...). It needs
         "beta", "phi" or "sigma", and "tau" if the posterior integrates τ out. Labelled
         coefficients are matched by name; others follow `post.names`. The intercept may be a
-        variable of its own. Leave out the warm-up, and do not thin.
+        variable of its own. Leave out the warm-up, and keep each chain in order.
     post : the result of `fit`, for the same data and prior.
     alpha : the greatest chance, over all tests together, that right draws fail.
 
@@ -68,7 +68,7 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
         pivots = Standardised(arrays, solution, names)
         tests = run_tests(pivots, len(arrays.phi), alpha, arrays.beta.size + arrays.phi.size)
     failed = tests["p_value"] <= alpha
-    if doubts := [*_defects.stuck(arrays, names, fixed), *_defects.dependent_chains(arrays)]:
+    if doubts := [*_defects.stuck(arrays, names, fixed), *_defects.out_of_order(arrays)]:
         failed &= False
     elif doubts := list(_defects.slow_mixing(tests)):
         failed = (tests["p_value"] <= _CAUTION * alpha) & (tests["ess"] >= _defects.ENOUGH_ESS)
