@@ -42,7 +42,8 @@ class Design:
     @cached_property
     def means(self) -> Array:
         """Of H's columns, if an intercept can absorb them."""
-        means: Array = self.intercept * np.average(self.H, axis=0, weights=self.weights)
+        first = self.H[0]  # averaging about it is exact for a constant column
+        means: Array = self.intercept * (first + np.average(self.H - first, 0, self.weights))
         means[0] = 0.0
         return means
 

@@ -43,10 +43,11 @@ def sample(
     for name, count in (("draws", draws), ("chains", chains)):
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"{name} must be a whole number, at least 1; got {count!r}.")
+    var_names = [var_names] if isinstance(var_names, str) else var_names
     known = [variable.name for variable in model.unobserved_RVs]
     if unknown := [name for name in var_names or () if name not in known]:
         raise ValueError(f"The model has no {unknown[0]!r}. {suggestion(unknown[0], known)}")
-    if seed is not None and seed < 0:
+    if isinstance(seed, int) and seed < 0:
         raise ValueError(f"seed must be at least 0; got {seed}.")
     on_terminal = sys.stdout.isatty() or Console().is_jupyter
     defaults = {

@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
 
     demo = command("demo", "regress a liver fatty acid on 120 genes in 40 mice (built-in data)")
     fit = command("fit", "regress one column of a CSV file on the others")
-    sample = command("sample", "sample that regression with PyMC, and check the draws", _VERDICTS)
+    sample = command("sample", "sample a regression with PyMC, and check the draws", _VERDICTS)
     check = command("check", "test any sampler's draws against the exact posterior", _VERDICTS)
     for each in (fit, sample, check):
         _add_data(each)

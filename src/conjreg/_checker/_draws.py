@@ -82,9 +82,8 @@ def _values(variable: Any, name: str) -> Array:
     if hasattr(variable, "dims"):
         if "sample" in variable.indexes:  # from arviz.extract; a subset counts as one chain
             variable = variable.sortby(["chain", "draw"]).transpose("sample", ...)
-            if variable.sizes["sample"] == len(set(variable["chain"].data)) * len(
-                set(variable["draw"].data)
-            ):
+            chains, draws = (len(set(variable[axis].data)) for axis in ("chain", "draw"))
+            if variable.sizes["sample"] == chains * draws:
                 variable = variable.unstack("sample")
         variable = variable.transpose("chain", "draw", ..., missing_dims="ignore")
     return numbers(variable, name)

@@ -76,7 +76,7 @@ def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
 
 
 def _read_csv(path: Path) -> list[pd.DataFrame]:
-    """A table for each chain in the file, without the warm-up."""
+    """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
     text = read_text(path)
     warm_up_lines = text.count("\n", 0, max(text.find("# Adaptation terminated"), 0))
     try:
