@@ -65,8 +65,12 @@ def rates(problem, integrated, bug, correlation, runs, rival_runs):
     return {"runs": runs, **shares}
 
 
-def percentages(table):
-    return f"\n{(100 * table).dropna(axis=1, how='all').round(1).to_string(na_rep='')}\n"
+def report(title, plan, *tables):
+    """The quick tier, which leaves out the other checks, has too few runs to be worth printing."""
+    if any(rival_runs for _, rival_runs in plan.values()):
+        print(f"\n{title}, %. Runs of the checker and of the other checks: {plan}")
+        for table in tables:
+            print(f"\n{(100 * table).round(1).to_string(na_rep='')}")
 
 
 @pytest.mark.parametrize(
@@ -95,11 +99,10 @@ def test_false_alarms(plan):
         pd.MultiIndex.from_tuples(cells, names=["data", "integrated", "autocorrelation"]),
     )
     runs = table.pop("runs")
-    print("\nAlarms on right draws, %, with (runs, runs of the other checks):", plan)
-    for levels in (["data", "integrated", "autocorrelation"], ["data", "autocorrelation"], "data"):
-        print(percentages(table.groupby(levels, sort=False).mean()))
     alarms = (runs * (table["fail"] + table["inconclusive"])).round()
-    print(f"In all, {alarms.sum():.0f} of {runs.sum():,} runs did not pass.")
+    pooled = table.groupby(["data", "autocorrelation"], sort=False).mean()
+    title = f"Alarms on right draws ({alarms.sum():.0f} in {runs.sum():,} runs)"
+    report(title, plan, table, pooled)
     assert (alarms <= stats.binom.ppf(1 - 0.001 / len(cells), runs, 0.01)).all()
     assert alarms.sum() <= stats.binom.ppf(0.999, runs.sum(), 0.01)
 
@@ -129,8 +132,7 @@ def test_power_at_autocorrelation_one_half(bugs, plan):
         ],
         pd.MultiIndex.from_tuples(cells, names=["bug", "data", "integrated"]),
     )
-    print("\nBugs found, %, with (runs, runs of the other checks):", plan)
-    print(percentages(table["fail"].unstack([1, 2]).loc[list(bugs)]))
-    rivals = table[["R-hat/ESS", "KS"]].groupby(["bug", "data"]).mean()
-    print(percentages(rivals.unstack().loc[list(bugs)]))
+    ours = table["fail"].unstack([1, 2])
+    rivals = table[["R-hat/ESS", "KS"]].groupby(["bug", "data"]).mean().unstack()
+    report("Bugs found", plan, ours.loc[list(bugs)], rivals.loc[list(bugs)])
     assert (table.loc[list(GROSS_BUGS), "fail"] >= 0.95).all()
