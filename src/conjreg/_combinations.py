@@ -36,7 +36,7 @@ class Combinations:
         """γ and σξ for each row of `values`, if these combinations determine them."""
         used = self.shrunk.any(axis=0)
         solved = _solve_rows(np.hstack([self.shrunk[:, used], self.flat]), values - self.offset)
-        gamma = np.zeros((len(values), len(used)))
+        gamma = np.zeros((len(values), self.shrunk.shape[1]))
         gamma[:, used], flat = np.hsplit(solved, [np.count_nonzero(used)])
         return gamma, flat
 
