@@ -29,7 +29,7 @@ check-install: $(DEV)/installed
 	.ci/check-install $(DEV)/bin/python $(PYTHON)
 
 clean:
-	rm -rf $(CORE) $(DEV) build dist src/*.egg-info *.egg-info
+	rm -rf $(CORE) $(DEV) .venv-3.11 build dist src/*.egg-info *.egg-info
 
 $(DEV)/installed: EXTRAS := [dev]
 $(CORE)/installed $(DEV)/installed: pyproject.toml

@@ -55,10 +55,12 @@ def diagnose(draws: Any) -> Convergence:
     """
     rows = {}
     for name, variable in draws["posterior"].data_vars.items():
+        if name in WHITE_VARIABLES:
+            continue
         values = variable.transpose("chain", "draw", ...).to_numpy()
         values = values.reshape(*values.shape[:2], -1)
         values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
-        if values.size and name not in WHITE_VARIABLES:
+        if values.size:
             rows[name] = _worst(values)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=list(_DIGITS))
     flags = draws["sample_stats"].get("diverging") if "sample_stats" in draws else None

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from conjreg._arviz import coordinates
-from conjreg._fit import fit
-from conjreg._inputs import training_data
+from conjreg._fit import solve
 from conjreg._linalg import Array
 from conjreg._priors import NormalGamma, Prior, Shrinkage, has_tau_prior
 
@@ -20,9 +19,8 @@ class Design:
     """
 
     def __init__(self, X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> None:
-        self.solution = fit(X, y, prior, intercept, weights)._solution
+        self.solution, data = solve(X, y, prior, intercept, weights)
         self.solution.require_density()
-        data = training_data(X, y, weights, prior, bool(intercept))
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
         self.H, self.y = data.design(), data.y.copy()

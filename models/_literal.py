@@ -17,9 +17,7 @@ def literal_form(design: Design, tau: Any) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ."""
     phi = noise_precision("phi", design.prior, start=1 / (design.spread * design.weights.mean()))
 
-    # Standardising leaves a constant column no prior variance, and τ = 0 leaves none to any.
-    zero_tau = not design.solution.integrates_tau and design.fixed_tau() == 0
-    free = design.flat if zero_tau else ~design.solution.reduction.pinned
+    free = ~design.solution.fixed
     beta = pt.zeros(len(free))
     if free.all():
         beta = _coefficients("beta", "coef", design, free, phi / tau)

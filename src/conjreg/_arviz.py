@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ._extras import require
-from ._fit import fit
-from ._inputs import Data, training_data
+from ._fit import solve
+from ._inputs import Data
 from ._linalg import product
 from ._posterior import Posterior
 
@@ -58,16 +58,13 @@ def _data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
     """A posterior does not keep its rows, and with other ones `arviz.loo` would be wrong."""
     if X is None or y is None:
         raise ValueError("Give both X and y, as they were given to fit, or neither.")
-    intercept = post._columns.intercept
     with warnings.catch_warnings(action="ignore"):
-        again = fit(X, y, post.prior, intercept, weights)
-    if again.names == post.names and again.rows == post.rows:
-        mean, expected = (
-            one._solution.mean(one._solution.reduction.coefficients()) for one in (again, post)
-        )
+        again, data = solve(X, y, post.prior, post._columns.intercept, weights)
+    if data.columns.names == post.names and len(data.y) == post.rows:
+        mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, post._solution))
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
-        if same_fit and math.isclose(again.log_evidence, post.log_evidence, abs_tol=1e-6):
-            return training_data(X, y, weights, post.prior, intercept)
+        if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
+            return data
     raise ValueError(
         "These are not the data of this fit. Give the X, y and weights that fit was given, with "
         "the columns in the same order. For new rows, use predict."

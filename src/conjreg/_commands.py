@@ -41,7 +41,9 @@ def sample(options: Namespace) -> int:
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The chains have not converged")
         settings = options.draws, options.chains, options.seed
-        draws = models.sample(model, *settings, var_names=["beta", "phi", "tau"])
+        draws = models.sample(
+            model, *settings, log_likelihood=bool(options.out), var_names=["beta", "phi", "tau"]
+        )
     if options.out:
         with replacing(options.out) as path:
             draws.to_netcdf(path, engine="h5netcdf")

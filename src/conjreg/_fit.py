@@ -51,6 +51,12 @@ def fit(
     >>> post.coef.mean().round(2)
     array([0.15, 0.94])
     """
+    solution, data = solve(X, y, prior, intercept, weights)
+    return Posterior(solution, prior, data)
+
+
+def solve(X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> tuple[Solution, Data]:
+    """The work of `fit`, for callers that need the checked data too."""
     if not isinstance(prior, Prior):
         raise ValueError(
             f"prior must be Shrinkage(...), NormalGamma(...) or Reference(); got {prior!r}."
@@ -68,8 +74,8 @@ def fit(
             break
     solution = Solution(reduction, tau)
     if note := boundary_note(solution, prior):
-        warnings.warn(note, stacklevel=2)
-    return Posterior(solution, prior, data)
+        warnings.warn(note, stacklevel=3)
+    return solution, data
 
 
 def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:

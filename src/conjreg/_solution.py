@@ -42,6 +42,13 @@ class Solution:
     def integrates_tau(self) -> bool:
         return isinstance(self.tau, IntegratedTau)
 
+    @property
+    def fixed(self) -> Mask:
+        """The coefficients that the prior leaves no freedom: constant columns, or all at τ = 0."""
+        if not self.integrates_tau and self.tau.mean() == 0:
+            return ~self.reduction.penalty.flat
+        return self.reduction.pinned
+
     def require_density(self) -> None:
         if not self.tau.nodes.noise.any():
             raise ValueError(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .._linalg import Array, Mask, blocks, column_squares
+from .._linalg import Array, blocks, column_squares
 from .._solution import Solution
 from .._student import quick_cdf
 from .._tau import FixedTau
@@ -30,13 +30,6 @@ class Pivots(NamedTuple):
     score: Array  # exactly, of mean 0 and sd 1
     rank: Array  # exactly, uniform on (0, 1)
     log_sd: float = math.nan  # if the score is a standardised logarithm, the sd of that logarithm
-
-
-def fixed_coefficients(solution: Solution) -> Mask:
-    """The coefficients that the prior leaves no freedom: constant columns, or all at τ = 0."""
-    if isinstance(solution.tau, FixedTau) and solution.tau.mean() == 0:
-        return np.asarray(~solution.reduction.coefficients().flat.any(axis=1))
-    return solution.reduction.pinned
 
 
 class Standardised:
@@ -56,7 +49,7 @@ class Standardised:
         self._solution = Solution(solution.reduction, FixedTau(evidence, 0.0))
         self._nodes = evidence.nodes(tau, np.ones(len(tau)))
         self._df = evidence.df
-        self._free = ~fixed_coefficients(solution)
+        self._free = ~solution.fixed
         self._shrunk_count = int(np.count_nonzero(solution.reduction.scale)) if tau.any() else 0
 
     def coefficients(self) -> Iterator[Pivots]:
@@ -75,7 +68,7 @@ class Standardised:
                 some = np.clip(t[:, rows].T, -_FAR, _FAR, order="C")
                 rank = quick_cdf(df, some.copy())
                 # With heavier tails, a sample's sd says nothing.
-                score = some * math.sqrt(1 - 2 / df) if df > 4 else _normal_scores(rank)
+                score = some * math.sqrt(1 - 2 / df) if df > 4 else normal_scores(rank)
                 yield Pivots(
                     [f"beta[{self._names[j]}]" for j in block.start + free[rows]], score, rank
                 )
@@ -149,5 +142,5 @@ def _chi_square(name: str, values: Array, df: float, power: float) -> Pivots:
     return Pivots([name], score, special.gammainc(df / 2, half), power * sd)
 
 
-def _normal_scores(rank: Array) -> Array:
+def normal_scores(rank: Array) -> Array:
     return np.asarray(special.ndtri(np.clip(rank, 1e-15, 1 - 1e-15)))

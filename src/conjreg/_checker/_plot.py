@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
-from scipy import special
+from scipy import stats
 
 from .._columns import locate
 from .._distribution import Distribution
@@ -19,7 +19,7 @@ from .._priors import column_keys
 from .._wording import printable
 from ._autocorrelation import estimate_means
 from ._draws import Draws
-from ._pivots import Standardised, fixed_coefficients
+from ._pivots import Standardised, normal_scores
 
 if TYPE_CHECKING:
     from ._verdict import Check
@@ -80,7 +80,7 @@ def _coefficients(
         positions = [where[label] for label in _worst_first(check) if label in where][:2]
     else:
         positions = locate(column_keys(names, "names"), post.names, "names")
-    if len(positions) > _MOST_COEFFICIENTS or fixed_coefficients(post._solution)[positions].any():
+    if len(positions) > _MOST_COEFFICIENTS or post._solution.fixed[positions].any():
         raise ValueError(f"Name at most {_MOST_COEFFICIENTS} coefficients, and no constant one.")
     for j in positions:
         exact = post.contrast({post.names[j]: 1})
@@ -101,16 +101,13 @@ def _scalars(draws: Draws, post: Posterior) -> Iterator[_Panel]:
 
 
 def _worst_joint(check: "Check", draws: Draws, post: Posterior) -> Iterator[_Panel]:
-    def normal_pdf(x: Array) -> Array:
-        return np.exp(-(x**2) / 2) / math.sqrt(2 * math.pi)
-
     standardised = Standardised(draws, post._solution, post.names)
     with np.errstate(all="ignore"):
         pivots = chain(standardised.summaries(), standardised.directions())
         ranks = {name: some.rank[i] for some in pivots for i, name in enumerate(some.names)}
     for name in [name for name in _worst_first(check) if name in ranks][:1]:
-        scores = special.ndtri(ranks[name].clip(1e-15, 1 - 1e-15))
-        yield _Panel(name, "normal score, given phi", scores, special.ndtri, normal_pdf)
+        scores = normal_scores(ranks[name])
+        yield _Panel(name, "normal score, given phi", scores, stats.norm.ppf, stats.norm.pdf)
 
 
 def _densities(axes: Axes, panel: _Panel, colour: str) -> None:

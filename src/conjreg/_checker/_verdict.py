@@ -11,7 +11,7 @@ from .._posterior import Posterior
 from .._wording import counted, paragraph
 from . import _defects, _findings
 from ._draws import Draws, as_draws
-from ._pivots import Standardised, fixed_coefficients
+from ._pivots import Standardised
 from ._tests import run_tests
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
     solution, names = post._solution, post.names
     solution.require_density()
     arrays = as_draws(draws, names, with_tau=solution.integrates_tau)
-    fixed = fixed_coefficients(solution)
+    fixed = solution.fixed
 
     def result(verdict: Verdict, findings: Iterable[str], tests: pd.DataFrame) -> Check:
         return Check(verdict, list(findings), tests, alpha, arrays, post)
