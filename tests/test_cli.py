@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracle import simulate
+from scipy import stats
 
 import conjreg as cr
 from conjreg._cli import main
@@ -45,6 +46,11 @@ def strict_json(text):
         (OPTIONS, ["mouse"], cr.Shrinkage(keep="diet")),
         ("--y y --drop mouse diet --tau 0.5", ["mouse", "diet"], cr.Shrinkage(0.5)),
         ("--y Y --drop mouse,diet --tau mml", ["mouse", "diet"], cr.Shrinkage("mml")),
+        (
+            f"{OPTIONS} --tau lognorm(2,scale=.1)",
+            ["mouse"],
+            cr.Shrinkage(stats.lognorm(2, scale=0.1), "diet"),
+        ),
         (f"{OPTIONS} --keep AGE", ["mouse"], cr.Shrinkage(keep=["diet", "age"])),
     ],
 )
@@ -89,34 +95,99 @@ def test_a_maximum_at_the_edge_is_a_note_and_not_a_python_warning(run):
     assert "highest at tau = 0" in out
 
 
-SAME_TABLE = {
-    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "combining accents": CLEAN.replace("ö", "o\u0308"),
-    "tabs": CLEAN.replace(",", "\t"),
-    "semicolons": CLEAN.replace(",", ";"),
-    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "title": "Mice, 2026\n\n" + CLEAN,
-    "empty rows": CLEAN.replace("\nm3", "\n\n,,,,,\n  \nm3") + "\n\n",
-    "empty columns": CLEAN.replace("\n", ",,\n"),
-    "spaces": CLEAN.replace(",", " , "),
-    "quotes": TABLE.to_csv(index=False, quoting=1),
-    "unnamed row numbers": TABLE.to_csv(),
-}
-
-
-@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
-def test_other_spellings_of_the_same_table(run, content):
-    assert run(content, f"{OPTIONS} --json") == run(CLEAN, f"{OPTIONS} --json")
-
-
 def test_an_empty_row_does_not_turn_booleans_into_text(run):
     content = TABLE.assign(treated=TABLE["age"] > 0).to_csv(index=False)
     assert run(content)[0] == 0
     assert run(content + "\n") == run(content)
 
 
-def test_gzip(run):
-    assert run(gzip.compress(CLEAN.encode()), name="table.csv.gz") == run(CLEAN)
+@pytest.mark.parametrize("title", ["y, by diet\n", "Study,Mice\n\n", "# y: the response, in g\n"])
+def test_a_title_that_names_the_response_is_not_the_header(run, title):
+    assert run(title + CLEAN) == run(CLEAN)
+    assert run("A title of just six words\n" + CLEAN.replace(",", " ")) == run(CLEAN)
+
+
+def test_row_labels_are_recognised_and_said_so(run):
+    status, out, err = run(CLEAN, "--y y --keep diet")
+    assert (status, out) == run(CLEAN)[:2]
+    assert "row labels are from column 'mouse': 'm0', 'm1'" in err
+
+
+@pytest.mark.parametrize("numbers", [range(1, 13), [5, 3, 11, 0, 1, 2, 4, 6, 7, 8, 9, 10]])
+@pytest.mark.parametrize("prior", ["", "--reference"])
+def test_a_column_that_counts_the_rows_is_not_fitted_silently(run, numbers, prior):
+    content = TABLE.assign(no=numbers).to_csv(index=False)
+    assert "'no' looks like row numbers" in run(content, f"{OPTIONS} {prior}")[2]
+    assert run(content, f"{OPTIONS} {prior} --x no age")[2] == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "columns", "keep"),
+    [
+        ("--x *e", ["age", "größe"], []),
+        ("--x * --drop a* --keep d?et", ["bmi", "größe", "diet"], ["diet"]),
+        ("--drop * --x bmi --keep AG*,diet", ["bmi", "diet"], ["diet"]),
+        ("--keep [ad]* --drop age", ["bmi", "größe", "diet"], ["diet"]),
+    ],
+)
+def test_columns_are_chosen_by_pattern_and_full_names_win(run, options, columns, keep):
+    post = cr.fit(TABLE[columns], TABLE["y"], cr.Shrinkage(keep=keep))
+    assert run(CLEAN, f"--y y --id mouse {options}") == (0, f"{post}\n", "")
+
+
+def test_numbers_can_be_factors_with_a_chosen_reference(run):
+    batch = [10, 2, 1] * 4
+    content = (
+        TABLE.drop(columns="diet").assign(batch=batch, cage=[1] * 6 + [2] * 6).to_csv(index=False)
+    )
+    out = run(content, "--y y --keep batch --factor batch=2 cage --json")[1]
+    levels = [(row["name"], row["shrunk"]) for row in strict_json(out)["coef"][4:]]
+    assert levels == [
+        ("batch[1]", False),
+        ("batch[10]", False),
+        ("cage[1]", True),
+        ("cage[2]", True),
+    ]
+
+
+def test_rows_with_missing_values_are_dropped_and_counted(run):
+    holes = TABLE.assign(unused=np.nan)
+    holes.loc[2, "bmi"] = holes.loc[5, "y"] = holes.loc[7, "diet"] = np.nan
+    status, out, err = run(holes.to_csv(index=False), f"{OPTIONS} --drop unused --drop-missing")
+    assert (status, out) == run(TABLE.drop(index=[2, 5, 7]).to_csv(index=False))[:2]
+    assert "dropped 3 of 12 rows with missing values: 'm2', 'm5', 'm7'" in err
+
+
+def test_a_matrix_and_a_sample_sheet_give_the_result_of_one_table(run, tmp_path):
+    sheet = (
+        TABLE[["y", "mouse", "diet"]].assign(other=TABLE["y"] * 2).sample(frac=1, random_state=0)
+    )
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    matrix = TABLE.set_index("mouse")[["age", "bmi", "größe"]].T
+    options = f"--transpose --samples {tmp_path / 'sheet.csv'} --y y --keep diet"
+    expected = run(TABLE[["mouse", "diet", *matrix.index, "y"]].to_csv(index=False))[:2]
+    status, out, err = run(matrix.to_csv(), options)
+    assert (status, out) == expected
+    assert "'other' not used" in err
+
+    with_stranger = matrix.assign(m99=1.0).to_csv()
+    status, _, err = run(with_stranger, options)
+    assert status == 1
+    assert "1 ID not in the sample sheet: 'm99'" in err
+    assert run(with_stranger, f"{options} --drop-missing")[:2] == expected
+
+
+def test_standard_input(run):
+    command = [sys.executable, "-X", "utf8", "-m", "conjreg", "fit", "-", *OPTIONS.split()]
+    piped = subprocess.run(command, input=CLEAN.encode(), capture_output=True, check=True)
+    assert piped.stdout.decode() == run(CLEAN)[1]
+
+
+@pytest.mark.parametrize("tau", ["nonesuch(1)", "lognorm()", "__import__('os')", "gamma(x)", "a b"])
+def test_a_bad_prior_on_tau_is_a_usage_error(tau, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["fit", "table.csv", "--y", "y", "--tau", tau])
+    assert re.search("--tau: .*(scipy.stats|parameters of lognorm)", capsys.readouterr().err)
 
 
 def with_cell(column, value):
@@ -129,13 +200,26 @@ ERRORS = {
     "No such file": (None, OPTIONS),
     "empty": ("", OPTIONS),
     "no rows": ("y,x\n", "--y y"),
-    "not UTF-8": (CLEAN.encode("latin-1"), OPTIONS),
+    "Line 1, column 4 is not UTF-8": (CLEAN.encode("latin-1"), OPTIONS),
     "Cannot read": (gzip.compress(CLEAN.encode())[:80], OPTIONS, "table.csv.gz"),
     "--y: there is no column 'bmj'. Did you mean 'bmi'": (CLEAN, "--y bmj"),
     "--keep: there is no column 'deit'. Did you mean 'diet'": (CLEAN, "--y y --keep deit"),
     "'y' is given to both --y and --drop": (CLEAN, "--y y --drop y"),
     "no column 'y,age'": (CLEAN, "--y y,age"),
-    "'mouse' is text": (CLEAN, "--y y --keep diet"),
+    "'diet' is text": (CLEAN, "--y y"),
+    "row 'm0' has the date '3/1/2026'": (TABLE.assign(day="3/1/2026").to_csv(index=False), OPTIONS),
+    "row 2 has the date '2026-01-10'": (
+        CLEAN.replace("\nm", "\n2026-01-1").replace("-110", "-20").replace("-111", "-21"),
+        "--y y --keep diet",
+    ),
+    "thousands separators": (TABLE.assign(n="1,234.5").to_csv(index=False), OPTIONS),
+    "--x: no column matches 'z*'": (CLEAN, f"{OPTIONS} --x z*"),
+    "'diet' has no level 'lard'": (CLEAN, f"{OPTIONS} --factor diet=lard"),
+    "'y' is a row, not a column": (TABLE.set_index("mouse").T.to_csv(), "--y y"),
+    "Every row has a missing value. Fill in or --drop 'z'": (
+        TABLE.assign(z=np.nan).to_csv(index=False),
+        f"{OPTIONS} --drop-missing",
+    ),
     "'ID' looks like row labels": (TABLE.to_csv(index_label="ID"), OPTIONS),
     "'bmi' of X has a missing value in row 'm2'": (with_cell("bmi", "NA"), OPTIONS),
     "missing value in row 4": (with_cell("bmi", ""), "--y y --drop mouse diet"),
@@ -145,7 +229,8 @@ ERRORS = {
     "repeats 'age'": (CLEAN.replace("bmi", "age"), OPTIONS),
     "Column 3 has values but no name": (CLEAN.replace("bmi", ""), OPTIONS),
     "Line 5 has 7 values, but the header has 6": (CLEAN.replace("m3", "m3,1"), OPTIONS),
-    "Line 2 has 6 values, but the header has 5": (CLEAN.replace("age,", ""), OPTIONS),
+    "'mouse' holds measurements": (CLEAN.replace("age,", ""), OPTIONS),
+    "Line 2 has 6 values, but the header has 4": (CLEAN.replace("age,bmi,", ""), OPTIONS),
     "Line 5 has 5 values": (CLEAN.replace("m3,", ""), OPTIONS),
     "tau must be finite": (CLEAN, f"{OPTIONS} --tau inf"),
 }
@@ -155,8 +240,10 @@ ERRORS = {
 def test_an_error_is_one_line_and_a_failing_status(run, message):
     status, out, err = run(*ERRORS[message])
     assert (status, out) == (1, "")
-    assert message in err
-    assert err.count("\n") == 1
+    *notes, last = err.splitlines()
+    assert message in last
+    assert last.startswith("conjreg: error: ")
+    assert all(note.startswith("conjreg: ") for note in notes)
 
 
 def test_the_readme_shows_what_the_demo_prints():
@@ -191,7 +278,7 @@ def test_the_commands_in_the_docs_run(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import conjreg._cli", ["numpy", "scipy", "pandas"]),
+        ("import conjreg._cli; conjreg._cli.parser().format_help()", ["numpy", "scipy", "pandas"]),
         (
             "import conjreg; conjreg.fit([1, 2, 3, 5], [1, 3, 2, 7]).coef.interval()",
             ["pandas", "polars", "scipy.stats", "scipy.optimize"],

@@ -69,7 +69,7 @@ REFUSALS = {
     # Weights
     "negative value -1 in row 'm2'": lambda: cr.fit(TABLE, y, weights=with_value(y * 0, 2, -1)),
     "weights has a missing": lambda: cr.fit(X, y, weights=y * np.nan),
-    "every weight is 0": lambda: cr.fit(X, y, weights=0 * y),
+    "every weight is zero": lambda: cr.fit(X, y, weights=0 * y),
     # Columns
     "'diet' is text.*keep.*categorical.*row labels.*drop": lambda: cr.fit(GROUPED, y),
     "'age' is mostly numbers, but row 'm5' has 'n.d.'": lambda: keeping(

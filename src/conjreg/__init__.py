@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Check",
     "Distribution",
@@ -14,15 +14,20 @@ __all__ = [
     "check",
     "data",
     "fit",
+    "load",
+    "read_table",
 ]
 
 if TYPE_CHECKING:
     from . import data
+    from . import plot as plot
     from ._checker import Check, check
     from ._distribution import Distribution
     from ._fit import fit
     from ._posterior import Posterior
     from ._priors import NormalGamma, Reference, Shrinkage
+    from ._reader import read_table
+    from ._saved import load
 else:
     # Names load on first use, so that `conjreg --help` does not wait for NumPy.
     _HOMES = {
@@ -34,11 +39,13 @@ else:
         "Shrinkage": "._priors",
         "check": "._checker",
         "fit": "._fit",
+        "load": "._saved",
+        "read_table": "._reader",
     }
 
     def __getattr__(name: str) -> object:
-        if name == "data":
-            return import_module(".data", __name__)
+        if name in ("data", "plot"):
+            return import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = getattr(import_module(_HOMES[name], __name__), name)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ._linalg import Array
+from ._linalg import Array, Index
 from ._wording import counted, suggestion
 
 
@@ -46,15 +46,19 @@ class Columns:
     @property
     def width(self) -> int:
         """The number of coefficients."""
-        return self.start(self.count)
+        extra = sum(len(factor.coded_levels) - 1 for factor in self.factors.values())
+        return self.intercept + self.count + extra
 
-    def start(self, position: int) -> int:
-        """Where the coefficients of one of X's columns begin."""
-        extra = sum(len(f.coded_levels) - 1 for j, f in self.factors.items() if j < position)
-        return self.intercept + position + extra
+    @cached_property
+    def starts(self) -> Index:
+        """Where the coefficients of each of X's columns begin."""
+        widths = np.ones(self.count, dtype=np.intp)
+        widths[list(self.factors)] = [len(factor.coded_levels) for factor in self.factors.values()]
+        return np.asarray(self.intercept + widths.cumsum() - widths)
 
     def span(self, position: int) -> slice:
-        return slice(self.start(position), self.start(position + 1))
+        start, factor = int(self.starts[position]), self.factors.get(position)
+        return slice(start, start + (len(factor.coded_levels) if factor else 1))
 
     def with_intercept(self, X: Array) -> Array:
         """A new matrix with a column for each coefficient."""

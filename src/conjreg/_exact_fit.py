@@ -28,8 +28,7 @@ def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
     if not 0 < form.rss <= max(reduction.y_rounding**2, 1e-6 * sum_of_squares(reduction.y)):
         return form
     spectrum = form.spectrum
-    least_squares = spectrum.expand((spectrum.scores / np.sqrt(spectrum.eigenvalues))[None])[0]
-    from_X = reduction.rounding * reduction.scale * least_squares
+    from_X = reduction.rounding * reduction.scale * spectrum.least_squares()
     exact = form.rss <= reduction.y_rounding**2 + sum_of_squares(from_X)
     return replace(spectrum, rss=0.0) if exact else form
 

@@ -3,7 +3,12 @@
 import sys
 from importlib.util import find_spec
 
-_PACKAGES = {"mcmc": ("pymc", "arviz"), "plot": ("matplotlib",)}
+_PACKAGES = {
+    "mcmc": ("pymc", "arviz"),
+    "plot": ("matplotlib",),
+    "parquet": ("pyarrow",),
+    "sklearn": ("sklearn",),
+}
 
 
 def require(extra: str, purpose: str, *packages: str) -> None:

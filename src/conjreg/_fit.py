@@ -10,7 +10,7 @@ import numpy as np
 
 from ._evidence import Evidence
 from ._exact_fit import refuse_false_exact_fit, without_rounding_residual
-from ._inputs import Data, training_data
+from ._inputs import Data, Observations, training_data
 from ._kernel import by_kernel
 from ._linalg import ROUTE_TOLERANCE
 from ._notes import boundary_note
@@ -52,7 +52,7 @@ def fit(
     array([0.15, 0.94])
     """
     solution, data = solve(X, y, prior, intercept, weights)
-    return Posterior(solution, prior, data)
+    return Posterior(solution, prior, data.columns, data.observations)
 
 
 def solve(X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> tuple[Solution, Data]:
@@ -66,16 +66,24 @@ def solve(X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> tuple[
     data = training_data(X, y, weights, prior, bool(intercept))
     penalty = penalty_for(prior, data.columns)
     _require_enough_rows(data, prior, int(np.count_nonzero(penalty.flat)))
-    reduction = reduce(data, penalty)
-
-    for form in _forms(reduction):
-        tau = _learn_tau(form, reduction, data, prior)
-        if not form.squared or tau.expect(partial(rounding_error, form)) <= ROUTE_TOLERANCE:
-            break
-    solution = Solution(reduction, tau)
+    solution = factorise(reduce(data, penalty), prior, data.observations, data)
     if note := boundary_note(solution, prior):
         warnings.warn(note, stacklevel=3)
     return solution, data
+
+
+def factorise(
+    reduction: Reduction, prior: Prior, observations: Observations, data: Data | None = None
+) -> Solution:
+    """`data` is searched for a false exact fit. A saved model has been through that already."""
+    for form in _forms(reduction):
+        evidence = _evidence(
+            without_rounding_residual(form, reduction), reduction, prior, observations
+        )
+        tau = _learn_tau(evidence, reduction, prior, data)
+        if not form.squared or tau.expect(partial(rounding_error, form)) <= ROUTE_TOLERANCE:
+            break
+    return Solution(reduction, tau)
 
 
 def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
@@ -107,17 +115,17 @@ def _forms(reduction: Reduction) -> Iterator[Form]:
     yield reduction.svd
 
 
-def _learn_tau(form: Form, reduction: Reduction, data: Data, prior: Prior) -> TauPosterior:
-    form = without_rounding_residual(form, reduction)
-    evidence = _evidence(form, reduction, data, prior)
+def _learn_tau(
+    evidence: Evidence, reduction: Reduction, prior: Prior, data: Data | None
+) -> TauPosterior:
     if not isinstance(prior, Shrinkage):
         return FixedTau(evidence, 1.0 if isinstance(prior, NormalGamma) else math.inf)
     if isinstance(prior.tau, float | int):
         return FixedTau(evidence, prior.tau)
     if not reduction.total_variance or (evidence.saturated and not reduction.y.any()):
         return FixedTau(evidence, 0.0)  # nothing to shrink, or nothing to explain
-    if not prior.noise_df:
-        refuse_false_exact_fit(form, reduction, data)
+    if data is not None and not prior.noise_df:
+        refuse_false_exact_fit(evidence.form, reduction, data)
     if isinstance(prior.tau, str):
         return FixedTau(evidence, evidence.maximiser())
     if prior.tau is None:
@@ -130,14 +138,15 @@ def _learn_tau(form: Form, reduction: Reduction, data: Data, prior: Prior) -> Ta
     return IntegratedTau(integrate(evidence, tau_prior))
 
 
-def _evidence(form: Form, reduction: Reduction, data: Data, prior: Prior) -> Evidence:
-    room = len(data.y) - reduction.flat_count
+def _evidence(
+    form: Form, reduction: Reduction, prior: Prior, observations: Observations
+) -> Evidence:
+    room = observations.used - reduction.flat_count
     df, prior_squares = prior.noise_df + room, prior.noise_df * (prior.noise_variance or 0.0)
     constant = math.lgamma(df / 2) + df / 2 * math.log(2) - room / 2 * math.log(2 * math.pi)
     constant += float(np.log(np.abs(reduction.flat_inverse.diagonal())).sum())
     if prior.noise_df:
         constant += prior.noise_df / 2 * math.log(prior_squares / 2)
         constant -= math.lgamma(prior.noise_df / 2)
-    if data.weights is not None:
-        constant += float(np.log(data.weights).sum()) / 2
+    constant += observations.log_weight_sum / 2
     return Evidence(form, df, prior_squares, constant)

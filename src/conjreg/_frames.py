@@ -18,6 +18,13 @@ _LABEL_NAME = re.compile(
     r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
     r"|.*[a-z]I[Dd]|[FI]ID"
 )
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|(19|20)\d\d-[01]\d"
+    rf"|\d\d?\.?[ -]?{_MONTH}\.?([ -]?\d{{2,4}})?|{_MONTH}\.?[ -]\d\d?(,? \d{{4}})?"
+    r"|\d\d?:\d\d(:\d\d)?)([ T]\d.*)?",
+    re.IGNORECASE,
+)
 
 
 def as_pandas(frame: Any) -> pd.DataFrame:
@@ -89,6 +96,10 @@ def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
     return _floats(column)
 
 
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
 def _floats(values: "pd.DataFrame | pd.Series[Any]") -> Array:
     try:
         return values.to_numpy(dtype=np.float64)
@@ -118,7 +129,13 @@ def _holds_numbers(column: "pd.Series[Any]") -> bool:
 def _first_word(column: "pd.Series[Any]") -> str | None:
     """Where a column first has something that does not read as a number."""
     words = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
-    return f"row {words.index.tolist()[0]!r} has {str(words.iloc[0])!r}" if len(words) else None
+    if pd.api.types.infer_dtype(column) != "string":  # some cells are numbers already
+        words = column[[isinstance(cell, str) for cell in column]] if words.empty else words
+    if words.empty:
+        return None
+    word = str(words.iloc[0])
+    kind = "the date " if looks_like_date(word) else ""
+    return f"row {words.index.tolist()[0]!r} has {kind}{word!r}"
 
 
 def _levels(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, ...] | None:
@@ -127,29 +144,37 @@ def _levels(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, .
         return tuple(column.cat.remove_unused_categories().cat.categories.tolist()) or None
     if _holds_numbers(column):
         return None
-    if pd.api.types.infer_dtype(column) not in ("string", "mixed", "mixed-integer"):
+    if (kind := pd.api.types.infer_dtype(column)) not in ("string", "mixed", "mixed-integer"):
+        first = column.dropna().head(1).astype(str).items()
+        example = "".join(f" (row {row!r} has {value})" for row, value in first)
         raise ValueError(
-            f"Column {label!r} holds {pd.api.types.infer_dtype(column)} values. Convert it to "
-            "real numbers (for dates, days since a start), or drop it."
+            f"Column {label!r} holds {kind} values{example}. Convert it to real numbers (for "
+            "dates, days since a start), or drop it."
         )
     levels = pd.Series(column.dropna().unique(), dtype=object)
     word = _first_word(column)
     if word and pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
         raise ValueError(
             f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
-            "column is a factor, make it categorical."
+            "column is a factor, make it categorical (--factor)."
         )
     if not kept:
+        remedy = ""
+        if looks_like_date(str(levels[0])):
+            remedy = " Convert dates to numbers, such as days since a start. If they name batches:"
+        elif re.fullmatch(r"\W{0,2}\d[\d.,'\s]*(\W|\s\w+)?", str(levels[0])):
+            remedy = " Save numbers without units or thousands separators. If these are none:"
         raise ValueError(
-            f"Column {label!r} is text ({word or 'numbers stored as text'}). Keep it as an "
+            f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} Keep it as an "
             "unshrunk factor (keep=, or --keep), make it categorical to shrink an indicator for "
-            "each level, make it the row labels (the index, or --id), or drop it (--drop)."
+            "each level (--factor), make it the row labels (the index, or --id), or drop it "
+            "(--drop)."
         )
-    _refuse_two_spellings(levels, label)
+    refuse_two_spellings(levels, label)
     return tuple(sorted(levels, key=str))
 
 
-def _refuse_two_spellings(levels: Iterable[object], label: str) -> None:
+def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
     seen: dict[str, object] = {}
     for level in levels:
         key = unicodedata.normalize("NFKC", str(level)).casefold().strip(" .")
@@ -164,6 +189,11 @@ def _refuse_two_spellings(levels: Iterable[object], label: str) -> None:
 def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
     codes = pd.Index(factor.levels, dtype=object).get_indexer(pd.Index(column, dtype=object))
     missing = column.isna().to_numpy()
+    if (codes[~missing] < 0).any():
+        # A file does not say whether its 1 is the level 1, "1" or "01".
+        code_of = {_level_key(level): code for code, level in enumerate(factor.levels)}
+        if len(code_of) == len(factor.levels):
+            codes = np.array([code_of.get(_level_key(cell), -1) for cell in column])
     unseen = column[(codes < 0) & ~missing]
     if len(unseen):
         raise ValueError(
@@ -174,6 +204,14 @@ def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
     indicators: Array = np.equal.outer(codes, range(factor.has_reference, len(factor.levels))) * 1.0
     indicators[missing] = np.nan
     return indicators
+
+
+def _level_key(level: object) -> object:
+    text = str(level).strip()
+    try:
+        return float({"true": "1", "false": "0"}.get(text.casefold(), text))
+    except ValueError:
+        return text
 
 
 def _matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:

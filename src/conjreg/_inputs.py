@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,17 @@ from ._columns import Columns
 from ._linalg import SMALLEST_SQUARE, Array, product, sum_of_squares
 from ._priors import Prior
 from ._wording import counted
+
+
+class Observations(NamedTuple):
+    """What a posterior keeps of its rows. The field names are part of the saved format."""
+
+    response: str | None
+    used: int  # rows with a positive weight
+    ignored: int  # and with weight 0
+    mean_weight: float
+    log_weight_sum: float
+    mean_inverse_weight: float
 
 
 @dataclass(frozen=True)
@@ -23,9 +34,8 @@ class Data:
     weights: Array | None
     mean: Array  # of X's columns, weighted
     columns: Columns
-    response: str | None
     row_labels: Sequence[Any]
-    ignored_rows: int
+    observations: Observations
 
     def design(self) -> Array:
         """H: a copy of X, behind the intercept's column."""
@@ -47,7 +57,7 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
             X = X[used] if isinstance(X, np.ndarray) else X.iloc[used]
             y, weights, rows = y[used], weights[used], list(compress(rows, weights))
     if not len(y):
-        raise ValueError("There are no rows to fit: the data are empty, or every weight is 0.")
+        raise ValueError("There are no rows to fit: the data are empty, or every weight is zero.")
 
     if isinstance(X, np.ndarray):
         columns = Columns(X.shape[1], intercept)
@@ -63,7 +73,10 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
         raise ValueError("y has only values too small to square safely. Rescale it.")
     mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
     _refuse_response_in_X(X, y, response, columns)
-    return Data(X, y, weights, mean, columns, response, rows, given_rows - len(y))
+    each = np.ones(1) if weights is None else weights
+    sums = map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
+    observations = Observations(response, len(y), given_rows - len(y), *sums)
+    return Data(X, y, weights, mean, columns, rows, observations)
 
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
@@ -92,6 +105,12 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | Non
         if not weights.all():
             raise ValueError("A new row's weight is its noise precision, and must be above 0.")
     return X, weights, rows
+
+
+def observed_values(y: Any, X_new: Any, count: int) -> Array:
+    """The responses of new rows. Missing ones are NaN."""
+    _row_labels(count, {"X": X_new, "y": y})
+    return _vector(y, "y", count)
 
 
 def numbers(values: Any, argument: str) -> Array:
@@ -200,11 +219,7 @@ def _weights(values: Any, rows: Sequence[Any]) -> Array:
 
 def _column_describer(argument: str, columns: Columns) -> Callable[[int], str]:
     def describe(j: int) -> str:
-        label = next(
-            label
-            for position, label in enumerate(columns.inputs)
-            if columns.span(position).stop > j + columns.intercept
-        )
+        label = columns.inputs[int((columns.starts <= j + columns.intercept).sum()) - 1]
         return f"Column {label!r} of {argument}"
 
     return describe
@@ -232,13 +247,13 @@ def _finite_mean(
     affected = counted(int(unusable.any(axis=1).sum()), "row")
     raise ValueError(
         f"{describe(j)} has {kind} value {place}. Fill in the missing and infinite values, or "
-        f"drop the {affected} with any."
+        f"drop the {affected} with any{' (--drop-missing)' * math.isnan(values[i, j])}."
     )
 
 
 def _refuse_response_in_X(X: Array, y: Array, response: str | None, columns: Columns) -> None:
     if columns.labels is not None and response in columns.labels:
-        j = columns.start(columns.labels.index(response)) - columns.intercept
+        j = columns.starts[columns.labels.index(response)] - columns.intercept
         if np.array_equal(X[:, j], y):
             raise ValueError(
                 f"The response {response!r} is also a column of X, and would predict itself. "

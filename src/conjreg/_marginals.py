@@ -121,6 +121,11 @@ class Marginals(Distribution):
     def __repr__(self) -> str:
         return repr(self.summary())
 
+    def _centre(self) -> tuple[Array, str]:
+        """The means or, where the data are so few that some do not exist, the medians."""
+        mean = self.mean()
+        return (mean, "mean") if np.isfinite(mean).all() else (self.median(), "median")
+
     def _cdf(self, x: Array) -> Array:
         result = self._map(partial(_Block.tail, upper=False), x)
         self._correct_far_tails(result, x, upper=False)

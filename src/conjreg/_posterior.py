@@ -4,14 +4,15 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from numbers import Integral
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._columns import locate
+from ._columns import Columns, locate
 from ._distribution import Distribution, Values
-from ._inputs import Data, new_rows, numbers
+from ._inputs import Observations, new_rows, numbers
 from ._linalg import Array, Mask
 from ._marginals import Marginals
 from ._noise import noise_distribution
@@ -33,13 +34,13 @@ class Posterior:
     It is immutable, keeps no reference to the caller's arrays, and reports in the data's units.
     """
 
-    def __init__(self, solution: Solution, prior: Prior, data: Data) -> None:
+    def __init__(
+        self, solution: Solution, prior: Prior, columns: Columns, observations: Observations
+    ) -> None:
         self._solution = solution
         self._prior = prior
-        self._columns = data.columns
-        self._rows, self._ignored_rows = len(data.y), data.ignored_rows
-        self._response = data.response
-        self._new_row_variance = 1.0 if data.weights is None else float(np.mean(1 / data.weights))
+        self._columns = columns
+        self._observations = observations
 
     @property
     def prior(self) -> Prior:
@@ -49,12 +50,12 @@ class Posterior:
     @property
     def response(self) -> str | None:
         """y's name, if it had one."""
-        return self._response
+        return self._observations.response
 
     @property
     def rows(self) -> int:
         """The number of rows used: those with a positive weight."""
-        return self._rows
+        return self._observations.used
 
     @property
     def names(self) -> list[str]:
@@ -162,7 +163,8 @@ class Posterior:
         combinations = self._solution.reduction.combinations(H)
         if not noise:
             return Marginals(self._solution, combinations, "regression mean", labels)
-        variances = np.full(len(H), self._new_row_variance) if weights is None else 1 / weights
+        usual = self._observations.mean_inverse_weight
+        variances = np.full(len(H), usual) if weights is None else 1 / weights
         return Marginals(
             self._solution, combinations, "new observation", labels, extra_noise=variances
         )
@@ -241,8 +243,21 @@ class Posterior:
             solution = Solution(solution.reduction, FixedTau(evidence, float(tau)))
         return Textbook(solution, self._columns)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, whole or not at all, from which `load` gives the same answers.
+
+        With more columns than rows, the training data can be recovered from that file.
+        """
+        from ._saved import save
+
+        save(self, path)
+
     def __repr__(self) -> str:
-        return report(self, self._columns, self._ignored_rows)
+        return report(self, self.summary(), 0.95)
+
+    def _subset(self, positions: list[int]) -> Marginals:
+        chosen = self._solution.reduction.coefficients().select(np.array(positions, dtype=np.intp))
+        return Marginals(self._solution, chosen, "coefficient", positions)
 
     @cached_property
     def _coef(self) -> Marginals:

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._columns import Columns
 from ._priors import NormalGamma, Prior, Reference
-from ._wording import counted, listing, paragraph, printable
+from ._wording import counted, listing, paragraph, printable, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,47 +17,50 @@ _LABEL_WIDTH = 28
 _MOST_KEPT, _MOST_SHRUNK = 10, 8
 
 
-def report(post: "Posterior", columns: Columns, ignored_rows: int) -> str:
-    table, shrunk = post.summary(), post.shrunk
-    rows = counted(post.rows, "row")
-    if ignored_rows:
-        rows += f" ({ignored_rows:,} more with weight 0)"
-    title = f"Posterior for {post.response or 'y'}: {rows}, {counted(columns.count, 'column')}"
-
-    # Probabilities tie at 0 or 1 for very clear effects; the distance from zero breaks the ties.
-    candidates = table[shrunk].dropna()
-    distance = (candidates["mean"].abs() / (candidates["upper"] - candidates["lower"])).fillna(0)
-    certainty = (candidates["prob_positive"] - 0.5).abs().round(6)
-    clearest = candidates.iloc[np.lexsort((-distance, -certainty))]
-
-    hyperparameters = post.hyperparameters().rename(index=lambda name: name.replace("_", " "))
+def report(post: "Posterior", table: "pd.DataFrame", level: float) -> str:
+    """`table` is the posterior's summary at this level."""
+    shrunk = post.shrunk
+    hyperparameters = post.hyperparameters(level).rename(index=lambda name: name.replace("_", " "))
     sections = [
-        [printable(title), *_model(post, columns)],
-        _table("95% intervals", hyperparameters),
+        [title(post), *_model(post)],
+        _table(f"{100 * level:g}% intervals", hyperparameters),
         _coefficients("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
-        _coefficients("Shrunk", "clearest", clearest, _MOST_SHRUNK),
+        _coefficients("Shrunk", "clearest", clearest_first(table[shrunk]), _MOST_SHRUNK),
         [paragraph("Note: ", note) for note in post.notes],
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
-def record(post: "Posterior") -> dict[str, Any]:
+def record(post: "Posterior", table: "pd.DataFrame", level: float) -> dict[str, Any]:
     """Everything in the report, and every coefficient."""
-    table = post.summary()
+    hyperparameters = json_rows(post.hyperparameters(level).rename_axis("name"))
     return {
         "response": post.response,
         "rows": post.rows,
         "prior": describe(post.prior),
         "df": post.df,
-        "log_evidence": json_number(post.log_evidence),
-        **dict(zip(*_json_rows(post.hyperparameters()), strict=True)),
-        "reference_levels": {name: str(level) for name, level in post.reference_levels.items()},
-        "coef": [
-            {"name": name, **values, "shrunk": shrunk}
-            for name, values, shrunk in zip(*_json_rows(table), post.shrunk.tolist(), strict=True)
-        ],
+        "log_evidence": _json_value(post.log_evidence),
+        "level": level,
+        **{row.pop("name"): row for row in hyperparameters},
+        "reference_levels": {name: str(first) for name, first in post.reference_levels.items()},
+        "coef": json_rows(table.rename_axis("name").assign(shrunk=post.shrunk)),
         "notes": post.notes,
     }
+
+
+def title(post: "Posterior") -> str:
+    rows, columns = counted(post.rows, "row"), counted(post._columns.count, "column")
+    if ignored := post._observations.ignored:
+        rows += f" ({ignored:,} more with weight 0)"
+    return printable(f"Posterior for {post.response or 'y'}: {rows}, {columns}")
+
+
+def clearest_first(summary: "pd.DataFrame") -> "pd.DataFrame":
+    """By the certainty of the sign. That ties for very clear effects, whose size then decides."""
+    table = summary.dropna()
+    distance = (table["mean"].abs() / (table["upper"] - table["lower"])).fillna(0)
+    certainty = (table["prob_positive"] - 0.5).abs().round(6)
+    return table.iloc[np.lexsort((-distance, -certainty))]
 
 
 def describe(prior: Prior) -> str:
@@ -88,15 +90,19 @@ def _distribution_name(distribution: Any) -> str:
     return f"{distribution.dist.name}({', '.join([*map(str, distribution.args), *keywords])})"
 
 
-def _model(post: "Posterior", columns: Columns) -> list[str]:
-    shrunk, references = post.shrunk, post.reference_levels
+def _model(post: "Posterior") -> list[str]:
+    columns, shrunk, references = post._columns, post.shrunk, post.reference_levels
+    labels = list(columns.inputs)
+    for j in columns.factors:
+        if labels[j] in references:
+            labels[j] += f" (reference {references[labels[j]]})"
     groups: dict[bool, list[str]] = {False: [], True: []}
     if columns.intercept:
         groups[bool(shrunk[0])].append("intercept")
-    for position, label in enumerate(columns.inputs):
-        if label in references:
-            label += f" (reference {references[label]})"
-        groups[bool(shrunk[columns.span(position)].any())].append(label)
+    for label, any_shrunk in zip(
+        labels, np.logical_or.reduceat(shrunk, columns.starts).tolist(), strict=True
+    ):
+        groups[any_shrunk].append(label)
     return [
         paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
         paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
@@ -104,18 +110,16 @@ def _model(post: "Posterior", columns: Columns) -> list[str]:
     ]
 
 
-def _coefficients(title: str, choice: str, table: "pd.DataFrame", most: int) -> list[str]:
+def _coefficients(heading: str, choice: str, table: "pd.DataFrame", most: int) -> list[str]:
     if len(table) > most + 2:
-        title, table = f"{title}: {choice} {most} of {len(table):,}", table.head(most)
-    return _table(title, table.rename(columns={"prob_positive": "P(>0)"})) if len(table) else []
+        heading, table = f"{heading}: {choice} {most} of {len(table):,}", table.head(most)
+    return _table(heading, table.rename(columns={"prob_positive": "P(>0)"})) if len(table) else []
 
 
-def _table(title: str, table: "pd.DataFrame") -> list[str]:
-    lines = [title.ljust(_LABEL_WIDTH) + "".join(f"{name:>10}" for name in table.columns)]
+def _table(heading: str, table: "pd.DataFrame") -> list[str]:
+    lines = [heading.ljust(_LABEL_WIDTH) + "".join(f"{name:>10}" for name in table.columns)]
     for label, values in zip(table.index, table.to_numpy(), strict=True):
-        name = printable(f"  {label}")
-        if len(name) > _LABEL_WIDTH:  # the end of a long name is what tells levels apart
-            name = f"{name[:14]}...{name[17 - _LABEL_WIDTH :]}"
+        name = f"  {shortened(label, _LABEL_WIDTH - 2)}"
         cells = map(_cell, values, table.columns)
         lines.append(name.ljust(_LABEL_WIDTH) + "".join(f" {cell:>9}" for cell in cells))
     return lines
@@ -127,14 +131,16 @@ def _cell(value: float, column: str) -> str:
     return f"{value:.4g}" if value == 0 or 0.01 <= abs(value) < 9999.5 else f"{value:.3g}"
 
 
-def _json_rows(table: "pd.DataFrame") -> tuple[list[str], list[dict[str, float | str | None]]]:
+def json_rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    """An object for each row, with its index."""
+    table = table.reset_index()
     keys = table.columns.tolist()
-    rows = table.to_numpy().tolist()
-    return table.index.tolist(), [dict(zip(keys, map(json_number, r), strict=True)) for r in rows]
+    columns = (map(_json_value, table[key].tolist()) for key in keys)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def json_number(value: float) -> float | str | None:
+def _json_value(value: object) -> object:
     """JSON has no NaN or infinity. Python's float() and JavaScript's Number() read these back."""
-    if math.isinf(value):
-        return "Infinity" if value > 0 else "-Infinity"
-    return None if math.isnan(value) else value
+    if not isinstance(value, float) or math.isfinite(value):
+        return value
+    return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"

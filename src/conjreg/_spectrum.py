@@ -116,6 +116,10 @@ class Spectrum:
     def mean(self, tau: Array, weights: Array) -> Array:
         return self.expand(product(weights[None], self.means(tau))).ravel()
 
+    def least_squares(self) -> Array:
+        """The shortest γ that fits best."""
+        return self.expand((self.scores / np.sqrt(self.eigenvalues))[None]).ravel()
+
     def effective_rank(self, tau: Array) -> Array:
         return product(self.variances(tau), self.eigenvalues)
 

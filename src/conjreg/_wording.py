@@ -1,9 +1,12 @@
 """Phrases shared by errors, notes and the printed fit."""
 
+import logging
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+
+log = logging.getLogger("conjreg")
 
 
 def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str] = repr) -> str:
@@ -31,6 +34,12 @@ def suggestion(name: str, known: Sequence[str]) -> str:
 def printable(text: str) -> str:
     """Names come from users' files, and must not act as terminal commands."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def shortened(name: str, width: int) -> str:
+    """The middle goes, since the end of a long name is what tells levels apart."""
+    name, start = printable(name), width // 2 - 1
+    return name if len(name) <= width else f"{name[:start]}...{name[start + 3 - width :]}"
 
 
 def paragraph(lead: str, text: str) -> str:

@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 
 from .._extras import require
-from .._files import find_columns, parse_table, read_text
 from .._frames import as_numbers
 from .._linalg import Array
+from .._reader import naming
+from .._reader._cells import retyped, text_columns, with_columns
+from .._reader._names import find_column
+from .._reader._source import read_lines
+from .._reader._text import parse_table
 from .._wording import listing, repeats
 from ._draws import Labelled
 
@@ -19,7 +23,7 @@ _NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
-_COMMENT = re.compile(r'^ *"?#(?![A-Z/0]+[!?]|N/A).*', re.MULTILINE)  # #REF! is a broken cell
+_COMMENT = re.compile(r'^ *"?#(?![A-Z/0]+[!?]|N/A).*')  # #REF! is a broken cell
 
 
 class Roles(NamedTuple):
@@ -32,9 +36,7 @@ class Roles(NamedTuple):
         """For each variable of `check`, its name in the file."""
         if any(new not in _VARIABLES for new in self.renamed.values()):
             raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
-        chosen = {
-            new: find_columns([old], names, "--rename")[0] for old, new in self.renamed.items()
-        }
+        chosen = {new: find_column(old, names, "--rename") for old, new in self.renamed.items()}
         others = [name for name in names if name not in chosen.values()]
         roles = {name.casefold(): name for name in others} | {name: name for name in others}
         if "sigma" in chosen:
@@ -77,14 +79,12 @@ def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
 
 def _read_csv(path: Path) -> list[pd.DataFrame]:
     """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
-    text = read_text(path)
-    warm_up_lines = text.count("\n", 0, max(text.find("# Adaptation terminated"), 0))
-    try:
-        table = parse_table(_COMMENT.sub("", text), _has_elements)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-    if warm_up_lines:
-        table = table[table.index > warm_up_lines]
+    with naming(path):
+        lines = read_lines(path)
+        table, decimal = parse_table([_COMMENT.sub("", line) for line in lines], _has_elements)
+    adapted = (n for n, line in enumerate(lines) if "# Adaptation terminated" in line)
+    table = table[table.index > next(adapted, 0)].drop(columns="", errors="ignore")
+    table = with_columns(table, retyped(table[text_columns(table)], decimal))
     for name in table.columns:
         if name.casefold() in _CHAIN_COLUMNS:
             return [chain for _, chain in table.groupby(name, sort=False, dropna=False)]
@@ -93,7 +93,7 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
 
 def _has_elements(names: Sequence[str]) -> bool:
     return any(
-        _split(name)[1] or name.casefold() in _VARIABLES for name in names if name[0].isalpha()
+        _split(name)[1] or name.casefold() in _VARIABLES for name in names if name[:1].isalpha()
     )
 
 

@@ -1,0 +1,63 @@
+"""The `conjreg` command: its errors and its notes. Numerical libraries load only once it runs."""
+
+import gc
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from .._wording import log, printable
+from ._options import parser
+
+
+def run() -> int:
+    """The entry point. Searching the libraries' new objects for garbage took a tenth of a run."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from . import _commands
+
+        with _notes_on_standard_error(), warnings.catch_warnings():
+            if options.command == "fit":
+                warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
+            warnings.showwarning = lambda message, *_: log.warning(message)
+            status: int = getattr(_commands, options.command)(options)
+        sys.stdout.flush()
+    except (ValueError, MemoryError, ImportError) as error:
+        print(
+            f"conjreg: error: {printable(str(error).strip()) or 'out of memory'}", file=sys.stderr
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+@contextmanager
+def _notes_on_standard_error() -> Iterator[None]:
+    handler, level = logging.StreamHandler(), log.level
+    handler.setFormatter(logging.Formatter("conjreg: %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False  # PyMC and its kin may add handlers of their own
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = True

@@ -1,0 +1,185 @@
+"""The commands and their options. Nothing here imports a numerical library."""
+
+import argparse
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import conjreg
+
+_VERDICTS = "The exit status is 0 for a pass, 3 for a failure and 4 if inconclusive."
+_COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(
+        prog="conjreg", description="Bayesian linear regression with exact answers."
+    )
+    main.add_argument("--version", action="version", version=f"conjreg {conjreg.__version__}")
+    commands = main.add_subparsers(
+        title="commands", metavar="COMMAND", dest="command", required=True
+    )
+
+    def command(name: str, about: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=about, epilog=epilog)
+
+    demo = command("demo", "regress a liver fatty acid on 120 genes in 40 mice (built-in data)")
+    fit = command("fit", "regress one column of a table on the others", _COLUMNS)
+    show = command("show", "print a saved model")
+    predict = command("predict", "predict new samples from a saved model, with intervals")
+    sample = command("sample", "sample a regression with PyMC, and check the draws", _VERDICTS)
+    check = command("check", "test any sampler's draws against the exact posterior", _VERDICTS)
+    for each in (show, predict):
+        each.add_argument("model", type=Path, metavar="MODEL", help="a file from fit --save")
+    for each in (fit, predict, sample, check):
+        _add_files(each)
+    for each in (fit, sample, check):
+        _add_columns(each)
+        _add_prior(each)
+    for each in (demo, fit, show):
+        _add_outputs(each, "every coefficient", "a one-page overview", saves=each is not show)
+    _add_outputs(predict, "the predictions", "predicted against observed", saves=False)
+    _add_prediction(predict)
+    _add_sampling(sample)
+    _add_checking(check)
+    demo.add_argument(
+        "--files", type=Path, metavar="FOLDER", help="only write the data there, to practise on"
+    )
+    return main
+
+
+def _add_files(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("files").add_argument
+    add(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="CSV, TSV or whitespace (compressed or not), Parquet or xlsx; - for standard input",
+    )
+    add("--transpose", action="store_true", help="FILE has the samples in its columns")
+    add("--samples", type=Path, metavar="SHEET", help="a second file, joined by sample ID")
+    add("--id", metavar="COLUMN", help="the column of row labels, if it is not recognised")
+    add("--drop-missing", action="store_true", help="leave out rows with missing values")
+    add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    add("--sheet", metavar="NAME", help="a spreadsheet's sheet (default: the first)")
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("columns").add_argument
+    add("--y", required=True, metavar="COLUMN", help="the response")
+    for flag, purpose in (
+        ("--x", "the columns to shrink (default: the rest of FILE's)"),
+        ("--keep", "columns not to shrink; text ones become factors"),
+        ("--drop", "columns to leave out"),
+        ("--factor", "columns of levels, even if numbers; COLUMN=LEVEL chooses the reference"),
+    ):
+        add(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=purpose)
+    add("--weights", metavar="COLUMN", help="the rows' relative precisions")
+    add("--no-intercept", dest="intercept", action="store_false", help="fit no intercept")
+
+
+def _add_prior(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("prior").add_argument
+    add(
+        "--tau",
+        type=_tau,
+        help="the shrinkage scale: a number, 'mml' for the highest evidence, or a prior such as "
+        "'halfcauchy(scale=0.1)' (default: integrated out, with a uniform signal share)",
+    )
+    add("--no-standardize", dest="standardize", action="store_false", help="shrink in raw units")
+    add("--noise-variance", type=float, metavar="V", help="a prior guess at sigma squared")
+    add("--noise-df", type=float, default=0, metavar="N", help="how many rows that guess is worth")
+    add("--reference", action="store_true", help="shrink nothing: least squares, with t intervals")
+
+
+def _add_outputs(parser: argparse.ArgumentParser, table: str, figure: str, saves: bool) -> None:
+    group = parser.add_argument_group("results")
+    printed, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
+    for form in ("csv", "json"):
+        about = f"print {table} as {form.upper()}"
+        printed(f"--{form}", dest="form", action="store_const", const=form, help=about)
+    add(
+        "--out",
+        type=_path_ending(".csv", ".json"),
+        metavar="TABLE",
+        help=f"write {table}, as CSV or JSON",
+    )
+    add("--plot", type=_FIGURE, metavar="FIGURE", help=f"draw {figure}, as PNG, PDF or SVG")
+    if saves:
+        add("--save", type=Path, metavar="MODEL", help="save the model, for show and predict")
+    add("--level", type=_level, default=0.95, help="of the intervals (default: 0.95)")
+
+
+def _add_prediction(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("prediction").add_argument
+    add("--no-noise", dest="noise", action="store_false", help="intervals for the regression mean")
+    add("--weights", metavar="COLUMN", help="the new rows' relative precisions")
+
+
+def _add_sampling(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add(
+        "--model",
+        type=lambda name: name.lower().replace("-", "_"),
+        choices=["hierarchical_tau", "normal_gamma"],
+        help="normal_gamma needs --tau or --reference (default: the one that suits the prior)",
+    )
+    add("--literal", action="store_true", help="use the model's textbook form")
+    add("--draws", type=int, default=1000, metavar="N", help="for each chain (default: 1000)")
+    add("--chains", type=int, default=4, metavar="N", help="(default: 4)")
+    add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    add("--out", type=_path_ending(".nc"), metavar="FILE.nc", help="write the draws, as netCDF")
+
+
+def _add_checking(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("checking").add_argument
+    add("draws", type=Path, nargs="+", metavar="DRAWS", help="a netCDF file, or CmdStan CSV files")
+    add(
+        "--rename",
+        type=_renaming,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="OLD=NEW",
+        help="read a variable of the draws as beta, intercept, phi, sigma or tau",
+    )
+    add("--alpha", type=float, default=0.01, help="the chance of a false alarm (default: 0.01)")
+    add("--plot", type=_FIGURE, metavar="FIGURE", help="write a plot, as PNG, PDF or SVG")
+    add("--json", action="store_true", help="print every test, as JSON")
+
+
+def _tau(text: str) -> object:
+    with suppress(ValueError):
+        return "mml" if text.lower() == "mml" else float(text)
+    from .._named_distributions import parse_distribution
+
+    try:
+        return parse_distribution(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _level(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (level := float(text)) < 1:
+            return level
+    raise argparse.ArgumentTypeError(f"give a number between 0 and 1, such as 0.9, not {text!r}")
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = text.rpartition("=")
+    if not (old and new):
+        raise argparse.ArgumentTypeError(f"give OLD=NEW, as in alpha=intercept, not {text!r}")
+    return old, new
+
+
+def _path_ending(*suffixes: str) -> Callable[[str], Path]:
+    def path(text: str) -> Path:
+        if not text.lower().endswith(suffixes):
+            raise argparse.ArgumentTypeError(f"the name must end in {' or '.join(suffixes)}")
+        return Path(text)
+
+    return path
+
+
+_FIGURE = _path_ending(".png", ".pdf", ".svg")

@@ -1,0 +1,90 @@
+"""Results as CSV, JSON and figures, and the files that they go to."""
+
+import csv
+import io
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._extras import require
+from .._output import replacing, require_writable
+from .._reader._source import STANDARD_INPUT
+from .._wording import printable, repeats
+
+Writer = Callable[[Path], object]
+
+
+def check_outputs(options: Namespace) -> None:
+    """Refuse, before any work, an output that could not be written or would destroy an input."""
+    given = vars(options)
+    outputs = [given[name] for name in ("out", "plot", "save") if given.get(name)]
+    read = [given.get("file"), given.get("samples"), given.get("model")]
+    read += given["draws"] if options.command == "check" else []
+    inputs = [Path("/dev/stdin") if p == STANDARD_INPUT else p for p in read if isinstance(p, Path)]
+    for path in outputs:
+        require_writable(path, inputs)
+    if repeated := repeats(str(path.resolve()) for path in outputs):
+        raise ValueError(f"Two outputs would go to {repeated[0]}. Give each its own name.")
+    if given.get("plot"):
+        require("plot", "--plot")
+
+
+def write(outputs: Iterable[tuple[Path | None, Writer]]) -> None:
+    """If any of the files cannot be made, none is."""
+    with ExitStack() as stack:
+        for path, writer in outputs:
+            if path is not None:
+                writer(stack.enter_context(replacing(path)))
+
+
+def figure_writer(draw: Callable[[], Any]) -> Writer:
+    """`draw` returns the figure. Its text stays text in PDF and SVG, as journals ask."""
+
+    def writer(path: Path) -> None:
+        import matplotlib
+
+        matplotlib.use("agg")
+        from matplotlib import pyplot
+
+        with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
+            figure = draw()
+            figure.savefig(path, dpi=200)
+        pyplot.close(figure)
+
+    return writer
+
+
+def table_writer(render: Callable[[str], str]) -> Writer:
+    """`render` gives the text of the form "csv" or "json"."""
+    return lambda path: path.write_text(render(path.suffix[1:].lower()), encoding="utf-8")
+
+
+def print_table(text: str) -> None:
+    lines = map(printable, text.splitlines()) if sys.stdout.isatty() else [text.removesuffix("\n")]
+    print(*lines, sep="\n")
+
+
+def as_json(record: dict[str, Any]) -> str:
+    return json.dumps(record, allow_nan=False) + "\n"
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text is quoted, and a mark goes before any that a spreadsheet would take for a formula."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return value
+
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(map(cell, [table.index.name, *table.columns]))
+    columns = table.astype(object).where(table.notna(), None).to_numpy().T.tolist()
+    writer.writerows(zip(map(cell, table.index.tolist()), *columns, strict=True))
+    return text.getvalue()

@@ -1,0 +1,85 @@
+"""What the cells of a text table mean: numbers, gaps or words."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._linalg import Array
+
+# Fewer than pandas assumes: "None" is a treatment more often than it is a gap.
+MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
+
+_VALUE = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_TRUTH = {"true": 1.0, "false": 0.0}
+_ANY_CASE_MISSING = {word.casefold() for word in MISSING}
+
+
+def is_value(cell: str) -> bool:
+    return cell in MISSING or bool(_VALUE.fullmatch(cell))
+
+
+def decimal_mark(lines: Sequence[str], separator: str) -> str:
+    """A comma if some cannot be separating thousands, and points are no more common."""
+    edge = '"' if separator == "," else f'\\s"{separator}'
+
+    def fraction(mark: str) -> re.Pattern[str]:
+        digits = rf"(?![1-9]\d?\d?{mark}\d{{3}}(?![\deE]))\d+{mark}\d+([eE][-+]?\d+)?"
+        return re.compile(rf"(?<![^{edge}])[-+−]?{digits}(?![^{edge}])")
+
+    comma, point = fraction(","), re.compile(r"(?<![\w.])\d+\.\d+(?![\d.,])")
+    sample = "".join(line[:2000] for line in lines[:: len(lines) // 50 + 1])
+    if commas := len(comma.findall(sample)):
+        return "," if commas > len(point.findall(sample)) else "."
+    rare = separator != "," and not point.search(sample)
+    return "," if rare and any("," in line and comma.search(line) for line in lines) else "."
+
+
+def interpret(text: pd.DataFrame, decimal: str) -> tuple[NDArray[Any], Array]:
+    """Each cell without its spaces, or None if it is a gap; and its number, or NaN."""
+    codes, distinct = pd.factorize(text.to_numpy(dtype=object).ravel(order="F"))
+    cells = np.array([c.strip() if isinstance(c, str) else c for c in distinct] + [None], object)
+    cells[[cell in MISSING for cell in cells]] = None
+    spelling = str.maketrans({"−": "-"} | ({",": ".", ".": ","} if decimal == "," else {}))
+    plain = np.array([c.translate(spelling) if isinstance(c, str) else c for c in cells], object)
+    numbers = np.asarray(pd.to_numeric(plain, errors="coerce"), dtype=np.float64)
+    codes = codes.reshape(text.shape, order="F")
+    return cells[codes], numbers[codes]
+
+
+def retyped(text: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    """Columns that did not parse as numbers, as numbers if they are after all.
+
+    Where most cells are, the others stay as words among them, for `fit` to name.
+    """
+    cells, numbers = interpret(text, decimal)
+    columns: dict[Any, Any] = {}
+    for label, column, values in zip(text.columns, cells.T, numbers.T, strict=True):
+        is_number = ~np.isnan(values)
+        words = column[~is_number & pd.notna(column)]
+        spellings = {str(word).casefold() for word in set(words)}
+        if not spellings or (is_number.any() and spellings <= _ANY_CASE_MISSING):
+            columns[label] = values
+        elif not is_number.any() and spellings <= _TRUTH.keys():
+            columns[label] = np.array([_TRUTH.get(str(c).casefold(), np.nan) for c in column])
+        elif np.count_nonzero(is_number) > len(words):
+            columns[label] = np.where(is_number, values, column)
+        else:
+            columns[label] = column
+    return pd.DataFrame(columns, index=text.index)
+
+
+def text_columns(table: pd.DataFrame) -> list[Any]:
+    dtypes = zip(table.columns.tolist(), table.dtypes.tolist(), strict=True)
+    return [label for label, dtype in dtypes if dtype.kind == "O" and dtype.name != "category"]
+
+
+def with_columns(table: pd.DataFrame, replacements: pd.DataFrame) -> pd.DataFrame:
+    """Assigning would split a wide table's one block of numbers, column by column."""
+    if not replacements.shape[1]:
+        return table
+    rest = table.drop(columns=replacements.columns)
+    return pd.concat([rest, replacements], axis=1).reindex(columns=table.columns)

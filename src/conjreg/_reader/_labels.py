@@ -1,0 +1,81 @@
+"""Row labels. A labelled table has an index of text; any other has its line numbers."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._frames import looks_like_date
+from .._wording import listing, log
+
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
+# A number, perhaps with thousands separators, a bound or a unit.
+_QUANTITY = re.compile(r"[<>$€£(+−-]* ?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?(\s?[%€$£)]|\s\S+)?")
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
+_FEWEST_TO_COUNT = 6  # rows; fewer are consecutive by chance too often
+
+
+def is_labelled(table: pd.DataFrame) -> bool:
+    return table.index.dtype.kind != "i"
+
+
+def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
+    """The first column, if it has no name or holds a different word in each row."""
+    name, column = table.columns[0], table.iloc[:, 0]
+    if not name:
+        return name
+    if name in reserved or column.dtype.kind != "O" or column.hasnans or not column.is_unique:
+        return None
+    sample = list(map(str, column.iloc[:100]))
+    data = sum(bool(_QUANTITY.fullmatch(cell)) or looks_like_date(cell) for cell in sample)
+    return name if data < len(sample) / 2 and table.shape[1] > 1 else None
+
+
+def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """An unnamed first column is dropped when another has the labels."""
+    labels = as_labels(table[name])
+    if (
+        name
+        and table.columns[:2].tolist() == ["", name]
+        and all(map(_FRACTION.fullmatch, labels[:3]))
+    ):
+        raise ValueError(
+            f"--id: column {name!r} holds measurements ({listing(labels, 2)}), and the one before "
+            "it has no name. Check that the header has a name for each column."
+        )
+    table = table.drop(columns=list({name, ""}), errors="ignore")
+    return table.set_axis(pd.Index(labels, name=name or None, dtype=object))
+
+
+def as_labels(column: "pd.Series[Any]") -> list[str]:
+    def label(value: object, line: int, absent: bool) -> str:
+        if absent:
+            return f"line {line}"
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+    return list(map(label, column.tolist(), column.index.tolist(), column.isna().tolist()))
+
+
+def refuse_summary_row(label: object, place: str) -> None:
+    if str(label).strip().casefold().rstrip(":") in _SUMMARY_ROWS:
+        raise ValueError(f"{place} is labelled {label!r}, and so is not a sample. Remove it.")
+
+
+def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:
+    """Name the columns that count the rows in any order, and a first one that only rises."""
+    if len(table) < _FEWEST_TO_COUNT:
+        return
+    numeric = table.select_dtypes("number")
+    top = np.nan_to_num(numeric.iloc[:20].to_numpy(np.float64, na_value=np.nan), posinf=0, neginf=0)
+    distinct = np.diff(np.sort(top, axis=0), axis=0).all(axis=0)
+    whole = numeric.iloc[:, np.flatnonzero((top == top.round()).all(axis=0) & distinct)]
+    values = whole.to_numpy(np.float64, na_value=np.nan)
+    counts = (np.diff(np.sort(values, axis=0), axis=0) == 1).all(axis=0)
+    rises = (np.diff(values, axis=0) > 0).all(axis=0) & whole.columns.isin(table.columns[:1])
+    if suspects := [name for name in whole.columns[counts | rises] if name not in but]:
+        log.warning(
+            f"{listing(suspects)} looks like row numbers or IDs, but is read as a predictor. If it "
+            "is not one, make it the row labels (--id) or drop it (--drop)."
+        )

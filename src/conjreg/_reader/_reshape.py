@@ -1,0 +1,112 @@
+"""Turning a table on its side, and joining a sample sheet to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .._linalg import Index
+from .._wording import counted, listing, log, repeats
+from ._cells import interpret, retyped, text_columns, with_columns
+from ._labels import as_labels, is_labelled, refuse_summary_row
+
+
+def transposed(table: pd.DataFrame, names_column: str, decimal: str) -> pd.DataFrame:
+    """A row for each of the other columns. A line with words in it becomes a text column."""
+    lines = table.index
+    if (unnamed := table[names_column].isna()).any():
+        raise ValueError(f"Line {lines[unnamed][0]} has values but no name. Name it.")
+    names = as_labels(table[names_column])
+    if repeated := repeats(names):
+        places = lines[[name == repeated[0] for name in names]].tolist()
+        raise ValueError(
+            f"The row names repeat {listing(repeated)} (lines {listing(places)}). Give each row "
+            "its own name or, if another column has such names, give that to --id."
+        )
+    table = table.drop(columns=list({names_column, ""}), errors="ignore")
+    table = table.drop(columns=_annotations(table, decimal))
+    if table.empty:
+        raise ValueError("The file has only one column, and so no samples to transpose.")
+    refuse_summary_row(table.columns[-1], "The last column")
+
+    text = text_columns(table)
+    cells, numbers = interpret(table[text], decimal)
+    values = with_columns(table, pd.DataFrame(numbers, lines, text)).to_numpy(np.float64)
+    result = pd.DataFrame(values.T, pd.Index(table.columns, dtype=object), names, copy=False)
+    has_words = (np.isnan(numbers) & pd.notna(cells)).any(axis=1)
+    words = table[has_words].astype(object).set_axis(result.columns[has_words]).T
+    return with_columns(result, retyped(words, decimal))
+
+
+def _annotations(table: pd.DataFrame, decimal: str) -> list[str]:
+    """Columns of words before the first sample, such as the genes' descriptions."""
+    text = set(text_columns(table))
+    for count, name in enumerate(table.columns):
+        if name not in text or np.isfinite(interpret(table[[name]], decimal)[1]).mean() > 0.5:
+            if found := table.columns[:count].tolist():
+                log.warning(f"left out, as text and not samples: {listing(found)}.")
+            return found
+    return []
+
+
+def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.DataFrame:
+    """The sheet's other columns, then the table's, for each of the table's rows."""
+    if not is_labelled(table):
+        raise ValueError(
+            "The data have no row labels to match with the sample sheet. Name their column with "
+            "--id or, if the samples are in columns, give --transpose."
+        )
+    labels = table.index.tolist()
+    key = _key_column(table, sheet) if key is None else key
+    ids = as_labels(sheet[key])
+    for where, each in (("data", labels), ("sample sheet", ids)):
+        if repeated := repeats(each):
+            raise ValueError(f"The IDs {listing(repeated)} repeat in the {where}. Give each once.")
+    rows = _positions(labels, ids)
+    if (rows < 0).all():
+        raise ValueError(
+            f"No sample ID matches: the data have {listing(labels, 3)}, and the sample sheet has "
+            f"{listing(ids, 3)}. Check --id, and --transpose if the samples are in columns."
+        )
+    if absent := table.index[rows < 0].tolist():
+        log.warning(f"{counted(len(absent), 'ID')} not in the sample sheet: {listing(absent, 20)}.")
+    if unused := np.delete(np.array(ids, object), rows[rows >= 0]).tolist():
+        log.warning(
+            f"{counted(len(unused), 'ID')} only in the sample sheet, and left out: "
+            f"{listing(unused, 20)}."
+        )
+    sheet = sheet.drop(columns=list({key, ""}), errors="ignore")
+    if shared := sheet.columns.intersection(table.columns).tolist():
+        raise ValueError(f"Both files have the column {listing(shared)}. Remove or rename one.")
+    index = table.index.rename(table.index.name or key or None)
+    sheet = sheet.reset_index(drop=True).reindex(rows)
+    return pd.concat([sheet.set_axis(index), table.set_axis(index)], axis=1)
+
+
+def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
+    """The sheet's column that is named as the table's labels are, or else has most of them."""
+    if table.index.name in sheet.columns:
+        return str(table.index.name)
+    labels = table.index.tolist()
+    found = {name: _positions(labels, as_labels(sheet[name])) for name in sheet.columns[:100]}
+    best = max(found, key=lambda name: np.count_nonzero(found[name] >= 0))
+    most = np.count_nonzero(found[best] >= 0)
+    for name, rows in found.items():
+        if np.count_nonzero(rows >= 0) == most and (rows != found[best]).any():
+            raise ValueError(
+                f"The sample sheet's columns {best!r} and {name!r} could both hold the sample "
+                "IDs. Choose one with --id."
+            )
+    return best
+
+
+def _positions(labels: Sequence[str], ids: Sequence[str]) -> Index:
+    """Each label's place among the IDs, or −1. Case and leading zeros count only if they must."""
+
+    def plain(each: Sequence[str]) -> list[str]:
+        return [text.lstrip("0") if text.isdecimal() else text.casefold() for text in each]
+
+    if len(set(plain(labels))) == len(set(labels)) and len(set(plain(ids))) == len(set(ids)):
+        labels, ids = plain(labels), plain(ids)
+    where = {text: i for i, text in enumerate(ids)}
+    return np.array([where.get(label, -1) for label in labels], dtype=np.intp)

@@ -1,0 +1,207 @@
+"""Lines of text to a frame, indexed by line number."""
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .._linalg import blocks
+from .._wording import counted, listing, log, repeats
+from ._cells import MISSING, decimal_mark, is_value, text_columns
+from ._header import Line, extent, find_header, split, without_quotes
+
+_BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
+_WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
+_LONGEST_CELL = 100  # lines
+_THREADS = min(os.cpu_count() or 1, 4)
+
+_T = TypeVar("_T")
+
+
+class Format(NamedTuple):
+    separator: str
+    decimal: str
+
+
+def parse_table(
+    lines: list[str],
+    expected: Callable[[Sequence[str]], bool],
+    verbatim: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
+) -> tuple[pd.DataFrame, str]:
+    """The table and its decimal mark. An unnamed first column is named "".
+
+    `expected` recognises the header's names. `verbatim` picks, from them, the columns to leave as
+    text even if they hold numbers.
+    """
+    header = find_header(lines, expected)
+    numbers, rows, names = _rows(lines, header)
+    if repeated := repeats(filter(None, names)):
+        places = [j + 1 for j, name in enumerate(names) if name == repeated[0]]
+        raise ValueError(
+            f"The header repeats {listing(repeated)} (line {header.number}, columns "
+            f"{listing(places)}). Give each column its own name."
+        )
+    form = Format(header.separator, decimal_mark(rows, header.separator))
+    wanted = {"", *verbatim(names)}
+    text = {j for j, name in enumerate(names) if name in wanted}
+    table = _parse_wide(rows, form, len(names), text) if len(names) > _WIDE else None
+    if table is None:
+        table = _parse(rows, form, len(names), text)
+    table.index = pd.Index(numbers, name="line")
+    return _named(table, names), form.decimal
+
+
+def _rows(lines: list[str], header: Line) -> tuple[list[int], list[str], list[str]]:
+    """The numbers and the text of the lines with data, and a name for each of their cells.
+
+    pandas would pad a short row, and so put its values under the wrong names.
+    """
+    separator, names = header.separator, header.cells[: header.extent]
+    numbers, rows, shapes = [], [], list[int]()
+    for number, line, bare in _records(lines, header):
+        width = bare.count(separator) + 1
+        filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
+        if filled and (width >= len(names) or not bare.startswith("#")):
+            numbers.append(number)
+            rows.append(line)
+            shapes += width, filled
+    if not rows:
+        raise ValueError("The file has a header but no rows.")
+    widths, extents = np.reshape(shapes, (-1, 2)).T
+    one_short = (widths > header.width).mean() > 0.5 and (extents > len(names)).any()
+    if one_short and _are_row_names([split(row, separator)[0] for row in rows[:1000]]):
+        names = ["", *names]
+        log.warning("the header is one name short, as from R, so it starts at the second column.")
+    elif extents.max() > len(names):
+        names = header.cells  # so that values under an empty name are reported as such
+    ragged = (widths < header.extent + (names[:1] != header.cells[:1])) | (extents > len(names))
+    if ragged.any():
+        i = int(ragged.argmax())
+        raise ValueError(
+            f"Line {numbers[i]} has {counted(widths[i], 'value')}, but the header has "
+            f"{counted(header.extent, 'name')} (on line {header.number}). Correct the line or the "
+            "header, or remove the line if it is not data."
+        )
+    for i in np.flatnonzero(widths != len(names)).tolist():
+        surplus = widths[i] - len(names)
+        rows[i] = rows[i].rstrip("\n").rsplit(separator, max(surplus, 0))[0]
+        rows[i] += separator * -surplus + "\n"
+    return numbers, rows, names
+
+
+def _records(lines: list[str], header: Line) -> Iterator[tuple[int, str, str]]:
+    """Each row's line number and text, and that text without what is quoted."""
+    separator = header.separator
+    opens_quote = re.compile(f'(^|[{separator}]) *"')
+    rest = enumerate(lines[header.number :], header.number + 1)
+    for number, line in rest:
+        if separator == " ":
+            aligned = "  " in line or "\t" in line
+            line = (" ".join(line.split()) if aligned else line.strip()) + "\n"
+        bare = without_quotes(line)
+        while '"' in bare and opens_quote.search(bare):
+            last, more = next(rest, (number + _LONGEST_CELL, ""))
+            if last >= number + _LONGEST_CELL:
+                raise ValueError(f"Line {number} opens a quote that is not closed. Correct it.")
+            line = f"{line[:-1]} {more}"
+            bare = without_quotes(line)
+        yield number, line, bare
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    cells = [cell.strip() for cell in cells]
+    return not repeats(cells) and all(cell.isdecimal() or not is_value(cell) for cell in cells)
+
+
+def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
+    table: pd.DataFrame = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=form.separator,
+        decimal=form.decimal,
+        header=None,
+        index_col=False,
+        keep_default_na=False,
+        na_values=MISSING,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        **options,
+    )
+    return table
+
+
+def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list[_T]:
+    # pandas swaps the warning filters as it reads, and threads could leave them swapped.
+    with warnings.catch_warnings(), ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(function, parts))
+
+
+def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
+    """In blocks, since pandas's tokens take several times the memory of the table."""
+    options = {"names": range(width), "dtype": dict.fromkeys(text, object)}
+
+    def parse(part: slice) -> pd.DataFrame:
+        return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks
+
+    try:
+        pieces = _in_threads(parse, blocks(len(rows), max(_BLOCK_CELLS // width, _FEWEST_ROWS)))
+    except pd.errors.ParserError as error:
+        raise ValueError(f"Cannot read the table; look for a stray quote. {error}") from error
+    found = [set(text_columns(piece)) for piece in pieces]
+    if in_some := set.union(*found) - set.intersection(*found):
+        return _parse(rows, form, width, text | in_some)
+    return pd.concat(pieces)
+
+
+def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame | None:
+    """Parse the longest run of numbers as a single column. None if it is not all numbers."""
+    separator = form.separator
+    if any('"' in row and row.count(separator) != width - 1 for row in rows):
+        return None
+    words = (j for j, cell in enumerate(split(rows[0], separator)) if not is_value(cell.strip()))
+    fences = np.array(sorted({-1, width, *text, *words}))
+    longest = int(np.diff(fences).argmax())
+    start, stop = int(fences[longest] + 1), int(fences[longest + 1])
+    if stop - start < _WIDE:
+        return None
+
+    values, edges = np.empty((len(rows), stop - start)), rows.copy()
+
+    def parse(part: slice) -> None:
+        runs = []
+        for i, row in enumerate(rows[part], part.start):
+            *before, rest = row[:-1].split(separator, start)
+            run, *after = rest.rsplit(separator, width - stop)
+            runs.append(run.replace(separator, "\n") + "\n")
+            edges[i] = separator.join(before + after) + "\n"
+        column = _read("".join(runs), form, names=[0], dtype=np.float64)
+        values[part] = column.to_numpy().reshape(len(runs), -1)
+
+    try:
+        _in_threads(parse, blocks(len(rows), _BLOCK_CELLS // width))
+    except ValueError:
+        return None
+
+    table = pd.DataFrame(values, columns=range(start, stop), copy=False)
+    if not (outside := [*range(start), *range(stop, width)]):
+        return table
+    others = _parse(edges, form, len(outside), {i for i, j in enumerate(outside) if j in text})
+    others = others.set_axis(outside, axis=1)
+    return pd.concat([others.iloc[:, :start], table, others.iloc[:, start:]], axis=1)
+
+
+def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Drop the empty columns that have no name. Only the first of the rest may lack one."""
+    unnamed = [j for j, name in enumerate(names) if not name]
+    empty = {j for j in unnamed if not table[j].str.strip().fillna("").any()}
+    left = [j for j in range(len(names)) if j not in empty]
+    if nameless := [j for j in unnamed if j not in empty and j != left[0]]:
+        raise ValueError(f"Column {nameless[0] + 1} has values but no name. Name it in the header.")
+    table = table.drop(columns=list(empty)) if empty else table
+    return table.set_axis([names[j] for j in left], axis=1)

@@ -1,0 +1,198 @@
+"""Saved models: a ZIP archive of one JSON description and some NumPy arrays.
+
+The file holds the reduced problem, which is factorised again on loading. docs/saved-models.md
+specifies it. Any change here needs a new version, and must go on reading the old ones.
+"""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import __version__
+from ._columns import Columns, Factor
+from ._fit import factorise
+from ._inputs import Observations
+from ._named_distributions import distribution_named, name_and_parameters
+from ._output import replacing, require_writable
+from ._penalty import Penalty
+from ._posterior import Posterior
+from ._priors import ContinuousDistribution, NormalGamma, Prior, Reference, Shrinkage, column_keys
+from ._reduction import Reduction
+
+_FORMAT, _VERSION = "conjreg model", 1
+_DESCRIPTION = "conjreg.json"
+
+# Shapes are in terms of p coefficients, k of them flat, and m reduced rows, r = m − k.
+_REDUCTION = {
+    "Z": "mp",
+    "y": "r",
+    "rss": "",
+    "scale": "p",
+    "active": "p",
+    "total_variance": "",
+    "flat_rows": "kp",
+    "flat_inverse": "kk",
+    "origin": "p",
+    "baseline": "p",
+    "level": "",
+    "rounding": "p",
+    "y_rounding": "",
+}
+_PENALTY = {"flat": "p", "precision": "p", "mean": "p", "rotation": "pp"}
+_MASKS = ("active", "flat")
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def save(post: Posterior, path: str | PathLike[str]) -> None:
+    path = Path(path).expanduser()
+    require_writable(path)
+    reduction, columns = post._solution.reduction, post._columns
+    description = {
+        "format": _FORMAT,
+        "version": _VERSION,
+        "written_by": f"conjreg {__version__}",
+        "prior": _describe(post.prior),
+        "observations": post._observations._asdict(),
+        "intercept": columns.intercept,
+        "column_count": columns.count,
+        "columns": columns.labels,
+        "factors": [
+            {"column": j, "levels": list(map(_plain, f.levels)), "has_reference": f.has_reference}
+            for j, f in columns.factors.items()
+        ],
+    }
+    arrays = {name: getattr(reduction, name) for name in _REDUCTION}
+    arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
+    if isinstance(post.prior, NormalGamma):
+        arrays |= {"prior_precision": post.prior.precision, "prior_mean": post.prior.mean}
+
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, allow_nan=False))
+        for name, values in arrays.items():
+            if values is not None:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, values, allow_pickle=False)
+
+
+def load(path: str | PathLike[str]) -> Posterior:
+    """The posterior that `Posterior.save` or `conjreg fit --save` wrote. No code in it is run.
+
+    Raises
+    ------
+    ValueError : if the file is damaged, is not a saved model, or needs a newer conjreg.
+    """
+    path = Path(path).expanduser()
+    foreign = f"{path} is not a conjreg model. Give a file written by --save or Posterior.save."
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            description = json.loads(archive.read(_DESCRIPTION)) if _DESCRIPTION in names else {}
+            if description.get("format") != _FORMAT:
+                problem = foreign
+            elif (version := description["version"]) > _VERSION:
+                problem = (
+                    f"{path} has format version {version}, and conjreg {__version__} reads only "
+                    f"up to version {_VERSION}. Upgrade conjreg."
+                )
+            else:
+                return _posterior(description, _arrays(archive))
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror}.") from error
+    except _DAMAGE as error:
+        with path.open("rb") as file:
+            ours = _DESCRIPTION.encode() in file.read(200)
+        damaged = f"{path} is truncated or damaged ({error}). Copy it again, or fit and save again."
+        raise ValueError(damaged if ours else foreign) from error
+    raise ValueError(problem)
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
+)
+
+
+def _plain(level: object) -> object:
+    """A level that JSON cannot hold is saved as its text, by which new rows still match it."""
+    plain = level.item() if isinstance(level, np.generic) else level
+    exact = isinstance(plain, str | int) or (isinstance(plain, float) and np.isfinite(plain))
+    return plain if exact and str(plain) == str(level) else str(level)
+
+
+def _describe(prior: Prior) -> dict[str, Any]:
+    if isinstance(prior, Reference):
+        return {"kind": "Reference"}
+    noise = {
+        name: np.asarray(getattr(prior, name)).item() for name in ("noise_df", "noise_variance")
+    }
+    if isinstance(prior, NormalGamma):
+        return {"kind": "NormalGamma", **noise}
+    tau: object = prior.tau
+    if isinstance(tau, ContinuousDistribution):
+        name, arguments, keywords = name_and_parameters(tau)
+        tau = {"name": name, "arguments": arguments, "keywords": keywords}
+    keep, standardize = column_keys(prior.keep, "keep"), bool(prior.standardize)
+    return {"kind": "Shrinkage", "tau": tau, "keep": keep, "standardize": standardize, **noise}
+
+
+def _prior(description: Mapping[str, Any], arrays: Arrays) -> Prior:
+    fields = dict(description)
+    kind = {"Reference": Reference, "NormalGamma": NormalGamma, "Shrinkage": Shrinkage}
+    build = kind[fields.pop("kind")]
+    if build is NormalGamma:
+        fields |= {"precision": arrays["prior_precision"], "mean": arrays["prior_mean"]}
+    if isinstance(fields.get("tau"), dict):
+        fields["tau"] = distribution_named(**fields["tau"])
+    prior: Prior = build(**fields)
+    return prior
+
+
+def _arrays(archive: zipfile.ZipFile) -> Arrays:
+    arrays = {}
+    for name in archive.namelist():
+        with archive.open(name) as member:  # which holds its name to the one in the directory
+            if name != _DESCRIPTION:
+                values = np.lib.format.read_array(member, allow_pickle=False)
+                arrays[name.removesuffix(".npy")] = values
+                member.read()  # the checksum is tested only at the end
+    return arrays
+
+
+def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior:
+    factors = {
+        each["column"]: Factor(tuple(each["levels"]), each["has_reference"])
+        for each in description["factors"]
+    }
+    count, intercept = description["column_count"], description["intercept"]
+    columns = Columns(count, intercept, description["columns"], factors)
+    k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
+    sizes = {"p": columns.width, "k": k, "m": m, "r": m - k}
+    if columns.labels is not None and len(columns.labels) != count:
+        raise ValueError("the names do not match the columns")
+
+    def fields(shapes: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, shape in shapes.items():
+            values, dtype = arrays[prefix + name], np.bool_ if name in _MASKS else np.float64
+            if values.shape != tuple(map(sizes.get, shape)) or not np.isfinite(values).all():
+                raise ValueError(f"{prefix}{name} has the wrong shape or values")
+            found[name] = (
+                values.astype(dtype, casting="equiv", copy=False) if shape else float(values)
+            )
+        return found
+
+    present = {name: _PENALTY[name] for name in _PENALTY if f"penalty_{name}" in arrays}
+    parts = fields(present, "penalty_")
+    penalty = Penalty(precision=parts.pop("precision", None), **parts)
+    prior = _prior(description["prior"], arrays)
+    observations = Observations(**description["observations"])
+    solution = factorise(Reduction(penalty, **fields(_REDUCTION)), prior, observations)
+    return Posterior(solution, prior, columns, observations)

@@ -1,0 +1,63 @@
+"""Predicted against observed."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._inputs import observed_values
+from .._posterior import Posterior
+from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, label
+
+_MOST_POINTS, _MOST_NAMED = 300, 4
+
+
+def predictions(
+    post: Posterior,
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    *,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each row's predictive mean and interval, noise included, against its observed y.
+
+    Give rows that the fit has not seen: its own look better than new ones will. Rows with a
+    missing y are left out, and the furthest outside their intervals are named.
+    """
+    predictive = post.predict(X, weights=weights)
+    table = predictive.summary(level).assign(centre=predictive._centre()[0])
+    table["observed"] = observed_values(y, X, len(table))
+    table = table[np.isfinite(table["observed"])]
+    if table.empty:
+        raise ValueError("There are no observed values to plot the predictions against.")
+    beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
+    table["beyond"] = beyond
+    error = np.sqrt(np.mean((table["centre"] - table["observed"]) ** 2))
+    text = f"{np.mean(beyond <= 0):.0%} of {len(table):,} covered; RMSE {error:.3g}"
+    if len(table) > _MOST_POINTS:
+        order = np.random.default_rng(0).permutation(len(table))[:_MOST_POINTS]
+        table = table.iloc[np.union1d(order, np.argsort(beyond.to_numpy())[-_MOST_NAMED:])]
+        text += f"\nshown: {_MOST_POINTS} at random, and the furthest out"
+
+    ax = axes_or_new(ax, 4.8, 4.5)
+    missed = table[table["beyond"] > 0].sort_values("beyond", ascending=False)
+    faint = min(0.6, 3.6 / np.sqrt(len(table)))
+    for rows, colour in ((table[table["beyond"] <= 0], BLUE), (missed, RED)):
+        ax.vlines(rows["observed"], rows["lower"], rows["upper"], color=colour, alpha=faint, lw=1)
+        ax.plot(rows["observed"], rows["centre"], "o", color=colour, markersize=3)
+    for name, row in missed.head(_MOST_NAMED).iterrows():
+        name = name if isinstance(name, str) else f"{table.index.name or 'row'} {name}"
+        place = row["observed"], row["centre"]
+        ax.annotate(
+            label(name), place, (4, -3), textcoords="offset points", size="x-small", **LITERAL
+        )
+    centre = float(table["observed"].median())
+    ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", fontsize="small")
+    ax.margins(y=0.12)
+    ax.set_xlabel(f"observed {label(post.response or 'y')}", **LITERAL)
+    ax.set_ylabel(f"predicted, {100 * level:g}% for a new observation")
+    ax.set_title("Predicted against observed", loc="left")
+    return ax
