@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from oracle import simulate
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+import conjreg as cr
+from conjreg.sklearn import EXPECTED_FAILED_CHECKS, ConjugateRegressor
+
+X, y = simulate(30, 50)
+
+
+@estimator_checks.parametrize_with_checks(
+    [ConjugateRegressor()], expected_failed_checks=lambda _: EXPECTED_FAILED_CHECKS
+)
+def test_the_estimator_contract(estimator, check):
+    check(estimator)
+
+
+def test_feature_names():
+    estimator_checks.check_dataframe_column_names_consistency("conjreg", ConjugateRegressor())
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_it_gives_the_answers_of_fit(library):
+    table, acid = cr.data.nutrimouse()
+    frame = library.DataFrame(table.astype({"genotype": str, "diet": str}).to_dict("list"))
+    weights, keep = 1 + np.arange(40) % 3, ["genotype", "diet"]
+    post = cr.fit(frame, acid, cr.Shrinkage(keep=keep), weights=weights)
+    model = ConjugateRegressor(keep=keep).fit(frame, acid, weights)
+    assert model.feature_names_in_.tolist() == table.columns.tolist()
+    assert_allclose([model.intercept_, *model.coef_], post.coef.mean())
+    predictive = post.predict(frame)
+    assert_allclose(model.predict(frame, return_std=True), [predictive.mean(), predictive.std()])
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_special_cases_are_scikit_learns_own_models(fit_intercept):
+    for ours, theirs, data in [
+        (ConjugateRegressor(0.1, standardize=False), Ridge(10), X),
+        (ConjugateRegressor(prior=cr.Reference()), LinearRegression(), X[:, :5]),
+    ]:
+        for model in ours, theirs:
+            model.set_params(fit_intercept=fit_intercept).fit(data, y)
+        assert_allclose(ours.coef_, theirs.coef_, rtol=1e-8)
+        assert_allclose(ours.intercept_, theirs.intercept_, rtol=1e-8)
+
+
+def test_pipelines_searches_and_cross_validation():
+    by_hand = [
+        -np.mean((cr.fit(X[train], y[train]).predict(X[test]).mean() - y[test]) ** 2)
+        for train, test in KFold(3).split(X)
+    ]
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), ConjugateRegressor())
+    scoring = {"cv": 3, "scoring": "neg_mean_squared_error"}
+    assert_allclose(cross_val_score(pipeline, X, pd.Series(y), **scoring), by_hand)
+    search = GridSearchCV(pipeline, {"conjugateregressor__tau": [None, 1e-9]}, **scoring).fit(X, y)
+    assert_allclose(search.cv_results_["mean_test_score"][0], np.mean(by_hand))
+    assert len(search.best_estimator_.predict(X, return_std=True)) == 2
+
+
+def test_two_priors_are_refused():
+    with pytest.raises(ValueError, match="either prior"):
+        ConjugateRegressor(tau=1, prior=cr.Reference()).fit(X, y)
