@@ -170,6 +170,7 @@ def test_transposing(read, table, form):
 def test_descriptions_beside_the_gene_names_are_not_samples(read, caplog):
     matrix = GENES.T.rename_axis("probe")
     matrix.insert(0, "symbol", ["A", "B", "C"])
+    matrix["remark"] = ["checked", None, None]
     assert_same(read("#1.2\n3,9\n" + matrix.to_csv(), transpose=True), GENES)
     assert "'symbol'" in caplog.text
     assert read(matrix.to_csv(), transpose=True, id="symbol").columns.tolist() == ["A", "B", "C"]
@@ -217,6 +218,8 @@ REFUSALS = {
         {"transpose": True},
     ),
     "last column is labelled 'Mean'": (GENES.T.assign(Mean=0).to_csv(), {"transpose": True}),
+    "Line 5 is labelled 'Total'": (GENES.assign(Total=0).T.to_csv(), {"transpose": True}),
+    "'age' holds measurements": (GENES.to_csv(index=False), {"transpose": True}),
     "No sample ID matches.*--transpose": (GENES.T.to_csv(), {"samples": SHEET.to_csv()}),
     "no row labels": (GENES.to_csv(index=False), {"samples": SHEET.to_csv()}),
     "'m1' repeat in the sample sheet": (GENES.to_csv(), {"samples": SHEET.to_csv() + "m1,1,sun"}),

@@ -63,7 +63,7 @@ def regression(options: Namespace) -> dict[str, Any]:
 def new_samples(options: Namespace, post: Posterior) -> NewSamples:
     columns = post._columns
     inputs = list(columns.inputs)
-    table, _ = _read(options, next(iter(inputs), None), [inputs[j] for j in columns.factors])
+    table, _ = _read(options, next(iter(inputs), None), [*inputs, post.response or "y"])
     names = table.columns.tolist()
     response = match(post.response or "y", names)
     weights = [find_column(options.weights, names, "--weights")] if options.weights else []

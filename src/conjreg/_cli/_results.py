@@ -66,8 +66,11 @@ def table_writer(render: Callable[[str], str]) -> Writer:
 
 
 def print_table(text: str) -> None:
-    lines = map(printable, text.splitlines()) if sys.stdout.isatty() else [text.removesuffix("\n")]
-    print(*lines, sep="\n")
+    if sys.stdout.isatty():
+        text = "".join(printable(line) + "\n" for line in text.splitlines())
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a file's encoding must not follow the locale
+    sys.stdout.write(text)
 
 
 def as_json(record: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ from ._labels import (
     warn_of_row_numbers,
     with_labels,
 )
-from ._names import find_column, match, typed_names
+from ._names import find_column, match
 from ._reshape import joined, transposed
 from ._source import PARQUET, SPREADSHEETS, STANDARD_INPUT, read_lines, read_parquet, read_sheet
 from ._text import parse_table
@@ -61,7 +61,7 @@ class Reader:
     sheet: str | None
     encoding: str
     landmark: str | None = None  # a name that marks the header
-    reserved: Sequence[str] = ()  # as typed: columns that are not row labels
+    reserved: Sequence[str] = ()  # as typed: names that are data, whatever they look like
 
     def read(self, path: Path, samples: Path | None) -> tuple[pd.DataFrame, list[str]]:
         """The table, and those of its columns that came from the sample sheet."""
@@ -100,6 +100,10 @@ class Reader:
         lines = read_lines(path, self.encoding) if is_text else read_sheet(path, sheet)
         return parse_table(lines, expected, verbatim)
 
+    def _reserves(self, name: str) -> bool:
+        typed = f",{','.join(self.reserved)},".replace(", ", ",").casefold()
+        return f",{name},".replace(", ", ",").casefold() in typed
+
     def _id_among(self, names: Sequence[str]) -> list[str]:
         return [found] if self.id and (found := match(self.id, names)) else []
 
@@ -116,12 +120,13 @@ class Reader:
         if self.id and (not key or match(self.id, names)):
             labels = find_column(self.id, names, "--id")
         if self.transpose:
+            last = table[labels or names[0]].iloc[-1]
+            if not self._reserves(str(last)):
+                refuse_summary_row(last, f"Line {table.index[-1]}")
             return transposed(table, labels or names[0], decimal)
         table = self._typed(table, decimal)
         if labels is None:
-            first = names[:1]
-            reserved = [match(name, first) or "" for name in typed_names(self.reserved, first)]
-            if (labels := label_column(table, reserved)) is None:
+            if (labels := label_column(table, self._reserves(names[0]))) is None:
                 return table
             source = f"column {labels!r}" if labels else "the unnamed first column"
             log.info(f"row labels are from {source}: {listing(table[labels].tolist(), 3)}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,14 @@ _ANY_CASE_MISSING = {word.casefold() for word in MISSING}
 
 def is_value(cell: str) -> bool:
     return cell in MISSING or bool(_VALUE.fullmatch(cell))
+
+
+def are_measurements(cells: Sequence[str]) -> bool:
+    """Whether most are fractions, in no order. Numbers that serve as names are whole, or sorted."""
+    top = [cell.replace(",", ".").replace("−", "-") for cell in cells[:100]]
+    fractions = [float(cell) for cell in top if "." in cell and _VALUE.fullmatch(cell)]
+    directions = {a < b for a, b in pairwise(fractions)}
+    return len(fractions) > len(top) / 2 and len(directions) > 1
 
 
 def decimal_mark(lines: Sequence[str], separator: str) -> str:

@@ -4,10 +4,10 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 from statistics import median_high
 
-from ._cells import is_value
+from ._cells import are_measurements, is_value
 
 _SEPARATORS = "\t;,| "  # in order of preference: a decimal comma can pass for a separator
 _TITLE_LINES = 30
@@ -36,15 +36,6 @@ class Line:
     @cached_property
     def has_values(self) -> bool:
         return any(map(is_value, filter(None, self.cells[:100] + self.cells[-100:])))
-
-    @property
-    def is_data(self) -> bool:
-        """Whether it is mostly measurements. Numbers as names are whole, or in order."""
-        cells = self.cells[:100]
-        numbers = [cell.replace(",", ".") for cell in cells if re.fullmatch(r"-?[\d.,]*\d", cell)]
-        fractions = [float(number) for number in numbers if number.count(".") == 1]
-        directions = {a < b for a, b in pairwise(fractions)}
-        return len(fractions) > len(cells) / 2 and len(directions) > 1
 
 
 def without_quotes(line: str) -> str:
@@ -80,7 +71,7 @@ def find_header(lines: Sequence[str], expected: Callable[[Sequence[str]], bool])
                 return line
     if header is None:  # one column, or no rows
         return next((line for line in _readings(top) if line.extent > 1), Line(*top[0], "\t"))
-    if not header.is_data:
+    if not are_measurements(header.cells):
         return header
     if above_it := [line for line in top if line[0] < header.number]:
         return Line(*above_it[-1], header.separator)  # of the wrong width, which will be named

@@ -9,11 +9,11 @@ import pandas as pd
 
 from .._frames import looks_like_date
 from .._wording import listing, log
+from ._cells import are_measurements
 
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 # A number, perhaps with thousands separators, a bound or a unit.
 _QUANTITY = re.compile(r"[<>$€£(+−-]* ?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?(\s?[%€$£)]|\s\S+)?")
-_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _FEWEST_TO_COUNT = 6  # rows; fewer are consecutive by chance too often
 
 
@@ -21,12 +21,12 @@ def is_labelled(table: pd.DataFrame) -> bool:
     return table.index.dtype.kind != "i"
 
 
-def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
+def label_column(table: pd.DataFrame, reserved: bool) -> str | None:
     """The first column, if it has no name or holds a different word in each row."""
     name, column = table.columns[0], table.iloc[:, 0]
     if not name:
         return name
-    if name in reserved or column.dtype.kind != "O" or column.hasnans or not column.is_unique:
+    if reserved or column.dtype.kind != "O" or column.hasnans or not column.is_unique:
         return None
     sample = list(map(str, column.iloc[:100]))
     data = sum(bool(_QUANTITY.fullmatch(cell)) or looks_like_date(cell) for cell in sample)
@@ -36,11 +36,7 @@ def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
 def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
     """An unnamed first column is dropped when another has the labels."""
     labels = as_labels(table[name])
-    if (
-        name
-        and table.columns[:2].tolist() == ["", name]
-        and all(map(_FRACTION.fullmatch, labels[:3]))
-    ):
+    if table.columns[:2].tolist() == ["", name] and are_measurements(labels):
         raise ValueError(
             f"--id: column {name!r} holds measurements ({listing(labels, 2)}), and the one before "
             "it has no name. Check that the header has a name for each column."
@@ -60,7 +56,7 @@ def as_labels(column: "pd.Series[Any]") -> list[str]:
 
 def refuse_summary_row(label: object, place: str) -> None:
     if str(label).strip().casefold().rstrip(":") in _SUMMARY_ROWS:
-        raise ValueError(f"{place} is labelled {label!r}, and so is not a sample. Remove it.")
+        raise ValueError(f"{place} is labelled {label!r}, and so is not data. Remove it.")
 
 
 def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:

@@ -24,7 +24,7 @@ def find_column(name: str, names: Sequence[str], option: str) -> str:
     return found
 
 
-def typed_names(words: Iterable[str], names: Sequence[str]) -> list[str]:
+def _typed_names(words: Iterable[str], names: Sequence[str]) -> list[str]:
     """A word may be several names, with commas between them."""
     split = ([word] if match(word, names) else word.split(",") for word in words)
     return [name.strip() for several in split for name in several if name.strip()]
@@ -35,7 +35,7 @@ def find_columns(
 ) -> tuple[list[str], list[str]]:
     """The columns that were typed in full, and those that patterns match."""
     named, matched = [], []
-    for word in typed_names(words, names):
+    for word in _typed_names(words, names):
         if not re.search(r"[*?[]", word) or match(word, names):
             named.append(find_column(word, names, option))
             continue

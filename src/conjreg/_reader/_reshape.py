@@ -1,13 +1,14 @@
 """Turning a table on its side, and joining a sample sheet to it."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from .._linalg import Index
 from .._wording import counted, listing, log, repeats
-from ._cells import interpret, retyped, text_columns, with_columns
+from ._cells import are_measurements, interpret, retyped, text_columns, with_columns
 from ._labels import as_labels, is_labelled, refuse_summary_row
 
 
@@ -17,6 +18,11 @@ def transposed(table: pd.DataFrame, names_column: str, decimal: str) -> pd.DataF
     if (unnamed := table[names_column].isna()).any():
         raise ValueError(f"Line {lines[unnamed][0]} has values but no name. Name it.")
     names = as_labels(table[names_column])
+    if are_measurements(names):
+        raise ValueError(
+            f"Column {names_column!r} holds measurements ({listing(names, 2)}), not the rows' "
+            "names. Give the column that does to --id."
+        )
     if repeated := repeats(names):
         places = lines[[name == repeated[0] for name in names]].tolist()
         raise ValueError(
@@ -24,29 +30,28 @@ def transposed(table: pd.DataFrame, names_column: str, decimal: str) -> pd.DataF
             "its own name or, if another column has such names, give that to --id."
         )
     table = table.drop(columns=list({names_column, ""}), errors="ignore")
-    table = table.drop(columns=_annotations(table, decimal))
+    text = text_columns(table)
+    cells, numbers = interpret(table[text], decimal)
+    is_word = np.isnan(numbers) & pd.notna(cells)
+    values = with_columns(table, pd.DataFrame(numbers, lines, text))
+
+    # A few columns with words and hardly a number describe the rows, as gene symbols do.
+    describes = is_word.sum(axis=0) > 9 * np.isfinite(numbers).sum(axis=0)
+    if describes.any() and (values.notna().mean() > 0.5).any():
+        annotations = list(compress(text, describes))
+        log.warning(f"left out, as text and not samples: {listing(annotations)}.")
+        table, values = table.drop(columns=annotations), values.drop(columns=annotations)
+        is_word = is_word[:, ~describes]
     if table.empty:
         raise ValueError("The file has only one column, and so no samples to transpose.")
     refuse_summary_row(table.columns[-1], "The last column")
 
-    text = text_columns(table)
-    cells, numbers = interpret(table[text], decimal)
-    values = with_columns(table, pd.DataFrame(numbers, lines, text)).to_numpy(np.float64)
-    result = pd.DataFrame(values.T, pd.Index(table.columns, dtype=object), names, copy=False)
-    has_words = (np.isnan(numbers) & pd.notna(cells)).any(axis=1)
+    result = pd.DataFrame(
+        values.to_numpy(np.float64).T, pd.Index(table.columns, dtype=object), names, copy=False
+    )
+    has_words = is_word.any(axis=1)
     words = table[has_words].astype(object).set_axis(result.columns[has_words]).T
     return with_columns(result, retyped(words, decimal))
-
-
-def _annotations(table: pd.DataFrame, decimal: str) -> list[str]:
-    """Columns of words before the first sample, such as the genes' descriptions."""
-    text = set(text_columns(table))
-    for count, name in enumerate(table.columns):
-        if name not in text or np.isfinite(interpret(table[[name]], decimal)[1]).mean() > 0.5:
-            if found := table.columns[:count].tolist():
-                log.warning(f"left out, as text and not samples: {listing(found)}.")
-            return found
-    return []
 
 
 def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.DataFrame:
