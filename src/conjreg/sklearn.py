@@ -81,13 +81,18 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 "ConjugateRegressor requires y to be passed, but the target y is None."
             )
-        X = self._validated(X, reset=True)
+        is_named = _is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
+        if not is_named:
+            X = self._validated(X, reset=True)
         y = y if getattr(y, "ndim", 0) == 1 else column_or_1d(y, warn=True)
         if np.isscalar(sample_weight):
             sample_weight = np.full(len(y), sample_weight)
         self.posterior_ = fit(
             X, _by_position(y, X), prior, self.fit_intercept, _by_position(sample_weight, X)
         )
+        if is_named:  # scikit-learn's own pass over the names would add a third to a wide fit
+            self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
+            self.n_features_in_ = len(self.feature_names_in_)
         centre, _ = self.posterior_.coef._centre()
         self.intercept_ = float(centre[0]) if self.fit_intercept else 0.0
         self.coef_ = centre[1:] if self.fit_intercept else centre
@@ -102,15 +107,18 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """Frames stay frames, for their factors. conjreg itself looks for missing values."""
-        is_frame = hasattr(X, "columns")
         return validate_data(
             self,
             X,
             reset=reset,
-            skip_check_array=is_frame,
+            skip_check_array=_is_frame(X),
             ensure_all_finite=False,
             ensure_min_samples=2 if reset else 1,
         )
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "columns")
 
 
 def _by_position(values: Any, X: Any) -> Any:
