@@ -1,9 +1,11 @@
 from importlib.util import find_spec
 
-import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 
-matplotlib.use("agg")
+from conjreg._cli import main
+
+plt.switch_backend("agg")
 
 
 def pytest_collection_modifyitems(items):
@@ -11,3 +13,13 @@ def pytest_collection_modifyitems(items):
         for item in items:
             if item.path.name == "sampling.md":
                 item.add_marker(pytest.mark.skip(reason="needs the mcmc extra, and Python 3.12"))
+
+
+@pytest.fixture(autouse=True)
+def surroundings(request):
+    """The docs' examples run in a folder with the practice files. No test leaves a figure open."""
+    if request.path.suffix == ".md":
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+        main(["demo", "--files", "."])
+    yield
+    plt.close("all")

@@ -1,11 +1,8 @@
 import gzip
 import json
 import re
-import shlex
 import subprocess
 import sys
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -244,35 +241,6 @@ def test_an_error_is_one_line_and_a_failing_status(run, message):
     assert message in last
     assert last.startswith("conjreg: error: ")
     assert all(note.startswith("conjreg: ") for note in notes)
-
-
-def test_the_readme_shows_what_the_demo_prints():
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    command = [sys.executable, "-m", "conjreg", "demo"]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout in readme
-
-
-def test_the_commands_in_the_docs_run(tmp_path, monkeypatch, capsys):
-    root = Path(__file__).parents[1]
-    pages = [root / "README.md", *root.glob("docs/*.md")]
-    lines = "".join(page.read_text("utf-8") for page in pages).splitlines()
-    commands = [shlex.split(line)[1:] for line in lines if re.match(r"conjreg \w+ mice.csv", line)]
-    assert {command[0] for command in commands} == {"fit", "sample", "check"}
-
-    monkeypatch.chdir(tmp_path)
-    X, y = cr.data.nutrimouse()
-    X = X.astype({"genotype": str, "diet": str}).copy().assign(weight=20.0 + X.index % 7)
-    X.assign(acid=y).rename(index="m{}".format).to_csv("mice.csv", index_label="mouse")
-    post = cr.fit(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
-    for chain in 1, 2:
-        draws = post.sample(500, chain)
-        table = pd.DataFrame(draws.pop("beta")).add_prefix("beta.").assign(**draws)
-        table.rename(columns={"beta.0": "alpha"}).to_csv(f"chain{chain}.csv", index=False)
-
-    for command in sorted(commands, reverse=True):  # sample writes what check reads
-        if find_spec("pymc") or not any(word.endswith(".nc") for word in command):
-            assert main(command) == 0
-            assert re.search(r"genotype\[wt\]|posterior: pass", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

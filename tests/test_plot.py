@@ -16,12 +16,6 @@ FRAME = pd.DataFrame(X, columns=["$a$", r"$\oops{$", "_c", "d" * 60])
 POST = cr.fit(FRAME, pd.Series(y, name="$y^$"))
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 def line(ax, label):
     return next(each for each in ax.lines if each.get_label() == label).get_data()
 
