@@ -147,6 +147,12 @@ def test_numbers_can_be_factors_with_a_chosen_reference(run):
     ]
 
 
+def test_levels_stay_as_they_are_written(run):
+    content = TABLE.assign(diet=["1.10", "1.1", "02"] * 4).to_csv(index=False)
+    result = strict_json(run(content, f"{OPTIONS} --factor diet=02 --json")[1])
+    assert [row["name"] for row in result["coef"][-2:]] == ["diet[1.1]", "diet[1.10]"]
+
+
 def test_rows_with_missing_values_are_dropped_and_counted(run):
     holes = TABLE.assign(unused=np.nan)
     holes.loc[2, "bmi"] = holes.loc[5, "y"] = holes.loc[7, "diet"] = np.nan

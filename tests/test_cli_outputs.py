@@ -80,6 +80,12 @@ def test_a_few_new_rows_are_read_as_the_model_needs(run, rows):
     assert_allclose(found["mean"], POST.predict(new).mean())
 
 
+def test_numeric_ids_and_results_still_to_come(run):
+    TABLE[:2].assign(id=[1007, 1003], y=["pending", 1]).to_csv("new.csv", index=False)
+    found = table(run("predict model new.csv")[1])
+    assert found["observed"].isna().to_dict() == {1007: True, 1003: False}
+
+
 def test_dropped_rows_leave_the_others_their_numbers(run):
     TABLE.assign(dose=["x", None, "y"] * 5).to_csv("new.csv", index=False)
     assert table(run("predict model new.csv --drop-missing")[1]).index.tolist()[:3] == [1, 3, 4]

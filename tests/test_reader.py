@@ -16,7 +16,7 @@ from conjreg._reader import _text
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.normal(size=(9, 4)).round(4), columns=["y", "age", "größe", "基因"])
-TABLE.insert(2, "diet", ["None", "fish", "sun"] * 3)
+TABLE.insert(2, "diet", ["None", "null", "sun"] * 3)
 TABLE.index = pd.Index([f"m{i}" for i in range(9)], name="mouse")
 CLEAN = TABLE.to_csv(lineterminator="\n")
 GENES = TABLE.drop(columns=["y", "diet"])
@@ -65,6 +65,10 @@ SPELLINGS = {
     "decimal commas and spaces": TABLE.to_csv(sep=" ", decimal=","),
     "true minus signs": CLEAN.replace("-", "−"),
     "title": "Mice, 2026\n\n" + CLEAN,
+    "title of as many cells": "Mice: a, b, c, d, e, f\n" + CLEAN,
+    "a row commented out": CLEAN.replace("\nm3", "\n#m9,1,2,sun,3,4\nm3"),
+    "GEO's markers": "!Series_title,x\n!table_begin\n" + CLEAN + "!table_end\n",
+    "write.csv of a frame with IDs": TABLE.reset_index().to_csv(quoting=2),
     "padded title": "Mice,,,,,\nExported,2026-01-01,,,,\n,,,,,\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "many comments": "# a,b,c,d,e,f\n" * 80 + CLEAN + "# the end\n",
@@ -156,6 +160,30 @@ def test_ids_keep_their_zeros_and_quoted_cells_their_separators(read):
     assert table["note"].to_dict() == {"007": 'a, "b" c', "08": '5" tall'}
 
 
+def test_numbers_with_three_decimals(read):
+    assert read("y;x\n1,500;2,250\n3,125;1,000\n")["y"].tolist() == [1.5, 3.125]
+    assert read("y\tx\n1,500\t1\n3\t2\n", decimal=",")["y"].tolist() == [1.5, 3]
+    unclear = read("y\tx\n1,500\t1\n3\t2\n")
+    with pytest.raises(ValueError, match="'1,500', whose comma may separate thousands"):
+        cr.fit(unclear[["x"]], unclear["y"])
+
+
+def test_a_title_above_numeric_sample_names(read):
+    table = read("Table S1: liver, kidney\ngene,101,102\na,1.5,2\nb,3,4\n", transpose=True)
+    assert table["a"].to_dict() == {"101": 1.5, "102": 2}
+
+
+def test_both_tables_in_one_workbook(tmp_path):
+    (path := tmp_path / "book.xlsx").write_bytes(excel(about=TABLE, genes=GENES.T, mice=SHEET))
+    table = cr.read_table(path, transpose=True, samples=path, sheet="genes", samples_sheet="mice")
+    assert_same(table, SHEET.join(GENES))
+
+
+def test_parquet_with_lists_and_its_index_as_a_column_too(read):
+    table = TABLE.assign(mouse=TABLE.index, tags=[[1, 2]] * 9)
+    assert_same(read(table.to_parquet(), "t.parquet").drop(columns="tags"))
+
+
 def test_wavelengths_can_be_names(read):
     assert read("400.5,401,401.5,402.5\n0.3,0.1,0.2,0.4\n0.2,0.5,0.1,0.2\n").shape == (2, 4)
 
@@ -170,9 +198,10 @@ def test_transposing(read, table, form):
 def test_descriptions_beside_the_gene_names_are_not_samples(read, caplog):
     matrix = GENES.T.rename_axis("probe")
     matrix.insert(0, "symbol", ["A", "B", "C"])
+    matrix.insert(1, "Length", [900, 1200, 300])
     matrix["remark"] = ["checked", None, None]
     assert_same(read("#1.2\n3,9\n" + matrix.to_csv(), transpose=True), GENES)
-    assert "'symbol'" in caplog.text
+    assert "'symbol', 'Length', 'remark'" in caplog.text
     assert read(matrix.to_csv(), transpose=True, id="symbol").columns.tolist() == ["A", "B", "C"]
 
 
@@ -217,9 +246,17 @@ REFUSALS = {
         GENES.to_csv().replace("m2", "m1"),
         {"transpose": True},
     ),
-    "last column is labelled 'Mean'": (GENES.T.assign(Mean=0).to_csv(), {"transpose": True}),
+    "Column 11 is labelled 'Mean'": (GENES.T.assign(Mean=0).to_csv(), {"transpose": True}),
     "Line 5 is labelled 'Total'": (GENES.assign(Total=0).T.to_csv(), {"transpose": True}),
     "'age' holds measurements": (GENES.to_csv(index=False), {"transpose": True}),
+    "Line 11 is labelled 'Mean'": (CLEAN + "Mean,1,1,,1,1\nSD,1,1,,1,1\n", {}),
+    "'1.234' could be a fraction": ("y;x\n987;1\n1.234;2\n", {}),
+    "'unnamed' and 'no' could both": (
+        "g,1,2,3\nx,3,4,5\n",
+        {"samples": ",no\n1,2\n2,1\n3,33\n", "transpose": True},
+    ),
+    "'rank' and 'mouse' could both": (",x\n1,5\n2,6\n", {"samples": "mouse,rank\nm1,2\nm2,1\n"}),
+    "may be row numbers": (",x\n1,5\n2,6\n", {"samples": ",y\n1,0.5\n2,0.7\n"}),
     "No sample ID matches.*--transpose": (GENES.T.to_csv(), {"samples": SHEET.to_csv()}),
     "no row labels": (GENES.to_csv(index=False), {"samples": SHEET.to_csv()}),
     "'m1' repeat in the sample sheet": (GENES.to_csv(), {"samples": SHEET.to_csv() + "m1,1,sun"}),

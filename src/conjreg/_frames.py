@@ -96,6 +96,10 @@ def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
     return _floats(column)
 
 
+def has_label_name(name: str) -> bool:
+    return bool(_LABEL_NAME.fullmatch(name))
+
+
 def looks_like_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
@@ -134,6 +138,9 @@ def _first_word(column: "pd.Series[Any]") -> str | None:
     if words.empty:
         return None
     word = str(words.iloc[0])
+    if re.fullmatch(r"-?\d+,\d{3}", word):
+        place = f"row {words.index.tolist()[0]!r} has {word!r}"
+        return f"{place}, whose comma may separate thousands or, with --decimal ',', decimals"
     kind = "the date " if looks_like_date(word) else ""
     return f"row {words.index.tolist()[0]!r} has {kind}{word!r}"
 

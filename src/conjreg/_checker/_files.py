@@ -23,7 +23,7 @@ _NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
-_COMMENT = re.compile(r'^ *"?#(?![A-Z/0]+[!?]|N/A).*')  # #REF! is a broken cell
+_COMMENT = re.compile(r' *"?#(?![A-Z/0]+[!?]|N/A)')  # #REF! is a broken cell
 
 
 class Roles(NamedTuple):
@@ -81,7 +81,9 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
     """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
     with naming(path):
         lines = read_lines(path)
-        table, decimal = parse_table([_COMMENT.sub("", line) for line in lines], _has_elements)
+        table, decimal = parse_table(
+            ["\n" if _COMMENT.match(line) else line for line in lines], _has_elements
+        )
     adapted = (n for n, line in enumerate(lines) if "# Adaptation terminated" in line)
     table = table[table.index > next(adapted, 0)].drop(columns="", errors="ignore")
     table = with_columns(table, retyped(table[text_columns(table)], decimal))

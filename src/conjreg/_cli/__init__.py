@@ -42,9 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
+    except OSError as error:  # from standard output; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        if isinstance(error, BrokenPipeError):  # as with `| head`
+            return 141
+        print(f"conjreg: error: {error}", file=sys.stderr)
+        return 1
     return status
 
 

@@ -14,7 +14,6 @@ import numpy as np
 import conjreg
 
 from .._extras import require
-from .._frames import as_numbers
 from .._priors import Shrinkage, has_tau_prior
 from .._report import json_rows, record, report
 from .._wording import counted, log, printable
@@ -64,7 +63,7 @@ def predict(options: Namespace) -> int:
     table = post.predict(X, options.noise, weights).summary(options.level).set_axis(labels)
     kind = "new observation" if options.noise else "regression mean"
     if observed is not None:
-        table["observed"] = y = as_numbers(observed, f"Column {observed.name!r}")
+        table["observed"] = y = observed.to_numpy()
         if options.noise and (known := int(np.isfinite(y).sum())):
             inside = np.count_nonzero((table["lower"] <= y) & (y <= table["upper"]))
             log.info(f"the intervals cover {inside:,} of {counted(known, 'observed value')}.")
@@ -81,7 +80,8 @@ def predict(options: Namespace) -> int:
                 f"--plot compares predictions with the observed {post.response or 'y'!r}: it needs "
                 "that column, and intervals that include the noise."
             )
-        return conjreg.plot.predictions(post, X, observed, weights, level=options.level).figure
+        rows = [each if each is None else each.set_axis(labels) for each in (X, observed, weights)]
+        return conjreg.plot.predictions(post, *rows, level=options.level).figure
 
     write([(options.out, table_writer(render)), (options.plot, figure_writer(draw))])
     if options.form or not options.out:

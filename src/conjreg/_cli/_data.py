@@ -1,19 +1,19 @@
 """From options and files to the arguments of `fit` and `predict`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._frames import refuse_two_spellings
+from .._frames import has_label_name, refuse_two_spellings
 from .._linalg import Mask
 from .._posterior import Posterior
 from .._priors import Prior, Reference, Shrinkage
 from .._reader import Reader
-from .._reader._cells import with_columns
-from .._reader._labels import as_labels, is_labelled, warn_of_row_numbers
+from .._reader._cells import as_number, with_columns
+from .._reader._labels import as_label, as_labels, is_labelled, warn_of_row_numbers
 from .._reader._names import find_column, find_columns, match
 from .._wording import counted, listing, log
 
@@ -27,9 +27,9 @@ class NewSamples(NamedTuple):
 
 def regression(options: Namespace) -> dict[str, Any]:
     """The arguments of `fit`."""
-    typed = [options.y, *options.x, *options.keep, *options.drop, *options.factor]
-    reserved = typed + [word.partition("=")[0] for word in options.factor]
-    table, from_sheet = _read(options, options.y, reserved)
+    factors = _pieces(word.rpartition("=")[0] or word for word in options.factor)
+    reserved = _pieces([options.y, *options.x, *options.keep, *options.drop])
+    table, from_sheet = _read(options, options.y, reserved, factors)
     roles, references = _roles(options, table)
 
     def having(*wanted: str | None) -> list[str]:
@@ -48,8 +48,7 @@ def regression(options: Namespace) -> dict[str, Any]:
     if options.drop_missing:
         table = table[_complete(table[[response, *weights, *predictors]])]
     X = table[predictors]
-    factors = {name: _factor(X[name], references[name]) for name in references if name in X}
-    X = with_columns(X, pd.DataFrame(factors))
+    X = with_columns(X, _factors(X, references))
     warn_of_row_numbers(X, but=roles)
     return {
         "X": X,
@@ -63,7 +62,8 @@ def regression(options: Namespace) -> dict[str, Any]:
 def new_samples(options: Namespace, post: Posterior) -> NewSamples:
     columns = post._columns
     inputs = list(columns.inputs)
-    table, _ = _read(options, next(iter(inputs), None), [*inputs, post.response or "y"])
+    factors = [inputs[j] for j in columns.factors]
+    table, _ = _read(options, next(iter(inputs), None), [*inputs, post.response or "y"], factors)
     names = table.columns.tolist()
     response = match(post.response or "y", names)
     weights = [find_column(options.weights, names, "--weights")] if options.weights else []
@@ -72,25 +72,56 @@ def new_samples(options: Namespace, post: Posterior) -> NewSamples:
         log.info("the model was fitted without column names, so they are matched by position.")
     else:
         found = _spelt_as_in(inputs, names)
-    labels = table.index if is_labelled(table) else pd.RangeIndex(1, len(table) + 1, name="row")
+    labels = table.index if is_labelled(table) else _labels(table, {*found, *weights, response})
     if options.drop_missing:
         complete = _complete(table[found + weights])
         table, labels = table[complete], labels[complete]
     return NewSamples(
         table[found] if columns.labels is None else table[found].set_axis(inputs, axis=1),
         table[weights[0]] if weights else None,
-        table[response] if response and response not in found else None,
+        _observed(table[response]) if response and response not in found else None,
         labels.rename(labels.name or "sample"),
     )
 
 
 def _read(
-    options: Namespace, landmark: str | None, reserved: Sequence[str]
+    options: Namespace, landmark: str | None, reserved: list[str], factors: list[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     reader = Reader(
-        options.id, options.transpose, options.sheet, options.encoding, landmark, reserved
+        options.id,
+        options.transpose,
+        options.sheet,
+        options.samples_sheet,
+        options.encoding,
+        options.decimal,
+        landmark,
+        {name.casefold() for name in reserved + factors},
+        {name.casefold() for name in factors},
     )
     return reader.read(options.file, options.samples)
+
+
+def _pieces(words: Iterable[str]) -> list[str]:
+    """Every name that the words could stand for, before the file's names are known."""
+    return [piece.strip() for word in words for piece in (word, *word.split(","))]
+
+
+def _labels(table: pd.DataFrame, used: Collection[str | None]) -> "pd.Index[Any]":
+    """For rows without labels: a column that the model has no use for may still tell them apart."""
+    spare = [name for name in table.columns.tolist() if name not in used]
+    for name in [*filter(has_label_name, spare), *set(table.columns[:1]).intersection(spare)]:
+        if table[name].dtype.kind != "f" or (table[name] % 1 == 0).all():
+            log.info(f"row labels are from column {name!r}.")
+            return pd.Index(as_labels(table[name]), name=name)
+    return pd.RangeIndex(1, len(table) + 1, name="row")
+
+
+def _observed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Predictions do not need these, so a word among them is only reported."""
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if words := column[numbers.isna() & column.notna()].unique().tolist():
+        log.warning(f"{column.name!r} is taken as not observed where it has {listing(words)}.")
+    return numbers
 
 
 def _roles(options: Namespace, table: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
@@ -132,22 +163,27 @@ def _row_names(table: pd.DataFrame) -> list[str]:
     return list(map(str, table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()))
 
 
-def _factor(column: "pd.Series[Any]", reference: str) -> "pd.Series[Any]":
-    present = column.dropna()
-    labels = as_labels(present)
-    numeric = column.dtype.kind in "iuf"
-    levels = sorted(set(labels), key=float if numeric else str)
-    if reference:
-        if (first := match(reference, levels)) is None:
-            raise ValueError(
-                f"--factor: {column.name!r} has no level {reference!r}, only {listing(levels, 10)}."
-            )
-        levels.sort(key=first.__ne__)
-    if not numeric:
-        refuse_two_spellings(levels, str(column.name))
-    values = np.full(len(column), None)
-    values[column.notna().to_numpy()] = labels
-    return pd.Series(pd.Categorical(values, levels), column.index)
+def _factors(table: pd.DataFrame, references: dict[str, str]) -> pd.DataFrame:
+    """Categorical columns, with their levels in order but any chosen reference first."""
+    factors = {}
+    for name in filter(table.columns.__contains__, references):
+        codes, distinct = pd.factorize(table[name].to_numpy())
+        labels = list(map(as_label, distinct.tolist()))
+        if None not in map(as_number, labels):
+            levels = sorted(set(labels), key=lambda text: (as_number(text), text))
+        else:
+            refuse_two_spellings(levels := sorted(set(labels)), name)
+        if reference := references[name]:
+            if (first := match(reference, levels)) is None:
+                raise ValueError(
+                    f"--factor: {name!r} has no level {reference!r}, only {listing(levels, 10)}."
+                )
+            levels.sort(key=first.__ne__)
+        places = np.array([*map({level: i for i, level in enumerate(levels)}.get, labels), -1])
+        factors[name] = pd.Categorical.from_codes(
+            places[codes], pd.Index(levels, dtype=object), validate=False
+        )
+    return pd.DataFrame(factors, table.index)
 
 
 def _complete(table: pd.DataFrame) -> Mask:

@@ -57,11 +57,18 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
         help="CSV, TSV or whitespace (compressed or not), Parquet or xlsx; - for standard input",
     )
     add("--transpose", action="store_true", help="FILE has the samples in its columns")
-    add("--samples", type=Path, metavar="SHEET", help="a second file, joined by sample ID")
+    add("--samples", type=Path, metavar="FILE2", help="a second file, joined by sample ID")
     add("--id", metavar="COLUMN", help="the column of row labels, if it is not recognised")
     add("--drop-missing", action="store_true", help="leave out rows with missing values")
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
-    add("--sheet", metavar="NAME", help="a spreadsheet's sheet (default: the first)")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help=". or , if the numbers do not show which",
+    )
+    add("--sheet", metavar="NAME", help="of FILE, if it is a spreadsheet (default: the first)")
+    add("--samples-sheet", metavar="NAME", help="the same for --samples")
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:

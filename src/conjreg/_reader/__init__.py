@@ -1,6 +1,6 @@
 """The one reader of data files, for Python and the command line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -13,7 +13,7 @@ from ._cells import retyped, text_columns, with_columns
 from ._labels import (
     is_labelled,
     label_column,
-    refuse_summary_row,
+    refuse_summaries,
     warn_of_row_numbers,
     with_labels,
 )
@@ -30,7 +30,9 @@ def read_table(
     transpose: bool = False,
     samples: str | PathLike[str] | None = None,
     sheet: str | None = None,
+    samples_sheet: str | None = None,
     encoding: str = "utf-8",
+    decimal: str | None = None,
 ) -> pd.DataFrame:
     """A data file as a frame with a row for each sample, indexed by its row labels if it has any.
 
@@ -41,13 +43,17 @@ def read_table(
         or a different word in each row.
     transpose : whether the file has the samples in its columns.
     samples : a second file with a row for each sample. Its columns are joined by sample ID.
-    sheet : a spreadsheet's sheet; by default the first that is not empty.
+    sheet, samples_sheet : of spreadsheets; by default the first that is not empty.
     encoding : of text files.
+    decimal : "." or ",", if the numbers do not show which.
 
     Missing values become NaN. Unmatched IDs are named on the "conjreg" logger.
     """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
+    reader = Reader(id, transpose, sheet, samples_sheet, encoding, decimal)
     second = None if samples is None else Path(samples).expanduser()
-    table, _ = Reader(id, transpose, sheet, encoding).read(Path(file).expanduser(), second)
+    table, _ = reader.read(Path(file).expanduser(), second)
     warn_of_row_numbers(table)
     return table if is_labelled(table) else table.reset_index(drop=True)
 
@@ -59,19 +65,25 @@ class Reader:
     id: str | None
     transpose: bool
     sheet: str | None
+    samples_sheet: str | None
     encoding: str
+    decimal: str | None
     landmark: str | None = None  # a name that marks the header
-    reserved: Sequence[str] = ()  # as typed: names that are data, whatever they look like
+    # Both of these hold names in lower case.
+    reserved: Collection[str] = ()  # data, whatever they look like
+    factors: Collection[str] = ()  # levels, even if they are numbers
 
     def read(self, path: Path, samples: Path | None) -> tuple[pd.DataFrame, list[str]]:
         """The table, and those of its columns that came from the sample sheet."""
-        if path == samples:
-            raise ValueError(f"{path} is given as both the data and the sample sheet.")
+        if path == samples and self.sheet == self.samples_sheet:
+            raise ValueError(
+                f"{path} is given as both the data and the sample sheet. For two sheets of one "
+                "workbook, give --sheet and --samples-sheet."
+            )
         sheet, key = None, None
         if samples is not None:
             with naming(samples):
-                own = None if path.suffix.lower() in SPREADSHEETS else self.sheet
-                sheet = self._typed(*self._cells(samples, own))
+                sheet = self._typed(*self._cells(samples, self.samples_sheet))
             key = self.id and match(self.id, sheet.columns.tolist())
         with naming(path):
             table = self._samples_in_rows(*self._cells(path, self.sheet, self.transpose), key)
@@ -85,33 +97,28 @@ class Reader:
     ) -> tuple[pd.DataFrame, str]:
         """The file as it is laid out, and its decimal mark."""
         suffix = path.suffix.lower()
+        if sheet and suffix not in SPREADSHEETS:
+            raise ValueError(f"It is not a spreadsheet, and so has no sheet {sheet!r}.")
         if suffix in PARQUET:
-            if (table := read_parquet(path)).empty:
-                raise ValueError("The file has no rows or no columns.")
-            return table, "."
+            return read_parquet(path), "."
+        landmark = self.id if turned else self.landmark or self.id
+        return parse_table(
+            read_sheet(path, sheet) if suffix in SPREADSHEETS else read_lines(path, self.encoding),
+            lambda names: bool(landmark and match(landmark, names)),
+            lambda names: [*names[:turned], *self._verbatim(names)],
+            self.decimal,
+        )
 
-        def expected(names: Sequence[str]) -> bool:
-            return not turned and bool(self.landmark and match(self.landmark, names))
-
-        def verbatim(names: Sequence[str]) -> list[str]:
-            return [*names[:turned], *self._id_among(names)]
-
-        is_text = suffix not in SPREADSHEETS
-        lines = read_lines(path, self.encoding) if is_text else read_sheet(path, sheet)
-        return parse_table(lines, expected, verbatim)
-
-    def _reserves(self, name: str) -> bool:
-        typed = f",{','.join(self.reserved)},".replace(", ", ",").casefold()
-        return f",{name},".replace(", ", ",").casefold() in typed
-
-    def _id_among(self, names: Sequence[str]) -> list[str]:
-        return [found] if self.id and (found := match(self.id, names)) else []
+    def _verbatim(self, names: Sequence[str]) -> list[str]:
+        wanted = {*self.factors, (self.id or "").casefold(), ""}
+        return [name for name in names if name.casefold() in wanted]
 
     def _typed(self, table: pd.DataFrame, decimal: str) -> pd.DataFrame:
-        refuse_summary_row(table.iloc[-1, 0], f"Line {table.index[-1]}")
-        verbatim = {"", *self._id_among(table.columns.tolist())}
-        text = [name for name in text_columns(table) if name not in verbatim]
-        return with_columns(table, retyped(table[text], decimal))
+        refuse_summaries(table.iloc[:, 0], "Line")
+        text = table[text_columns(table)]
+        return with_columns(
+            table, retyped(text, decimal, set(self._verbatim(text.columns.tolist())))
+        )
 
     def _samples_in_rows(self, table: pd.DataFrame, decimal: str, key: str | None) -> pd.DataFrame:
         """`key` is the sample sheet's column of IDs, which this file need not have."""
@@ -120,13 +127,11 @@ class Reader:
         if self.id and (not key or match(self.id, names)):
             labels = find_column(self.id, names, "--id")
         if self.transpose:
-            last = table[labels or names[0]].iloc[-1]
-            if not self._reserves(str(last)):
-                refuse_summary_row(last, f"Line {table.index[-1]}")
-            return transposed(table, labels or names[0], decimal)
+            refuse_summaries(table[labels or names[0]], "Line", self.reserved)
+            return transposed(table, labels, decimal)
         table = self._typed(table, decimal)
         if labels is None:
-            if (labels := label_column(table, self._reserves(names[0]))) is None:
+            if (labels := label_column(table, self.reserved)) is None:
                 return table
             source = f"column {labels!r}" if labels else "the unnamed first column"
             log.info(f"row labels are from {source}: {listing(table[labels].tolist(), 3)}.")

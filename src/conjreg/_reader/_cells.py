@@ -1,7 +1,7 @@
 """What the cells of a text table mean: numbers, gaps or words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .._linalg import Array
 
-# Fewer than pandas assumes: "None" is a treatment more often than it is a gap.
-MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
+# Fewer than pandas assumes: "None" and "null" are a treatment and a genotype more often than gaps.
+MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
 
 _VALUE = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -23,28 +23,17 @@ def is_value(cell: str) -> bool:
     return cell in MISSING or bool(_VALUE.fullmatch(cell))
 
 
+def as_number(cell: str) -> float | None:
+    """With either decimal mark."""
+    return float(cell.replace(",", ".").replace("−", "-")) if _VALUE.fullmatch(cell) else None
+
+
 def are_measurements(cells: Sequence[str]) -> bool:
     """Whether most are fractions, in no order. Numbers that serve as names are whole, or sorted."""
-    top = [cell.replace(",", ".").replace("−", "-") for cell in cells[:100]]
-    fractions = [float(cell) for cell in top if "." in cell and _VALUE.fullmatch(cell)]
+    top = cells[:100]
+    fractions = [x for x in map(as_number, top) if x is not None and not x.is_integer()]
     directions = {a < b for a, b in pairwise(fractions)}
     return len(fractions) > len(top) / 2 and len(directions) > 1
-
-
-def decimal_mark(lines: Sequence[str], separator: str) -> str:
-    """A comma if some cannot be separating thousands, and points are no more common."""
-    edge = '"' if separator == "," else f'\\s"{separator}'
-
-    def fraction(mark: str) -> re.Pattern[str]:
-        digits = rf"(?![1-9]\d?\d?{mark}\d{{3}}(?![\deE]))\d+{mark}\d+([eE][-+]?\d+)?"
-        return re.compile(rf"(?<![^{edge}])[-+−]?{digits}(?![^{edge}])")
-
-    comma, point = fraction(","), re.compile(r"(?<![\w.])\d+\.\d+(?![\d.,])")
-    sample = "".join(line[:2000] for line in lines[:: len(lines) // 50 + 1])
-    if commas := len(comma.findall(sample)):
-        return "," if commas > len(point.findall(sample)) else "."
-    rare = separator != "," and not point.search(sample)
-    return "," if rare and any("," in line and comma.search(line) for line in lines) else "."
 
 
 def interpret(text: pd.DataFrame, decimal: str) -> tuple[NDArray[Any], Array]:
@@ -59,7 +48,7 @@ def interpret(text: pd.DataFrame, decimal: str) -> tuple[NDArray[Any], Array]:
     return cells[codes], numbers[codes]
 
 
-def retyped(text: pd.DataFrame, decimal: str) -> pd.DataFrame:
+def retyped(text: pd.DataFrame, decimal: str, verbatim: Collection[str] = ()) -> pd.DataFrame:
     """Columns that did not parse as numbers, as numbers if they are after all.
 
     Where most cells are, the others stay as words among them, for `fit` to name.
@@ -70,7 +59,9 @@ def retyped(text: pd.DataFrame, decimal: str) -> pd.DataFrame:
         is_number = ~np.isnan(values)
         words = column[~is_number & pd.notna(column)]
         spellings = {str(word).casefold() for word in set(words)}
-        if not spellings or (is_number.any() and spellings <= _ANY_CASE_MISSING):
+        if label in verbatim:
+            columns[label] = column
+        elif not spellings or (is_number.any() and spellings <= _ANY_CASE_MISSING):
             columns[label] = values
         elif not is_number.any() and spellings <= _TRUTH.keys():
             columns[label] = np.array([_TRUTH.get(str(c).casefold(), np.nan) for c in column])

@@ -26,6 +26,9 @@ class Line:
         if separator == " ":
             self._text = " ".join(self._text.split())
         bare = without_quotes(self._text)
+        self.is_prose = separator != " " and 0 < bare.count(f"{separator} ") == bare.count(
+            separator
+        )
         self.width = bare.count(separator) + 1
         self.extent = extent(bare, separator)
 
@@ -63,12 +66,13 @@ def find_header(lines: Sequence[str], expected: Callable[[Sequence[str]], bool])
     if not top:
         raise ValueError("The file is empty.")
     header = _by_shape(top)
-    if header is None or not expected(header.cells):
-        for line in _readings(top):
-            above = header is None or line.number <= header.number
-            trusted = _fits(line, top) or (line.separator != " " and line.extent > 1)
-            if trusted and (above or not line.has_values) and expected(line.cells):
-                return line
+    if header is not None and expected(header.cells):
+        return header
+    for line in _readings(top):
+        above = header is None or line.number <= header.number
+        trusted = _fits(line, top) or (line.separator != " " and line.extent > 1)
+        if trusted and (above or not line.has_values) and expected(line.cells):
+            return line
     if header is None:  # one column, or no rows
         return next((line for line in _readings(top) if line.extent > 1), Line(*top[0], "\t"))
     if not are_measurements(header.cells):
@@ -119,10 +123,12 @@ def _by_shape(top: list[tuple[int, str]]) -> Line | None:
         if header is None:
             header = line if line.extent > 1 or top[0][1].startswith('"') else None
             continue
-        # A title can fit by chance. It gives way to a fuller line of words above the numbers.
+        # A title can fit by chance. It gives way to a line that is more like a header.
         row = _rows_below(line, top)[-1]
         fuller = line.extent > header.extent or line.separator != header.separator
-        if not line.has_values and (header.is_comment or (fuller and row.has_values)):
+        prose = header.is_prose and not row.is_prose
+        worse = header.is_comment or ((fuller or prose) and row.has_values)
+        if (worse and not line.has_values) or (prose and fuller):
             header = line
         elif line.extent >= row.extent:
             break

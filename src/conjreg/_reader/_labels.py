@@ -21,16 +21,29 @@ def is_labelled(table: pd.DataFrame) -> bool:
     return table.index.dtype.kind != "i"
 
 
-def label_column(table: pd.DataFrame, reserved: bool) -> str | None:
-    """The first column, if it has no name or holds a different word in each row."""
-    name, column = table.columns[0], table.iloc[:, 0]
-    if not name:
-        return name
-    if reserved or column.dtype.kind != "O" or column.hasnans or not column.is_unique:
-        return None
+def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
+    """The first column if it has no name, or a different word in each row.
+
+    R's write.csv puts row numbers before such words, which then have the better claim.
+    """
+    first, *others = table.columns[:2].tolist()
+    if first:
+        return (
+            first
+            if others and first.casefold() not in reserved and are_words(table[first])
+            else None
+        )
+    better = [name for name in others if name.casefold() not in reserved and are_words(table[name])]
+    return better[0] if better and all(map(str.isdecimal, as_labels(table[""]))) else ""
+
+
+def are_words(column: "pd.Series[Any]") -> bool:
+    """Whether each row has its own, and they are not quantities or dates."""
+    if column.dtype.kind != "O" or column.hasnans or not column.is_unique:
+        return False
     sample = list(map(str, column.iloc[:100]))
     data = sum(bool(_QUANTITY.fullmatch(cell)) or looks_like_date(cell) for cell in sample)
-    return name if data < len(sample) / 2 and table.shape[1] > 1 else None
+    return data < len(sample) / 2
 
 
 def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -45,18 +58,23 @@ def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return table.set_axis(pd.Index(labels, name=name or None, dtype=object))
 
 
+def as_label(value: object) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def as_labels(column: "pd.Series[Any]") -> list[str]:
-    def label(value: object, line: int, absent: bool) -> str:
-        if absent:
-            return f"line {line}"
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-    return list(map(label, column.tolist(), column.index.tolist(), column.isna().tolist()))
+    cells = zip(column.tolist(), column.index.tolist(), column.isna().tolist(), strict=True)
+    return [f"line {line}" if absent else as_label(value) for value, line, absent in cells]
 
 
-def refuse_summary_row(label: object, place: str) -> None:
-    if str(label).strip().casefold().rstrip(":") in _SUMMARY_ROWS:
-        raise ValueError(f"{place} is labelled {label!r}, and so is not data. Remove it.")
+def refuse_summaries(labels: "pd.Series[Any]", place: str, reserved: Collection[str] = ()) -> None:
+    """Totals and means at the end of a table. A word that recurs is a level instead."""
+    for number, label in labels.tail(6).items():
+        word = str(label).strip().casefold().rstrip(":")
+        if word in _SUMMARY_ROWS and word not in reserved and (labels == label).sum() == 1:
+            raise ValueError(
+                f"{place} {number} is labelled {label!r}, and so is not data. Remove it."
+            )
 
 
 def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:

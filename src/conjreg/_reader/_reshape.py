@@ -9,16 +9,20 @@ import pandas as pd
 from .._linalg import Index
 from .._wording import counted, listing, log, repeats
 from ._cells import are_measurements, interpret, retyped, text_columns, with_columns
-from ._labels import as_labels, is_labelled, refuse_summary_row
+from ._labels import are_words, as_labels, is_labelled, refuse_summaries
+
+# What tools such as featureCounts and PLINK write between the genes and the samples.
+_ANNOTATIONS = {"chr", "chrom", "chromosome", "start", "end", "pos", "position", "length", "width"}
 
 
-def transposed(table: pd.DataFrame, names_column: str, decimal: str) -> pd.DataFrame:
-    """A row for each of the other columns. A line with words in it becomes a text column."""
-    lines = table.index
+def transposed(table: pd.DataFrame, chosen: str | None, decimal: str) -> pd.DataFrame:
+    """A row for each column but that of the names. A line with words becomes a text column."""
+    lines, names_column = table.index, chosen or table.columns[0]
+    refuse_summaries(pd.Series(table.columns, range(1, table.shape[1] + 1)), "Column")
     if (unnamed := table[names_column].isna()).any():
         raise ValueError(f"Line {lines[unnamed][0]} has values but no name. Name it.")
     names = as_labels(table[names_column])
-    if are_measurements(names):
+    if not chosen and are_measurements(names):
         raise ValueError(
             f"Column {names_column!r} holds measurements ({listing(names, 2)}), not the rows' "
             "names. Give the column that does to --id."
@@ -37,18 +41,21 @@ def transposed(table: pd.DataFrame, names_column: str, decimal: str) -> pd.DataF
 
     # A few columns with words and hardly a number describe the rows, as gene symbols do.
     describes = is_word.sum(axis=0) > 9 * np.isfinite(numbers).sum(axis=0)
-    if describes.any() and (values.notna().mean() > 0.5).any():
-        annotations = list(compress(text, describes))
-        log.warning(f"left out, as text and not samples: {listing(annotations)}.")
-        table, values = table.drop(columns=annotations), values.drop(columns=annotations)
-        is_word = is_word[:, ~describes]
+    describes &= bool(text) and (values.notna().mean() > 0.5).any()
+    described = set(compress(text, describes))
+    if left_out := [
+        n for n in table.columns.tolist() if n in described or n.casefold() in _ANNOTATIONS
+    ]:
+        log.warning(f"left out, as annotations and not samples: {listing(left_out, 10)}.")
+        table, values = table.drop(columns=left_out), values.drop(columns=left_out)
+        is_word = is_word[:, [name not in left_out for name in text]]
     if table.empty:
         raise ValueError("The file has only one column, and so no samples to transpose.")
-    refuse_summary_row(table.columns[-1], "The last column")
 
     result = pd.DataFrame(
         values.to_numpy(np.float64).T, pd.Index(table.columns, dtype=object), names, copy=False
     )
+    log.info(f"row labels are from the header: {listing(result.index.tolist(), 3)}.")
     has_words = is_word.any(axis=1)
     words = table[has_words].astype(object).set_axis(result.columns[has_words]).T
     return with_columns(result, retyped(words, decimal))
@@ -73,6 +80,7 @@ def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.Data
             f"No sample ID matches: the data have {listing(labels, 3)}, and the sample sheet has "
             f"{listing(ids, 3)}. Check --id, and --transpose if the samples are in columns."
         )
+    log.info(f"joined by the sample sheet's column {repr(key) if key else 'without a name'}.")
     if absent := table.index[rows < 0].tolist():
         log.warning(f"{counted(len(absent), 'ID')} not in the sample sheet: {listing(absent, 20)}.")
     if unused := np.delete(np.array(ids, object), rows[rows >= 0]).tolist():
@@ -94,14 +102,22 @@ def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
         return str(table.index.name)
     labels = table.index.tolist()
     found = {name: _positions(labels, as_labels(sheet[name])) for name in sheet.columns[:100]}
-    best = max(found, key=lambda name: np.count_nonzero(found[name] >= 0))
-    most = np.count_nonzero(found[best] >= 0)
+    matches = {name: np.count_nonzero(rows >= 0) for name, rows in found.items()}
+    best = max(matches, key=matches.__getitem__)
+    # Numbers match by chance: row numbers and ranks look just like numeric IDs.
+    by_chance = matches[best] and all(map(str.isdecimal, labels))
     for name, rows in found.items():
-        if np.count_nonzero(rows >= 0) == most and (rows != found[best]).any():
+        rival = 2 * matches[name] > matches[best] or (by_chance and are_words(sheet[name]))
+        if rival and (rows != found[best]).any():
             raise ValueError(
-                f"The sample sheet's columns {best!r} and {name!r} could both hold the sample "
-                "IDs. Choose one with --id."
+                f"The sample sheet's columns {best or 'unnamed'!r} and {name or 'unnamed'!r} could "
+                "both hold the sample IDs. Choose one with --id."
             )
+    if by_chance and not best and not table.index.name:
+        raise ValueError(
+            "Only unnamed columns of numbers match, and those may be row numbers. Name the "
+            "sample sheet's column of IDs with --id."
+        )
     return best
 
 

@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from .._extras import require
 from .._wording import listing, log
+from ._cells import text_columns
 from ._names import find_column
 
 STANDARD_INPUT = Path("-")
@@ -82,8 +84,17 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
     with _reading(path, ArrowException), path.open("rb") as file:
         table = pd.read_parquet(file).copy()  # the copy joins one-column blocks, which are slow
+    if table.empty:
+        raise ValueError("The file has no rows or no columns.")
     if table.index.name or not isinstance(table.index, pd.RangeIndex):
-        table = table.reset_index(names=[name or "" for name in table.index.names])
+        names = [name or "" for name in table.index.names]
+        table = table.drop(columns=names, errors="ignore").reset_index(names=names)
+    nested = [
+        name
+        for name in text_columns(table)
+        if table[name].dtype == object and not table[name].map(is_scalar).all()
+    ]
+    table = table.astype(dict.fromkeys(nested, str)) if nested else table
     table.index = pd.RangeIndex(1, len(table) + 1, name="row")
     return table.set_axis([str(name).strip() for name in table.columns.tolist()], axis=1)
 

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from .._linalg import blocks
-from .._wording import counted, listing, log, repeats
-from ._cells import MISSING, decimal_mark, is_value, text_columns
-from ._header import Line, extent, find_header, split, without_quotes
+from .._wording import listing, repeats
+from ._cells import MISSING, is_value, text_columns
+from ._decimal import decimal_mark
+from ._header import find_header, split
+from ._rows import data_rows
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
-_LONGEST_CELL = 100  # lines
 _THREADS = min(os.cpu_count() or 1, 4)
 
 _T = TypeVar("_T")
@@ -33,6 +33,7 @@ def parse_table(
     lines: list[str],
     expected: Callable[[Sequence[str]], bool],
     verbatim: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
+    decimal: str | None = None,
 ) -> tuple[pd.DataFrame, str]:
     """The table and its decimal mark. An unnamed first column is named "".
 
@@ -40,14 +41,14 @@ def parse_table(
     text even if they hold numbers.
     """
     header = find_header(lines, expected)
-    numbers, rows, names = _rows(lines, header)
+    numbers, rows, names = data_rows(lines, header)
     if repeated := repeats(filter(None, names)):
         places = [j + 1 for j, name in enumerate(names) if name == repeated[0]]
         raise ValueError(
             f"The header repeats {listing(repeated)} (line {header.number}, columns "
             f"{listing(places)}). Give each column its own name."
         )
-    form = Format(header.separator, decimal_mark(rows, header.separator))
+    form = Format(header.separator, decimal or decimal_mark(rows, header.separator))
     wanted = {"", *verbatim(names)}
     text = {j for j, name in enumerate(names) if name in wanted}
     table = _parse_wide(rows, form, len(names), text) if len(names) > _WIDE else None
@@ -55,68 +56,6 @@ def parse_table(
         table = _parse(rows, form, len(names), text)
     table.index = pd.Index(numbers, name="line")
     return _named(table, names), form.decimal
-
-
-def _rows(lines: list[str], header: Line) -> tuple[list[int], list[str], list[str]]:
-    """The numbers and the text of the lines with data, and a name for each of their cells.
-
-    pandas would pad a short row, and so put its values under the wrong names.
-    """
-    separator, names = header.separator, header.cells[: header.extent]
-    numbers, rows, shapes = [], [], list[int]()
-    for number, line, bare in _records(lines, header):
-        width = bare.count(separator) + 1
-        filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
-        if filled and (width >= len(names) or not bare.startswith("#")):
-            numbers.append(number)
-            rows.append(line)
-            shapes += width, filled
-    if not rows:
-        raise ValueError("The file has a header but no rows.")
-    widths, extents = np.reshape(shapes, (-1, 2)).T
-    one_short = (widths > header.width).mean() > 0.5 and (extents > len(names)).any()
-    if one_short and _are_row_names([split(row, separator)[0] for row in rows[:1000]]):
-        names = ["", *names]
-        log.warning("the header is one name short, as from R, so it starts at the second column.")
-    elif extents.max() > len(names):
-        names = header.cells  # so that values under an empty name are reported as such
-    ragged = (widths < header.extent + (names[:1] != header.cells[:1])) | (extents > len(names))
-    if ragged.any():
-        i = int(ragged.argmax())
-        raise ValueError(
-            f"Line {numbers[i]} has {counted(widths[i], 'value')}, but the header has "
-            f"{counted(header.extent, 'name')} (on line {header.number}). Correct the line or the "
-            "header, or remove the line if it is not data."
-        )
-    for i in np.flatnonzero(widths != len(names)).tolist():
-        surplus = widths[i] - len(names)
-        rows[i] = rows[i].rstrip("\n").rsplit(separator, max(surplus, 0))[0]
-        rows[i] += separator * -surplus + "\n"
-    return numbers, rows, names
-
-
-def _records(lines: list[str], header: Line) -> Iterator[tuple[int, str, str]]:
-    """Each row's line number and text, and that text without what is quoted."""
-    separator = header.separator
-    opens_quote = re.compile(f'(^|[{separator}]) *"')
-    rest = enumerate(lines[header.number :], header.number + 1)
-    for number, line in rest:
-        if separator == " ":
-            aligned = "  " in line or "\t" in line
-            line = (" ".join(line.split()) if aligned else line.strip()) + "\n"
-        bare = without_quotes(line)
-        while '"' in bare and opens_quote.search(bare):
-            last, more = next(rest, (number + _LONGEST_CELL, ""))
-            if last >= number + _LONGEST_CELL:
-                raise ValueError(f"Line {number} opens a quote that is not closed. Correct it.")
-            line = f"{line[:-1]} {more}"
-            bare = without_quotes(line)
-        yield number, line, bare
-
-
-def _are_row_names(cells: list[str]) -> bool:
-    cells = [cell.strip() for cell in cells]
-    return not repeats(cells) and all(cell.isdecimal() or not is_value(cell) for cell in cells)
 
 
 def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:

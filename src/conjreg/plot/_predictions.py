@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._inputs import observed_values
+from .._linalg import Array
 from .._posterior import Posterior
 from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, label
 
@@ -33,6 +34,7 @@ def predictions(
     if table.empty:
         raise ValueError("There are no observed values to plot the predictions against.")
     beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
+    beyond -= 1e-9 * table["observed"].abs().max()  # an exact fit misses only by rounding
     table["beyond"] = beyond
     error = np.sqrt(np.mean((table["centre"] - table["observed"]) ** 2))
     text = f"{np.mean(beyond <= 0):.0%} of {len(table):,} covered; RMSE {error:.3g}"
@@ -47,12 +49,16 @@ def predictions(
     for rows, colour in ((table[table["beyond"] <= 0], BLUE), (missed, RED)):
         ax.vlines(rows["observed"], rows["lower"], rows["upper"], color=colour, alpha=faint, lw=1)
         ax.plot(rows["observed"], rows["centre"], "o", color=colour, markersize=3)
+    named: list[Array] = []
+    room = np.ptp(table[["observed", "lower"]].to_numpy(), axis=0) * [0.15, 0.1]
     for name, row in missed.head(_MOST_NAMED).iterrows():
-        name = name if isinstance(name, str) else f"{table.index.name or 'row'} {name}"
         place = row["observed"], row["centre"]
-        ax.annotate(
-            label(name), place, (4, -3), textcoords="offset points", size="x-small", **LITERAL
-        )
+        if all((np.abs(other - place) > room).any() for other in named):
+            named.append(np.array(place))
+            name = name if isinstance(name, str) else f"{table.index.name or 'row'} {name}"
+            ax.annotate(
+                label(name), place, (4, -3), textcoords="offset points", size="x-small", **LITERAL
+            )
     centre = float(table["observed"].median())
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", fontsize="small")
