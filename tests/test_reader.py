@@ -66,6 +66,7 @@ SPELLINGS = {
     "true minus signs": CLEAN.replace("-", "−"),
     "title": "Mice, 2026\n\n" + CLEAN,
     "title of as many cells": "Mice: a, b, c, d, e, f\n" + CLEAN,
+    "a label and its value": "Study:,a,b,c,d,e\n" + CLEAN,
     "a row commented out": CLEAN.replace("\nm3", "\n#m9,1,2,sun,3,4\nm3"),
     "GEO's markers": "!Series_title,x\n!table_begin\n" + CLEAN + "!table_end\n",
     "write.csv of a frame with IDs": TABLE.reset_index().to_csv(quoting=2),

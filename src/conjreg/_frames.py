@@ -81,7 +81,8 @@ def encode(frame: pd.DataFrame, columns: Columns) -> Array:
             frame.isetitem(j, numbers)
     pieces, start = [], 0
     for j, factor in sorted(columns.factors.items()):
-        pieces.append(_floats(frame.iloc[:, start:j]))
+        if start < j:
+            pieces.append(_floats(frame.iloc[:, start:j]))
         pieces.append(_indicators(frame.iloc[:, j], factor))
         start = j + 1
     pieces.append(_floats(frame.iloc[:, start:] if start else frame))
@@ -194,22 +195,24 @@ def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
 
 
 def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
-    codes = pd.Index(factor.levels, dtype=object).get_indexer(pd.Index(column, dtype=object))
-    missing = column.isna().to_numpy()
-    if (codes[~missing] < 0).any():
+    cells, distinct = column.array.factorize()
+    code_of = {level: code for code, level in enumerate(factor.levels)}
+    known = [code_of.get(value, -1) for value in distinct.tolist()]
+    if -1 in known:
         # A file does not say whether its 1 is the level 1, "1" or "01".
-        code_of = {_level_key(level): code for code, level in enumerate(factor.levels)}
-        if len(code_of) == len(factor.levels):
-            codes = np.array([code_of.get(_level_key(cell), -1) for cell in column])
-    unseen = column[(codes < 0) & ~missing]
-    if len(unseen):
+        by_key = {_level_key(level): code for level, code in code_of.items()}
+        if len(by_key) == len(code_of):
+            known = [by_key.get(_level_key(value), -1) for value in distinct.tolist()]
+    if -1 in known:
+        unseen = column[cells == known.index(-1)]
         raise ValueError(
             f"Column {str(column.name)!r} has the level {unseen.tolist()[0]!r} in row "
             f"{unseen.index.tolist()[0]!r}, which the fit did not see. Its levels are "
             f"{listing(factor.levels, most=10)}."
         )
+    codes = np.array([*known, -1])[cells]
     indicators: Array = np.equal.outer(codes, range(factor.has_reference, len(factor.levels))) * 1.0
-    indicators[missing] = np.nan
+    indicators[cells < 0] = np.nan
     return indicators
 
 

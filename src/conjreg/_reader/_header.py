@@ -126,7 +126,7 @@ def _by_shape(top: list[tuple[int, str]]) -> Line | None:
         # A title can fit by chance. It gives way to a line that is more like a header.
         row = _rows_below(line, top)[-1]
         fuller = line.extent > header.extent or line.separator != header.separator
-        prose = header.is_prose and not row.is_prose
+        prose = (header.is_prose and not row.is_prose) or header.cells[0].endswith(":")
         worse = header.is_comment or ((fuller or prose) and row.has_values)
         if (worse and not line.has_values) or (prose and fuller):
             header = line

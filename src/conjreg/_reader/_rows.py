@@ -34,7 +34,7 @@ def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], lis
             rows.append(line)
             shapes += width, filled
     if comments:
-        log.info(f"skipped, as comments: line {listing(comments)}.")
+        log.warning(f"skipped, as comments: line {listing(comments)}.")
     if not rows:
         raise ValueError("The file has a header but no rows.")
     widths, extents = np.reshape(shapes, (-1, 2)).T
