@@ -121,7 +121,7 @@ def test_a_column_that_counts_the_rows_is_not_fitted_silently(run, numbers, prio
 @pytest.mark.parametrize(
     ("options", "columns", "keep"),
     [
-        ("--x *e", ["age", "größe"], []),
+        ("--x *e --factor b*", ["age", "größe"], []),
         ("--x * --drop a* --keep d?et", ["bmi", "größe", "diet"], ["diet"]),
         ("--drop * --x bmi --keep AG*,diet", ["bmi", "diet"], ["diet"]),
         ("--keep [ad]* --drop age", ["bmi", "größe", "diet"], ["diet"]),

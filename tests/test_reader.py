@@ -185,6 +185,10 @@ def test_parquet_with_lists_and_its_index_as_a_column_too(read):
     assert_same(read(table.to_parquet(), "t.parquet").drop(columns="tags"))
 
 
+def test_a_gene_may_be_called_nan(read):
+    assert read("gene,a,b\nnan,1,2\n007,3,4\n", transpose=True).columns.tolist() == ["nan", "007"]
+
+
 def test_wavelengths_can_be_names(read):
     assert read("400.5,401,401.5,402.5\n0.3,0.1,0.2,0.4\n0.2,0.5,0.1,0.2\n").shape == (2, 4)
 

@@ -17,7 +17,8 @@ from .._extras import require
 from .._priors import Shrinkage, has_tau_prior
 from .._report import json_rows, record, report
 from .._wording import counted, log, printable
-from ._data import new_samples, regression
+from ._new_samples import new_samples
+from ._regression import regression
 from ._results import (
     as_csv,
     as_json,

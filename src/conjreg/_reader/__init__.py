@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._wording import listing, log
 from ._cells import retyped, text_columns, with_columns
+from ._join import joined
 from ._labels import (
     is_labelled,
     label_column,
@@ -18,9 +19,9 @@ from ._labels import (
     with_labels,
 )
 from ._names import find_column, match
-from ._reshape import joined, transposed
 from ._source import PARQUET, SPREADSHEETS, STANDARD_INPUT, read_lines, read_parquet, read_sheet
 from ._text import parse_table
+from ._transpose import transposed
 
 
 def read_table(

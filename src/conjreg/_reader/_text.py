@@ -83,7 +83,7 @@ def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list
 
 def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
     """In blocks, since pandas's tokens take several times the memory of the table."""
-    options = {"names": range(width), "dtype": dict.fromkeys(text, object)}
+    options = {"names": range(width), "converters": dict.fromkeys(text, str)}
 
     def parse(part: slice) -> pd.DataFrame:
         return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks
@@ -138,7 +138,7 @@ def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Drop the empty columns that have no name. Only the first of the rest may lack one."""
     unnamed = [j for j, name in enumerate(names) if not name]
-    empty = {j for j in unnamed if not table[j].str.strip().fillna("").any()}
+    empty = {j for j in unnamed if not table[j].str.strip().ne("").any()}
     left = [j for j in range(len(names)) if j not in empty]
     if nameless := [j for j in unnamed if j not in empty and j != left[0]]:
         raise ValueError(f"Column {nameless[0] + 1} has values but no name. Name it in the header.")

@@ -1,0 +1,79 @@
+"""From options and files to the arguments of `predict`."""
+
+from argparse import Namespace
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from .._frames import has_label_name
+from .._posterior import Posterior
+from .._reader._labels import as_labels, is_labelled
+from .._reader._names import find_column, match
+from .._wording import counted, listing, log
+from ._data import complete_rows, read
+
+
+class NewSamples(NamedTuple):
+    X: pd.DataFrame
+    weights: "pd.Series[Any] | None"
+    observed: "pd.Series[Any] | None"
+    labels: "pd.Index[Any]"  # the rows' own, or their numbers from 1
+
+
+def new_samples(options: Namespace, post: Posterior) -> NewSamples:
+    columns = post._columns
+    inputs = list(columns.inputs)
+    factors = [inputs[j] for j in columns.factors]
+    table, _ = read(options, next(iter(inputs), None), [*inputs, post.response or "y"], factors)
+    names = table.columns.tolist()
+    response = match(post.response or "y", names)
+    weights = [find_column(options.weights, names, "--weights")] if options.weights else []
+    if columns.labels is None and not set(inputs) <= set(names):
+        found = [name for name in names if name not in (response, *weights)]
+        log.info("the model was fitted without column names, so they are matched by position.")
+    else:
+        found = _spelt_as_in(inputs, names)
+    labels = table.index if is_labelled(table) else _labels(table, {*found, *weights, response})
+    if options.drop_missing:
+        complete = complete_rows(table[found + weights])
+        table, labels = table[complete], labels[complete]
+    return NewSamples(
+        table[found] if columns.labels is None else table[found].set_axis(inputs, axis=1),
+        table[weights[0]] if weights else None,
+        _observed(table[response]) if response and response not in found else None,
+        labels.rename(labels.name or "sample"),
+    )
+
+
+def _spelt_as_in(wanted: list[str], names: list[str]) -> list[str]:
+    """The file's spelling of each of the model's columns."""
+    exact, by_case = set(names), dict[str, list[str]]()
+    for name in exact.difference(wanted):
+        by_case.setdefault(name.casefold(), []).append(name)
+    found = [[name] if name in exact else by_case.get(name.casefold(), []) for name in wanted]
+    if absent := [name for name, alike in zip(wanted, found, strict=True) if len(alike) != 1]:
+        raise ValueError(
+            f"The file lacks {len(absent):,} of the model's {counted(len(wanted), 'column')}: "
+            f"{listing(absent)}. It has {listing(names)}. Give --transpose and --samples as for "
+            "fit, if the new samples are laid out in the same way."
+        )
+    return [name for (name,) in found]
+
+
+def _labels(table: pd.DataFrame, used: Collection[str | None]) -> "pd.Index[Any]":
+    """For rows without labels: a column that the model has no use for may still tell them apart."""
+    spare = [name for name in table.columns.tolist() if name not in used]
+    for name in [*filter(has_label_name, spare), *set(table.columns[:1]).intersection(spare)]:
+        if table[name].dtype.kind != "f" or (table[name] % 1 == 0).all():
+            log.info(f"row labels are from column {name!r}.")
+            return pd.Index(as_labels(table[name]), name=name)
+    return pd.RangeIndex(1, len(table) + 1, name="row")
+
+
+def _observed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Predictions do not need these, so a word among them is only reported."""
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if words := column[numbers.isna() & column.notna()].unique().tolist():
+        log.warning(f"{column.name!r} is taken as not observed where it has {listing(words)}.")
+    return numbers
