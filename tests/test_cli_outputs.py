@@ -86,6 +86,11 @@ def test_numeric_ids_and_results_still_to_come(run):
     assert found["observed"].isna().to_dict() == {1007: True, 1003: False}
 
 
+def test_labels_need_not_come_first(run):
+    TABLE.assign(name=list("abcdefghijklmno")).to_csv("new.csv", index=False)
+    assert table(run("predict model new.csv")[1]).index.tolist()[:2] == ["a", "b"]
+
+
 def test_dropped_rows_leave_the_others_their_numbers(run):
     TABLE.assign(dose=["x", None, "y"] * 5).to_csv("new.csv", index=False)
     assert table(run("predict model new.csv --drop-missing")[1]).index.tolist()[:3] == [1, 3, 4]

@@ -8,7 +8,8 @@ import pandas as pd
 
 from .._frames import has_label_name
 from .._posterior import Posterior
-from .._reader._labels import as_labels, is_labelled
+from .._reader._cells import text_columns
+from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, match
 from .._wording import counted, listing, log
 from ._data import complete_rows, read
@@ -64,7 +65,11 @@ def _spelt_as_in(wanted: list[str], names: list[str]) -> list[str]:
 def _labels(table: pd.DataFrame, used: Collection[str | None]) -> "pd.Index[Any]":
     """For rows without labels: a column that the model has no use for may still tell them apart."""
     spare = [name for name in table.columns.tolist() if name not in used]
-    for name in [*filter(has_label_name, spare), *set(table.columns[:1]).intersection(spare)]:
+    words = [
+        name for name in text_columns(table[spare]) if len(table) > 1 and are_words(table[name])
+    ]
+    first = set(table.columns[:1]).intersection(spare)
+    for name in [*filter(has_label_name, spare), *words, *first]:
         if table[name].dtype.kind != "f" or (table[name] % 1 == 0).all():
             log.info(f"row labels are from column {name!r}.")
             return pd.Index(as_labels(table[name]), name=name)

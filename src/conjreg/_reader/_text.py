@@ -66,7 +66,6 @@ def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
         header=None,
         index_col=False,
         keep_default_na=False,
-        na_values=MISSING,
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
@@ -83,7 +82,8 @@ def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list
 
 def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
     """In blocks, since pandas's tokens take several times the memory of the table."""
-    options = {"names": range(width), "converters": dict.fromkeys(text, str)}
+    gaps = {j: [""] if j in text else MISSING for j in range(width)}  # "nan" is a gene
+    options = {"names": range(width), "dtype": dict.fromkeys(text, object), "na_values": gaps}
 
     def parse(part: slice) -> pd.DataFrame:
         return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks
@@ -119,7 +119,7 @@ def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd
             run, *after = rest.rsplit(separator, width - stop)
             runs.append(run.replace(separator, "\n") + "\n")
             edges[i] = separator.join(before + after) + "\n"
-        column = _read("".join(runs), form, names=[0], dtype=np.float64)
+        column = _read("".join(runs), form, names=[0], dtype=np.float64, na_values=MISSING)
         values[part] = column.to_numpy().reshape(len(runs), -1)
 
     try:
@@ -138,7 +138,7 @@ def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Drop the empty columns that have no name. Only the first of the rest may lack one."""
     unnamed = [j for j, name in enumerate(names) if not name]
-    empty = {j for j in unnamed if not table[j].str.strip().ne("").any()}
+    empty = {j for j in unnamed if not any(map(str.strip, table[j].dropna()))}
     left = [j for j in range(len(names)) if j not in empty]
     if nameless := [j for j in unnamed if j not in empty and j != left[0]]:
         raise ValueError(f"Column {nameless[0] + 1} has values but no name. Name it in the header.")
