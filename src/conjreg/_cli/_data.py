@@ -30,7 +30,8 @@ def read(
 def complete_rows(table: pd.DataFrame) -> Mask:
     """The rows with no missing value. The others are counted, with the columns most to blame."""
     missing = table.isna().to_numpy()
-    dropped, counts = missing.any(axis=1), missing.sum(axis=0)
+    dropped: Mask = np.asarray(missing.any(axis=1))
+    counts = missing.sum(axis=0)
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     culprits = listing(table.columns[worst].tolist())
     if dropped.all():
@@ -39,4 +40,4 @@ def complete_rows(table: pd.DataFrame) -> Mask:
     log.info(
         f"dropped {dropped.sum():,} of {counted(len(table), 'row')} with missing values{which}."
     )
-    return np.asarray(~dropped)
+    return ~dropped

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from .._linalg import Mask
 from .._wording import listing, log, repeats
 from ._cells import are_measurements, interpret, retyped, text_columns, with_columns
 from ._labels import as_label, refuse_summaries
@@ -54,6 +55,6 @@ def transposed(table: pd.DataFrame, chosen: str | None, decimal: str) -> pd.Data
         values.to_numpy(np.float64).T, pd.Index(table.columns, dtype=object), names, copy=False
     )
     log.info(f"row labels are from the header: {listing(result.index.tolist(), 3)}.")
-    has_words = is_word.any(axis=1)
+    has_words: Mask = np.asarray(is_word.any(axis=1))
     words = table[has_words].astype(object).set_axis(result.columns[has_words]).T
     return with_columns(result, retyped(words, decimal))
