@@ -17,7 +17,7 @@ import pandas as pd
 import conjreg as cr
 from conjreg.sklearn import ConjugateRegressor
 
-from .run import duration, median_times, simulate
+from .run import duration, median_times, print_table, simulate
 
 # RidgeCV is given arrays, since it takes a second longer over a wide frame.
 SCRIPT = """
@@ -53,13 +53,6 @@ def estimator(X, y):
     }
     function, adapted = median_times(contenders, rounds=7).values()
     return [duration(function), duration(adapted), f"{adapted / function - 1:+.0%}"]
-
-
-def print_table(names, rows):
-    print(f"| {' | '.join(names)} |\n" + "|---" * len(names) + "|")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
 
 
 def main():

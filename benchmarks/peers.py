@@ -3,8 +3,6 @@
 python -m benchmarks.peers
 """
 
-from pathlib import Path
-
 import numpy as np
 from scipy import stats
 from sklearn.linear_model import BayesianRidge, RidgeCV
@@ -14,9 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 import conjreg as cr
 
-from .interfaces import print_table
+from .run import DATA, print_table
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 NAMES = ["conjreg", "RidgeCV", "BayesianRidge"]
 
 

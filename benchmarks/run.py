@@ -13,6 +13,7 @@ import tracemalloc
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 from fastridge import RidgeEM
@@ -22,6 +23,7 @@ from threadpoolctl import threadpool_info
 
 import conjreg as cr
 
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PEERS = {
     "RidgeCV": partial(RidgeCV, alphas=np.logspace(-2, 6, 30)),
     "RidgeEM": RidgeEM,
@@ -115,6 +117,13 @@ def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
+def print_table(names, rows):
+    print(f"| {' | '.join(names)} |\n" + "|---" * len(names) + "|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shapes", nargs="*", metavar="ROWSxCOLUMNS")
@@ -126,10 +135,17 @@ def main():
     )
     print(f"{os.cpu_count()} cores, {platform.machine()}, BLAS kernels: {', '.join(kernels)}")
     print(f"Python {platform.python_version()}, {', '.join(packages)}\n")
-    print("| job | shape | conjreg | Gram alone | fastest peer | speed-up | target | memory / X |")
-    print("|---" * 8 + "|")
-    for job in jobs:
-        print(f"| {' | '.join(measure(job))} |", flush=True)
+    names = [
+        "job",
+        "shape",
+        "conjreg",
+        "Gram alone",
+        "fastest peer",
+        "speed-up",
+        "target",
+        "memory / X",
+    ]
+    print_table(names, map(measure, jobs))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import statistics
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 
 import arviz as az
 import numpy as np
@@ -17,10 +16,9 @@ import pymc as pm
 from conjreg.models import hierarchical_tau, sample
 
 import conjreg as cr
-from benchmarks.run import duration, median_times
+from benchmarks.run import DATA, duration, median_times
 from validation.simulated import expression_like
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 VARIABLES = ["beta", "phi", "tau"]
 PRIORS = {"a = b = 1": cr.Shrinkage(noise_df=1, noise_variance=1.0), "default": cr.Shrinkage()}
 SEEDS = range(5)

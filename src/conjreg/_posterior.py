@@ -246,7 +246,7 @@ class Posterior:
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all, from which `load` gives the same answers.
 
-        With more columns than rows, the training data can be recovered from that file.
+        With more columns than rows, that file contains the training data.
         """
         from ._saved import save
 
@@ -254,10 +254,6 @@ class Posterior:
 
     def __repr__(self) -> str:
         return report(self, self.summary(), 0.95)
-
-    def _subset(self, positions: list[int]) -> Marginals:
-        chosen = self._solution.reduction.coefficients().select(np.array(positions, dtype=np.intp))
-        return Marginals(self._solution, chosen, "coefficient", positions)
 
     @cached_property
     def _coef(self) -> Marginals:

@@ -12,7 +12,7 @@ from .._extras import require
 from .._frames import as_numbers
 from .._linalg import Array
 from .._reader import naming
-from .._reader._cells import retyped, text_columns, with_columns
+from .._reader._cells import BROKEN_CELL, typed
 from .._reader._names import find_column
 from .._reader._source import read_lines
 from .._reader._text import parse_table
@@ -23,7 +23,7 @@ _NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
-_COMMENT = re.compile(r' *"?#(?![A-Z/0]+[!?]|N/A)')  # #REF! is a broken cell
+_COMMENT = re.compile(f' *"?(?!{BROKEN_CELL.pattern})#')
 
 
 class Roles(NamedTuple):
@@ -86,7 +86,7 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
         )
     adapted = (n for n, line in enumerate(lines) if "# Adaptation terminated" in line)
     table = table[table.index > next(adapted, 0)].drop(columns="", errors="ignore")
-    table = with_columns(table, retyped(table[text_columns(table)], decimal))
+    table = typed(table, decimal)
     for name in table.columns:
         if name.casefold() in _CHAIN_COLUMNS:
             return [chain for _, chain in table.groupby(name, sort=False, dropna=False)]

@@ -28,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from . import _commands
+        from ._results import check_outputs
 
+        check_outputs(options)
         with _notes_on_standard_error(), warnings.catch_warnings():
             if options.command == "fit":
                 warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note

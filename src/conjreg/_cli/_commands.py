@@ -22,7 +22,6 @@ from ._regression import regression
 from ._results import (
     as_csv,
     as_json,
-    check_outputs,
     figure_writer,
     print_table,
     table_writer,
@@ -34,16 +33,14 @@ _LONG_FIT = 1e11  # multiplications: a few seconds' work
 
 
 def demo(options: Namespace) -> int:
-    X, y = conjreg.data.nutrimouse()
     if options.files:
         return _write_practice_files(options.files)
-    check_outputs(options)
+    X, y = conjreg.data.nutrimouse()
     post = conjreg.fit(X, y, Shrinkage(keep=["genotype", "diet"]))
     return _present(post, options, {"X": X, "y": y})
 
 
 def fit(options: Namespace) -> int:
-    check_outputs(options)
     arguments = regression(options)
     rows, columns = arguments["X"].shape
     if rows * columns * min(rows, columns) > _LONG_FIT:
@@ -53,12 +50,10 @@ def fit(options: Namespace) -> int:
 
 
 def show(options: Namespace) -> int:
-    check_outputs(options)
     return _present(conjreg.load(options.model), options, {})
 
 
 def predict(options: Namespace) -> int:
-    check_outputs(options)
     post = conjreg.load(options.model)
     X, weights, observed, labels = new_samples(options, post)
     table = post.predict(X, options.noise, weights).summary(options.level).set_axis(labels)
@@ -94,7 +89,6 @@ def sample(options: Namespace) -> int:
     require("mcmc", "conjreg sample")
     if options.out:
         require("mcmc", "Writing netCDF", "h5netcdf", "h5py")
-    check_outputs(options)
     arguments = regression(options)
     post, models = conjreg.fit(**arguments), import_module("conjreg.models")
     matching = "hierarchical_tau" if has_tau_prior(post.prior) else "normal_gamma"
@@ -115,7 +109,6 @@ def sample(options: Namespace) -> int:
 def check(options: Namespace) -> int:
     from .._checker._files import Roles, read_draws
 
-    check_outputs(options)
     post = conjreg.fit(**regression(options))
     draws = read_draws(options.draws, Roles(dict(options.rename), post._solution.integrates_tau))
     result = conjreg.check(draws, post, options.alpha)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from .._wording import listing, log
-from ._cells import retyped, text_columns, with_columns
+from ._cells import typed
 from ._join import joined
 from ._labels import (
     is_labelled,
@@ -116,10 +116,7 @@ class Reader:
 
     def _typed(self, table: pd.DataFrame, decimal: str) -> pd.DataFrame:
         refuse_summaries(table.iloc[:, 0], "Line")
-        text = table[text_columns(table)]
-        return with_columns(
-            table, retyped(text, decimal, set(self._verbatim(text.columns.tolist())))
-        )
+        return typed(table, decimal, set(self._verbatim(table.columns.tolist())))
 
     def _samples_in_rows(self, table: pd.DataFrame, decimal: str, key: str | None) -> pd.DataFrame:
         """`key` is the sample sheet's column of IDs, which this file need not have."""

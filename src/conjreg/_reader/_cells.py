@@ -13,6 +13,7 @@ from .._linalg import Array
 
 # Fewer than pandas assumes: "None" and "null" are a treatment and a genotype more often than gaps.
 MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"]
+BROKEN_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A)")  # a spreadsheet's #REF!, and not a comment
 
 _VALUE = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -70,6 +71,11 @@ def retyped(text: pd.DataFrame, decimal: str, verbatim: Collection[str] = ()) ->
         else:
             columns[label] = column
     return pd.DataFrame(columns, index=text.index)
+
+
+def typed(table: pd.DataFrame, decimal: str, verbatim: Collection[str] = ()) -> pd.DataFrame:
+    """The table, with its text columns retyped."""
+    return with_columns(table, retyped(table[text_columns(table)], decimal, verbatim))
 
 
 def text_columns(table: pd.DataFrame) -> list[Any]:

@@ -76,7 +76,8 @@ def _positions(labels: Sequence[str], ids: Sequence[str]) -> Index:
     def plain(each: Sequence[str]) -> list[str]:
         return [text.lstrip("0") if text.isdecimal() else text.casefold() for text in each]
 
-    if len(set(plain(labels))) == len(set(labels)) and len(set(plain(ids))) == len(set(ids)):
-        labels, ids = plain(labels), plain(ids)
+    plain_labels, plain_ids = plain(labels), plain(ids)
+    if len(set(plain_labels)) == len(set(labels)) and len(set(plain_ids)) == len(set(ids)):
+        labels, ids = plain_labels, plain_ids
     where = {text: i for i, text in enumerate(ids)}
     return np.array([where.get(label, -1) for label in labels], dtype=np.intp)

@@ -26,15 +26,16 @@ def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
 
     R's write.csv puts row numbers before such words, which then have the better claim.
     """
-    first, *others = table.columns[:2].tolist()
+
+    def has_labels(name: str) -> bool:
+        return name.casefold() not in reserved and are_words(table[name])
+
+    first, *second = table.columns[:2].tolist()
     if first:
-        return (
-            first
-            if others and first.casefold() not in reserved and are_words(table[first])
-            else None
-        )
-    better = [name for name in others if name.casefold() not in reserved and are_words(table[name])]
-    return better[0] if better and all(map(str.isdecimal, as_labels(table[""]))) else ""
+        return first if second and has_labels(first) else None
+    if second and has_labels(second[0]) and all(map(str.isdecimal, as_labels(table[""]))):
+        return second[0]
+    return ""
 
 
 def are_words(column: "pd.Series[Any]") -> bool:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._wording import counted, listing, log, repeats
-from ._cells import is_value
+from ._cells import BROKEN_CELL, is_value
 from ._header import Line, extent, split, without_quotes
 
 _LONGEST_CELL = 100  # lines
-_BROKEN_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A)")  # a spreadsheet's, such as #REF!
 
 
 def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], list[str]]:
@@ -20,13 +19,13 @@ def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], lis
     """
     separator, names = header.separator, header.cells[: header.extent]
     numbers, rows, shapes, comments = [], [], list[int](), []
-    top = [line[0] for line in lines[header.number :][:1000] if line[:1].strip()]
+    top = [line[0] for line in lines[header.number : header.number + 1000] if line[:1].strip()]
     comments_are_rare = sum(first in "#!" for first in top) <= len(top) / 2  # else they are labels
     for number, line, bare in _records(lines, header):
         width = bare.count(separator) + 1
         filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
         if line[0] in "#!" and (
-            width < len(names) or (comments_are_rare and not _BROKEN_CELL.match(line))
+            width < len(names) or (comments_are_rare and not BROKEN_CELL.match(line))
         ):
             comments.append(number)
         elif filled:

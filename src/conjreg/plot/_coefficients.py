@@ -37,7 +37,7 @@ def coefficients(
         positions = locate(column_keys(names, "names"), post.names, "names")
     if not 0 < len(positions) <= _MOST_NAMED:
         raise ValueError(f"Choose from 1 to {_MOST_NAMED} coefficients, not {len(positions):,}.")
-    chosen = post._subset(positions)
+    chosen = post.contrast(np.equal.outer(positions, range(len(shrunk))))
     (centre, statistic), ends = chosen._centre(), chosen.interval(level)
     scalable = not isinstance(post.prior, NormalGamma)
     if per_sd and not scalable:
