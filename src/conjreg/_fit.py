@@ -66,7 +66,7 @@ def solve(X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> tuple[
     data = training_data(X, y, weights, prior, bool(intercept))
     penalty = penalty_for(prior, data.columns)
     _require_enough_rows(data, prior, int(np.count_nonzero(penalty.flat)))
-    solution = factorise(reduce(data, penalty), prior, data.observations, data)
+    solution = factorise(reduce(data, penalty).first, prior, data.observations, data)
     if note := boundary_note(solution, prior):
         warnings.warn(note, stacklevel=3)
     return solution, data

@@ -36,6 +36,8 @@ def product(left: Array, right: Array) -> Array:
     result: Array
     if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED:
         result = left @ right
+    elif right.shape[1:] == (1,):
+        result = product(left, right[:, 0])[:, None]
     elif right.ndim == 1 and not left.flags.forc:
         result = np.einsum("ij,j->i", left, right)  # SciPy would copy a slice of the user's table
     elif right.ndim == 1:

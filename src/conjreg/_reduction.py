@@ -5,14 +5,16 @@ What remains is y ~ N(Zγ, I/φ) with γ ~ N(0, τI/φ), whatever the prior was.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 from scipy.linalg import lapack
 
 from ._columns import Columns
 from ._combinations import Coefficients, Combinations
-from ._inputs import Data
+from ._inputs import Data, Observations
 from ._linalg import (
     EPS,
     SMALLEST_SQUARE,
@@ -22,7 +24,6 @@ from ._linalg import (
     column_squares,
     product,
     subtract_product,
-    sum_of_squares,
 )
 from ._penalty import Penalty
 from ._refine import refine_least_squares
@@ -66,6 +67,20 @@ class Reduction:
     def svd(self) -> Spectrum:
         return by_svd(self.Z, self.y, self.rss, self.rounding * self.scale * self.active)
 
+    def stretched(self, ratios: Array) -> "Reduction":
+        """The same data, with each column's prior variance multiplied by its ratio."""
+        root = np.sqrt(ratios)
+        return replace(
+            self, Z=self.Z * root, scale=self.scale * root, active=self.active & (root > 0)
+        )
+
+    def design(self) -> Array:
+        """The compact rows of H − origin, with the prior's scaling and rotation undone."""
+        H = self.Z / np.where(self.scale > 0, self.scale, 1.0)
+        H[: self.flat_count] = self.flat_rows
+        rotation = self.penalty.rotation
+        return H if rotation is None else np.asarray(linalg.solve(rotation.T, H.T).T)
+
     def combinations(self, L: Array) -> Combinations:
         """Lβ, in terms of γ and of independent noise in the flat directions. L is consumed."""
         subtract_product(L, L[:, :1].copy(), self.origin[None])
@@ -91,14 +106,66 @@ class Reduction:
         return Coefficients(self.baseline, flat, kept.shrunk, positions, self.scale)
 
 
-def reduce(data: Data, penalty: Penalty) -> Reduction:
-    count, intercept, flat = len(data.y), data.columns.intercept, penalty.flat
-    k = int(np.count_nonzero(flat))
-    y = data.y
+class Responses(NamedTuple):
+    """The fields of a `Reduction` that depend on y, with a row for each response."""
+
+    y: Array
+    rss: Array
+    baseline: Array
+    level: Array
+    y_rounding: Array
+
+    def fields(self, i: int) -> dict[str, Any]:
+        named = zip(self._fields, self, strict=True)
+        return {name: each[i] if each.ndim > 1 else float(each[i]) for name, each in named}
+
+
+@dataclass(frozen=True)
+class Reductions:
+    """One or more responses that share a design. Indexing gives the `Reduction` of each."""
+
+    first: Reduction
+    responses: Responses
+
+    @classmethod
+    def of(cls, only: Reduction) -> "Reductions":
+        return cls(only, Responses(*(np.array([getattr(only, f)]) for f in Responses._fields)))
+
+    def __len__(self) -> int:
+        return len(self.responses.y)
+
+    def __getitem__(self, i: int) -> Reduction:
+        return replace(self.first, **self.responses.fields(i))
+
+    def rows(self, intercept: bool) -> Rows:
+        """Rows that reduce to this again, as the data did."""
+        first, (y, rss, baseline, level, _) = self.first, self.responses
+        H, mean = first.design(), first.penalty.mean
+        flat_fit, y_origin = baseline - (0.0 if mean is None else mean), np.zeros(len(y))
+        if intercept and first.penalty.leaves_first_free:
+            flat_fit[:, 0], y_origin = 0.0, level - _level_of(mean, first.origin)
+        top = product(H[: first.flat_count], flat_fit.T)
+        return Rows(H, np.vstack([top, y.T]), rss, first.origin, y_origin)
+
+
+def reduce(data: Data, penalty: Penalty) -> Reductions:
+    return reduce_rows(rows_of(data, penalty), penalty, data, data.observations)
+
+
+def rows_of(data: Data, penalty: Penalty) -> Rows:
+    """The compact rows, with what the prior mean predicts taken out of y."""
+    y, intercept = data.y.reshape(len(data.y), -1), data.columns.intercept
     if penalty.mean is not None:
-        y = y - product(data.X, penalty.mean[intercept:]) - intercept * penalty.mean[0]
-    centred = intercept and penalty.leaves_first_free
-    rows = compact_rows(data, y, shift=centred)
+        y = y - product(data.X, penalty.mean[intercept:, None]) - intercept * penalty.mean[0]
+    return compact_rows(data, y, shift=intercept and penalty.leaves_first_free)
+
+
+def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observations) -> Reductions:
+    """The rows are consumed. `observations` counts them all; `data` may be only the latest."""
+    count, flat = observations.used, penalty.flat
+    k = int(np.count_nonzero(flat))
+    centred = data.columns.intercept and penalty.leaves_first_free
+    rounding_of = partial(_rounding, observations, data.X.shape[1])
 
     Z, y = _reflect(rows, penalty, k)
     flat_rows = Z[:k].copy()
@@ -109,9 +176,9 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
     if penalty.rotation is None:
         squares = spread + flat_rows[0] ** 2 if centred else spread
         _refuse_underflow(data, squares + rows.origin**2)
-        rounding = _rounding(squares, rows.origin, data)
+        rounding = rounding_of(squares, rows.origin)
     else:
-        unrotated = _rounding(column_squares(rows.H), rows.origin, data)
+        unrotated = rounding_of(column_squares(rows.H), rows.origin)
         rounding = product(np.abs(penalty.rotation.T), unrotated)
     flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
     active = ~flat & (unexplained > rounding**2)
@@ -124,38 +191,35 @@ def reduce(data: Data, penalty: Penalty) -> Reduction:
 
     flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
     baseline, level = _baseline(flat_fit, rows, penalty)
-    if k == len(flat) < count and not rows.from_gram:
-        baseline, rss = refine_least_squares(data, baseline, flat_inverse, rows.origin)
+    if k == len(flat) < count and data.y.shape == (count,) and not rows.from_gram:
+        baseline[0], rss[0] = refine_least_squares(data, baseline[0], flat_inverse, rows.origin)
 
-    y_rounding = float(_rounding(sum_of_squares(y) + rss, rows.y_origin, data))
-    y_rounding += float((rounding[flat] * np.abs(flat_fit)).sum())
-    y = y[k:]
-    if sum_of_squares(y) + rss <= y_rounding**2:
-        y, rss = np.zeros_like(y), 0.0
+    below = column_squares(y[k:]) + rss
+    y_rounding = rounding_of(column_squares(y[:k]) + below, rows.y_origin)
+    y_rounding += product(np.abs(flat_fit.T), rounding[flat])
+    if (explained := below <= y_rounding**2).any():
+        y[k:, explained], rss = 0.0, np.where(explained, 0.0, rss)
 
-    return Reduction(
+    responses = Responses(y[k:].T, rss, baseline, level, y_rounding)
+    first = Reduction(
         penalty=penalty,
         Z=Z,
-        y=y,
-        rss=rss,
         scale=scale,
         active=active,
         total_variance=float((variances * scale**2).sum()),
         flat_rows=flat_rows,
         flat_inverse=flat_inverse,
         origin=rows.origin,
-        baseline=baseline,
-        level=level,
         rounding=rounding,
-        y_rounding=y_rounding,
+        **responses.fields(0),
     )
+    return Reductions(first, responses)
 
 
-def _rounding(squares: Array | float, origin: Array | float, data: Data) -> Array:
+def _rounding(observations: Observations, width: int, squares: Array, origin: Array) -> Array:
     """The norm of a column's rounding error: from its storage, then from our arithmetic."""
-    total_weight = len(data.y) if data.weights is None else data.weights.sum()
-    stored = 2 * math.sqrt(total_weight) * np.abs(origin)
-    computed = (10 + math.sqrt(max(data.X.shape))) * np.sqrt(squares)
+    stored = 2 * math.sqrt(observations.used * observations.mean_weight) * np.abs(origin)
+    computed = (10 + math.sqrt(max(observations.used, width))) * np.sqrt(squares)
     return np.asarray(EPS * (stored + computed))
 
 
@@ -167,18 +231,21 @@ def _refuse_underflow(data: Data, squares: Array) -> None:
         raise ValueError(f"Column {name!r} has only values too small to square safely. Rescale it.")
 
 
-def _baseline(flat_fit: Array, rows: Rows, penalty: Penalty) -> tuple[Array, float]:
+def _baseline(flat_fit: Array, rows: Rows, penalty: Penalty) -> tuple[Array, Array]:
     """β when γ = 0, in the user's coordinates, and its fitted value at the origin."""
-    beta = np.zeros(len(penalty.flat))
-    beta[penalty.flat] = flat_fit
+    beta = np.zeros((flat_fit.shape[1], len(penalty.flat)))
+    beta[:, penalty.flat] = flat_fit.T
     if penalty.rotation is not None:
-        beta = product(penalty.rotation, beta)
-    level = float(beta[0]) + rows.y_origin
-    beta[0] = level - float((rows.origin * beta).sum())
+        beta = product(beta, penalty.rotation.T)
+    level = beta[:, 0] + rows.y_origin
+    beta[:, 0] = level - product(beta, rows.origin)
     if penalty.mean is not None:
         beta += penalty.mean
-        level += float(penalty.mean[0] + (rows.origin * penalty.mean).sum())
-    return beta, level
+    return beta, level + _level_of(penalty.mean, rows.origin)
+
+
+def _level_of(beta: Array | None, origin: Array) -> float:
+    return 0.0 if beta is None else float(beta[0] + (origin * beta).sum())
 
 
 def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
@@ -196,7 +263,7 @@ def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
         H, _ = checked(*lapack.dormqr("L", "T", reflectors, scalars, H, work, overwrite_c=1))
     else:
         H = checked(*lapack.dormqr("R", "N", reflectors, scalars, H.T, work, overwrite_c=1))[0].T
-    y = checked(*lapack.dormqr("L", "T", reflectors, scalars, y[:, None], 1))[0][:, 0]
+    y = checked(*lapack.dormqr("L", "T", reflectors, scalars, y, y.shape[1]))[0]
     H[:, flat] = np.triu(reflectors)
     return H, y
 

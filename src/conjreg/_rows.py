@@ -1,17 +1,28 @@
 """Step 1: at most min(n, p) rows with the same inner products as the weighted data.
 
 Wide data are copied. Tall data are compressed, block by block, to a triangle R with R'R = H'WH.
+Here y is a matrix, with a column for each response.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ._inputs import Data
-from ._linalg import EPS, ROUTE_TOLERANCE, Array, blocks, checked, row_products
+from ._linalg import (
+    EPS,
+    ROUTE_TOLERANCE,
+    Array,
+    blocks,
+    checked,
+    column_squares,
+    product,
+    row_products,
+)
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**19, 512  # a block has at least this many of each
 # Below this many values, QR takes no longer than a Gram matrix and the check of its condition.
@@ -24,9 +35,9 @@ class Rows:
 
     H: Array
     y: Array
-    rss: float
+    rss: Array
     origin: Array  # subtracted from each row of H; 0 for the intercept's own column
-    y_origin: float
+    y_origin: Array
     reduced: int = 0  # this many leading columns are already zero below the diagonal
     from_gram: bool = False
 
@@ -38,12 +49,25 @@ def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
 
 
+def merged(first: Rows, second: Rows) -> Rows:
+    """Both sets of rows, measured from the first one's origin."""
+    ones = second.H[:, :1]  # if an origin is not 0, this is the intercept's column
+    H = np.vstack([first.H, second.H + ones * (second.origin - first.origin)])
+    y = np.vstack([first.y, second.y + ones * (second.y_origin - first.y_origin)])
+    rss, width = first.rss + second.rss, H.shape[1]
+    if len(H) <= width:
+        return Rows(H, y, rss, first.origin, first.y_origin)
+    triangle, top, rest = _triangle_by_qr([(H, y)], width, y.shape[1])
+    return Rows(triangle, top, rss + rest, first.origin, first.y_origin, width)
+
+
 def _wide_rows(data: Data, y: Array, shift: bool) -> Rows:
-    origin, y_origin = np.zeros(data.columns.width), 0.0
+    origin, zeros = np.zeros(data.columns.width), np.zeros(y.shape[1])
+    y_origin = zeros
     if shift:
-        origin[1:], y_origin = data.X[0], float(y[0])
-    roots = 1.0 if data.weights is None else np.sqrt(data.weights)
-    return Rows(_copy(data, origin), (y - y_origin) * roots, 0.0, origin, y_origin)
+        origin[1:], y_origin = data.X[0], y[0]
+    roots = 1.0 if data.weights is None else np.sqrt(data.weights)[:, None]
+    return Rows(_copy(data, origin), (y - y_origin) * roots, zeros, origin, y_origin)
 
 
 def _centred_rows(data: Data, y: Array) -> Rows | None:
@@ -63,22 +87,23 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
     H = _copy(data, origin)
     H[:, 0] = 0.0
     H[0] = root_total * np.append(1.0, mean - point)
-    y_mean = float((share * (y - y[0])).sum())
-    reflected = np.sqrt(weights) * (y - y[0] - pull * y_mean)
+    reflected = y - y[0]
+    y_mean = product(reflected.T, share)
+    reflected -= pull * y_mean
+    reflected *= np.sqrt(weights)[:, None]
     reflected[0] = root_total * y_mean
-    return Rows(H, reflected, 0.0, origin, float(y[0]), reduced=1)
+    return Rows(H, reflected, np.zeros(y.shape[1]), origin, y[0], reduced=1)
 
 
 def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
     width = data.columns.width
-    origin, y_origin = np.zeros(width), 0.0
+    origin, y_origin = np.zeros(width), np.zeros(y.shape[1])
     if shift:
-        origin[1:], y_origin = _near_mean(data.X), float(_near_mean(y))
-    y = y - y_origin
-    by_gram = _triangle_by_gram(_blocks(data, y, origin)) if len(y) * width > _ALWAYS_QR else None
-    triangle = _triangle_by_qr(_blocks(data, y, origin), width + 1) if by_gram is None else by_gram
-    H, rss = np.asfortranarray(triangle[:-1, :-1]), float(triangle[-1, -1] ** 2)
-    return Rows(H, triangle[:-1, -1].copy(), rss, origin, y_origin, width, by_gram is not None)
+        origin[1:], y_origin = _near_mean(data.X), _near_mean(y)
+    pieces = partial(_blocks, data, y, origin, y_origin)
+    by_gram = _triangle_by_gram(pieces()) if len(y) * width > _ALWAYS_QR else None
+    H, top, rss = by_gram or _triangle_by_qr(pieces(), width, y.shape[1])
+    return Rows(H, top, rss, origin, y_origin, width, by_gram is not None)
 
 
 def _near_mean(values: Array) -> Array:
@@ -102,26 +127,28 @@ def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
         out *= np.sqrt(data.weights[rows])[:, None]
 
 
-def _blocks(data: Data, y: Array, origin: Array) -> Iterator[Array]:
-    """Blocks of [H y], each valid until the next is asked for."""
-    width = len(origin) + 1
+def _blocks(data: Data, y: Array, origin: Array, y_origin: Array) -> Iterator[tuple[Array, Array]]:
+    """Blocks of H and y, each valid until the next is asked for."""
+    width = len(origin)
     block = np.empty((0, width))
-    for rows in blocks(len(y), max(_BLOCK_VALUES // width, _BLOCK_ROWS)):
+    for rows in blocks(len(y), max(_BLOCK_VALUES // (width + y.shape[1]), _BLOCK_ROWS)):
         if len(block) != rows.stop - rows.start:
             block = np.empty_like(data.X, shape=(rows.stop - rows.start, width))
-        _fill(block[:, :-1], data, rows, origin)
-        block[:, -1] = y[rows] if data.weights is None else y[rows] * np.sqrt(data.weights[rows])
-        yield block
+        _fill(block, data, rows, origin)
+        responses = y[rows] - y_origin
+        if data.weights is not None:
+            responses *= np.sqrt(data.weights[rows])[:, None]
+        yield block, responses
 
 
-def _triangle_by_gram(pieces: Iterator[Array]) -> Array | None:
-    """Cholesky's triangle, or None if squaring the condition number would cost accuracy.
-
-    y is among the columns, so the same test covers cancellation in the residual sum of squares.
-    """
-    gram = None
-    for block in pieces:
-        gram = row_products(block.T, add_to=gram)
+def _triangle_by_gram(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array] | None:
+    """R, Q'y and rss by Cholesky, or None if squaring the condition number would cost accuracy."""
+    gram, cross, squares = None, np.zeros(()), np.zeros(())
+    for H, y in pieces:
+        gram = row_products(H.T, add_to=gram)
+        # For one response, BLAS's second thread would only pull the block out of this core's cache.
+        cross = cross + (product(H.T, y) if y.shape[1] > 1 else np.einsum("ij,ik->jk", H, y))
+        squares = squares + column_squares(y)
     assert gram is not None
     norms = np.sqrt(gram.diagonal())
     divisors = np.where(norms > 0, norms, 1.0)
@@ -134,14 +161,23 @@ def _triangle_by_gram(pieces: Iterator[Array]) -> Array | None:
     (smallest_eigenvalue,) = checked(*lapack.dpocon(lower, 1.0, uplo="L"))
     if smallest_eigenvalue < EPS / ROUTE_TOLERANCE:
         return None
+    top = blas.dtrsm(1.0, lower, cross / divisors[:, None], lower=1)
+    rss = squares - column_squares(top)
+    cancelled = squares + column_squares(blas.dtrsm(1.0, lower, top, lower=1, trans_a=1))
+    if (rss < cancelled * (EPS / ROUTE_TOLERANCE)).any():
+        return None
     lower *= norms[:, None]
-    upper: Array = lower.T
-    return upper
+    return np.asfortranarray(lower.T), top, rss
 
 
-def _triangle_by_qr(pieces: Iterator[Array], width: int) -> Array:
-    triangle: Array = np.zeros((width, width), order="F")
-    for block in pieces:
-        stacked = lapack.dtpqrt(0, min(width, 16), triangle, block, overwrite_a=1, overwrite_b=1)
-        triangle = checked(*stacked)[0]
-    return triangle
+def _triangle_by_qr(
+    pieces: Iterable[tuple[Array, Array]], width: int, responses: int
+) -> tuple[Array, Array, Array]:
+    triangle, top = np.zeros((width, width), order="F"), np.zeros((width, responses), order="F")
+    rss = np.zeros(responses)
+    for H, y in pieces:
+        stacked = lapack.dtpqrt(0, min(width, 16), triangle, H, overwrite_a=1, overwrite_b=1)
+        triangle, reflectors, scalars = checked(*stacked)
+        top, rest = checked(*lapack.dtpmqrt(0, reflectors, scalars, top, y, trans="T"))
+        rss += column_squares(rest)
+    return triangle, top, rss

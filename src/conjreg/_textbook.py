@@ -51,10 +51,10 @@ class Textbook:
         reduction = self._solution.reduction
         scale, rotation = reduction.scale, reduction.penalty.rotation
         inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-        root = np.vstack([reduction.flat_rows, reduction.Z * inverse_scale])
-        if rotation is not None:
-            root = linalg.solve(rotation.T, np.vstack([root, np.diag(inverse_scale)]).T).T
+        root = reduction.design()
         root += np.outer(root[:, 0], reduction.origin)
+        if rotation is not None:
+            root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
         precision = product(root.T, root)
         if rotation is None:
             # A coefficient pinned at 0 has infinite precision.
