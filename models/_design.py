@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from conjreg._arviz import coordinates
-from conjreg._fit import solve
+from conjreg._fit import fit_data
+from conjreg._groups import groups_of
+from conjreg._inputs import training_data
 from conjreg._linalg import Array
-from conjreg._priors import NormalGamma, Prior, Shrinkage, has_tau_prior
+from conjreg._priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
 
 
 class Design:
@@ -19,7 +21,13 @@ class Design:
     """
 
     def __init__(self, X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> None:
-        self.solution, data = solve(X, y, prior, intercept, weights)
+        if isinstance(prior, Factors):
+            raise ValueError(
+                "There is no PyMC model for Factors. Take post.factors.scores(X) as the columns, "
+                "with Shrinkage(standardize=False)."
+            )
+        data = training_data(X, y, weights, prior, intercept)
+        self.solution = fit_data(data, prior)._solution
         self.solution.require_density()
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
@@ -28,6 +36,10 @@ class Design:
         self.level = self.intercept * float(np.average(self.y, weights=self.weights))
         self.spread = float(np.average((self.y - self.level) ** 2, weights=self.weights)) or 1.0
         self.flat = self.solution.reduction.penalty.flat
+        self.groups, self.ratios = None, np.ones(len(self.flat))  # τ_j / τ, as estimated
+        if isinstance(prior, Shrinkage) and self.solution.ratios:
+            self.groups = groups_of(prior, data.columns, self.flat)
+            self.ratios = self.groups.shares @ self.solution.ratios.values + self.flat
 
     def fixed_tau(self) -> float:
         if has_tau_prior(self.prior):
@@ -52,7 +64,7 @@ class Design:
 
     @cached_property
     def precision(self) -> Array:
-        """C at τ = 1, as a diagonal or a matrix."""
+        """C at τ = 1 and equal ratios, as a diagonal or a matrix."""
         if isinstance(self.prior, NormalGamma):
             return np.asarray(self.prior.precision)
         standardize = isinstance(self.prior, Shrinkage) and self.prior.standardize
@@ -61,5 +73,5 @@ class Design:
     @property
     def total_variance(self) -> float:
         """v, which turns τ into the signal share."""
-        shrunk = ~self.flat & ~self.solution.reduction.pinned
+        shrunk = ~self.flat & ~self.solution.base.pinned
         return float((self.variances[shrunk] / self.precision[shrunk]).sum())

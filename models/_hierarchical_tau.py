@@ -3,8 +3,10 @@
 from typing import Any
 
 import pymc as pm
+import pytensor.tensor as pt
 
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._ratios import RATIO_SD
 
 from ._design import Design
 from ._literal import literal_form
@@ -30,10 +32,25 @@ def hierarchical_tau(
     where, given τ, the posterior is nearly standard normal. With `literal=True` it moves β and φ
     themselves, and the model uses none of the closed form's algebra; on wide data NUTS then needs
     a noise prior and long chains.
+
+    With groups it is the full model, of which `fit` gives the part conditional on the ratios:
+    `group_tau` is τ × exp(`log_ratio`), and the log ratios are independent N(0, 1.5²).
     """
     design = Design(X, y, prior, intercept, weights)
     with pm.Model(coords=design.coords) as model:
         tau = tau_variable(design)
-        phi, fitted = (literal_form if literal else whitened_form)(design, tau)
+        ratios = _group_ratios(design, tau)
+        phi, fitted = (literal_form if literal else whitened_form)(design, tau, ratios)
         pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
     return model
+
+
+def _group_ratios(design: Design, tau: Any) -> Any:
+    """Add the groups' scales to the model, and return each coefficient's τ_j / τ."""
+    if design.groups is None:
+        return None
+    pm.modelcontext(None).add_coord("group", design.groups.names)
+    ratio = pt.exp(pm.Normal("log_ratio", 0, RATIO_SD, dims="group"))
+    pm.Deterministic("group_tau", tau * ratio, dims="group")
+    shares = design.groups.shares.tocoo()
+    return pt.as_tensor(design.flat * 1.0)[shares.row].inc(shares.data * ratio[shares.col])

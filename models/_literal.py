@@ -13,17 +13,19 @@ from ._design import Design
 from ._variables import improper, noise_precision
 
 
-def literal_form(design: Design, tau: Any) -> tuple[Any, Any]:
-    """Add `phi` and `beta` to the model, and return φ and Hβ."""
+def literal_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
+    """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
     phi = noise_precision("phi", design.prior, start=1 / (design.spread * design.weights.mean()))
 
     free = ~design.solution.fixed
-    beta = pt.zeros(len(free))
+    beta, weight = pt.zeros(len(free)), phi / tau
+    if design.groups:
+        weight /= (design.ratios if ratios is None else ratios)[free]
     if free.all():
-        beta = _coefficients("beta", "coef", design, free, phi / tau)
+        beta = _coefficients("beta", "coef", design, free, weight)
     else:
         if free.any():
-            beta = beta[free].set(_coefficients("free_beta", None, design, free, phi / tau))
+            beta = beta[free].set(_coefficients("free_beta", None, design, free, weight))
         beta = pm.Deterministic("beta", beta, dims="coef")
     return phi, pt.dot(design.H, beta)
 
@@ -45,7 +47,7 @@ def _coefficients(name: str, dims: str | None, design: Design, free: Mask, weigh
     def logp(beta: Any, weight: Any) -> Any:
         """Each coefficient's share of ½ rank log(weight) − ½ weight (β − m)'C(β − m)."""
         pull = C * (beta - m) if C.ndim == 1 else pt.dot(beta - m, C)
-        return (rank / len(m) * pt.log(weight) - weight * (beta - m) * pull) / 2
+        return (~design.flat[free] * pt.log(weight) - weight * (beta - m) * pull) / 2
 
     start = np.eye(1, len(m))[0] * design.level
     return improper(name, logp, weight if rank else 1.0, start=start, **layout)

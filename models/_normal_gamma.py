@@ -27,7 +27,8 @@ def normal_gamma(
 
     It has `beta`, `phi`, a constant `tau`, and the observed `y`. By default the sampler moves in
     coordinates where the posterior is nearly standard normal. With `literal=True` it moves β and φ
-    themselves, and the model uses none of the closed form's algebra.
+    themselves, and the model uses none of the closed form's algebra. Any groups keep the ratios
+    that `fit` estimates.
     """
     design = Design(X, y, prior, intercept, weights)
     with pm.Model(coords=design.coords) as model:

@@ -20,8 +20,8 @@ from ._variables import improper, noise_precision
 WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen")
 
 
-def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
-    """Add `phi` and `beta` to the model, and return φ and Hβ."""
+def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
+    """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
     reduction, evidence = design.solution.reduction, design.solution.evidence
     spectrum, V = reduction.svd, reduction.svd.rows.T
     rows, coefficients = reduction.combinations(design.H.copy()), reduction.coefficients()
@@ -45,8 +45,12 @@ def whitened_form(design: Design, tau: Any) -> tuple[Any, Any]:
         mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
         white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
         seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
-        fitted = fitted + pt.dot(product(rows.shrunk, V), seen)
         gamma += pt.dot(V, seen - pt.dot(gamma, V))
+        if ratios is None:
+            fitted = fitted + pt.dot(product(rows.shrunk, V), seen)
+    if ratios is not None:  # the closed form's γ has the estimated ratios built in
+        gamma *= pt.sqrt(ratios / design.ratios)
+        fitted = fitted + pt.dot(rows.shrunk, gamma)
 
     shrunk = pt.dot(coefficients.shrunk, gamma)
     if isinstance(coefficients, Coefficients):

@@ -3,7 +3,7 @@ import math
 import pytest
 from hypothesis import settings
 
-from conjreg import _fit, _marginals, _rows
+from conjreg import _learn, _marginals, _rows
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -14,7 +14,7 @@ def route(request, monkeypatch):
     """Send small problems down the routes of large ones, or keep them off those routes."""
     threshold = 0 if request.param == "fast" else math.inf
     monkeypatch.setattr(_rows, "_ALWAYS_QR", threshold)
-    monkeypatch.setattr(_fit, "_ALWAYS_SVD", threshold)
+    monkeypatch.setattr(_learn, "_ALWAYS_SVD", threshold)
     monkeypatch.setattr(_marginals, "_SEVERAL", threshold)
     monkeypatch.setattr(_marginals, "_MANY", threshold)
     monkeypatch.setattr(_rows, "_BLOCK_ROWS", 16)

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import mpmath
 import numpy as np
+from numpy.testing import assert_allclose
 from scipy import linalg, optimize, special, stats
 
 SHAPES = {"tall": (40, 6), "square": (13, 12), "nearly square": (13, 11), "wide": (12, 34)}
@@ -76,6 +77,28 @@ def conjugate(H, y, C, m=0, a=0, b=0, weights=None, L=None):
 def uniform_share(v):
     """τ's distribution when τv / (1 + τv) is uniform."""
     return stats.lomax(1, scale=1 / v)
+
+
+def dense_log_evidence(H, y, c, a=0, b=0):
+    """For the diagonal precision c, in floating point and up to a constant."""
+    R = np.linalg.qr(np.block([[H, y[:, None]], [np.diag(np.sqrt(c)), 0 * c[:, None]]]), mode="r")
+    df, diagonal = a + len(y) - np.sum(c == 0), np.abs(R.diagonal())
+    return (
+        np.log(c[c > 0]).sum() / 2
+        - np.log(diagonal[:-1]).sum()
+        - df / 2 * np.log(b + diagonal[-1] ** 2)
+    )
+
+
+def assert_same_posterior(post, expected, X, rtol=1e-8):
+    """Differences are measured in posterior sds."""
+    assert (post.names, post.rows, post.df) == (expected.names, expected.rows, expected.df)
+    for ours, theirs in (post.coef, expected.coef), (post.predict(X), expected.predict(X)):
+        lower, upper = theirs.interval()
+        unit = np.where(upper > lower, upper - lower, 1)
+        assert_allclose((np.array(ours.interval()) - [lower, upper]) / unit, 0, atol=rtol)
+    assert_allclose(post.hyperparameters(), expected.hyperparameters(), rtol=10 * rtol)
+    assert_allclose(post.log_evidence, expected.log_evidence, rtol=0, atol=10 * rtol)
 
 
 class BruteForce:

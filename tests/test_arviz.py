@@ -87,7 +87,7 @@ def test_arviz_plots_accept_exact_draws(name):
 
 @pytest.mark.parametrize(
     "arguments",
-    [(X, Y), (X, Y + 1, WEIGHTS), (X[["b", "a", "c"]], Y, WEIGHTS), (2 * X, Y, WEIGHTS)],
+    [(X, Y), (X, Y + 1, WEIGHTS), (X.to_numpy()[:, ::-1], Y, WEIGHTS), (2 * X, Y, WEIGHTS)],
     ids=["no weights", "another y", "another order", "other units"],
 )
 def test_other_data_are_refused(arguments):

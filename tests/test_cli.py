@@ -53,7 +53,7 @@ def strict_json(text):
 )
 def test_fit_gives_the_answer_of_the_library(run, options, drop, prior):
     post = cr.fit(TABLE.drop(columns=["y", *drop]), TABLE["y"], prior)
-    assert run(CLEAN, options) == (0, f"{post}\n", "")
+    assert run(CLEAN, f"{options} --no-loo") == (0, f"{post}\n", "")
 
     result, summary = strict_json(run(CLEAN, f"{options} --json")[1]), post.summary()
     table = pd.DataFrame(result["coef"]).set_index("name")
@@ -78,7 +78,7 @@ def test_weights_and_prior_options(run, options, arguments):
     weights = np.arange(12.0)
     post = cr.fit(TABLE.drop(columns=["y", "mouse"]), TABLE["y"], *arguments, weights)
     content = TABLE.assign(w=weights).to_csv(index=False)
-    assert run(content, f"{OPTIONS} --weights w {options}") == (0, f"{post}\n", "")
+    assert run(content, f"{OPTIONS} --weights w --no-loo {options}") == (0, f"{post}\n", "")
 
 
 def test_json_is_valid_with_infinite_and_absent_values(run):
@@ -129,7 +129,7 @@ def test_a_column_that_counts_the_rows_is_not_fitted_silently(run, numbers, prio
 )
 def test_columns_are_chosen_by_pattern_and_full_names_win(run, options, columns, keep):
     post = cr.fit(TABLE[columns], TABLE["y"], cr.Shrinkage(keep=keep))
-    assert run(CLEAN, f"--y y --id mouse {options}") == (0, f"{post}\n", "")
+    assert run(CLEAN, f"--y y --id mouse --no-loo {options}") == (0, f"{post}\n", "")
 
 
 def test_numbers_can_be_factors_with_a_chosen_reference(run):
@@ -208,7 +208,7 @@ ERRORS = {
     "--y: there is no column 'bmj'. Did you mean 'bmi'": (CLEAN, "--y bmj"),
     "--keep: there is no column 'deit'. Did you mean 'diet'": (CLEAN, "--y y --keep deit"),
     "'y' is given to both --y and --drop": (CLEAN, "--y y --drop y"),
-    "no column 'y,age'": (CLEAN, "--y y,age"),
+    "no column 'ages'": (CLEAN, "--y y,ages"),
     "'diet' is text": (CLEAN, "--y y"),
     "row 'm0' has the date '3/1/2026'": (TABLE.assign(day="3/1/2026").to_csv(index=False), OPTIONS),
     "row 2 has the date '2026-01-10'": (
@@ -252,7 +252,10 @@ def test_an_error_is_one_line_and_a_failing_status(run, message):
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import conjreg._cli; conjreg._cli.parser().format_help()", ["numpy", "scipy", "pandas"]),
+        (
+            "import conjreg._cli; conjreg._cli._options.parser().format_help()",
+            ["numpy", "scipy", "pandas"],
+        ),
         (
             "import conjreg; conjreg.fit([1, 2, 3, 5], [1, 3, 2, 7]).coef.interval()",
             ["pandas", "polars", "scipy.stats", "scipy.optimize"],

@@ -35,7 +35,7 @@ def table(text):
 
 @pytest.mark.parametrize("options", ["", "--csv", "--json", "--level 0.5"])
 def test_show_prints_what_fit_did(run, options):
-    assert run(f"{FIT} --save saved {options}")[:2] == run(f"show saved {options}")[:2]
+    assert run(f"{FIT} --save saved --no-loo {options}")[:2] == run(f"show saved {options}")[:2]
 
 
 def test_the_coefficient_table_keeps_names_as_text(run):

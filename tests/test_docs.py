@@ -13,7 +13,8 @@ import pytest
 
 import conjreg as cr
 from conjreg import sklearn
-from conjreg._cli import main, parser
+from conjreg._cli import main
+from conjreg._cli._options import parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

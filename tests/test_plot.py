@@ -101,5 +101,5 @@ def test_every_kind_of_fit_has_an_overview(arguments):
 
 
 def test_without_tau_its_figures_are_refused():
-    with pytest.raises(ValueError, match="needs a Shrinkage prior"):
+    with pytest.raises(ValueError, match="needs a prior with a tau"):
         cr.plot.paths(cr.fit(X, y, cr.Reference()))

@@ -9,26 +9,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import simulate
+from priors import PRIORS
 from scipy import stats
 
 import conjreg as cr
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def full_precision(size):
-    root = np.random.default_rng(0).normal(size=(size - 1, size))
-    return cr.NormalGamma(root.T @ root, np.arange(size), 3, 2)
-
-
-PRIORS = {
-    "default": lambda size: cr.Shrinkage(),
-    "kept": lambda size: cr.Shrinkage(0.3, ["x1", 2], standardize=False),
-    "mml": lambda size: cr.Shrinkage("mml", noise_df=np.int64(4), noise_variance=0.5),
-    "scipy": lambda size: cr.Shrinkage(stats.truncnorm(0, np.inf, scale=0.1)),
-    "diagonal": lambda size: cr.NormalGamma(np.arange(size), 1),
-    "full": full_precision,
-}
 
 
 def answers(post, X):
@@ -37,6 +23,7 @@ def answers(post, X):
         post.names,
         post.log_evidence,
         post.log_evidence_at([0.01, 1e12]),
+        repr(post.group_tau),
         post.summary().to_numpy(),
         post.predict(X).summary().to_numpy(),
         post.sample(3, rng=0)["beta"],
@@ -142,7 +129,7 @@ BAD_FILES = [
     ("truncated or damaged", SAVED[:-1]),
     ("truncated or damaged", edited("Z.npy", lambda _: as_bytes(np.save, np.ones((3, 3))))),
     ("truncated or damaged", edited("y.npy", lambda _: as_bytes(np.save, np.array([Trap()])))),
-    ("version 2.*Upgrade", edited("conjreg.json", lambda t: t.replace(b'ion": 1', b'ion": 2'))),
+    ("version 3.*Upgrade", edited("conjreg.json", lambda t: t.replace(b'ion": 1', b'ion": 3'))),
 ]
 
 

@@ -1,7 +1,6 @@
 """Exact draws in ArviZ's layout, which the PyMC models share."""
 
 import math
-import warnings
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._extras import require
-from ._fit import solve
+from ._fit import data_of
 from ._inputs import Data
 from ._linalg import product
 from ._posterior import Posterior
@@ -32,7 +31,9 @@ def to_arviz(
         raise ValueError(f"chains and draws must be whole numbers, at least 1; got {shape}.")
     post._solution.require_density()
     given = any(argument is not None for argument in (X, y, weights))
-    data = _data_of(post, X, y, weights) if given else None
+    if given and (X is None or y is None):
+        raise ValueError("Give both X and y, as they were given to fit, or neither.")
+    data = data_of(post, X, y, weights) if given else None
 
     draws = post.sample(math.prod(shape), rng)
     if not post._solution.integrates_tau:
@@ -52,20 +53,3 @@ def to_arviz(
         groups["observed_data"] = {"y": data.y.copy()}
     coords = {"coef": post.names} if data is None else coordinates(data)
     return arviz.from_dict(groups, coords=coords, dims={"beta": ["coef"], "y": ["obs"]})
-
-
-def _data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
-    """A posterior does not keep its rows, and with other ones `arviz.loo` would be wrong."""
-    if X is None or y is None:
-        raise ValueError("Give both X and y, as they were given to fit, or neither.")
-    with warnings.catch_warnings(action="ignore"):
-        again, data = solve(X, y, post.prior, post._columns.intercept, weights)
-    if data.columns.names == post.names and len(data.y) == post.rows:
-        mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, post._solution))
-        same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
-        if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
-            return data
-    raise ValueError(
-        "These are not the data of this fit. Give the X, y and weights that fit was given, with "
-        "the columns in the same order. For new rows, use predict."
-    )

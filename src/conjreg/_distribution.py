@@ -184,7 +184,7 @@ def invert_cdf(
 def log_mixture(log_densities: Array, weight: Array) -> Array:
     """The log of a weighted sum of densities, given in rows as logs."""
     with np.errstate(divide="ignore"):
-        terms = log_densities + np.log(weight)[:, None]
+        terms = log_densities + np.log(weight).reshape(len(weight), -1)
         top = np.maximum(terms.max(axis=0), -1e300)
         result: Array = top + np.log(np.exp(terms - top).sum(axis=0))
     return result

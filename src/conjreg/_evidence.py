@@ -82,12 +82,12 @@ class Evidence:
         """The τ of highest evidence, which may be 0 or infinite."""
         from scipy.optimize import brentq
 
-        spectrum = self.form.spectrum
+        eigenvalues, scores = self.form.eigenvalues, self.form.scores
 
         def slopes(log_tau: Array) -> Array:
-            signal = np.exp(log_tau)[:, None] * spectrum.eigenvalues
-            left = spectrum.scores**2 / (1 + signal)
-            squares = self.prior_squares + spectrum.rss + left.sum(axis=1)
+            signal = np.exp(log_tau)[:, None] * eigenvalues
+            left = scores**2 / (1 + signal)
+            squares = self.prior_squares + self.form.rss + left.sum(axis=1)
             share = signal / (1 + signal)
             # Row sums, unlike BLAS, give the same sign for one point as for a grid of them.
             return np.asarray(self.df * (share * left).sum(axis=1) / squares - share.sum(axis=1))

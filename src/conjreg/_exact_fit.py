@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ._inputs import Data
-from ._linalg import SMALLEST_SQUARE, Array, Mask, sum_of_squares
+from ._inputs import Data, Observations
+from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, column_squares, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
 from ._wording import counted
@@ -20,12 +20,17 @@ from ._wording import counted
 # Relative to a column's spread: the least rounding assumed, which covers single-precision
 # arithmetic upstream, and the most, beyond which the values are discrete and not rounded.
 _FINEST, _COARSEST = 1e-5, 0.1
+EXACT_AT_MOST = 1e-6  # a residual above this share of the sum of squares is not rounding error
 _LUCK = 1e-3  # a coincidence more probable than this is not taken for a dependence
 
 
 def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
     """The form, with its residual set to exactly zero if it is only rounding error."""
-    if not 0 < form.rss <= max(reduction.y_rounding**2, 1e-6 * sum_of_squares(reduction.y)):
+    if (
+        not 0
+        < form.rss
+        <= max(reduction.y_rounding**2, EXACT_AT_MOST * sum_of_squares(reduction.y))
+    ):
         return form
     spectrum = form.spectrum
     from_X = reduction.rounding * reduction.scale * spectrum.least_squares()
@@ -33,10 +38,13 @@ def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
     return replace(spectrum, rss=0.0) if exact else form
 
 
-def refuse_false_exact_fit(form: Form, reduction: Reduction, data: Data) -> None:
-    room, columns = len(data.y) - reduction.flat_count, np.count_nonzero(reduction.active)
+def refuse_false_exact_fit(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> None:
+    """After an update, `data` has only the latest of the rows that `observations` counts."""
+    room, columns = observations.used - reduction.flat_count, np.count_nonzero(reduction.active)
     if columns >= room:
-        missing = _shared_dependences(form, reduction, data)
+        missing = _shared_dependences(form, reduction, data, observations)
     elif form.rss == 0 and columns > form.rank + len(data.columns.factors):
         # Enough duplicated rows make wide data look tall.
         distinct_room = len(np.unique(data.X, axis=0)) - reduction.flat_count
@@ -47,12 +55,14 @@ def refuse_false_exact_fit(form: Form, reduction: Reduction, data: Data) -> None
         raise ValueError(
             f"tau cannot be learned: the rows of X have {counted(missing, 'linear relation')} "
             "among them that y obeys too, exactly or up to rounding, so sigma would falsely "
-            f"collapse to 0. {_likely_cause(data)} Alternatively, give a noise prior (noise_df "
-            "and noise_variance) or fix tau."
+            f"collapse to 0. {_likely_cause(data, observations)} Alternatively, give a noise prior "
+            "(noise_df and noise_variance) or fix tau."
         )
 
 
-def _likely_cause(data: Data) -> str:
+def _likely_cause(data: Data, observations: Observations) -> str:
+    if len(data.y) < observations.used:
+        return "Check that the new rows do not repeat each other, or rows that the fit has."
     if repeats := len(data.y) - len(np.unique(data.X, axis=0)):
         return f"X has {counted(repeats, 'duplicated row')}: drop the duplicates."
     centred = "" if data.columns.intercept else " If both were centred, fit an intercept."
@@ -62,47 +72,64 @@ def _likely_cause(data: Data) -> str:
     )
 
 
-def _shared_dependences(form: Form, reduction: Reduction, data: Data) -> int:
-    """The number of directions in which both Z and y vanish, up to their rounding.
+def may_fit_falsely(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> bool:
+    """Whether the rows of wide X have relations, which some y might obey too."""
+    wide = np.count_nonzero(reduction.active) >= observations.used - reduction.flat_count
+    return bool(wide and form.rank and len(_splits(form, reduction, data, observations)))
 
-    Entry r of each array describes a split into r real directions and `count` null ones.
-    """
-    rows, columns = len(data.y), int(np.count_nonzero(reduction.active))
-    count = rows - reduction.flat_count - np.arange(form.rank + 1.0)
-    root_weight = 1.0 if data.weights is None else math.sqrt(data.weights.mean())
+
+def _splits(form: Form, reduction: Reduction, data: Data, observations: Observations) -> Index:
+    """Each r for which Z has r real directions, and the rest are null up to its rounding."""
+    rows, columns = observations.used, int(np.count_nonzero(reduction.active))
+    count = rows - reduction.flat_count - np.arange(form.rank + 1.0)  # of null directions
     sample = np.flatnonzero(reduction.active)[:: columns // 8 + 1]
-    errors = _rounding_errors(data.X[:24, sample - data.columns.intercept])
-    z_error = root_weight * math.sqrt(np.mean((errors * reduction.scale[sample]) ** 2))
+    values, scale = data.X[:24, sample - data.columns.intercept], reduction.scale[sample]
+    root_weight = math.sqrt(observations.mean_weight)
+    if len(data.y) < rows:  # the new rows may be too few to show the columns' spread
+        spread = np.sqrt(column_squares(reduction.Z[:, sample]) / rows) / (root_weight * scale)
+    else:
+        spread = values.std(axis=0)
+    z_error = root_weight * math.sqrt(np.mean((_rounding_errors(values, spread) * scale) ** 2))
 
     # The singular value that independent rounding errors give to a null direction, and its size
     # when a whole batch is rounded the same way, as happens to data that had few digits already.
     usual = z_error * (np.sqrt(columns - count[0] + count) + np.sqrt(count) + 2)
     worst = usual * np.sqrt(rows / np.maximum(count, 1))
     if not count[-1] and form.extremes[0] > worst[-2] ** 2:
-        return 0
+        return np.empty(0, dtype=np.intp)
     singular_values = np.sqrt(form.eigenvalues)
     last_real, first_null = np.append(0.0, singular_values), np.append(singular_values, 0.0)
     gap = last_real > np.clip(usual, 2 * first_null, 1e3 * first_null)
-    splits = np.flatnonzero(gap & (first_null <= worst) & (count > 0))
+    return np.flatnonzero(gap & (first_null <= worst) & (count > 0))
 
-    for r in splits:
-        spectrum = form.spectrum
+
+def _shared_dependences(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> int:
+    """The number of directions in which both Z and y vanish, up to their rounding."""
+    rows, root_weight = observations.used, math.sqrt(observations.mean_weight)
+    for r in _splits(form, reduction, data, observations):
+        spectrum, count = form.spectrum, rows - reduction.flat_count - r
         squares, eigenvalues = spectrum.scores**2, spectrum.eigenvalues
         left_over = spectrum.rss + squares[r:].sum()
-        y_error = root_weight * float(_rounding_errors(data.y[:256, None])[0])
+        y, spread = data.y[:256, None], np.sqrt(squares.sum(keepdims=True) / rows) / root_weight
+        spread = y.std(axis=0) if len(data.y) == rows else spread
+        y_error = root_weight * float(_rounding_errors(y, spread)[0])
         # X's rounding tilts the null directions, so that they pick up some of the signal.
         leak = eigenvalues[r:].sum() * (squares[:r] / eigenvalues[:r]).sum() / r
         within_rounding = left_over <= 3 * rows * y_error**2 + 16 * leak
         # With coarse values, small components and a small gap can also arise by luck.
-        luck = special.chdtr(count[r], left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
-        if within_rounding and luck * max(first_null[r] / last_real[r], 0.1) < _LUCK:
-            return int(count[r])
+        luck = special.chdtr(count, left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
+        gap = math.sqrt(eigenvalues[r:].max(initial=0) / eigenvalues[r - 1])
+        if within_rounding and luck * max(gap, 0.1) < _LUCK:
+            return int(count)
     return 0
 
 
-def _rounding_errors(values: Array) -> Array:
+def _rounding_errors(values: Array, spread: Array) -> Array:
     """For each column, the typical error of having been written with few digits."""
-    spread = values.std(axis=0)
     magnitude = 10 ** np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
     error = _FINEST * spread
     if not _whole(values / magnitude * 1e8).all(axis=0).any():

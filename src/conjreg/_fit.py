@@ -1,32 +1,20 @@
-"""The way from data to a posterior: reduce, factorise, learn τ."""
+"""The way from data to a posterior: check, reduce, learn τ."""
 
 import math
 import warnings
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._evidence import Evidence
-from ._exact_fit import refuse_false_exact_fit, without_rounding_residual
-from ._inputs import Data, Observations, training_data
-from ._kernel import by_kernel
-from ._linalg import ROUTE_TOLERANCE
+from ._inputs import Data, more_data, training_data
+from ._learn import Model
+from ._linalg import Mask
 from ._notes import boundary_note
 from ._penalty import penalty_for
 from ._posterior import Posterior
-from ._priors import DEFAULT_PRIOR, NormalGamma, Prior, Reference, Shrinkage
-from ._quadrature import integrate
-from ._reduction import Reduction, reduce
-from ._solution import Solution
-from ._spectrum import Form, rounding_error
-from ._tau import FixedTau, IntegratedTau, TauPosterior
-from ._tau_priors import ScipyPrior, UniformShare
-from ._wording import counted
-
-# Up to this many values in Z, an SVD is as quick as the kernel route.
-_ALWAYS_SVD = 2**10
+from ._priors import DEFAULT_PRIOR, Prior, Reference
+from ._reduction import Reductions, reduce
+from ._wording import TooFewRowsError, counted
 
 
 def fit(
@@ -39,7 +27,7 @@ def fit(
     X : an array or a pandas or polars frame, with a row for each sample. There may be more
         columns than rows. Kept text columns and categorical columns are factors.
     y : a number for each row.
-    prior : `Shrinkage` (by default with τ integrated out), `NormalGamma` or `Reference`.
+    prior : `Shrinkage` (by default with τ integrated out), `Factors`, `NormalGamma` or `Reference`.
     intercept : whether to add one.
     weights : the rows' relative precisions w. A weight of 0 leaves the row out.
 
@@ -51,102 +39,59 @@ def fit(
     >>> post.coef.mean().round(2)
     array([0.15, 0.94])
     """
-    solution, data = solve(X, y, prior, intercept, weights)
-    return Posterior(solution, prior, data.columns, data.observations)
+    return fit_data(training_data(X, y, weights, prior, intercept), prior)
 
 
-def solve(X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> tuple[Solution, Data]:
-    """The work of `fit`, for callers that need the checked data too."""
-    if not isinstance(prior, Prior):
-        raise ValueError(
-            f"prior must be Shrinkage(...), NormalGamma(...) or Reference(); got {prior!r}."
-        )
-    if intercept not in (True, False):
-        raise ValueError(f"intercept must be True or False; got {intercept!r}.")
-    data = training_data(X, y, weights, prior, bool(intercept))
+def fit_data(data: Data, prior: Prior) -> Posterior:
+    model = Model(prior, data.columns, data.observations)
+    return warned(Posterior(model.solve(reduced(data, prior).first, data), model))
+
+
+def reduced(data: Data, prior: Prior) -> Reductions:
     penalty = penalty_for(prior, data.columns)
-    _require_enough_rows(data, prior, int(np.count_nonzero(penalty.flat)))
-    solution = factorise(reduce(data, penalty).first, prior, data.observations, data)
-    if note := boundary_note(solution, prior):
-        warnings.warn(note, stacklevel=3)
-    return solution, data
+    require_enough_rows(Model(prior, data.columns, data.observations), penalty.flat)
+    return reduce(data, penalty)
 
 
-def factorise(
-    reduction: Reduction, prior: Prior, observations: Observations, data: Data | None = None
-) -> Solution:
-    """`data` is searched for a false exact fit. A saved model has been through that already."""
-    for form in _forms(reduction):
-        evidence = _evidence(
-            without_rounding_residual(form, reduction), reduction, prior, observations
-        )
-        tau = _learn_tau(evidence, reduction, prior, data)
-        if not form.squared or tau.expect(partial(rounding_error, form)) <= ROUTE_TOLERANCE:
-            break
-    return Solution(reduction, tau)
+def warned(post: Posterior) -> Posterior:
+    """The posterior, after a warning to the user's own call if τ is at 0 or infinity."""
+    if note := boundary_note(post._solution, post.prior):
+        warnings.warn(note, stacklevel=4)
+    return post
 
 
-def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
-    needed = flat_count + (prior.noise_df == 0)
-    if len(data.y) >= needed:
+def require_enough_rows(model: Model, flat: Mask) -> None:
+    flat_count, columns = int(np.count_nonzero(flat)), model.columns
+    needed = flat_count + (model.prior.noise_df == 0)
+    if model.observations.used >= needed:
         return
-    rows = counted(len(data.y), "row")
+    rows = counted(model.observations.used, "row")
     factors = "".join(
-        f" The factor {data.columns.inputs[j]!r} has {counted(len(factor.levels), 'level')}."
-        for j, factor in data.columns.factors.items()
+        f" The factor {columns.inputs[j]!r} has {counted(len(factor.levels), 'level')}."
+        for j, factor in columns.factors.items()
     )
-    if isinstance(prior, Reference):
-        raise ValueError(
+    if isinstance(model.prior, Reference):
+        raise TooFewRowsError(
             f"Reference() needs more rows than coefficients, but there are {rows} for "
             f"{counted(flat_count, 'coefficient')}.{factors} Use Shrinkage(), or fewer columns."
         )
-    raise ValueError(
+    raise TooFewRowsError(
         f"Too few rows: {rows} for {counted(flat_count, 'unshrunk coefficient')}, which need at "
         f"least {needed:,}.{factors} Add rows, or keep fewer columns unshrunk."
     )
 
 
-def _forms(reduction: Reduction) -> Iterator[Form]:
-    """The fast form where there is one, then the accurate one."""
-    rows, columns = len(reduction.y), np.count_nonzero(reduction.active)
-    large = rows > 2 and rows * columns > _ALWAYS_SVD
-    if large and (form := by_kernel(reduction.Z, reduction.y, reduction.rss)):
-        yield form
-    yield reduction.svd
-
-
-def _learn_tau(
-    evidence: Evidence, reduction: Reduction, prior: Prior, data: Data | None
-) -> TauPosterior:
-    if not isinstance(prior, Shrinkage):
-        return FixedTau(evidence, 1.0 if isinstance(prior, NormalGamma) else math.inf)
-    if isinstance(prior.tau, float | int):
-        return FixedTau(evidence, prior.tau)
-    if not reduction.total_variance or (evidence.saturated and not reduction.y.any()):
-        return FixedTau(evidence, 0.0)  # nothing to shrink, or nothing to explain
-    if data is not None and not prior.noise_df:
-        refuse_false_exact_fit(evidence.form, reduction, data)
-    if isinstance(prior.tau, str):
-        return FixedTau(evidence, evidence.maximiser())
-    if prior.tau is None:
-        if evidence.decay < 0:
-            return FixedTau(evidence, math.inf)
-        return IntegratedTau(integrate(evidence, UniformShare(reduction.total_variance)))
-    tau_prior = ScipyPrior(prior.tau)
-    if tau_prior.tail + evidence.decay <= 0:
-        return FixedTau(evidence, math.inf)
-    return IntegratedTau(integrate(evidence, tau_prior))
-
-
-def _evidence(
-    form: Form, reduction: Reduction, prior: Prior, observations: Observations
-) -> Evidence:
-    room = observations.used - reduction.flat_count
-    df, prior_squares = prior.noise_df + room, prior.noise_df * (prior.noise_variance or 0.0)
-    constant = math.lgamma(df / 2) + df / 2 * math.log(2) - room / 2 * math.log(2 * math.pi)
-    constant += float(np.log(np.abs(reduction.flat_inverse.diagonal())).sum())
-    if prior.noise_df:
-        constant += prior.noise_df / 2 * math.log(prior_squares / 2)
-        constant -= math.lgamma(prior.noise_df / 2)
-    constant += observations.log_weight_sum / 2
-    return Evidence(form, df, prior_squares, constant)
+def data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
+    """These data, if they are those of the fit. A posterior does not keep its rows."""
+    data = more_data(X, y, weights, post._columns, several=False)
+    if data.columns.names == post.names and len(data.y) == post.rows:
+        solution = post._solution
+        again = post._model.solve(reduced(data, post.prior).first, ratios=solution.learned)
+        mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, solution))
+        same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
+        if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
+            return data
+    raise ValueError(
+        "These are not the data of this fit. Give the X, y and weights that fit was given "
+        "(on the command line, the same files and --weights). For new rows, use predict."
+    )

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 
 from ._columns import Columns, Factor, locate
 from ._linalg import Array
-from ._priors import Prior, Reference, Shrinkage, column_keys
-from ._wording import listing, repeats
+from ._priors import Prior, Reference, ScaledPrior, column_keys
+from ._wording import TooFewRowsError, listing, repeats
 
 _NUMBER_KINDS = "biuf"
 _LABEL_NAME = re.compile(
@@ -50,7 +51,7 @@ def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns
     """Decide how each column is coded, or refuse it."""
     labels = _labels(frame)
     kept = _kept(prior, labels)
-    if isinstance(prior, Shrinkage):
+    if isinstance(prior, ScaledPrior):
         _refuse_row_labels(frame, labels, kept)
     factors = {}
     has_baseline = intercept
@@ -61,13 +62,33 @@ def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns
             factors[j] = Factor(levels, has_reference=j in kept and has_baseline)
             has_baseline |= j in kept
             if not factors[j].coded_levels:
-                raise ValueError(
+                raise TooFewRowsError(
                     f"Column {labels[j]!r} has only the level {levels[0]!r}, so it repeats the "
                     "intercept. Drop it."
                 )
     columns = Columns(len(labels), intercept, labels, factors)
     _refuse_repeats(columns.names)
     return columns
+
+
+def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
+    """The columns, with each factor's levels as a fit to the old rows and these would have them."""
+    frame, factors = _matched(frame, list(columns.inputs)), dict(columns.factors)
+    for j, factor in columns.factors.items():
+        column, old = frame.iloc[:, j], list(factor.levels)
+        seen = column.dropna().unique().tolist()
+        if new := [level for level, code in zip(seen, _codes(seen, old), strict=True) if code < 0]:
+            levels = old + new
+            order = column.cat.categories.tolist() if hasattr(column, "cat") else []
+            if -1 not in (places := _codes(levels, order)):
+                levels = [levels[i] for i in np.argsort(places)]
+            else:
+                numeric = all(isinstance(_level_key(level), float) for level in levels)
+                key: Any = _level_key if numeric else str
+                levels = sorted(levels, key=key) if old == sorted(old, key=key) else levels
+            refuse_two_spellings(levels, columns.inputs[j])
+            factors[j] = Factor(tuple(levels), factor.has_reference)
+    return replace(columns, factors=factors)
 
 
 def encode(frame: pd.DataFrame, columns: Columns) -> Array:
@@ -117,7 +138,7 @@ def _labels(frame: pd.DataFrame) -> list[str]:
 
 
 def _kept(prior: Prior, labels: list[str]) -> set[int]:
-    if isinstance(prior, Shrinkage):
+    if isinstance(prior, ScaledPrior):
         return set(locate(column_keys(prior.keep, "keep"), labels, "keep"))
     return set(range(len(labels))) if isinstance(prior, Reference) else set()
 
@@ -194,15 +215,21 @@ def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
             )
 
 
-def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
-    cells, distinct = column.array.factorize()
-    code_of = {level: code for code, level in enumerate(factor.levels)}
-    known = [code_of.get(value, -1) for value in distinct.tolist()]
+def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
+    """Each value's place among the levels, or −1."""
+    code_of = {level: code for code, level in enumerate(levels)}
+    known = [code_of.get(value, -1) for value in values]
     if -1 in known:
         # A file does not say whether its 1 is the level 1, "1" or "01".
         by_key = {_level_key(level): code for level, code in code_of.items()}
         if len(by_key) == len(code_of):
-            known = [by_key.get(_level_key(value), -1) for value in distinct.tolist()]
+            known = [by_key.get(_level_key(value), -1) for value in values]
+    return known
+
+
+def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
+    cells, distinct = column.array.factorize()
+    known = _codes(distinct.tolist(), factor.levels)
     if -1 in known:
         unseen = column[cells == known.index(-1)]
         raise ValueError(

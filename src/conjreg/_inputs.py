@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._columns import Columns
-from ._linalg import SMALLEST_SQUARE, Array, product, sum_of_squares
+from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from ._priors import Prior
-from ._wording import counted
+from ._wording import TooFewRowsError, counted, listing, repeats
 
 
 class Observations(NamedTuple):
@@ -24,31 +24,95 @@ class Observations(NamedTuple):
     log_weight_sum: float
     mean_inverse_weight: float
 
+    @property
+    def weighted(self) -> bool:
+        return (self.mean_weight, self.mean_inverse_weight) != (1, 1)
+
+    def plus(self, more: "Observations") -> "Observations":
+        used = self.used + more.used
+
+        def pooled(name: str) -> float:
+            return float(getattr(self, name) * self.used + getattr(more, name) * more.used) / used
+
+        return Observations(
+            self.response,
+            used,
+            self.ignored + more.ignored,
+            pooled("mean_weight"),
+            self.log_weight_sum + more.log_weight_sum,
+            pooled("mean_inverse_weight"),
+        )
+
 
 @dataclass(frozen=True)
 class Data:
     """The rows with positive weight. The arrays may be the caller's: never write to them."""
 
     X: Array  # without the intercept's column
-    y: Array
+    y: Array  # a vector or, for several responses, a column for each
     weights: Array | None
     mean: Array  # of X's columns, weighted
     columns: Columns
     row_labels: Sequence[Any]
     observations: Observations
+    responses: Sequence[str] = ()  # their names, if there are several
 
     def design(self) -> Array:
         """H: a copy of X, behind the intercept's column."""
         return self.columns.with_intercept(self.X)
 
 
-def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -> Data:
+def training_data(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool = False
+) -> Data:
+    """With `several`, y is a table of responses."""
+    if not isinstance(prior, Prior):
+        raise ValueError(
+            "prior must be Shrinkage(...), Factors(...), NormalGamma(...) or Reference(); got "
+            f"{prior!r}."
+        )
+    if intercept not in (True, False):
+        raise ValueError(f"intercept must be True or False; got {intercept!r}.")
+
+    def columns_of(X: Any) -> Columns:
+        if isinstance(X, np.ndarray):
+            return Columns(X.shape[1], bool(intercept))
+        from . import _frames
+
+        return _frames.learn_columns(X, prior, bool(intercept))
+
     X = _table(X, "X")
-    if X.ndim == 1:
-        X = X[:, None]
+    return _checked(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
+
+
+def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool) -> Data:
+    """Further rows for a fit. Their `columns` are the fit's, with any new levels added."""
+
+    def columns_of(X: Any) -> Columns:
+        if not columns.factors:
+            return columns
+        from . import _frames
+
+        return _frames.with_new_levels(X, columns)
+
+    X = _like_the_fit(X, columns, "X_more")
+    if len(X) == 1 and np.ndim(y) <= several:  # one row, given as a vector and a number
+        y = (
+            y.to_frame().T.set_axis(getattr(X, "index", [0]))
+            if several and hasattr(y, "iloc")
+            else y
+        )
+        y = y if hasattr(y, "iloc") else np.reshape(y, (1, -1))
+    weights = np.full(len(X), weights) if weights is not None and np.ndim(weights) == 0 else weights
+    return _checked(X, y, weights, columns_of, several)
+
+
+def _checked(
+    X: Any, y: Any, weights: Any, columns_of: Callable[[Any], Columns], several: bool
+) -> Data:
     rows = _row_labels(len(X), {"X": X, "y": y, "weights": weights})
-    response = _name_of(y)
-    y = _vector(y, "y", len(X))
+    response = None if several else _name_of(y)
+    y, responses = _responses(y, len(X)) if several else (_vector(y, "y", len(X)), [])
     given_rows = len(y)
     if weights is not None:
         weights = _weights(weights, rows)
@@ -57,45 +121,38 @@ def training_data(X: Any, y: Any, weights: Any, prior: Prior, intercept: bool) -
             X = X[used] if isinstance(X, np.ndarray) else X.iloc[used]
             y, weights, rows = y[used], weights[used], list(compress(rows, weights))
     if not len(y):
-        raise ValueError("There are no rows to fit: the data are empty, or every weight is zero.")
+        raise TooFewRowsError(
+            "There are no rows to fit: the data are empty, or every weight is zero."
+        )
 
-    if isinstance(X, np.ndarray):
-        columns = Columns(X.shape[1], intercept)
-    else:
+    columns = columns_of(X)
+    if not isinstance(X, np.ndarray):
         from . import _frames
 
-        columns = _frames.learn_columns(X, prior, intercept)
         X = _frames.encode(X, columns)
     if not columns.width:
         raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
-    _finite_mean(y[:, None], None, rows, lambda _: f"y ({response!r})" if response else "y")
-    if sum_of_squares(y) < SMALLEST_SQUARE and y.any():
-        raise ValueError("y has only values too small to square safely. Rescale it.")
+    _check_responses(y.reshape(len(y), -1), responses or [response], rows)
     mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
-    _refuse_response_in_X(X, y, response, columns)
+    _refuse_responses_in_X(X, y.reshape(len(y), -1), responses or [response], columns)
+    observations = observations_of(response, len(y), weights, given_rows - len(y))
+    return Data(X, y, weights, mean, columns, rows, observations, responses)
+
+
+def observations_of(
+    response: str | None, used: int, weights: Array | None, ignored: int
+) -> Observations:
     each = np.ones(1) if weights is None else weights
-    sums = map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
-    observations = Observations(response, len(y), given_rows - len(y), *sums)
-    return Data(X, y, weights, mean, columns, rows, observations)
+    return Observations(
+        response, used, ignored, *map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
+    )
 
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
     """New rows coded as the fit's were, their weights and their labels."""
-    if _library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
-        X = _row_or_column(X, columns)
-    X = _table(X, "X_new")
-    if X.ndim == 1:
-        X = X[:, None] if columns.count == 1 else X[None, :]
-    is_array = isinstance(X, np.ndarray)
-    if is_array and columns.factors:
-        raise ValueError("The fit has factors, so X_new must be a data frame with named columns.")
-    if (is_array or columns.labels is None) and X.shape[1] != columns.count:
-        raise ValueError(
-            f"X_new has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
-            "Give the same columns, without one for the intercept."
-        )
+    X = _like_the_fit(X, columns, "X_new")
     rows = _row_labels(len(X), {"X_new": X, "weights": weights})
-    if not is_array:
+    if not isinstance(X, np.ndarray):
         from . import _frames
 
         X = _frames.encode(X, columns)
@@ -152,6 +209,26 @@ def _table(X: Any, argument: str) -> Any:
     return array
 
 
+def _like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
+    """Rows, or one row, as a table that can have the fit's columns."""
+    if _library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
+        X = _row_or_column(X, columns)
+    X = _table(X, argument)
+    if X.ndim == 1:
+        X = X[:, None] if columns.count == 1 else X[None, :]
+    is_array = isinstance(X, np.ndarray)
+    if is_array and columns.factors:
+        raise ValueError(
+            f"The fit has factors, so {argument} must be a data frame with named columns."
+        )
+    if (is_array or columns.labels is None) and X.shape[1] != columns.count:
+        raise ValueError(
+            f"{argument} has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
+            "Give the same columns, without one for the intercept."
+        )
+    return X
+
+
 def _row_or_column(series: Any, columns: Columns) -> Any:
     """A pandas series is one row, matched by name, unless the fit has a single column."""
     if columns.count == 1 and columns.inputs[0] not in series.index:
@@ -196,13 +273,48 @@ def _vector(values: Any, argument: str, count: int) -> Array:
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
-        raise ValueError(f"{argument} must be one column of numbers; got shape {vector.shape}.")
+        remedy = " For several responses, use fit_many." * (argument == "y" and vector.ndim == 2)
+        raise ValueError(
+            f"{argument} must be one column of numbers; got shape {vector.shape}.{remedy}"
+        )
     if len(vector) != count:
         raise ValueError(
             f"X has {counted(count, 'row')} but {argument} has {counted(len(vector), 'value')}. "
             "Give one for each row, with samples in X's rows and predictors in its columns."
         )
     return vector
+
+
+def _responses(Y: Any, count: int) -> tuple[Array, list[str]]:
+    Y = _table(Y, "Y")
+    if isinstance(Y, np.ndarray):
+        Y = Y[:, None] if Y.ndim == 1 else Y
+        names = [f"y{j}" for j in range(Y.shape[1])]
+    else:
+        from . import _frames
+
+        names = list(map(str, Y.columns.tolist()))
+        Y = _frames.encode(Y, Columns(len(names), False))
+    if repeated := repeats(names):
+        raise ValueError(f"Y has {listing(repeated)} more than once. Rename or drop the repeats.")
+    if len(Y) != count or not names:
+        raise ValueError(
+            f"X has {counted(count, 'row')} but Y has the shape {Y.shape}. Give Y a row for each "
+            "sample, and a column for each response."
+        )
+    return Y, names
+
+
+def _check_responses(Y: Array, names: Sequence[str | None], rows: Sequence[Any]) -> None:
+    def describe(j: int) -> str:
+        return f"y ({names[j]!r})" if names[j] else "y"
+
+    _finite_mean(Y, None, rows, describe)
+    for j in np.flatnonzero(column_squares(Y) < SMALLEST_SQUARE).tolist():
+        if Y[:, j].any():
+            raise ValueError(
+                f"{describe(j)} has only values too small to square safely. Rescale it."
+            )
 
 
 def _weights(values: Any, rows: Sequence[Any]) -> Array:
@@ -251,10 +363,13 @@ def _finite_mean(
     )
 
 
-def _refuse_response_in_X(X: Array, y: Array, response: str | None, columns: Columns) -> None:
-    if columns.labels is not None and response in columns.labels:
-        j = columns.starts[columns.labels.index(response)] - columns.intercept
-        if np.array_equal(X[:, j], y):
+def _refuse_responses_in_X(
+    X: Array, Y: Array, names: Sequence[str | None], columns: Columns
+) -> None:
+    labels = columns.labels or ()
+    for response in sorted(filter(None, set(names).intersection(labels))):
+        j = columns.starts[labels.index(response)] - columns.intercept
+        if np.array_equal(X[:, j], Y[:, names.index(response)]):
             raise ValueError(
                 f"The response {response!r} is also a column of X, and would predict itself. "
                 "Drop it from X."

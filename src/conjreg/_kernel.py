@@ -43,6 +43,10 @@ class Tridiagonal:
     def eigenvalues(self) -> Array:
         return np.asarray(checked(*lapack.dsterf(self.diagonal, self.off_diagonal))[0][::-1])
 
+    @property
+    def scores(self) -> Array:
+        return self.spectrum.scores
+
     @cached_property
     def spectrum(self) -> Spectrum:
         eigenvalues, U = self.eigenvectors()

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from ._columns import Columns
-from ._priors import Prior, Shrinkage
+from ._priors import Prior, ScaledPrior, Shrinkage, searched_for
 from ._solution import Solution
 from ._tau import IntegratedTau
 from ._wording import counted, listing
@@ -17,7 +18,7 @@ _PLAUSIBLE = 2.0
 
 def notes(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
     yield from _on_columns(solution, prior, columns)
-    if _is_exact(solution):
+    if is_exact(solution):
         by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
         yield (
             f"y is fitted exactly{by}, so sigma is 0 and the intervals allow for no noise. If that "
@@ -26,6 +27,7 @@ def notes(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
         return
     if note := boundary_note(solution, prior):
         yield note
+    yield from _on_structure(solution, prior)
     if isinstance(solution.tau, IntegratedTau):
         yield from _on_tau(solution.tau)
     if isinstance(prior, Shrinkage):
@@ -40,8 +42,8 @@ def notes(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
 
 def boundary_note(solution: Solution, prior: Prior) -> str | None:
     """The warning for an evidence that is highest at τ = 0 or τ = ∞."""
-    maximised = isinstance(prior, Shrinkage) and isinstance(prior.tau, str)
-    if not maximised or _is_exact(solution) or not solution.reduction.total_variance:
+    maximised = isinstance(prior, ScaledPrior) and isinstance(prior.tau, str)
+    if not maximised or is_exact(solution) or not solution.reduction.total_variance:
         return None
     limits = {
         0.0: "0, so every shrunk coefficient is exactly 0",
@@ -55,7 +57,7 @@ def boundary_note(solution: Solution, prior: Prior) -> str | None:
     )
 
 
-def _is_exact(solution: Solution) -> bool:
+def is_exact(solution: Solution) -> bool:
     """Whether σ is 0 because y has no residual, and not just because p ≥ n."""
     if solution.tau.nodes.noise.any():
         return False
@@ -63,7 +65,7 @@ def _is_exact(solution: Solution) -> bool:
 
 
 def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
-    reduction = solution.reduction
+    reduction = solution.base
     if reduction.penalty.rotation is not None:
         return
     uninformed = (reduction.scale > 0) & ~reduction.active
@@ -75,6 +77,26 @@ def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[
             yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
     if isinstance(prior, Shrinkage) and not reduction.total_variance:
         yield "No column that varies is shrunk, so the data say nothing about tau."
+
+
+def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
+    if searched := searched_for(prior):
+        yield (
+            f"The result is conditional on {' and '.join(searched)}, as estimated from these "
+            "data. The intervals of coefficients and predictions leave out that uncertainty."
+        )
+    if (ratios := solution.ratios) and not ratios.values.all():
+        gone = listing(compress(ratios.names, ratios.values == 0))
+        yield (
+            f"The evidence is highest with tau = 0 for {gone}, which fixes the coefficients there "
+            "at 0. That overstates what the data show; the default prior does not."
+        )
+    if 0 < solution.factor_count < solution.spectrum.rank:
+        yield (
+            f"Only the first {solution.factor_count:,} of {solution.spectrum.rank:,} principal "
+            "components are used. Any effect of the rest counts as noise, and the intervals of "
+            "X's own coefficients assume that there is none."
+        )
 
 
 def _on_tau(tau: IntegratedTau) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The result of a fit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._columns import Columns, locate
+from ._columns import locate
 from ._distribution import Distribution, Values
-from ._inputs import Observations, new_rows, numbers
+from ._factor_posterior import FactorPosterior
+from ._inputs import new_rows, numbers
+from ._learn import Model
 from ._linalg import Array, Mask
 from ._marginals import Marginals
 from ._noise import noise_distribution
 from ._notes import notes
-from ._priors import Prior, Shrinkage, column_keys
+from ._priors import Prior, column_keys, has_scale
 from ._report import report
 from ._solution import Solution
 from ._tau import FixedTau
@@ -34,13 +36,13 @@ class Posterior:
     It is immutable, keeps no reference to the caller's arrays, and reports in the data's units.
     """
 
-    def __init__(
-        self, solution: Solution, prior: Prior, columns: Columns, observations: Observations
-    ) -> None:
-        self._solution = solution
-        self._prior = prior
-        self._columns = columns
-        self._observations = observations
+    def __init__(self, solution: Solution, model: Model) -> None:
+        self._solution, self._model = solution, model
+        self._prior, self._columns, self._observations = (
+            model.prior,
+            model.columns,
+            model.observations,
+        )
 
     @property
     def prior(self) -> Prior:
@@ -97,6 +99,21 @@ class Posterior:
         return self._solution.tau
 
     @property
+    def group_tau(self) -> "pd.DataFrame | None":
+        """A row for each group or factor with its own τ, or None.
+
+        It has `tau`, the `lower` and `upper` ends of an approximate 95% interval that allows for
+        the ratios' uncertainty, the `ratio` to the common scale, and the number of `columns`.
+        """
+        return self._solution.ratios.table(0.95) if self._solution.ratios else None
+
+    @cached_property
+    def factors(self) -> FactorPosterior | None:
+        """The principal components and their coefficients; None unless the prior is `Factors`."""
+        count = self._solution.factor_count
+        return FactorPosterior(self._solution, self._columns, count) if count else None
+
+    @property
     def df(self) -> float:
         """The degrees of freedom of every T distribution: a' = noise_df + rows − flat terms."""
         return self._solution.evidence.df
@@ -128,15 +145,15 @@ class Posterior:
         A constant column has mean 0 and nothing else.
         """
         table = self.coef.summary(level)
-        if (pinned := self._solution.reduction.pinned).any():
+        if (pinned := self._solution.base.pinned).any():
             table.loc[pinned, table.columns[1:]] = np.nan
         return table
 
     def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
         """Medians and intervals of σ, the effective number of parameters, τ and the signal share.
 
-        The last two are there only under `Shrinkage`. The signal share is τv / (1 + τv): the part
-        of y's variance that the prior expects the shrunk columns to supply.
+        The last two are there only if the prior has a τ. The signal share is τv / (1 + τv): the
+        part of y's variance that the prior expects the shrunk columns to supply.
         """
         import pandas as pd
 
@@ -144,8 +161,8 @@ class Posterior:
         tau = np.array([self.tau.median(), *self.tau.interval(level)])
         finite = np.minimum(tau, solution.evidence.ceiling)
         rows = {}
-        if isinstance(self._prior, Shrinkage):
-            signal = finite * solution.reduction.total_variance
+        if has_scale(self._prior):
+            signal = finite * solution.signal_variance
             rows = {"signal_share": signal / (1 + signal), "tau": tau}
         effective_rank = solution.spectrum.effective_rank(finite)
         rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
@@ -159,15 +176,7 @@ class Posterior:
         by default a new row has the training rows' average noise variance.
         """
         X, weights, labels = new_rows(X_new, weights, self._columns)
-        H = self._columns.with_intercept(X)
-        combinations = self._solution.reduction.combinations(H)
-        if not noise:
-            return Marginals(self._solution, combinations, "regression mean", labels)
-        usual = self._observations.mean_inverse_weight
-        variances = np.full(len(H), usual) if weights is None else 1 / weights
-        return Marginals(
-            self._solution, combinations, "new observation", labels, extra_noise=variances
-        )
+        return self._predict(X, noise, weights, labels)
 
     def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginals:
         """The distribution of Lβ.
@@ -175,22 +184,7 @@ class Posterior:
         L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
         arrays follow the order of `names`; pandas objects are matched by name.
         """
-        names, labels = self._columns.names, getattr(L, "index", None)
-        if hasattr(L, "keys"):
-            named: Any = L
-            positions = locate(column_keys(named.keys(), "L"), names, "L")
-            weights = numbers([named[key] for key in named.keys()], "L").T  # noqa: SIM118
-            matrix = np.zeros((*weights.shape[:-1], len(names)))
-            np.add.at(matrix.T, positions, weights.T)
-        else:
-            matrix = numbers(L, "L")
-        if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
-            raise ValueError(
-                f"L has shape {matrix.shape}, but a contrast needs {counted(len(names), 'weight')}"
-                f": {listing(names)}. Give one for each, or a dict of name: weight."
-            )
-        if not np.isfinite(matrix).all():
-            raise ValueError("L has missing or infinite weights; use 0 to leave a name out.")
+        matrix, labels = self._in_order(L, "L"), getattr(L, "index", None)
         rows = np.array(matrix, ndmin=2)
         return Marginals(
             self._solution,
@@ -199,6 +193,16 @@ class Posterior:
             labels if hasattr(L, "columns") and labels is not None else range(len(rows)),
             single=matrix.ndim == 1,
         )
+
+    def update(self, X_more: Any, y_more: Any, weights: Any = None) -> "Posterior":
+        """The posterior given these rows too, as one `fit` to all of the rows would give it.
+
+        τ and the standardisation are learned again, and a factor may gain levels. `weights` are
+        on the scale of the earlier ones, and must be given if those were.
+        """
+        from ._update import update
+
+        return update(self, X_more, y_more, weights)
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> dict[str, Array]:
         """n exact, independent draws: {"beta": (n, p), "phi": (n,), "tau": (n,)}.
@@ -237,8 +241,8 @@ class Posterior:
                 "as in post.textbook(post.tau.median())."
             )
         if tau is not None:
-            if not isinstance(self._prior, Shrinkage) or not 0 <= tau < math.inf:
-                raise ValueError("tau must be finite and at least 0, and the prior a Shrinkage.")
+            if not has_scale(self._prior) or not 0 <= tau < math.inf:
+                raise ValueError("tau must be finite and at least 0, and the prior must have one.")
             evidence = solution.evidence_for(np.array([tau], dtype=np.float64))
             solution = Solution(solution.reduction, FixedTau(evidence, float(tau)))
         return Textbook(solution, self._columns)
@@ -254,6 +258,39 @@ class Posterior:
 
     def __repr__(self) -> str:
         return report(self, self.summary(), 0.95)
+
+    def _in_order(self, values: Any, argument: str) -> Array:
+        """A number for each coefficient, or rows of them, from an array or by name."""
+        names = self._columns.names
+        if hasattr(values, "keys"):
+            keys = list(values.keys())
+            positions = locate(column_keys(keys, argument), names, argument)
+            weights = numbers([values[key] for key in keys], argument).T
+            matrix = np.zeros((*weights.shape[:-1], len(names)))
+            np.add.at(matrix.T, positions, weights.T)
+        else:
+            matrix = numbers(values, argument)
+        if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
+            raise ValueError(
+                f"{argument} has shape {matrix.shape}, but needs {counted(len(names), 'weight')}: "
+                f"{listing(names)}. Give one for each, or a dict of name: weight."
+            )
+        if not np.isfinite(matrix).all():
+            raise ValueError(
+                f"{argument} has missing or infinite weights; use 0 to leave a name out."
+            )
+        return matrix
+
+    def _predict(
+        self, X: Array, noise: bool, weights: Array | None, labels: Sequence[Any]
+    ) -> Marginals:
+        solution = self._solution
+        combinations = solution.reduction.combinations(self._columns.with_intercept(X))
+        if not noise:
+            return Marginals(solution, combinations, "regression mean", labels)
+        usual = self._observations.mean_inverse_weight
+        variances = np.full(len(X), usual) if weights is None else 1 / weights
+        return Marginals(solution, combinations, "new observation", labels, extra_noise=variances)
 
     @cached_property
     def _coef(self) -> Marginals:

@@ -2,13 +2,15 @@
 b = noise_df × noise_variance; the default a = b = 0 is p(φ) ∝ 1/φ."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Keys = Iterable[str | int] | str | int  # one or several columns, by name or position
 
 
 @runtime_checkable
@@ -32,6 +34,9 @@ class Shrinkage:
         (1/τ is the ridge penalty); "mml" fixes it where the evidence is highest; a frozen
         scipy.stats distribution is its prior.
     keep : names or positions of X's columns that are not shrunk.
+    groups : {name: columns}, or "each" for a group per column. Group g has τ_g = τ r_g; the
+        ratios r are estimated, and the result is conditional on them. A column in several groups
+        has the mean of their τ_g, and those in none form the group "other".
     standardize : c_j is column j's variance if true, and 1 if not. Results are in the columns'
         own units either way.
     noise_df, noise_variance : the weight, in observations, of a prior guess at σ², and that
@@ -42,7 +47,8 @@ class Shrinkage:
     """
 
     tau: float | Literal["mml"] | ContinuousDistribution | None = None
-    keep: Iterable[str | int] | str | int = ()
+    keep: Keys = ()
+    groups: Mapping[str, Keys] | Literal["each"] | None = field(default=None, hash=False)
     _: KW_ONLY
     standardize: bool = True
     noise_df: float = 0
@@ -50,6 +56,46 @@ class Shrinkage:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tau", _checked_tau(self.tau))
+        object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
+        object.__setattr__(self, "groups", _checked_groups(self.groups))
+        _check_noise_prior(self.noise_df, self.noise_variance)
+
+
+@dataclass(frozen=True)
+class Factors:
+    """Regress on principal components of the columns that are not kept, and map back to X.
+
+    Each factor's coefficient has the prior N(0, τ/φ). With all of them, this is `Shrinkage`.
+
+    Parameters
+    ----------
+    k : how many, from the largest down. None takes all; "mml" the number of highest evidence.
+    tau : as in `Shrinkage`, or `math.inf` for flat priors: principal-component regression.
+    per_factor : whether each has its own τ, estimated as those of `Shrinkage`'s groups are.
+    keep, standardize, noise_df, noise_variance : as in `Shrinkage`.
+    """
+
+    k: int | Literal["mml"] | None = None
+    tau: float | Literal["mml"] | ContinuousDistribution | None = None
+    keep: Keys = ()
+    _: KW_ONLY
+    per_factor: bool = False
+    standardize: bool = True
+    noise_df: float = 0
+    noise_variance: float | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.k, Integral) and not isinstance(self.k, bool) and int(self.k) > 0:
+            object.__setattr__(self, "k", int(self.k))
+        elif self.k not in (None, "mml"):
+            raise ValueError(f"k must be a number of factors, None or 'mml'; got {self.k!r}.")
+        if not (isinstance(self.tau, float) and self.tau == math.inf):
+            object.__setattr__(self, "tau", _checked_tau(self.tau))
+        elif self.k == "mml" or self.per_factor:
+            raise ValueError(
+                "With flat priors there is no tau for each factor, and no evidence to choose k by. "
+                "Give a number for k, or let tau be learned."
+            )
         object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
         _check_noise_prior(self.noise_df, self.noise_variance)
 
@@ -96,14 +142,28 @@ class Reference:
     noise_variance: ClassVar[None] = None
 
 
-Prior = Shrinkage | NormalGamma | Reference
+ScaledPrior = Shrinkage | Factors  # those with a τ
+Prior = ScaledPrior | NormalGamma | Reference
+
+
+def has_scale(prior: Prior) -> bool:
+    return isinstance(prior, ScaledPrior) and prior.tau != math.inf
 
 
 def has_tau_prior(prior: Prior) -> bool:
-    return isinstance(prior, Shrinkage) and not isinstance(prior.tau, float | str)
+    return isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float | str)
 
 
-def column_keys(given: Iterable[str | int] | str | int, argument: str) -> tuple[str | int, ...]:
+def searched_for(prior: Prior) -> list[str]:
+    """What a fit estimates beside τ, and then holds fixed."""
+    if isinstance(prior, Factors):
+        return ["the number of factors"] * (prior.k == "mml") + [
+            "the ratios between factors"
+        ] * prior.per_factor
+    return ["the ratios between groups"] if isinstance(prior, Shrinkage) and prior.groups else []
+
+
+def column_keys(given: Keys, argument: str) -> tuple[str | int, ...]:
     """One or several names or positions, as a tuple."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     keys: list[str | int] = []
@@ -115,6 +175,22 @@ def column_keys(given: Iterable[str | int] | str | int, argument: str) -> tuple[
             )
         keys.append(str(key) if isinstance(key, str) else int(key))
     return tuple(keys)
+
+
+def _checked_groups(groups: Any) -> object:
+    if groups is None or (isinstance(groups, str) and groups == "each"):
+        return groups
+    if not isinstance(groups, Mapping):
+        raise ValueError(
+            "groups must be a dict of name: columns, such as {'liver': ['ACBP', 'AOX']}, or "
+            f"'each'; got a {type(groups).__name__}."
+        )
+    checked = {str(name): column_keys(keys, "groups") for name, keys in groups.items()}
+    if len(checked) < len(groups):
+        raise ValueError("Two groups have the same name, once it is made text. Rename one.")
+    if empty := [name for name, keys in checked.items() if not keys]:
+        raise ValueError(f"The group {empty[0]!r} has no columns. Leave it out.")
+    return checked or None
 
 
 def _checked_tau(tau: object) -> object:

@@ -29,7 +29,7 @@ from ._penalty import Penalty
 from ._refine import refine_least_squares
 from ._rows import Rows, compact_rows
 from ._spectrum import Spectrum, by_svd
-from ._wording import listing
+from ._wording import TooFewRowsError, listing
 
 
 @dataclass(frozen=True)
@@ -286,14 +286,14 @@ def _invert(triangle: Array, rounding: Array, penalty: Penalty, columns: Columns
 
     j = int(np.argmax(collinear))
     if penalty.rotation is not None:
-        raise ValueError(
+        raise TooFewRowsError(
             "The data cannot determine the directions in which the precision is zero: X's "
             "columns are collinear there. Give those directions some precision."
         )
     names = [columns.names[i] for i in np.flatnonzero(penalty.flat)]
     partners = [names[i] for i in range(j) if errors[i, j] > 1e-6 * errors[:, j].max()]
     relation = f"is a linear combination of {listing(partners)}" if partners else "is constant"
-    raise ValueError(
+    raise TooFewRowsError(
         f"The unshrunk columns are collinear: {names[j]!r} {relation}, so the data cannot "
         "determine its coefficient. Drop it, or let it be shrunk."
     )

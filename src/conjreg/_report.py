@@ -1,47 +1,84 @@
 """A posterior on one screen, or as a JSON-ready record."""
 
 import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._priors import NormalGamma, Prior, Reference
+from ._priors import Factors, NormalGamma, Prior, Reference
 from ._wording import counted, listing, paragraph, printable, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._many import Posteriors
     from ._posterior import Posterior
 
 _LABEL_WIDTH = 28
 _MOST_KEPT, _MOST_SHRUNK = 10, 8
+MOST_RESPONSES = 25
 
 
-def report(post: "Posterior", table: "pd.DataFrame", level: float) -> str:
-    """`table` is the posterior's summary at this level."""
+def report(
+    post: "Posterior", table: "pd.DataFrame", level: float, further: Sequence[str] = ()
+) -> str:
+    """`table` is the posterior's summary at this level, and `further` lines go below τ's."""
     shrunk = post.shrunk
     hyperparameters = post.hyperparameters(level).rename(index=lambda name: name.replace("_", " "))
-    sections = [
+    return _joined(
         [title(post), *_model(post)],
-        _table(f"{100 * level:g}% intervals", hyperparameters),
-        _coefficients("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
-        _coefficients("Shrunk", "clearest", clearest_first(table[shrunk]), _MOST_SHRUNK),
+        text_table(f"{100 * level:g}% intervals", hyperparameters),
+        *_structure(post, level),
+        further,
+        _leading("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
+        _leading("Shrunk", "clearest", clearest_first(table[shrunk]), _MOST_SHRUNK),
         [paragraph("Note: ", note) for note in post.notes],
-    ]
-    return "\n\n".join("\n".join(section) for section in sections if section)
+    )
+
+
+def report_many(
+    many: "Posteriors", level: float, further: Callable[[int], Mapping[str, float]] = lambda _: {}
+) -> str:
+    """A line for each of the first responses, to which `further` can add columns."""
+    import pandas as pd
+
+    shown, rows = list(islice(many, MOST_RESPONSES)), []
+    for i, post in enumerate(shown):
+        table = post.hyperparameters(level)
+        main = "signal_share" if "signal_share" in table.index else "sigma"
+        row = dict(
+            zip([main.removesuffix("_share"), "lower", "upper"], table.loc[main], strict=True)
+        )
+        rows.append(row | {"sigma": table.loc["sigma", "median"], **further(i)})
+    part = f": first {len(shown)} of {len(many):,}" if len(shown) < len(many) else ""
+    table = pd.DataFrame(rows, [post.response for post in shown])
+    heading = (
+        f"Posteriors for {counted(len(many), 'response')}:{title(shown[0]).rpartition(':')[2]}"
+    )
+    return _joined(
+        [heading, *_model(shown[0])], text_table(f"Medians, {100 * level:g}%{part}", table)
+    )
 
 
 def record(post: "Posterior", table: "pd.DataFrame", level: float) -> dict[str, Any]:
     """Everything in the report, and every coefficient."""
     hyperparameters = json_rows(post.hyperparameters(level).rename_axis("name"))
+    structure = {}
+    if ratios := post._solution.ratios:
+        structure["groups"] = json_rows(ratios.table(level).rename_axis("name"))
+    if post.factors:
+        structure["factors"] = json_rows(post.factors.summary(level).rename_axis("name"))
     return {
         "response": post.response,
         "rows": post.rows,
         "prior": describe(post.prior),
         "df": post.df,
-        "log_evidence": _json_value(post.log_evidence),
+        "log_evidence": json_value(post.log_evidence),
         "level": level,
         **{row.pop("name"): row for row in hyperparameters},
+        **structure,
         "reference_levels": {name: str(first) for name, first in post.reference_levels.items()},
         "coef": json_rows(table.rename_axis("name").assign(shrunk=post.shrunk)),
         "notes": post.notes,
@@ -69,7 +106,9 @@ def describe(prior: Prior) -> str:
     if isinstance(prior, NormalGamma):
         on_beta = "normal-gamma with the given precision"
     else:
-        if prior.tau is None:
+        if prior.tau == math.inf:
+            on_beta = "flat"
+        elif prior.tau is None:
             on_beta = "tau integrated out (uniform signal share)"
         elif isinstance(prior.tau, str):
             on_beta = "tau fixed where the evidence is highest"
@@ -78,6 +117,14 @@ def describe(prior: Prior) -> str:
         else:
             on_beta = f"tau integrated out ({_distribution_name(prior.tau)})"
         on_beta += ", standardised" if prior.standardize else ", not standardised"
+        if isinstance(prior, Factors):
+            count = "the best number of" if prior.k == "mml" else prior.k or "all"
+            each = ", with a ratio for each" * prior.per_factor
+            on_beta = f"{count} principal component{'s' * (count != 1)}{each}; {on_beta}"
+        elif prior.groups:
+            on_beta += ", with a ratio for each " + (
+                "column" if prior.groups == "each" else "group"
+            )
     if not prior.noise_df:
         return on_beta
     return f"{on_beta}; noise variance near {prior.noise_variance:g} on {prior.noise_df:g} df"
@@ -110,13 +157,28 @@ def _model(post: "Posterior") -> list[str]:
     ]
 
 
-def _coefficients(heading: str, choice: str, table: "pd.DataFrame", most: int) -> list[str]:
+def _structure(post: "Posterior", level: float) -> Iterator[list[str]]:
+    if post.factors:
+        table = post.factors.coef.summary(level)
+        yield _leading("Factors", "first", table, _MOST_SHRUNK)
+    if ratios := post._solution.ratios:
+        table = ratios.table(level).sort_values("ratio", ascending=False, kind="stable")
+        yield _leading("Scales", "largest", table, _MOST_SHRUNK)
+
+
+def _joined(*sections: Sequence[str]) -> str:
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _leading(heading: str, choice: str, table: "pd.DataFrame", most: int) -> list[str]:
     if len(table) > most + 2:
         heading, table = f"{heading}: {choice} {most} of {len(table):,}", table.head(most)
-    return _table(heading, table.rename(columns={"prob_positive": "P(>0)"})) if len(table) else []
+    return (
+        text_table(heading, table.rename(columns={"prob_positive": "P(>0)"})) if len(table) else []
+    )
 
 
-def _table(heading: str, table: "pd.DataFrame") -> list[str]:
+def text_table(heading: str, table: "pd.DataFrame") -> list[str]:
     lines = [heading.ljust(_LABEL_WIDTH) + "".join(f"{name:>10}" for name in table.columns)]
     for label, values in zip(table.index, table.to_numpy(), strict=True):
         name = f"  {shortened(label, _LABEL_WIDTH - 2)}"
@@ -126,8 +188,12 @@ def _table(heading: str, table: "pd.DataFrame") -> list[str]:
 
 
 def _cell(value: float, column: str) -> str:
+    if math.isnan(value):
+        return "-"
     if column == "P(>0)":
         return f"{value:.3f}"
+    if column == "columns":
+        return f"{value:,.0f}"
     return f"{value:.4g}" if value == 0 or 0.01 <= abs(value) < 9999.5 else f"{value:.3g}"
 
 
@@ -135,11 +201,11 @@ def json_rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
     """An object for each row, with its index."""
     table = table.reset_index()
     keys = table.columns.tolist()
-    columns = (map(_json_value, table[key].tolist()) for key in keys)
+    columns = (map(json_value, table[key].tolist()) for key in keys)
     return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _json_value(value: object) -> object:
+def json_value(value: object) -> object:
     """JSON has no NaN or infinity. Python's float() and JavaScript's Number() read these back."""
     if not isinstance(value, float) or math.isfinite(value):
         return value

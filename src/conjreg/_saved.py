@@ -5,6 +5,7 @@ specifies it. Any change here needs a new version, and must go on reading the ol
 """
 
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -17,19 +18,28 @@ from numpy.typing import NDArray
 
 from . import __version__
 from ._columns import Columns, Factor
-from ._fit import factorise
 from ._inputs import Observations
+from ._learn import Model
+from ._many import Posteriors
 from ._named_distributions import distribution_named, name_and_parameters
 from ._output import replacing, require_writable
 from ._penalty import Penalty
 from ._posterior import Posterior
-from ._priors import ContinuousDistribution, NormalGamma, Prior, Reference, Shrinkage, column_keys
-from ._reduction import Reduction
+from ._priors import (
+    ContinuousDistribution,
+    Factors,
+    NormalGamma,
+    Prior,
+    Reference,
+    Shrinkage,
+)
+from ._reduction import Reduction, Reductions, Responses
 
-_FORMAT, _VERSION = "conjreg model", 1
+_FORMAT, _VERSION = "conjreg model", 2
 _DESCRIPTION = "conjreg.json"
 
 # Shapes are in terms of p coefficients, k of them flat, and m reduced rows, r = m − k.
+# For several responses, the fields of `Responses` have a further, leading axis of length t.
 _REDUCTION = {
     "Z": "mp",
     "y": "r",
@@ -51,16 +61,24 @@ _MASKS = ("active", "flat")
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def save(post: Posterior, path: str | PathLike[str]) -> None:
+def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
     path = Path(path).expanduser()
     require_writable(path)
-    reduction, columns = post._solution.reduction, post._columns
+    if isinstance(post, Posteriors):
+        reduction, learned, responses = post._reductions.first, post._learned, post.responses
+        stacked = post._reductions.responses._asdict()
+    else:
+        reduction, learned, responses = post._solution.base, [post._solution.learned], None
+        stacked = {}
+    columns = post._columns
     description = {
         "format": _FORMAT,
         "version": _VERSION,
         "written_by": f"conjreg {__version__}",
         "prior": _describe(post.prior),
-        "observations": post._observations._asdict(),
+        "observations": post._model.observations._asdict(),
+        "responses": responses,
+        "ratios": [None if each is None else each.tolist() for each in learned],
         "intercept": columns.intercept,
         "column_count": columns.count,
         "columns": columns.labels,
@@ -69,7 +87,7 @@ def save(post: Posterior, path: str | PathLike[str]) -> None:
             for j, f in columns.factors.items()
         ],
     }
-    arrays = {name: getattr(reduction, name) for name in _REDUCTION}
+    arrays = {name: getattr(reduction, name) for name in _REDUCTION} | stacked
     arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
     if isinstance(post.prior, NormalGamma):
         arrays |= {"prior_precision": post.prior.precision, "prior_mean": post.prior.mean}
@@ -82,8 +100,10 @@ def save(post: Posterior, path: str | PathLike[str]) -> None:
                     np.save(member, values, allow_pickle=False)
 
 
-def load(path: str | PathLike[str]) -> Posterior:
-    """The posterior that `Posterior.save` or `conjreg fit --save` wrote. No code in it is run.
+def load(path: str | PathLike[str]) -> Any:
+    """What `save` or `conjreg fit --save` wrote: a `Posterior`, or the `Posteriors` of several.
+
+    No code in the file is run.
 
     Raises
     ------
@@ -139,18 +159,23 @@ def _describe(prior: Prior) -> dict[str, Any]:
     if isinstance(tau, ContinuousDistribution):
         name, arguments, keywords = name_and_parameters(tau)
         tau = {"name": name, "arguments": arguments, "keywords": keywords}
-    keep, standardize = column_keys(prior.keep, "keep"), bool(prior.standardize)
-    return {"kind": "Shrinkage", "tau": tau, "keep": keep, "standardize": standardize, **noise}
+    scaled = {"tau": tau, "keep": prior.keep, "standardize": bool(prior.standardize), **noise}
+    if isinstance(prior, Shrinkage):
+        return {"kind": "Shrinkage", "groups": prior.groups, **scaled}
+    scaled["tau"] = "inf" if tau == math.inf else tau
+    return {"kind": "Factors", "k": prior.k, "per_factor": bool(prior.per_factor), **scaled}
 
 
 def _prior(description: Mapping[str, Any], arrays: Arrays) -> Prior:
     fields = dict(description)
-    kind = {"Reference": Reference, "NormalGamma": NormalGamma, "Shrinkage": Shrinkage}
+    kind = {each.__name__: each for each in (Reference, NormalGamma, Shrinkage, Factors)}
     build = kind[fields.pop("kind")]
     if build is NormalGamma:
         fields |= {"precision": arrays["prior_precision"], "mean": arrays["prior_mean"]}
     if isinstance(fields.get("tau"), dict):
         fields["tau"] = distribution_named(**fields["tau"])
+    elif fields.get("tau") == "inf":
+        fields["tau"] = math.inf
     prior: Prior = build(**fields)
     return prior
 
@@ -166,7 +191,7 @@ def _arrays(archive: zipfile.ZipFile) -> Arrays:
     return arrays
 
 
-def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior:
+def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Posteriors:
     factors = {
         each["column"]: Factor(tuple(each["levels"]), each["has_reference"])
         for each in description["factors"]
@@ -174,8 +199,15 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior:
     count, intercept = description["column_count"], description["intercept"]
     columns = Columns(count, intercept, description["columns"], factors)
     k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
-    sizes = {"p": columns.width, "k": k, "m": m, "r": m - k}
-    if columns.labels is not None and len(columns.labels) != count:
+    names = description.get("responses")  # version 1 has neither these nor ratios
+    learned = [
+        None if each is None else np.array(each, dtype=np.float64)
+        for each in description.get("ratios", [None])
+    ]
+    sizes = {"p": columns.width, "k": k, "m": m, "r": m - k, "t": len(learned)}
+    if (columns.labels is not None and len(columns.labels) != count) or len(names or [0]) != len(
+        learned
+    ):
         raise ValueError("the names do not match the columns")
 
     def fields(shapes: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
@@ -193,6 +225,14 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior:
     parts = fields(present, "penalty_")
     penalty = Penalty(precision=parts.pop("precision", None), **parts)
     prior = _prior(description["prior"], arrays)
-    observations = Observations(**description["observations"])
-    solution = factorise(Reduction(penalty, **fields(_REDUCTION)), prior, observations)
-    return Posterior(solution, prior, columns, observations)
+    model = Model(prior, columns, Observations(**description["observations"]))
+    if names is None:
+        return Posterior(
+            model.solve(Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
+        )
+    responses = Responses(**fields({name: "t" + _REDUCTION[name] for name in Responses._fields}))
+    shared = fields(
+        {name: _REDUCTION[name] for name in _REDUCTION if name not in Responses._fields}
+    )
+    first = Reduction(penalty, **shared, **responses.fields(0))
+    return Posteriors(Reductions(first, responses), model, names, learned=learned)

@@ -6,7 +6,7 @@ only after it reproduces the full rule on the combinations that are most sensiti
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -33,7 +33,7 @@ class SmallRules:
 
     def __init__(self, solution: Solution, grid: Grid) -> None:
         self._solution, self._full = solution, grid.nodes
-        self._untried, self._rules = _gauss_rules(grid), list[Nodes]()
+        self._untried, self._rules = gauss_rules(grid, _SIZES), list[Nodes]()
         self._last = 0
         self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
         points = stdtrit(solution.evidence.df, [q for _, q in _PROBES])
@@ -76,19 +76,19 @@ class SmallRules:
         return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
 
 
-def _gauss_rules(grid: Grid) -> Iterator[Nodes]:
+def gauss_rules(grid: Grid, sizes: Sequence[int]) -> Iterator[Nodes]:
     """Gauss rules of growing size for the grid's own weights, by the Lanczos recurrence."""
     variable = np.tanh(grid.width * np.sinh(grid.u) / _REACH)
-    basis = np.zeros((_SIZES[-1] + 1, grid.size))
+    basis = np.zeros((sizes[-1] + 1, grid.size))
     basis[0] = np.sqrt(grid.nodes.weight)
-    diagonal, off_diagonal = np.zeros((2, _SIZES[-1]))
-    for size in range(1, _SIZES[-1] + 1):
+    diagonal, off_diagonal = np.zeros((2, sizes[-1]))
+    for size in range(1, sizes[-1] + 1):
         known, vector = basis[:size], variable * basis[size - 1]
         overlaps = product(known, vector)
         vector -= product(known.T, overlaps)
         vector -= product(known.T, product(known, vector))
         diagonal[size - 1], off_diagonal[size - 1] = overlaps[-1], math.sqrt(sum_of_squares(vector))
-        if size in _SIZES:
+        if size in sizes:
             points, vectors = checked(*lapack.dstev(diagonal[:size], off_diagonal[: size - 1]))
             t = grid.peak + _REACH * np.arctanh(points.clip(-1 + 1e-15, 1 - 1e-15))
             yield grid.evidence.nodes(grid.prior.tau(t), vectors[0] ** 2)

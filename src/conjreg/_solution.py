@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ._combinations import Combinations
+from ._components import Components
 from ._evidence import Evidence, Nodes
 from ._linalg import ROUTE_TOLERANCE, Array, Index, Mask, blocks, column_squares, product
+from ._ratios import Ratios
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
 from ._tau import IntegratedTau, TauPosterior
@@ -29,6 +31,35 @@ class Parts(NamedTuple):
 class Solution:
     reduction: Reduction
     tau: TauPosterior
+    ratios: Ratios | None = None  # of groups, or of factors that each have a τ
+
+    @property
+    def base(self) -> Reduction:
+        """The reduction before any ratios were applied."""
+        return self.ratios.base if self.ratios else self.reduction
+
+    @property
+    def factor_count(self) -> int:
+        form = self.evidence.form
+        return form.count if isinstance(form, Components) else 0
+
+    @property
+    def learned(self) -> Array | None:
+        """The ratios of the groups or of the factors in use, which spare a search for them."""
+        if self.ratios:
+            return self.ratios.values
+        return np.ones(self.factor_count) if self.factor_count else None
+
+    @property
+    def signal_variance(self) -> float:
+        """The variance that the prior expects the shrunk columns to give y, in units of τσ²."""
+        if self.ratios:
+            return self.ratios.variance
+        if not self.factor_count:
+            return self.reduction.total_variance
+        eigenvalues = self.spectrum.eigenvalues
+        share = eigenvalues[: self.factor_count].sum() / eigenvalues.sum()
+        return self.reduction.total_variance * float(share)
 
     @property
     def evidence(self) -> Evidence:
@@ -91,7 +122,9 @@ class Solution:
                 rest = directions - self.spectrum.expand(seen[close[part]])
                 rest -= self.spectrum.expand(self.spectrum.coordinates(rest))
                 unseen[close[part]] = column_squares(rest.T)
-        return Parts(column_squares(combinations.flat[rows].T), seen, unseen)
+        return Parts(
+            column_squares(combinations.flat[rows].T), seen, unseen * self.spectrum.unseen_ratio
+        )
 
     def conditionals(self, parts: Parts, nodes: Nodes) -> tuple[Array, Array]:
         """Each combination's T location (less its offset) and squared scale: a row a node."""
@@ -133,7 +166,9 @@ class Solution:
         corrected along the directions that the data inform.
         """
         posterior_sd = np.sqrt(nodes.noise[:, None] * self.spectrum.variances(nodes.tau))
-        prior_sd = np.sqrt(nodes.signal[:, None]) * (not self.sees_everything)
+        prior_sd = np.sqrt(
+            nodes.signal[:, None] * self.spectrum.unseen_ratio * (not self.sees_everything)
+        )
         correction = (posterior_sd - prior_sd) * self.spectrum.coordinates(white)
         result = self.spectrum.expand(mean + correction)
         result += prior_sd * white

@@ -40,6 +40,10 @@ class Form(Protocol):
         """d², descending."""
 
     @property
+    def scores(self) -> Array:
+        """z = U'y."""
+
+    @property
     def squared(self) -> bool:
         """Whether it was reached through ZZ', which squares the condition number."""
 
@@ -77,6 +81,8 @@ class Spectrum:
     rss: float
     rows: Array
     mixing: Array | None = None
+    left: Array | None = None  # U, unless `mixing` holds it
+    unseen_ratio: float = 1.0  # the prior variance of directions outside V, in units of τ/φ
 
     @property
     def rank(self) -> int:
@@ -99,6 +105,17 @@ class Spectrum:
     @property
     def spectrum(self) -> "Spectrum":
         return self
+
+    def of_responses(self, y: Array) -> tuple[Array, Array]:
+        """The scores of each row of y, and the sum of squares that they leave."""
+        U = self.left
+        if self.mixing is not None:
+            U = self.mixing[len(self.mixing) - y.shape[1] :] * np.sqrt(self.eigenvalues)
+        assert U is not None
+        scores = product(y, U)
+        if self.rank == y.shape[1]:
+            return scores, np.zeros(len(y))
+        return scores, column_squares((y - product(scores, U.T)).T)
 
     def terms(self, tau: Array) -> tuple[Array, Array]:
         signal = tau[:, None] * self.eigenvalues
@@ -146,7 +163,8 @@ def by_svd(Z: Array, y: Array, rss: float, rounding: Array) -> Spectrum:
     active = rounding > 0
     matrix, rounding = Z[len(Z) - len(y) :, active], rounding[active]
     if not matrix.size:
-        return Spectrum(np.empty(0), np.empty(0), rss + sum_of_squares(y), Z[:0].copy())
+        rss, left = rss + sum_of_squares(y), np.empty((len(y), 0))
+        return Spectrum(np.empty(0), np.empty(0), rss, Z[:0].copy(), left=left)
 
     squares = column_squares(matrix)
     graded = squares.max() > _GRADED**2 * squares.min()
@@ -161,7 +179,7 @@ def by_svd(Z: Array, y: Array, rss: float, rounding: Array) -> Spectrum:
         rss += sum_of_squares(y - product(U, scores))
     rows = np.zeros((len(d), Z.shape[1]))
     rows[:, active] = Vt
-    return Spectrum(d * d, scores, rss, rows)
+    return Spectrum(d * d, scores, rss, rows, left=U)
 
 
 def _svd(matrix: Array) -> tuple[Array, Array, Array]:

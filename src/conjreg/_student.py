@@ -1,4 +1,4 @@
-"""Many mixtures of T distributions that share their weights and degrees of freedom."""
+"""Many mixtures of T distributions that share their degrees of freedom."""
 
 import math
 from dataclasses import dataclass
@@ -51,9 +51,14 @@ def quick_cdf(df: float, z: Array) -> Array:
     return _from_table(df, z)[0] if df >= _TABLE_DF else np.asarray(special.stdtr(df, z))
 
 
+def mix(values: Array, weight: Array) -> Array:
+    """Each column's weighted sum. The weights are shared, or have a column for each."""
+    return product(values.T, weight) if weight.ndim == 1 else np.einsum("ij,ij->j", values, weight)
+
+
 @dataclass(frozen=True)
 class StudentMixtures:
-    """Column j is the mixture Σ_t weight_t T_df(location_tj, scale_tj²).
+    """Column j is the mixture Σ_t weight_t(j) T_df(location_tj, scale_tj²).
 
     With `tabulated`, the T distribution's CDF comes from a table: twenty times faster than
     SciPy's, and within 1e-10 of it, which suits everything but far tails.
@@ -67,13 +72,14 @@ class StudentMixtures:
 
     def take(self, which: Index) -> "StudentMixtures":
         location, inverse_scale = self.location.take(which, 1), self.inverse_scale.take(which, 1)
-        return StudentMixtures(self.df, self.weight, location, inverse_scale, self.tabulated)
+        weight = self.weight if self.weight.ndim == 1 else self.weight.take(which, 1)
+        return StudentMixtures(self.df, weight, location, inverse_scale, self.tabulated)
 
     def tail(self, x: Array, upper: bool = False) -> Array:
         """The probability below x, or above it."""
         z = (self.location - x if upper else x - self.location) * self.inverse_scale
         cdf = quick_cdf(self.df, z) if self.tabulated else special.stdtr(self.df, z)
-        return product(cdf.T, self.weight)
+        return mix(cdf, self.weight)
 
     def logpdf(self, x: Array) -> Array:
         densities = _log_density(self.df, (x - self.location) * self.inverse_scale)
@@ -85,7 +91,7 @@ class StudentMixtures:
         if len(self.weight) == 1:
             return np.asarray(each[0])
         # A T with the mixture's second moment is a first guess good to about two digits.
-        second_moment = product((1 / self.inverse_scale**2 + self.location**2).T, self.weight)
+        second_moment = mix(1 / self.inverse_scale**2 + self.location**2, self.weight)
         guess = standard * np.sqrt(second_moment)
         tolerance = 1e-4 if self._uses_table else 1e-6
         return invert_cdf(self._cdf_and_pdf, q, guess, each.min(0), each.max(0), tolerance)
@@ -103,4 +109,4 @@ class StudentMixtures:
         else:
             cdf, pdf = special.stdtr(self.df, z), np.exp(_log_density(self.df, z))
         pdf *= some.inverse_scale
-        return product(cdf.T, self.weight), product(pdf.T, self.weight)
+        return mix(cdf, some.weight), mix(pdf, some.weight)

@@ -70,3 +70,7 @@ class ScipyPrior:
 
 
 TauPrior = UniformShare | ScipyPrior
+
+
+def tau_prior(given: ContinuousDistribution | None, total_variance: float) -> TauPrior:
+    return UniformShare(total_variance) if given is None else ScipyPrior(given)

@@ -48,6 +48,11 @@ class Textbook:
     @property
     def precision(self) -> Array:
         """B = C + H'WH. It is p × p, and is built each time it is asked for."""
+        if self._solution.factor_count:
+            raise ValueError(
+                "Under Factors, X's own coefficients have no precision matrix. That of the "
+                "factors' is diagonal: see post.factors.summary."
+            )
         reduction = self._solution.reduction
         scale, rotation = reduction.scale, reduction.penalty.rotation
         inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)

@@ -9,6 +9,10 @@ from difflib import get_close_matches
 log = logging.getLogger("conjreg")
 
 
+class TooFewRowsError(ValueError):
+    """The rows cannot determine the model, though they might with others added."""
+
+
 def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str] = repr) -> str:
     """The first few items, quoted by default, and how many more there are."""
     every = list(items)

@@ -1,20 +1,28 @@
 """conjreg as a scikit-learn regressor. Needs the sklearn extra."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from ._extras import require
 
 require("sklearn", "conjreg.sklearn")
 
-from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa: E402
+from sklearn.exceptions import NotFittedError  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 from ._fit import fit  # noqa: E402
+from ._frames import as_pandas  # noqa: E402
 from ._linalg import Array  # noqa: E402
-from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Prior, Shrinkage  # noqa: E402
+from ._many import Posteriors, fit_many  # noqa: E402
+from ._marginals import Marginals  # noqa: E402
+from ._posterior import Posterior  # noqa: E402
+from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Keys, Prior, Shrinkage  # noqa: E402
+from ._wording import TooFewRowsError  # noqa: E402
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "ConjugateRegressor"]
 
@@ -24,13 +32,13 @@ EXPECTED_FAILED_CHECKS = {
 }
 
 
-class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Bayesian ridge regression with the penalty integrated out: `conjreg.fit` as an estimator.
 
     Parameters
     ----------
-    tau, keep, standardize, noise_df, noise_variance : as in `conjreg.Shrinkage`.
-    prior : any prior of conjreg's, instead of those five.
+    tau, keep, groups, standardize, noise_df, noise_variance : as in `conjreg.Shrinkage`.
+    prior : any prior of conjreg's, such as `conjreg.Factors`, instead of those.
     fit_intercept : whether to add an intercept.
 
     Attributes
@@ -38,6 +46,8 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     coef_ : the posterior means, in the columns' own units. A factor has one for each coded level.
     intercept_ : its posterior mean, or 0 without one.
     posterior_ : the `conjreg.Posterior`, which has the intervals.
+        If y has a column for each of several responses, it is a `conjreg.Posteriors`, and the two
+        above have a row for each.
     n_features_in_, feature_names_in_ : as in every estimator.
 
     >>> model = ConjugateRegressor(tau=10).fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8])
@@ -48,7 +58,8 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         tau: float | Literal["mml"] | ContinuousDistribution | None = None,
-        keep: Iterable[str | int] | str | int = (),
+        keep: Keys = (),
+        groups: Mapping[str, Keys] | Literal["each"] | None = None,
         *,
         standardize: bool = True,
         noise_df: float = 0,
@@ -58,6 +69,7 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.tau = tau
         self.keep = keep
+        self.groups = groups
         self.standardize = standardize
         self.noise_df = noise_df
         self.noise_variance = noise_variance
@@ -66,9 +78,48 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` holds precisions, not repeat counts."""
+        self.__dict__.pop("_waiting", None)
+        return self._fit(*self._rows(X, y, sample_weight, reset=True, fewest=2))
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one `fit` to all of them, however they were split.
+
+        The first rows wait, and the estimator stays unfitted, until they determine the model.
+        """
+        first = not hasattr(self, "posterior_")
+        X, y, weights = self._rows(
+            X, y, sample_weight, reset=first and not hasattr(self, "_waiting")
+        )
+        if not first:
+            return self._keep(self.posterior_.update(X, y, weights))
+        rows = X, y, weights
+        if hasattr(self, "_waiting"):
+            X, y, weights = rows = tuple(map(_stacked, self._waiting, rows))
+        try:
+            self._fit(X, _by_position(y, X), _by_position(weights, X))
+        except TooFewRowsError:
+            self._waiting: tuple[Any, ...] = deepcopy(rows)
+        else:
+            self.__dict__.pop("_waiting", None)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The predictive mean and, if asked, the sd of a new observation, noise included."""
+        if hasattr(self, "_waiting"):
+            raise NotFittedError("The rows so far are too few to determine the model. Add more.")
+        check_is_fitted(self)
+        predictive = self.posterior_.predict(self._validated(X, reset=False))
+        centre = predictive._centre()[0] if isinstance(predictive, Marginals) else predictive.mean()
+        return (centre, predictive.std()) if return_std else centre
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "posterior_")
+
+    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
         prior: Prior = Shrinkage(
             self.tau,
             self.keep,
+            self.groups,
             standardize=self.standardize,
             noise_df=self.noise_df,
             noise_variance=self.noise_variance,
@@ -77,35 +128,38 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if prior != DEFAULT_PRIOR:
                 raise ValueError("Give either prior, or tau, keep and the like; not both.")
             prior = self.prior
+        self._keep(
+            (fit_many if np.shape(y)[1:] not in [(), (1,)] else fit)(
+                X, y, prior, self.fit_intercept, weights
+            )
+        )
+        if _is_named(X):  # scikit-learn's own pass over the names would add a third to a wide fit
+            self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
+            self.n_features_in_ = len(self.feature_names_in_)
+        return self
+
+    def _keep(self, posterior: Posterior | Posteriors) -> Self:
+        self.posterior_ = posterior
+        centre = (
+            posterior.coef._centre()[0] if isinstance(posterior, Posterior) else posterior.coef_mean
+        )
+        self.intercept_ = centre[..., 0][()] if self.fit_intercept else 0.0
+        self.coef_ = centre[..., 1:] if self.fit_intercept else centre
+        return self
+
+    def _rows(self, X: Any, y: Any, weights: Any, reset: bool, fewest: int = 1) -> tuple[Any, ...]:
         if y is None:
             raise ValueError(
                 "ConjugateRegressor requires y to be passed, but the target y is None."
             )
-        is_named = _is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
-        if not is_named:
-            X = self._validated(X, reset=True)
-        y = y if getattr(y, "ndim", 0) == 1 else column_or_1d(y, warn=True)
-        if np.isscalar(sample_weight):
-            sample_weight = np.full(len(y), sample_weight)
-        self.posterior_ = fit(
-            X, _by_position(y, X), prior, self.fit_intercept, _by_position(sample_weight, X)
-        )
-        if is_named:  # scikit-learn's own pass over the names would add a third to a wide fit
-            self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
-            self.n_features_in_ = len(self.feature_names_in_)
-        centre, _ = self.posterior_.coef._centre()
-        self.intercept_ = float(centre[0]) if self.fit_intercept else 0.0
-        self.coef_ = centre[1:] if self.fit_intercept else centre
-        return self
+        if not (reset and _is_named(X)):
+            X = self._validated(X, reset, fewest)
+        y = y if hasattr(y, "ndim") or _is_frame(y) else np.asarray(y)
+        if np.isscalar(weights):
+            weights = np.full(len(y), weights)
+        return X, _by_position(y, X), _by_position(weights, X)
 
-    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The predictive mean and, if asked, the sd of a new observation, noise included."""
-        check_is_fitted(self)
-        predictive = self.posterior_.predict(self._validated(X, reset=False))
-        centre, _ = predictive._centre()
-        return (centre, predictive.std()) if return_std else centre
-
-    def _validated(self, X: Any, reset: bool) -> Any:
+    def _validated(self, X: Any, reset: bool, fewest: int = 1) -> Any:
         """Frames stay frames, for their factors. conjreg itself looks for missing values."""
         return validate_data(
             self,
@@ -113,12 +167,24 @@ class ConjugateRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             reset=reset,
             skip_check_array=_is_frame(X),
             ensure_all_finite=False,
-            ensure_min_samples=2 if reset else 1,
+            ensure_min_samples=fewest,
         )
 
 
 def _is_frame(X: Any) -> bool:
     return hasattr(X, "columns")
+
+
+def _is_named(X: Any) -> bool:
+    return _is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
+
+
+def _stacked(first: Any, second: Any) -> Any:
+    if (first is None) != (second is None):
+        raise ValueError("Give sample_weight to every call of partial_fit, or to none.")
+    if _is_frame(first):
+        return pd.concat([as_pandas(first), as_pandas(second)], ignore_index=True)
+    return None if first is None else np.concatenate([first, second])
 
 
 def _by_position(values: Any, X: Any) -> Any:

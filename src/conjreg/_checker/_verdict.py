@@ -24,9 +24,16 @@ _COLUMNS = ["family", "error", "detectable", "ess", "z", "p_value", "failed"]
 _NO_TESTS = pd.DataFrame(columns=_INDEX + _COLUMNS)
 # Where chains mix badly, standard errors are doubtful, and a failure needs this much more evidence.
 _CAUTION = 1e-3
+_CONDITIONAL = (
+    "This fit is conditional on the estimated ratios between groups. It is not the full posterior, "
+    "so draws from the full model cannot be held to it. If the sampler fixed the ratios at those "
+    "estimates, say so with given_ratios=True (--given-ratios)."
+)
 
 
-def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
+def check(
+    draws: Any, post: Posterior, alpha: float = 0.01, *, given_ratios: bool = False
+) -> "Check":
     """Test whether draws, from any sampler, come from an exact posterior.
 
     Parameters
@@ -37,6 +44,8 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
         variable of its own. Leave out the warm-up, and keep each chain in order.
     post : the result of `fit`, for the same data and prior.
     alpha : the greatest chance, over all tests together, that right draws fail.
+    given_ratios : whether the sampler held the groups' ratios at `post.group_tau["ratio"]`. A fit
+        with groups is conditional on them, so without this the verdict is "inconclusive".
 
     >>> import conjreg as cr
     >>> X, y = cr.data.nutrimouse()
@@ -52,6 +61,11 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must be between 0 and 1, such as 0.01; got {alpha}.")
     solution, names = post._solution, post.names
+    if solution.factor_count:
+        raise ValueError(
+            "A fit under Factors cannot be checked in X's own coefficients. Fit to "
+            "post.factors.scores(X) with Shrinkage(standardize=False), and check that."
+        )
     solution.require_density()
     arrays = as_draws(draws, names, with_tau=solution.integrates_tau)
     fixed = solution.fixed
@@ -61,6 +75,8 @@ def check(draws: Any, post: Posterior, alpha: float = 0.01) -> "Check":
 
     if found := list(_defects.impossible(arrays, names, fixed, solution.reduction.baseline)):
         return result("fail", found, _NO_TESTS)
+    if solution.ratios and not (solution.ratios.maximised or given_ratios):
+        return result("inconclusive", [_CONDITIONAL], _NO_TESTS)
     if found := list(_defects.too_few(arrays)):
         return result("inconclusive", found, _NO_TESTS)
 

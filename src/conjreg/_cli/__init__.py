@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from .._wording import log, printable
-from ._options import parser
+from ._options import parse
 
 
 def run() -> int:
@@ -23,19 +23,20 @@ def run() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = parser().parse_args(argv)
+    options = parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from . import _commands
+        from . import _commands, _model_commands
         from ._results import check_outputs
 
         check_outputs(options)
         with _notes_on_standard_error(), warnings.catch_warnings():
-            if options.command == "fit":
+            if options.command in ("fit", "update"):
                 warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
             warnings.showwarning = lambda message, *_: log.warning(message)
-            status: int = getattr(_commands, options.command)(options)
+            home = _commands if hasattr(_commands, options.command) else _model_commands
+            status: int = getattr(home, options.command)(options)
         sys.stdout.flush()
     except (ValueError, MemoryError, ImportError) as error:
         print(

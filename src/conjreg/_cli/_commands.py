@@ -1,4 +1,4 @@
-"""What the commands do. Each prints its result and returns the exit status."""
+"""The commands that start from data. Each prints its result and returns the exit status."""
 
 import sys
 import warnings
@@ -7,24 +7,22 @@ from contextlib import redirect_stdout, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 import conjreg
 
 from .._extras import require
+from .._fit import fit_data
+from .._inputs import training_data
+from .._many import fit_many_data
 from .._priors import Shrinkage, has_tau_prior
-from .._report import json_rows, record, report
-from .._wording import counted, log, printable
-from ._new_samples import new_samples
+from .._report import json_rows
+from .._wording import log
+from ._present import present
 from ._regression import regression
 from ._results import (
-    as_csv,
     as_json,
     figure_writer,
     print_table,
-    table_writer,
     write,
 )
 
@@ -36,8 +34,9 @@ def demo(options: Namespace) -> int:
     if options.files:
         return _write_practice_files(options.files)
     X, y = conjreg.data.nutrimouse()
-    post = conjreg.fit(X, y, Shrinkage(keep=["genotype", "diet"]))
-    return _present(post, options, {"X": X, "y": y})
+    prior = Shrinkage(keep=["genotype", "diet"])
+    data = training_data(X, y, None, prior, intercept=True)
+    return present(fit_data(data, prior), options, data)
 
 
 def fit(options: Namespace) -> int:
@@ -45,44 +44,10 @@ def fit(options: Namespace) -> int:
     rows, columns = arguments["X"].shape
     if rows * columns * min(rows, columns) > _LONG_FIT:
         log.info(f"fitting {rows:,} rows and {columns:,} columns ...")
-    post = conjreg.fit(**arguments)
-    return _present(post, options, {name: arguments[name] for name in ("X", "y", "weights")})
-
-
-def show(options: Namespace) -> int:
-    return _present(conjreg.load(options.model), options, {})
-
-
-def predict(options: Namespace) -> int:
-    post = conjreg.load(options.model)
-    X, weights, observed, labels = new_samples(options, post)
-    table = post.predict(X, options.noise, weights).summary(options.level).set_axis(labels)
-    kind = "new observation" if options.noise else "regression mean"
-    if observed is not None:
-        table["observed"] = y = observed.to_numpy()
-        if options.noise and (known := int(np.isfinite(y).sum())):
-            inside = np.count_nonzero((table["lower"] <= y) & (y <= table["upper"]))
-            log.info(f"the intervals cover {inside:,} of {counted(known, 'observed value')}.")
-
-    def render(form: str) -> str:
-        if form == "csv":
-            return as_csv(table.assign(level=options.level, interval=kind))
-        about = {"response": post.response, "interval": kind, "level": options.level}
-        return as_json(about | {"predictions": json_rows(table.rename_axis("id"))})
-
-    def draw() -> Any:
-        if observed is None or not options.noise:
-            raise ValueError(
-                f"--plot compares predictions with the observed {post.response or 'y'!r}: it needs "
-                "that column, and intervals that include the noise."
-            )
-        rows = [each if each is None else each.set_axis(labels) for each in (X, observed, weights)]
-        return conjreg.plot.predictions(post, *rows, level=options.level).figure
-
-    write([(options.out, table_writer(render)), (options.plot, figure_writer(draw))])
-    if options.form or not options.out:
-        print_table(render(options.form or "csv"))
-    return 0
+    data = training_data(**arguments, several=arguments["y"].ndim == 2)
+    return present(
+        (fit_many_data if data.responses else fit_data)(data, arguments["prior"]), options, data
+    )
 
 
 def sample(options: Namespace) -> int:
@@ -96,12 +61,16 @@ def sample(options: Namespace) -> int:
     # PyMC's progress bar writes to standard output, and the verdict is printed below.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The chains have not converged")
+        names = [name for name in ("beta", "phi", "tau", "group_tau") if name in model.named_vars]
         settings = options.draws, options.chains, options.seed
-        draws = models.sample(
-            model, *settings, log_likelihood=bool(options.out), var_names=["beta", "phi", "tau"]
-        )
+        draws = models.sample(model, *settings, log_likelihood=bool(options.out), var_names=names)
     write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))])
-    result = conjreg.check(draws, post)
+    if "group_tau" in names:
+        print(
+            draws.attrs["convergence"], "No check: with groups there is no closed form.", sep="\n\n"
+        )
+        return _STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
+    result = conjreg.check(draws, post, given_ratios=True)
     print(draws.attrs["convergence"], result, sep="\n\n")
     return _STATUS["inconclusive" if result and not draws.attrs["converged"] else result.verdict]
 
@@ -111,7 +80,7 @@ def check(options: Namespace) -> int:
 
     post = conjreg.fit(**regression(options))
     draws = read_draws(options.draws, Roles(dict(options.rename), post._solution.integrates_tau))
-    result = conjreg.check(draws, post, options.alpha)
+    result = conjreg.check(draws, post, options.alpha, given_ratios=options.given_ratios)
     if options.json:
         tests = json_rows(result.table)
         print_table(
@@ -124,34 +93,6 @@ def check(options: Namespace) -> int:
     else:
         write([(options.plot, figure_writer(lambda: result.plot()[0, 0].figure))])
     return _STATUS[result.verdict]
-
-
-def _present(post: conjreg.Posterior, options: Namespace, training: dict[str, Any]) -> int:
-    table = post.summary(options.level)
-
-    def render(form: str) -> str:
-        if form == "json":
-            return as_json(record(post, table, options.level))
-        return as_csv(table.rename_axis("name").assign(shrunk=post.shrunk, level=options.level))
-
-    def draw() -> Any:
-        return conjreg.plot.overview(post, **training, level=options.level)[0].figure
-
-    save = getattr(options, "save", None)
-    write(
-        [
-            (save, post.save),
-            (options.out, table_writer(render)),
-            (options.plot, figure_writer(draw)),
-        ]
-    )
-    if options.form:
-        print_table(render(options.form))
-    else:
-        print(report(post, table, options.level))
-    for note in post.notes if options.form == "csv" else ():
-        log.info(printable(note))
-    return 0
 
 
 def _write_practice_files(folder: Path) -> int:

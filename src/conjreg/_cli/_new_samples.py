@@ -1,4 +1,4 @@
-"""From options and files to the arguments of `predict`."""
+"""From options and files to rows for a saved model."""
 
 from argparse import Namespace
 from collections.abc import Collection
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .._frames import has_label_name
+from .._many import Posteriors
 from .._posterior import Posterior
 from .._reader._cells import text_columns
 from .._reader._labels import are_words, as_labels, is_labelled
@@ -18,31 +19,38 @@ from ._data import complete_rows, read
 class NewSamples(NamedTuple):
     X: pd.DataFrame
     weights: "pd.Series[Any] | None"
-    observed: "pd.Series[Any] | None"
+    observed: pd.DataFrame  # those of the responses that the file has, under the model's names
     labels: "pd.Index[Any]"  # the rows' own, or their numbers from 1
 
 
-def new_samples(options: Namespace, post: Posterior) -> NewSamples:
-    columns = post._columns
+def new_samples(
+    options: Namespace, fitted: Posterior | Posteriors, needs_y: bool = False
+) -> NewSamples:
+    columns = fitted._columns
     inputs = list(columns.inputs)
     factors = [inputs[j] for j in columns.factors]
-    table, _ = read(options, next(iter(inputs), None), [*inputs, post.response or "y"], factors)
+    wanted = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
+    table, _ = read(options, next(iter(inputs), None), [*inputs, *wanted], factors)
     names = table.columns.tolist()
-    response = match(post.response or "y", names)
+    responses = {spelt: name for name in wanted if (spelt := match(name, names))}
+    if needs_y and (absent := [name for name in wanted if name not in responses.values()]):
+        raise ValueError(f"The file lacks the response {listing(absent)}. It has {listing(names)}.")
     weights = [find_column(options.weights, names, "--weights")] if options.weights else []
     if columns.labels is None and not set(inputs) <= set(names):
-        found = [name for name in names if name not in (response, *weights)]
+        found = [name for name in names if name not in responses and name not in weights]
         log.info("the model was fitted without column names, so they are matched by position.")
     else:
         found = _spelt_as_in(inputs, names)
-    labels = table.index if is_labelled(table) else _labels(table, {*found, *weights, response})
+        responses = {name: responses[name] for name in responses if name not in found}
+    labels = table.index if is_labelled(table) else _labels(table, {*found, *weights, *responses})
     if options.drop_missing:
-        complete = complete_rows(table[found + weights])
+        complete = complete_rows(table[found + weights + list(responses) * needs_y])
         table, labels = table[complete], labels[complete]
+    observed = table[list(responses)].rename(columns=responses)
     return NewSamples(
         table[found] if columns.labels is None else table[found].set_axis(inputs, axis=1),
         table[weights[0]] if weights else None,
-        _observed(table[response]) if response and response not in found else None,
+        observed if needs_y else observed.apply(_observed),
         labels.rename(labels.name or "sample"),
     )
 
@@ -62,7 +70,7 @@ def _spelt_as_in(wanted: list[str], names: list[str]) -> list[str]:
     return [name for (name,) in found]
 
 
-def _labels(table: pd.DataFrame, used: Collection[str | None]) -> "pd.Index[Any]":
+def _labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":
     """For rows without labels: a column that the model has no use for may still tell them apart."""
     spare = [name for name in table.columns.tolist() if name not in used]
     words = [

@@ -1,14 +1,25 @@
 """The commands and their options. Nothing here imports a numerical library."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import conjreg
 
 _VERDICTS = "The exit status is 0 for a pass, 3 for a failure and 4 if inconclusive."
 _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    main = parser()
+    options = main.parse_args(argv)
+    if options.command == "fit" and options.file is None:
+        if len(options.y) < 2:
+            main.error("fit needs a FILE")
+        options.file = Path(options.y.pop())  # as in `--y acid mice.csv`
+    return options
 
 
 def parser() -> argparse.ArgumentParser:
@@ -27,18 +38,38 @@ def parser() -> argparse.ArgumentParser:
     fit = command("fit", "regress one column of a table on the others", _COLUMNS)
     show = command("show", "print a saved model")
     predict = command("predict", "predict new samples from a saved model, with intervals")
+    update = command("update", "add rows to a saved model")
+    loo = command("loo", "predict each of a saved model's own rows from the others")
+    compare = command("compare", "rank saved models, by leave-one-out and by Bayes factors")
+    risk = command("risk", "a saved design's expected error for known coefficients, against tau")
     sample = command("sample", "sample a regression with PyMC, and check the draws", _VERDICTS)
     check = command("check", "test any sampler's draws against the exact posterior", _VERDICTS)
-    for each in (show, predict):
+    for each in (show, predict, update, loo, risk):
         each.add_argument("model", type=Path, metavar="MODEL", help="a file from fit --save")
-    for each in (fit, predict, sample, check):
+    compare.add_argument("models", type=Path, nargs="+", metavar="MODEL", help="from fit --save")
+    for each in (show, predict, loo, compare, risk):
+        each.add_argument("--y", dest="response", metavar="NAME", help="one of several responses")
+    _add_files(fit, nargs="?")
+    _add_files(compare, "--data", dest="file")
+    for each in (predict, update, loo, sample, check):
         _add_files(each)
+    for each in (update, loo, compare):
+        each.add_argument("--weights", metavar="COLUMN", help="the rows' precisions, as for fit")
     for each in (fit, sample, check):
-        _add_columns(each)
-        _add_prior(each)
-    for each in (demo, fit, show):
+        _add_columns(each, several=each is fit)
+        _add_prior(each, components=each is fit)
+    for each in (demo, fit, show, update):
         _add_outputs(each, "every coefficient", "a one-page overview", saves=each is not show)
-    _add_outputs(predict, "the predictions", "predicted against observed", saves=False)
+    _add_outputs(predict, "the predictions", "predicted against observed")
+    _add_outputs(loo, "every row", "predicted against observed")
+    _add_outputs(compare, "the table", None, intervals=False)
+    _add_outputs(risk, "the risk at each tau", "the risk against tau", intervals=False)
+    fit.add_argument(
+        "--loo",
+        action=argparse.BooleanOptionalAction,
+        help="report leave-one-out (default: yes, unless that needs many refits)",
+    )
+    _add_truth(risk)
     _add_prediction(predict)
     _add_sampling(sample)
     _add_checking(check)
@@ -48,13 +79,14 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
-def _add_files(parser: argparse.ArgumentParser) -> None:
+def _add_files(parser: argparse.ArgumentParser, name: str = "file", **options: Any) -> None:
     add = parser.add_argument_group("files").add_argument
     add(
-        "file",
+        name,
         type=Path,
         metavar="FILE",
         help="CSV, TSV or whitespace (compressed or not), Parquet or xlsx; - for standard input",
+        **options,
     )
     add("--transpose", action="store_true", help="FILE has the samples in its columns")
     add("--samples", type=Path, metavar="FILE2", help="a second file, joined by sample ID")
@@ -71,9 +103,17 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     add("--samples-sheet", metavar="NAME", help="the same for --samples")
 
 
-def _add_columns(parser: argparse.ArgumentParser) -> None:
+def _add_columns(parser: argparse.ArgumentParser, several: bool) -> None:
     add = parser.add_argument_group("columns").add_argument
-    add("--y", required=True, metavar="COLUMN", help="the response")
+    about = "the response, or several" if several else "the response"
+    add(
+        "--y",
+        required=True,
+        nargs="+" if several else 1,
+        action="extend",
+        metavar="COLUMN",
+        help=about,
+    )
     for flag, purpose in (
         ("--x", "the columns to shrink (default: the rest of FILE's)"),
         ("--keep", "columns not to shrink; text ones become factors"),
@@ -85,7 +125,7 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add("--no-intercept", dest="intercept", action="store_false", help="fit no intercept")
 
 
-def _add_prior(parser: argparse.ArgumentParser) -> None:
+def _add_prior(parser: argparse.ArgumentParser, components: bool) -> None:
     add = parser.add_argument_group("prior").add_argument
     add(
         "--tau",
@@ -97,9 +137,47 @@ def _add_prior(parser: argparse.ArgumentParser) -> None:
     add("--noise-variance", type=float, metavar="V", help="a prior guess at sigma squared")
     add("--noise-df", type=float, default=0, metavar="N", help="how many rows that guess is worth")
     add("--reference", action="store_true", help="shrink nothing: least squares, with t intervals")
+    add(
+        "--group",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME", "COLUMN"),
+        help="a group of columns with a tau of its own; repeat it for each group",
+    )
+    add(
+        "--groups",
+        type=lambda text: "each" if text.lower() == "each" else Path(text),
+        metavar="FILE",
+        help="groups from a table of columns and groups, or a GMT file; 'each' for one per column",
+    )
+    if not components:
+        parser.set_defaults(components=None, per_factor=False)
+        return
+    add(
+        "--components",
+        type=_count,
+        metavar="K",
+        help="regress on K principal components, 'all', or 'mml' for the K of highest evidence",
+    )
+    add("--per-factor", action="store_true", help="give each of those components its own tau")
 
 
-def _add_outputs(parser: argparse.ArgumentParser, table: str, figure: str, saves: bool) -> None:
+def _add_truth(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the truth").add_argument
+    about = "a table of coefficients' names and values; the rest are 0"
+    add("--beta", type=Path, required=True, metavar="FILE", help=about)
+    add("--sigma", type=float, required=True, metavar="SD", help="of the noise")
+    add("--encoding", default="utf-8", metavar="NAME", help="of that file (default: utf-8)")
+
+
+def _add_outputs(
+    parser: argparse.ArgumentParser,
+    table: str,
+    figure: str | None,
+    saves: bool = False,
+    intervals: bool = True,
+) -> None:
     group = parser.add_argument_group("results")
     printed, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
     for form in ("csv", "json"):
@@ -111,10 +189,12 @@ def _add_outputs(parser: argparse.ArgumentParser, table: str, figure: str, saves
         metavar="TABLE",
         help=f"write {table}, as CSV or JSON",
     )
-    add("--plot", type=_FIGURE, metavar="FIGURE", help=f"draw {figure}, as PNG, PDF or SVG")
+    if figure:
+        add("--plot", type=_FIGURE, metavar="FIGURE", help=f"draw {figure}, as PNG, PDF or SVG")
     if saves:
-        add("--save", type=Path, metavar="MODEL", help="save the model, for show and predict")
-    add("--level", type=_level, default=0.95, help="of the intervals (default: 0.95)")
+        add("--save", type=Path, metavar="MODEL", help="save the model, for the other commands")
+    if intervals:
+        add("--level", type=_level, default=0.95, help="of the intervals (default: 0.95)")
 
 
 def _add_prediction(parser: argparse.ArgumentParser) -> None:
@@ -151,6 +231,7 @@ def _add_checking(parser: argparse.ArgumentParser) -> None:
         help="read a variable of the draws as beta, intercept, phi, sigma or tau",
     )
     add("--alpha", type=float, default=0.01, help="the chance of a false alarm (default: 0.01)")
+    add("--given-ratios", action="store_true", help="the sampler held the groups' ratios fixed")
     add("--plot", type=_FIGURE, metavar="FIGURE", help="write a plot, as PNG, PDF or SVG")
     add("--json", action="store_true", help="print every test, as JSON")
 
@@ -164,6 +245,14 @@ def _tau(text: str) -> object:
         return parse_distribution(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _count(text: str) -> int | str:
+    if text.lower() in ("all", "mml"):
+        return text.lower()
+    if text.isdecimal() and int(text):
+        return int(text)
+    raise argparse.ArgumentTypeError(f"give a number from 1 up, 'all' or 'mml', not {text!r}")
 
 
 def _level(text: str) -> float:

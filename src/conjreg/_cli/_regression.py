@@ -1,5 +1,6 @@
 """From options and files to the arguments of `fit`."""
 
+import math
 from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
@@ -8,19 +9,20 @@ import numpy as np
 import pandas as pd
 
 from .._frames import refuse_two_spellings
-from .._priors import Prior, Reference, Shrinkage
+from .._priors import Factors, Prior, Reference, Shrinkage
 from .._reader._cells import as_number, with_columns
 from .._reader._labels import as_label, is_labelled, warn_of_row_numbers
 from .._reader._names import find_column, find_columns, match
 from .._wording import listing, log
 from ._data import complete_rows, read
+from ._side_files import read_groups
 
 
 def regression(options: Namespace) -> dict[str, Any]:
-    """The arguments of `fit`."""
+    """The arguments of `fit`. With several responses, y is a frame."""
     factors = _pieces(word.rpartition("=")[0] or word for word in options.factor)
-    reserved = _pieces([options.y, *options.x, *options.keep, *options.drop])
-    table, from_sheet = read(options, options.y, reserved, factors)
+    reserved = _pieces([*options.y, *options.x, *options.keep, *options.drop])
+    table, from_sheet = read(options, options.y[0], reserved, factors)
     roles, references = _roles(options, table)
 
     def having(*wanted: str | None) -> list[str]:
@@ -33,16 +35,18 @@ def regression(options: Namespace) -> dict[str, Any]:
             )
         roles |= dict.fromkeys(unused, "--drop")
     predictors = having("--x", "--keep", "--x" if options.x else None)
-    (response,), weights = having("--y"), having("--weights")
+    responses, weights = [name for name in roles if roles[name] == "--y"], having("--weights")
+    if len(responses) != 1 and (options.command != "fit" or not responses):
+        raise ValueError(f"--y needs one column here; it has {listing(responses) or 'none'}.")
     if options.drop_missing:
-        table = table[complete_rows(table[[response, *weights, *predictors]])]
+        table = table[complete_rows(table[[*responses, *weights, *predictors]])]
     X = table[predictors]
     X = with_columns(X, _factors(X, references))
     warn_of_row_numbers(X, but=roles)
     return {
         "X": X,
-        "y": table[response],
-        "prior": _prior(options, having("--keep")),
+        "y": table[responses if len(responses) > 1 else responses[0]],
+        "prior": _prior(options, having("--keep"), predictors),
         "intercept": options.intercept,
         "weights": table[weights[0]] if weights else None,
     }
@@ -57,7 +61,7 @@ def _roles(options: Namespace, table: pd.DataFrame) -> tuple[dict[str, str], dic
     """The option that claims each column, and the factors with any reference level asked for."""
     roles = {str(table.index.name): "--id"} if is_labelled(table) and table.index.name else {}
     names = [*table.columns.tolist(), *roles]
-    if match(options.y, names) is None and (row := match(options.y, _row_names(table))):
+    if match(options.y[0], names) is None and (row := match(options.y[0], _row_names(table))):
         raise ValueError(
             f"--y: {row!r} is a row, not a column. If the samples are in the file's columns, give "
             "--transpose; if not, leave it out."
@@ -67,18 +71,22 @@ def _roles(options: Namespace, table: pd.DataFrame) -> tuple[dict[str, str], dic
         if roles.setdefault(name, flag) != flag:
             raise ValueError(f"{name!r} is given to both {roles[name]} and {flag}. Choose one.")
 
-    claim(find_column(options.y, names, "--y"), "--y")
+    responses, like_responses = find_columns(options.y, names, "--y")
+    for name in responses:
+        claim(name, "--y")
     if options.weights:
         claim(find_column(options.weights, names, "--weights"), "--weights")
-    # A name typed in full outranks any pattern, and patterns rank in this order.
+    # A name typed in full outranks any pattern, and patterns rank --drop, --y, --keep, --x.
     lists = {"--drop": options.drop, "--keep": options.keep, "--x": options.x}
     found = {flag: find_columns(words, names, flag) for flag, words in lists.items()}
     for flag, (named, _) in found.items():
         for name in named:
             if (roles.get(name), flag) not in [("--keep", "--x"), ("--id", "--drop")]:
                 claim(name, flag)
-    for flag, (_, matched) in found.items():
-        roles = dict.fromkeys(matched, flag) | roles
+    patterns = {"--drop": found["--drop"][1], "--y": like_responses}
+    for flag, matched in (patterns | {flag: each[1] for flag, each in found.items()}).items():
+        for name in matched:
+            roles.setdefault(name, flag)
 
     references: dict[str, str] = {}
     for word in options.factor:
@@ -116,14 +124,41 @@ def _factors(table: pd.DataFrame, references: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame(factors, table.index)
 
 
-def _prior(options: Namespace, keep: list[str]) -> Prior:
-    shrinkage = Shrinkage(
-        options.tau,
-        keep,
-        standardize=options.standardize,
-        noise_df=options.noise_df,
-        noise_variance=options.noise_variance,
-    )
+def _prior(options: Namespace, keep: list[str], predictors: list[str]) -> Prior:
+    shared = {
+        name: getattr(options, name) for name in ("standardize", "noise_df", "noise_variance")
+    }
+    groups = _groups(options, keep, predictors)
+    if options.components is not None:
+        if groups:
+            raise ValueError("--components cannot be combined with groups. Choose one.")
+        if options.reference and options.tau is not None:
+            raise ValueError("--reference shrinks nothing, and has no use for --tau.")
+        k, tau = None if options.components == "all" else options.components, options.tau
+        return Factors(
+            k, math.inf if options.reference else tau, keep, per_factor=options.per_factor, **shared
+        )
+    if options.per_factor:
+        raise ValueError("--per-factor is about principal components. Give --components too.")
+    shrinkage = Shrinkage(options.tau, keep, groups, **shared)
     if options.reference and shrinkage != Shrinkage(keep=keep):
         raise ValueError("--reference shrinks nothing and has no noise prior; drop those options.")
     return Reference() if options.reference else shrinkage
+
+
+def _groups(options: Namespace, keep: list[str], predictors: list[str]) -> Any:
+    if options.groups == "each":
+        if options.group:
+            raise ValueError("--groups each leaves no columns for --group. Choose one.")
+        return "each"
+    kept = set(keep)
+    shrunk = [name for name in predictors if name not in kept]
+    groups = read_groups(options.groups, options.encoding, shrunk) if options.groups else {}
+    for name, *words in options.group:
+        if not words:
+            raise ValueError(
+                f"--group {name}: give a name and then columns, as in --group P450 'CYP*'."
+            )
+        named, matched = find_columns(words, predictors, "--group")
+        groups.setdefault(name, []).extend(named + [each for each in matched if each not in kept])
+    return groups

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +25,35 @@ def check_outputs(options: Namespace) -> None:
     """Refuse, before any work, an output that could not be written or would destroy an input."""
     given = vars(options)
     outputs = [given[name] for name in ("out", "plot", "save") if given.get(name)]
-    read = [given.get("file"), given.get("samples"), given.get("model")]
-    read += given["draws"] if options.command == "check" else []
+    read = [given.get(name) for name in ("file", "samples", "model", "groups", "beta")]
+    read += given["draws"] if options.command == "check" else given.get("models", [])
     inputs = [Path("/dev/stdin") if p == STANDARD_INPUT else p for p in read if isinstance(p, Path)]
     for path in outputs:
-        require_writable(path, inputs)
+        in_place = options.command == "update" and path is options.save
+        require_writable(path, [p for p in inputs if not (in_place and p is options.model)])
     if repeated := repeats(str(path.resolve()) for path in outputs):
         raise ValueError(f"Two outputs would go to {repeated[0]}. Give each its own name.")
     if given.get("plot"):
         require("plot", "--plot")
+
+
+def deliver(
+    options: Namespace,
+    render: Callable[[str], str],
+    draw: Callable[[], Any] | None,
+    overview: Callable[[], str] | None,
+    save: Writer | None = None,
+) -> None:
+    """Write the files that were asked for, then print a table or else the overview."""
+    render = cache(render)
+    text = render(options.form) if options.form else overview and overview()
+    outputs = [(options.out, table_writer(render))]
+    outputs += [(options.plot, figure_writer(draw))] if draw else []
+    write([*outputs, (getattr(options, "save", None), save)] if save else outputs)
+    if text and text.endswith("\n"):
+        print_table(text)
+    elif text:
+        print(text)
 
 
 def write(outputs: Iterable[tuple[Path | None, Writer]]) -> None:

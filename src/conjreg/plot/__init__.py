@@ -6,7 +6,8 @@ require("plot", "conjreg.plot")
 
 from ._coefficients import coefficients  # noqa: E402
 from ._overview import overview  # noqa: E402
-from ._predictions import predictions  # noqa: E402
+from ._predictions import loo, predictions  # noqa: E402
+from ._risk import risk  # noqa: E402
 from ._shrinkage import paths, tau  # noqa: E402
 
-__all__ = ["coefficients", "overview", "paths", "predictions", "tau"]
+__all__ = ["coefficients", "loo", "overview", "paths", "predictions", "risk", "tau"]

@@ -1,16 +1,18 @@
 """The other figures, on one page."""
 
+from contextlib import suppress
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 
+from .._fit import data_of
+from .._loo import Loo, leave_one_out
 from .._posterior import Posterior
 from .._report import describe, title
 from ._coefficients import coefficients, ranked
-from ._predictions import predictions
+from ._predictions import loo
 from ._shrinkage import has_tau, paths, tau
 from ._style import LITERAL
 
@@ -20,10 +22,19 @@ _MOST_KEPT, _MOST_ROWS = 10, 30
 def overview(
     post: Posterior, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
 ) -> list[Axes]:
-    """Coefficients, τ and the paths and, given the data of the fit, fitted against observed."""
+    """Coefficients, τ and the paths and, given the data of the fit, leave-one-out predictions."""
     if (X is None) != (y is None):
         raise ValueError("Give both X and y, as they were given to fit, or neither.")
-    panels = 2 * has_tau(post) + (X is not None)
+    left_out = None
+    if X is not None:
+        data = data_of(post, X, y, weights)
+        with suppress(ValueError):  # an exact fit, or too few rows
+            left_out = leave_one_out(post, data)
+    return page(post, left_out, level)
+
+
+def page(post: Posterior, left_out: Loo | None, level: float) -> list[Axes]:
+    panels = 2 * has_tau(post) + (left_out is not None)
     figure = plt.figure(
         figsize=(11 if panels else 7, 3.6 + 1.6 * max(panels, 1)), layout="constrained"
     )
@@ -51,22 +62,11 @@ def overview(
     if has_tau(post):
         tau(post, level=level, ax=right[0])
         paths(post, level=level, ax=right[1])
-    if X is not None:
-        if weights is not None:
-            used = np.ravel(weights) > 0
-            X, y, weights = (_rows(each, used) for each in (X, y, weights))
-        predictions(post, X, y, weights, level=level, ax=right[-1])
-        right[-1].set_title("Fitted against observed (training rows: optimistic)", loc="left")
-        right[-1].set_ylabel(f"fitted, {100 * level:g}% with noise")
+    if left_out is not None:
+        loo(left_out, level=level, ax=right[-1])
     return axes + right
 
 
 def _stacked(place: SubplotSpec, heights: list[int]) -> list[Axes]:
     grid = place.subgridspec(len(heights), 1, height_ratios=heights)
     return list(grid.subplots(squeeze=False)[:, 0])
-
-
-def _rows(values: Any, used: Any) -> Any:
-    if hasattr(values, "iloc"):
-        return values[used]
-    return values.filter(used) if hasattr(values, "filter") else np.asarray(values)[used]

@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from .._inputs import observed_values
 from .._linalg import Array
+from .._loo import Loo
 from .._posterior import Posterior
 from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, label
 
@@ -30,6 +32,24 @@ def predictions(
     predictive = post.predict(X, weights=weights)
     table = predictive.summary(level).assign(centre=predictive._centre()[0])
     table["observed"] = observed_values(y, X, len(table))
+    ax = _draw(table, post.response, ax)
+    ax.set_ylabel(f"predicted, {100 * level:g}% for a new observation")
+    ax.set_title("Predicted against observed", loc="left")
+    return ax
+
+
+def loo(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+    """The same figure for the training rows, each predicted from the others."""
+    table = result.predictive.summary(level).assign(
+        centre=result.predictive._centre()[0], observed=result._observed
+    )
+    ax = _draw(table[np.isfinite(table["centre"])], result.posterior.response, ax)
+    ax.set_ylabel(f"predicted from the others, {100 * level:g}%")
+    ax.set_title("Leave-one-out against observed", loc="left")
+    return ax
+
+
+def _draw(table: pd.DataFrame, response: str | None, ax: Axes | None) -> Axes:
     table = table[np.isfinite(table["observed"])]
     if table.empty:
         raise ValueError("There are no observed values to plot the predictions against.")
@@ -63,7 +83,5 @@ def predictions(
     ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
     ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", fontsize="small")
     ax.margins(y=0.12)
-    ax.set_xlabel(f"observed {label(post.response or 'y')}", **LITERAL)
-    ax.set_ylabel(f"predicted, {100 * level:g}% for a new observation")
-    ax.set_title("Predicted against observed", loc="left")
+    ax.set_xlabel(f"observed {label(response or 'y')}", **LITERAL)
     return ax

@@ -9,16 +9,15 @@ from matplotlib.collections import LineCollection
 
 from .._linalg import Array
 from .._posterior import Posterior
-from .._priors import Shrinkage
+from .._priors import has_scale
 from .._tau import IntegratedTau
-from ._style import BLUE, GREY, LITERAL, ORANGE, axes_or_new, column_sds, label
+from ._style import BLUE, GREY, LITERAL, ORANGE, TAU, axes_or_new, column_sds, label
 
 _MOST_PATHS = 200  # more are drawn as bands
-_TAU = "τ (larger shrinks less)"
 
 
 def has_tau(post: Posterior) -> bool:
-    return isinstance(post.prior, Shrinkage) and post._solution.spectrum.rank > 0
+    return has_scale(post.prior) and post._solution.spectrum.rank > 0
 
 
 def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
@@ -42,7 +41,7 @@ def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes
     evidence = _relative(post._solution.evidence.log_at(grid))
     ax.plot(grid, evidence, color=ORANGE, zorder=1, label="evidence")
     ax.set(xscale="log", xlim=grid[[0, -1]], ylim=(0, 1.25), yticks=[0, 0.5, 1])
-    ax.set(xlabel=_TAU, ylabel="relative to the peak")
+    ax.set(xlabel=TAU, ylabel="relative to the peak")
     ax.legend(loc="upper center", ncols=3, fontsize="small", frameon=False, columnspacing=1)
     ax.set_title("The shrinkage scale", loc="left")
     return ax
@@ -77,7 +76,7 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
         ends = spectrum.least_squares()[shrunk] * unit
         x *= (grid[-1] / grid[0]) ** 0.03
         ax.plot(ends * 0 + x, ends, "ko", ms=3.5, mfc="none", clip_on=False, label="least squares")
-    ax.set(xscale="log", xlim=(grid[0], x), xlabel=_TAU)
+    ax.set(xscale="log", xlim=(grid[0], x), xlabel=TAU)
     ax.autoscale(axis="y")
     names = post.names
     _name_ends(ax, [label(names[j]) for j in shrunk[named]], ends[named], colours)
@@ -90,8 +89,8 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
 def _grid(post: Posterior, size: int) -> Array:
     """From where everything is shrunk away to where nothing is, and over τ's own posterior."""
     if not has_tau(post):
-        raise ValueError("This figure needs a Shrinkage prior, and a shrunk column that varies.")
-    smallest, largest = post._solution.spectrum.extremes
+        raise ValueError("This figure needs a prior with a tau, and a shrunk column that varies.")
+    smallest, largest = post._solution.evidence.form.extremes
     ends = [0.02 / largest, 100 / smallest]
     ends += [
         end * step for end in post.tau.interval(0.99) for step in (0.5, 2) if 0 < end < math.inf

@@ -1,0 +1,169 @@
+"""The commands that start from saved models. Each prints its result and returns the exit status."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import conjreg
+
+from .._fit import data_of
+from .._loo import Loo, leave_one_out
+from .._many import Posteriors
+from .._posterior import Posterior
+from .._reader import naming
+from .._reader._names import find_column
+from .._report import json_rows
+from .._wording import counted, listing, log, printable, repeats
+from ._new_samples import new_samples
+from ._present import long_table, present
+from ._results import as_csv, as_json, deliver
+from ._side_files import read_coefficients
+
+
+def show(options: Namespace) -> int:
+    return present(_load(options.model, options.response), options)
+
+
+def predict(options: Namespace) -> int:
+    fitted = _load(options.model, options.response)
+    X, weights, observed, labels = new_samples(options, fitted)
+    kind = "new observation" if options.noise else "regression mean"
+    tables = []
+    for post in fitted if isinstance(fitted, Posteriors) else [fitted]:
+        table = post.predict(X, options.noise, weights).summary(options.level).set_axis(labels)
+        if observed.shape[1]:
+            table["observed"] = np.asarray(observed.get(post.response or "y", np.nan))
+        tables.append(table)
+    table = long_table(fitted, tables)
+    if options.noise and observed.shape[1] and (known := int(np.isfinite(table["observed"]).sum())):
+        inside = np.count_nonzero(table["observed"].between(table["lower"], table["upper"]))
+        log.info(f"the intervals cover {inside:,} of {counted(known, 'observed value')}.")
+
+    def render(form: str) -> str:
+        if form == "csv":
+            return as_csv(table.assign(level=options.level, interval=kind))
+        subject = (
+            {"response": fitted.response}
+            if isinstance(fitted, Posterior)
+            else {"responses": fitted.responses}
+        )
+        about = subject | {"interval": kind, "level": options.level}
+        return as_json(about | {"predictions": json_rows(table.rename_axis("id"))})
+
+    def draw() -> Any:
+        post = _single(fitted)
+        if not observed.shape[1] or not options.noise:
+            raise ValueError(
+                f"--plot compares predictions with the observed {post.response or 'y'!r}: it needs "
+                "that column, and intervals that include the noise."
+            )
+        y = observed.iloc[:, 0]
+        rows = [each if each is None else each.set_axis(labels) for each in (X, y, weights)]
+        return conjreg.plot.predictions(post, *rows, level=options.level).figure
+
+    deliver(options, render, draw, None if options.out else lambda: render("csv"))
+    return 0
+
+
+def update(options: Namespace) -> int:
+    old = conjreg.load(options.model)
+    X, weights, y, _ = new_samples(options, old, needs_y=True)
+    new = old.update(X, y, weights)
+    status = present(new, options)
+    known = set(old.names)
+    if gained := [name for name in new.names if name not in known]:
+        log.warning(f"new levels have added the coefficients {listing(gained)}.")
+    unsaved = "" if options.save else " The result is not saved; give --save for that."
+    log.info(f"added {counted(new.rows - old.rows, 'row')} to {old.rows:,}.{unsaved}")
+    return status
+
+
+def loo(options: Namespace) -> int:
+    result, level = (
+        _left_out(_single(_load(options.model, options.response)), options),
+        options.level,
+    )
+
+    def render(form: str) -> str:
+        table = result.summary(level)
+        if form == "csv":
+            return as_csv(table.assign(level=level))
+        about = {"response": result.posterior.response, "level": level}
+        return as_json(about | result._record(level) | {"rows": json_rows(table.rename_axis("id"))})
+
+    def draw() -> Any:
+        return conjreg.plot.loo(result, level=level).figure
+
+    deliver(options, render, draw, lambda: "\n".join(result._lines(level, 10)))
+    return 0
+
+
+def compare(options: Namespace) -> int:
+    short = not repeats(path.stem for path in options.models)
+    if len(set(options.models)) < max(len(options.models), 2):
+        raise ValueError("Give two or more different models to compare.")
+    models: dict[str, Posterior | Loo] = {}
+    for path in options.models:
+        post = _single(_load(path, options.response))
+        with naming(path):
+            models[path.stem if short else str(path)] = (
+                _left_out(post, options) if options.file else post
+            )
+    result = conjreg.compare(models)
+
+    def render(form: str) -> str:
+        if form == "csv":
+            for note in result.notes:
+                log.info(printable(note))
+            return as_csv(result.table)
+        return as_json({"models": json_rows(result.table), "notes": result.notes})
+
+    deliver(options, render, None, result.__repr__)
+    return 0
+
+
+def risk(options: Namespace) -> int:
+    post = _single(_load(options.model, options.response))
+    result = conjreg.risk(
+        post, read_coefficients(options.beta, options.encoding, post.names), options.sigma
+    )
+    tables = {"coefficients": result.coefficients, "predictions": result.predictions}
+
+    def render(form: str) -> str:
+        if form == "csv":
+            return as_csv(
+                pd.concat([each.add_prefix(f"{name}_") for name, each in tables.items()], axis=1)
+            )
+        limits = json_rows(result.least_squares.rename_axis("of"))
+        return as_json(
+            {name: json_rows(each) for name, each in tables.items()} | {"least_squares": limits}
+        )
+
+    deliver(options, render, lambda: conjreg.plot.risk(result)[0].figure, result.__repr__)
+    return 0
+
+
+def _load(path: Path, response: str | None) -> Posterior | Posteriors:
+    fitted: Posterior | Posteriors = conjreg.load(path)
+    if response is None:
+        return fitted
+    names = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
+    name = find_column(response, names, "--y")
+    return fitted[name] if isinstance(fitted, Posteriors) else fitted
+
+
+def _single(fitted: Posterior | Posteriors) -> Posterior:
+    if isinstance(fitted, Posteriors):
+        raise ValueError(
+            f"The model has several responses. Choose one with --y: {listing(fitted.responses)}."
+        )
+    return fitted
+
+
+def _left_out(post: Posterior, options: Namespace) -> Loo:
+    X, weights, y, labels = new_samples(options, post, needs_y=True)
+    rows = [each if each is None else each.set_axis(labels) for each in (X, y, weights)]
+    return leave_one_out(post, data_of(post, *rows))

@@ -1,0 +1,95 @@
+"""Showing and saving a fit, of one response or several."""
+
+from argparse import Namespace
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from .._inputs import Data
+from .._loo import Loo, leave_one_out, needs_refits
+from .._many import Posteriors
+from .._posterior import Posterior
+from .._report import record, report, report_many
+from .._wording import log, printable
+from ._results import as_csv, as_json, deliver
+
+# Leave-one-out by n refits is left for --loo beyond this many rows, or multiplications in all.
+_MOST_REFITS, _MOST_REFIT_WORK = 100, 2e9
+
+
+def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | None = None) -> int:
+    """Given the data of the fit, this includes leave-one-out."""
+    level, several = options.level, isinstance(fitted, Posteriors)
+    posts = fitted if isinstance(fitted, Posteriors) else [fitted]
+    if several and options.plot:
+        raise ValueError("--plot draws one response. Save the model, then use show with --y.")
+    summary = cache(lambda i: posts[i].summary(level))
+    if data is not None and not _wants_loo(options, posts[0], data):
+        data = None
+
+    @cache
+    def left_out(i: int) -> Loo | None:
+        if data is None:
+            return None
+        try:
+            return leave_one_out(posts[i], replace(data, y=data.y[:, i]) if several else data)
+        except ValueError as error:
+            log.info(f"no leave-one-out for {posts[i].response!r}: {error}")
+            return None
+
+    def as_record(i: int) -> dict[str, Any]:
+        result = left_out(i)
+        return record(posts[i], summary(i), level) | (
+            {"loo": result._record(level)} if result else {}
+        )
+
+    def render(form: str) -> str:
+        each = range(len(posts))
+        if form == "json":
+            return as_json({"responses": list(map(as_record, each))} if several else as_record(0))
+        shrunk = posts[0].shrunk
+        tables = [summary(i).rename_axis("name").assign(shrunk=shrunk, level=level) for i in each]
+        return as_csv(long_table(fitted, tables))
+
+    def scores(i: int) -> dict[str, float]:
+        return {"LOO RMSE": result.rmse} if (result := left_out(i)) else {}
+
+    def overview() -> str:
+        if isinstance(fitted, Posteriors):
+            return report_many(fitted, level, scores)
+        result = left_out(0)
+        return report(fitted, summary(0), level, list(result._lines(level, 3)) if result else ())
+
+    def draw() -> Any:
+        from ..plot._overview import page
+
+        return page(posts[0], left_out(0), level)[0].figure
+
+    deliver(options, render, draw, overview, fitted.save)
+    if options.form == "csv":
+        for post in posts:
+            for note in post.notes:
+                log.info(printable(f"{post.response}: " * several + note))
+    return 0
+
+
+def long_table(fitted: Posterior | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The one response's table or, for several, theirs end to end with a column of their names."""
+    if isinstance(fitted, Posterior):
+        return tables[0]
+    table = pd.concat(tables)
+    table.insert(0, "response", pd.Index(fitted.responses).repeat(len(tables[0])))
+    return table
+
+
+def _wants_loo(options: Namespace, post: Posterior, data: Data) -> bool:
+    if (asked := getattr(options, "loo", None)) is not None:
+        return bool(asked)
+    refits = data.y.size
+    work = refits * data.X.size * min(data.X.shape)
+    if needs_refits(post) and (refits > _MOST_REFITS or work > _MOST_REFIT_WORK):
+        log.info(f"leave-one-out would take {refits:,} refits with this prior; --loo does them.")
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""What a fit under `Factors` says about the factors themselves."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._columns import Columns
+from ._combinations import Combinations
+from ._components import factor_names
+from ._inputs import new_rows
+from ._linalg import Array, product
+from ._marginals import Marginals
+from ._solution import Solution
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class FactorPosterior:
+    """The principal components of the shrunk columns, and their coefficients.
+
+    The columns are first standardised, unless the prior says not to, and the unshrunk ones are
+    regressed out of them. Each factor's sign makes its largest loading positive.
+    """
+
+    def __init__(self, solution: Solution, columns: Columns, count: int) -> None:
+        self._solution, self._columns = solution, columns
+        self.names = factor_names(count)
+
+    @cached_property
+    def coef(self) -> Marginals:
+        """The marginal posteriors of the factors' coefficients."""
+        count = len(self.names)
+        flat = np.zeros((count, self._solution.reduction.flat_count))
+        each = Combinations(np.zeros(count), flat, self._directions)
+        return Marginals(self._solution, each, "factor's coefficient", self.names)
+
+    @property
+    def loadings(self) -> "pd.DataFrame":
+        """A row for each shrunk column, and a column of length 1 for each factor."""
+        import pandas as pd
+
+        every = pd.DataFrame(self._directions.T, self._columns.names, self.names)
+        return every[~self._solution.reduction.penalty.flat]
+
+    def scores(self, X: Any) -> "pd.DataFrame":
+        """The factors' values in these rows."""
+        import pandas as pd
+
+        X, _, labels = new_rows(X, None, self._columns)
+        rows = self._solution.reduction.combinations(self._columns.with_intercept(X))
+        return pd.DataFrame(product(rows.shrunk, self._directions.T), pd.Index(labels), self.names)
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """The coefficients, with each factor's sum of squares d² and its share of all of them.
+
+        Given τ, the factors' posterior precision B is diagonal, with the entries d² + 1/τ.
+        """
+        eigenvalues = self._solution.spectrum.eigenvalues
+        used = eigenvalues[: len(self.names)]
+        return self.coef.summary(level).assign(eigenvalue=used, share=used / eigenvalues.sum())
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    @cached_property
+    def _directions(self) -> Array:
+        spectrum = self._solution.spectrum
+        rows = spectrum.expand(np.eye(len(self.names), spectrum.rank))
+        # Rounding settles ties, such as those of two standardised columns, in favour of the first.
+        largest = rows[np.arange(len(rows)), np.abs(rows).round(9).argmax(axis=1)]
+        return np.asarray(rows * np.sign(largest)[:, None])

@@ -1,0 +1,251 @@
+"""`loo`, and its result."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from .._distribution import Values, tails
+from .._fit import fit_data
+from .._inputs import Data, training_data
+from .._linalg import Array, Index, Mask
+from .._mixtures import Block, Mixtures
+from .._notes import is_exact
+from .._posterior import Posterior
+from .._priors import DEFAULT_PRIOR, Prior, ScaledPrior
+from .._report import json_rows, json_value, text_table
+from .._student import mix, quick_cdf
+from .._wording import counted, listing, paragraph, printable
+from ._rows import Predictions, RowsLeftOut
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def loo(
+    X: Any, y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+) -> "Loo":
+    """How well each row is predicted from the others. The arguments are those of `fit`.
+
+    The result is that of n refits: φ, the unshrunk coefficients and τ are learned again without
+    each row. Only the standardisation, and with it τ's default prior, is held fixed. It costs a
+    few fits, except with groups or `Factors`, which really are fitted n times.
+
+    >>> import conjreg as cr
+    >>> X, y = cr.data.nutrimouse()
+    >>> result = loo(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+    >>> round(result.rmse, 2), result.coverage()
+    (0.86, 0.975)
+    """
+    data = training_data(X, y, weights, prior, intercept)
+    return leave_one_out(fit_data(data, prior), data)
+
+
+def leave_one_out(post: Posterior, data: Data) -> "Loo":
+    if is_exact(post._solution):
+        raise ValueError(
+            "y is fitted exactly, so each row follows from the others with no error. Check "
+            "whether y is constant, or a column was computed from it."
+        )
+    if post.rows < 2 or post.df <= 1:
+        raise ValueError("Without one of these rows, too few are left to fit. Add rows.")
+    rows = RowsLeftOut(post, data)
+    if not (predictions := list(rows.predictions())):
+        reason = next(iter(rows.refused.values()), "Each alone determines a coefficient.")
+        raise ValueError(f"No row can be left out. {reason}")
+    return Loo(post, data, predictions, list(_notes(post, data, rows)))
+
+
+class Loo:
+    """The result of `loo`. Print it for an overview.
+
+    Rows of weight 0 are not in it. A row that the others cannot predict has NaN, is left out of
+    the totals, and is named in `notes`.
+
+    Attributes
+    ----------
+    pointwise : each row's log predictive density.
+    elpd, se : their sum, and its standard error.
+    predictive : the rows' predictive distributions.
+    rmse : the root of the weighted mean squared error of their means.
+    posterior : the fit to all rows.
+    """
+
+    def __init__(
+        self, post: Posterior, data: Data, predictions: list[Predictions], notes: list[str]
+    ) -> None:
+        self.posterior, self.notes = post, notes
+        self._observed, self._labels, self._predictions = (
+            data.y.copy(),
+            data.row_labels,
+            predictions,
+        )
+        self.pointwise, miss = np.full((2, len(data.y)), np.nan)
+        for each in predictions:
+            self.pointwise[each.rows], miss[each.rows] = (
+                each.log_density,
+                mix(each.miss, each.weight),
+            )
+        self.predictive = _Predictive(predictions, self._observed, miss, data.row_labels)
+        known = ~np.isnan(miss)
+        self.elpd, self.se = total_and_error(self.pointwise[known])
+        weights = None if data.weights is None else data.weights[known]
+        self.rmse = math.sqrt(np.average(miss[known] ** 2, weights=weights))
+
+    def coverage(self, level: float = 0.95) -> float:
+        """The share of the rows that lie inside their intervals."""
+        tail = self._tail_probability
+        return float(np.mean(tail[~np.isnan(tail)] >= 2 * tails(level)[0]))
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """For each row: observed, mean, sd, lower, upper, log_density and tail_probability.
+
+        The last is the chance of a value at least as far out, on either side.
+        """
+        return self._table(self.predictive, np.arange(len(self.pointwise)), level)
+
+    def surprising(self, count: int = 5, level: float = 0.95) -> "pd.DataFrame":
+        """The rows of `summary` with the smallest tail probabilities."""
+        known = np.flatnonzero(~np.isnan(self.pointwise))
+        # The table of probabilities cannot rank those below its error, but their densities can.
+        rank = np.maximum(self._tail_probability[known], 1e-8)
+        if count < len(known):
+            close = rank <= np.partition(rank, count)[count]
+            known, rank = known[close], rank[close]
+        chosen = known[np.lexsort((self.pointwise[known], rank))[:count]]
+        return self._table(self.predictive.take(chosen), chosen, level)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines(0.95, 5))
+
+    def _lines(self, level: float, most: int) -> Iterator[str]:
+        rows = counted(len(self.pointwise), "row")
+        yield printable(f"Leave-one-out for {self.posterior.response or 'y'}: {rows}")
+        yield (
+            f"  elpd {self.elpd:.2f} (se {self.se:.2f}), RMSE {self.rmse:.4g}, "
+            f"{self.coverage(level):.1%} inside their {100 * level:g}% intervals"
+        )
+        table = self.surprising(most, level).rename(columns={"tail_probability": "P(tail)"})
+        table.index = table.index.map(lambda label: f"  {self._name(label)}")
+        yield from text_table(
+            "  Most surprising", table[["observed", "mean", "lower", "upper", "P(tail)"]]
+        )
+        yield from (paragraph("  ", note) for note in self.notes)
+
+    def _record(self, level: float) -> dict[str, Any]:
+        totals = {
+            "elpd": self.elpd,
+            "se": self.se,
+            "rmse": self.rmse,
+            "coverage": self.coverage(level),
+        }
+        return {name: json_value(value) for name, value in totals.items()} | {
+            "surprising": json_rows(self.surprising(5, level).rename_axis("id")),
+            "notes": self.notes,
+        }
+
+    def _name(self, label: object) -> str:
+        return (
+            label
+            if isinstance(label, str)
+            else f"{getattr(self._labels, 'name', None) or 'row'} {label}"
+        )
+
+    def _table(self, predictive: "_Predictive", rows: Index, level: float) -> "pd.DataFrame":
+        table, observed = (
+            predictive.summary(level).drop(columns="prob_positive"),
+            self._observed[rows],
+        )
+        table.insert(0, "observed", observed)
+        return table.assign(
+            log_density=self.pointwise[rows],
+            tail_probability=predictive.tail_probability(exact=True),
+        )
+
+    @cached_property
+    def _tail_probability(self) -> Array:
+        return self.predictive.tail_probability(exact=False)
+
+
+class _Predictive(Mixtures):
+    def __init__(
+        self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
+    ) -> None:
+        super().__init__(observed.shape, "left out", labels, approximate=True)
+        self._predictions, self._observed, self._miss, self._row_labels = (
+            predictions,
+            observed,
+            miss,
+            labels,
+        )
+
+    def mean(self) -> Values:
+        mean = self._observed - self._miss
+        for each in self._predictions:
+            if each.df <= 1:
+                mean[each.rows] = np.inf
+        return mean
+
+    def take(self, rows: Index) -> "_Predictive":
+        import pandas as pd
+
+        place = np.full(self._size, -1)
+        place[rows] = np.arange(len(rows))
+        chosen = [
+            Predictions(
+                place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
+            )
+            for each in self._predictions
+            if len(some := np.flatnonzero(place[each.rows] >= 0))
+        ]
+        labels: Any = self._row_labels
+        labels = (
+            labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
+        )[rows]
+        return _Predictive(chosen, self._observed[rows], self._miss[rows], labels)
+
+    def tail_probability(self, exact: bool) -> Array:
+        """Twice the probability beyond each observed value."""
+        result = np.full(self._size, np.nan)
+        for each in self._predictions:
+            z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
+            z *= -np.copysign(1, self._miss[each.rows])  # so that the small tail keeps its digits
+            tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
+            result[each.rows] = 2 * np.minimum(tail, 1 - tail)
+        return result
+
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+        for rows, df, _, weight, miss, squared_scale in self._predictions:
+            mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
+            yield Block.of(
+                rows, self._observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
+            )
+
+
+def total_and_error(values: Array) -> tuple[float, float]:
+    """The sum of values that count as independent, and its standard error."""
+    with np.errstate(invalid="ignore"):  # a density of 0 leaves no standard error
+        spread = len(values) * np.var(values, ddof=1) if len(values) > 1 else math.nan
+        return float(values.sum()), math.sqrt(spread)
+
+
+def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
+    labels = list(data.row_labels) if rows.alone or rows.refused else []
+    if rows.alone:
+        pairs = listing((f"{labels[i]!r} ({name})" for i, name in rows.alone.items()), 10, str)
+        yield (
+            "A row that alone determines an unshrunk coefficient cannot be predicted from the "
+            f"others, and is left out of the totals: {pairs}."
+        )
+    if rows.refused:
+        yield (
+            "A row without which there is no fit is left out of the totals: "
+            f"{listing(labels[i] for i in rows.refused)}. {next(iter(rows.refused.values()))}"
+        )
+    prior = post.prior
+    if isinstance(prior, ScaledPrior) and (prior.standardize or prior.tau is None):
+        held = "The standardisation" if prior.standardize else "The prior on tau"
+        yield f"{held} is that of all rows; the rest is learned without each."

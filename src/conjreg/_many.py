@@ -1,0 +1,207 @@
+"""Many responses on one design: one factorisation, and a posterior of τ for each."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ._distribution import Distribution, Values
+from ._fit import reduced
+from ._inputs import Data, more_data, new_rows, training_data
+from ._learn import Model, accurate_spectrum
+from ._linalg import Array, product
+from ._posterior import Posterior
+from ._priors import DEFAULT_PRIOR, Prior
+from ._reduction import Reductions
+from ._report import report_many
+from ._solution import Solution
+from ._stacked import stacked_means
+from ._update import extended
+from ._wording import counted, listing, suggestion
+
+
+def fit_many(
+    X: Any, Y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+) -> "Posteriors":
+    """A separate regression of each column of Y on X, at little more than the cost of one.
+
+    Each has its own τ and σ, and equals what `fit` gives. The arguments are as for `fit`; Y is an
+    array or a frame, with a row for each sample. Groups, and factors that are chosen or have
+    their own τ, still need a search for each response.
+
+    >>> X = [[1.0], [2.0], [3.0], [4.0]]
+    >>> many = fit_many(X, [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]])
+    >>> many.responses, many.coef_mean.shape
+    (['y0', 'y1'], (2, 2))
+    """
+    return fit_many_data(training_data(X, Y, weights, prior, intercept, several=True), prior)
+
+
+def fit_many_data(data: Data, prior: Prior) -> "Posteriors":
+    model = Model(prior, data.columns, data.observations)
+    return Posteriors(reduced(data, prior), model, data.responses, data)
+
+
+class Posteriors:
+    """The result of `fit_many`. Index it by position or name for a response's `Posterior`."""
+
+    def __init__(
+        self,
+        reductions: Reductions,
+        model: Model,
+        responses: Sequence[str],
+        data: Data | None = None,
+        learned: Sequence[Array | None] | None = None,
+    ) -> None:
+        self._reductions, self._model, self._responses = reductions, model, responses
+        self._columns = model.columns
+        self._learned = list(learned or [None] * len(reductions))
+        self._spectrum = accurate_spectrum(reductions.first)
+        self._scores, left_over = self._spectrum.of_responses(reductions.responses.y)
+        self._rss = reductions.responses.rss + left_over
+        self._coef_mean, self._level = self._means(data)
+        self._coef_mean.flags.writeable = False
+
+    @property
+    def prior(self) -> Prior:
+        return self._model.prior
+
+    @property
+    def responses(self) -> list[str]:
+        """The names of Y's columns; y0, y1 and so on for an array."""
+        return list(self._responses)
+
+    @property
+    def names(self) -> list[str]:
+        """The coefficients, as in `Posterior.names`."""
+        return list(self._columns.names)
+
+    @property
+    def rows(self) -> int:
+        return self._model.observations.used
+
+    @property
+    def coef_mean(self) -> Array:
+        """The posterior means: a row for each response, and a column for each of `names`."""
+        return self._coef_mean
+
+    def __len__(self) -> int:
+        return len(self._responses)
+
+    def __iter__(self) -> Iterator[Posterior]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, key: int | str) -> Posterior:
+        if not isinstance(key, str):
+            i = range(len(self))[operator.index(key)]
+        elif key in self._responses:
+            i = self._responses.index(key)
+        else:
+            raise ValueError(f"There is no response {key!r}. {suggestion(key, self._responses)}")
+        observations = self._model.observations._replace(response=self._responses[i])
+        return Posterior(self._solve(i), replace(self._model, observations=observations))
+
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Distribution:
+        """As `Posterior.predict`, with a row for each new row and a column for each response.
+
+        Its `mean` is one matrix product; the other methods take the responses in turn.
+        """
+        X, weights, labels = new_rows(X_new, weights, self._columns)
+        first = int(self._columns.intercept)
+        mean = product(X - self._reductions.first.origin[first:], self._coef_mean[:, first:].T)
+        mean += self._level * first
+        X = X.copy()
+        return _SideBySide(
+            mean, lambda: (post._predict(X, noise, weights, labels) for post in self)
+        )
+
+    def update(self, X_more: Any, Y_more: Any, weights: Any = None) -> "Posteriors":
+        """As `Posterior.update`. A frame of responses is matched by name."""
+        data = more_data(X_more, Y_more, weights, self._columns, several=True)
+        given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")
+        if named and set(given) == set(self._responses):
+            place = {name: j for j, name in enumerate(given)}
+            data = replace(data, y=data.y[:, [place[name] for name in self._responses]])
+        elif len(given) != len(self) or (named and self._responses[0] != "y0"):
+            raise ValueError(
+                f"The fit has the {counted(len(self), 'response')} {listing(self._responses)}, but "
+                f"Y_more has {listing(given)}. Give the same ones."
+            )
+        model, reductions = extended(self._model, self._reductions, data, weights)
+        return Posteriors(reductions, model, self._responses, data)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As `Posterior.save`."""
+        from ._saved import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return report_many(self, 0.95)
+
+    def _solve(self, i: int, data: Data | None = None) -> Solution:
+        spectrum = replace(self._spectrum, scores=self._scores[i], rss=float(self._rss[i]))
+        try:
+            own = data and replace(data, y=data.y[:, i])
+            return self._model.solve(self._reductions[i], own, spectrum, self._learned[i])
+        except ValueError as error:
+            raise type(error)(f"For the response {self._responses[i]!r}: {error}") from None
+
+    def _means(self, data: Data | None) -> tuple[Array, Array]:
+        """Each response's mean coefficients, and its mean fitted value at the origin."""
+        first, responses = self._reductions.first, self._reductions.responses
+        coordinates, alone = stacked_means(
+            self._model, first, self._spectrum, self._scores, self._rss, data
+        )
+        coefficients = first.coefficients()
+        at_origin = np.append(1.0, first.origin[1:])
+        origin = first.combinations(at_origin[None].copy())
+        if len(self) > self._spectrum.rank:  # then it is cheaper to map the directions themselves
+            directions = self._spectrum.expand(np.eye(self._spectrum.rank))
+            level = product(coordinates, origin.apply(directions))
+            mean = product(coordinates, coefficients.apply(directions))
+        else:
+            gamma = self._spectrum.expand(coordinates)
+            level, mean = origin.apply(gamma), coefficients.apply(gamma)
+        mean += responses.baseline
+        level = level[:, 0] + responses.level
+        for i in alone.tolist():
+            solution = self._solve(i, data)
+            self._learned[i] = solution.learned
+            mean[i] = solution.mean(solution.reduction.coefficients())
+            level[i] = solution.mean(solution.reduction.combinations(at_origin[None].copy()))[0]
+        return mean, level
+
+
+class _SideBySide(Distribution):
+    """Vectors of marginals, as the columns of a matrix."""
+
+    def __init__(self, mean: Array, columns: Callable[[], Iterator[Distribution]]) -> None:
+        self._mean, self._columns, self._shape = mean, columns, mean.shape
+
+    def mean(self) -> Values:
+        return self._mean.copy()
+
+    def var(self) -> Values:
+        return np.stack([column.var() for column in self._columns()], axis=-1)
+
+    def __repr__(self) -> str:
+        rows, responses = self._shape
+        return f"<predictions of {counted(responses, 'response')} in {counted(rows, 'row')}>"
+
+    def _cdf(self, x: Array) -> Array:
+        return self._each(Distribution.cdf, x)
+
+    def _logpdf(self, x: Array) -> Array:
+        return self._each(Distribution.logpdf, x)
+
+    def _ppf(self, q: Array) -> Array:
+        return self._each(Distribution.ppf, q)
+
+    def _each(self, method: Callable[[Distribution, Array], Array], argument: Array) -> Array:
+        values = np.broadcast_to(argument, np.broadcast_shapes(argument.shape, self._shape))
+        results = [method(column, values[..., j]) for j, column in enumerate(self._columns())]
+        return np.stack(results, axis=-1)

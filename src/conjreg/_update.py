@@ -1,0 +1,65 @@
+"""Adding rows to a fit. The reduction gives back compact rows, which stand in for the old data."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ._columns import Columns
+from ._fit import warned
+from ._inputs import Data, more_data
+from ._learn import Model
+from ._penalty import penalty_for
+from ._posterior import Posterior
+from ._priors import NormalGamma
+from ._reduction import Reductions, reduce_rows, rows_of
+from ._rows import Rows, merged
+from ._wording import listing
+
+
+def update(post: Posterior, X: Any, y: Any, weights: Any) -> Posterior:
+    data = more_data(X, y, weights, post._columns, several=False)
+    name = data.observations.response
+    if name and post.response and name != post.response:
+        raise ValueError(
+            f"The fit is of {post.response!r}, but y_more is named {name!r}. Give the same "
+            "response, or rename it."
+        )
+    model, reductions = extended(post._model, Reductions.of(post._solution.base), data, weights)
+    # Without the old rows, a fit that was exact all along cannot be told from a false one.
+    was_exact = post._solution.evidence.decay < 0
+    return warned(Posterior(model.solve(reductions.first, None if was_exact else data), model))
+
+
+def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[Model, Reductions]:
+    if weights is None and model.observations.weighted:
+        raise ValueError(
+            "The fit has weights, so the new rows need them too, on the same scale (weights=, or "
+            "--weights)."
+        )
+    rows, penalty = old.rows(data.columns.intercept), old.first.penalty
+    if data.columns.factors != model.columns.factors:
+        if isinstance(model.prior, NormalGamma):
+            new = [name for name in data.columns.names if name not in model.columns.names]
+            raise ValueError(f"The NormalGamma prior has no entry for {listing(new)}. Fit again.")
+        rows = _recoded(rows, model.columns, data.columns)
+        penalty = penalty_for(model.prior, data.columns)
+    observations = model.observations.plus(data.observations)
+    reductions = reduce_rows(merged(rows, rows_of(data, penalty)), penalty, data, observations)
+    return Model(model.prior, data.columns, observations), reductions
+
+
+def _recoded(rows: Rows, old: Columns, new: Columns) -> Rows:
+    """The old rows, with a column for each level that has become a coefficient."""
+    table = np.vstack([rows.H, rows.origin])  # the origin is recoded as a row is
+    whole = next((j for j, factor in old.factors.items() if not factor.has_reference), 0)
+    ones = table[:, 0] if old.intercept else table[:, old.span(whole)].sum(axis=1)
+    recoded = np.zeros((len(table), new.width))
+    place = {name: j for j, name in enumerate(new.names)}
+    kept = [j for j, name in enumerate(old.names) if name in place]
+    recoded[:, [place[old.names[j]] for j in kept]] = table[:, kept]
+    for j, factor in old.factors.items():
+        former = place.get(f"{old.inputs[j]}[{factor.levels[0]}]")
+        if factor.has_reference and former is not None:
+            recoded[:, former] = ones - table[:, old.span(j)].sum(axis=1)
+    return replace(rows, H=recoded[:-1], origin=recoded[-1])

@@ -1,0 +1,205 @@
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import conjreg as cr
+from conjreg import _groups
+from conjreg._ratios import RATIO_SD
+
+GROUPS = {"a": [1, 2, 3], "b": [3, 4]}  # column 0 is kept, 3 is in both, and the rest in neither
+
+
+def problem(shape, seed=0):
+    X, y = oracle.simulate(*shape, seed=seed)
+    shares = np.zeros((shape[1] + 1, 3))
+    shares[2:4, 0], shares[4, :2], shares[5, 1], shares[6:, 2] = 1, 0.5, 1, 1
+    return X, y + 3 * X[:, 1] / X[:, 1].std(), shares
+
+
+def precision(c, shares, scales):
+    return np.divide(c, shares @ scales, out=np.zeros_like(c), where=c > 0)
+
+
+@pytest.fixture(params=[0, 1e9], ids=["by column", "by kernel"])
+def kernels(request, monkeypatch):
+    monkeypatch.setattr(_groups, "_KERNEL_COPIES", request.param)
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (14, 30)])
+def test_given_its_ratios_the_fit_is_the_literal_one(shape, route):
+    X, y, shares = problem(shape)
+    weights = np.linspace(1, 3, len(y))
+    post = cr.fit(X, y, cr.Shrinkage(keep=0, groups=GROUPS), weights=weights)
+    assert post.group_tau["columns"].to_dict() == {"a": 3, "b": 2, "other": shape[1] - 5}
+    c, v = oracle.shrinkage(X, [0], weights=weights)
+    c = precision(c, shares, post.group_tau["ratio"].to_numpy())
+    edges = np.linspace(-25, 25, 51) - np.log(v)
+    exact = oracle.BruteForce(
+        oracle.design(X), y, c, oracle.uniform_share(v), edges, weights=weights
+    )
+    assert_allclose(post.coef.mean(), exact.mean(), rtol=1e-6)
+    assert_allclose(exact.cdf(post.coef.ppf(0.025)), 0.025, rtol=1e-5)
+    assert_allclose(post.log_evidence, exact.log_evidence, atol=1e-7)
+    assert_allclose(post.group_tau["tau"], post.tau.median() * post.group_tau["ratio"])
+    assert "conditional on the ratios" in post.notes[0]
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (14, 30)])
+@pytest.mark.parametrize(
+    "tau",
+    [None, 0.3, stats.gamma(2, scale=0.1), stats.uniform(0.01, 1)],
+    ids=["default", "fixed", "gamma", "bounded"],
+)
+def test_the_ratios_are_at_the_literal_mode(shape, tau, kernels):
+    X, y, shares = problem(shape)
+    c, v = oracle.shrinkage(X, [0])
+    prior = oracle.uniform_share(v) if tau is None else tau
+
+    def loss(point):
+        logs, common, density = np.append(point[1:], -point[1:].sum()), tau, -(point[0] ** 2)
+        if not isinstance(tau, float):
+            low, high = prior.support()
+            common = low + 1 / (np.exp(-point[0]) + 1 / (high - low))
+            density = prior.logpdf(common) + np.log(
+                (common - low) * (1 - (common - low) / (high - low))
+            )
+        C = precision(c, shares, common * np.exp(logs))
+        return (
+            logs @ logs / (2 * RATIO_SD**2)
+            - density
+            - oracle.dense_log_evidence(oracle.design(X), y, C, 2, 6)
+        )
+
+    best = optimize.minimize(loss, np.zeros(3), jac="3-point", tol=1e-8).x
+    post = cr.fit(X, y, cr.Shrinkage(tau, 0, GROUPS, noise_df=2, noise_variance=3))
+    assert_allclose(np.log(post.group_tau["ratio"]), [*best[1:], -best[1:].sum()], atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (25, 30)])
+@pytest.mark.parametrize("seed", range(3))
+def test_mml_is_as_high_as_a_literal_search_gets(shape, seed, kernels):
+    X, y, shares = problem(shape, seed)
+    H, (c, _) = oracle.design(X), oracle.shrinkage(X, [0])
+
+    def loss(logs):
+        return -oracle.dense_log_evidence(H, y, precision(c, shares, np.exp(logs)), 2, 6)
+
+    starts = np.random.default_rng(0).uniform(-6, 2, (4, 3))
+    best = min(optimize.minimize(loss, start, bounds=[(-30, 10)] * 3).fun for start in starts)
+    post = cr.fit(X, y, cr.Shrinkage("mml", 0, GROUPS, noise_df=2, noise_variance=3))
+    scales = post.group_tau["tau"].to_numpy() + 1e-30
+    assert loss(np.log(scales)) < best + 1e-8
+    exact = oracle.conjugate(H, y, precision(c, shares, scales), a=2, b=6)
+    assert_allclose(post.coef.mean(), exact.location, atol=1e-9)
+    assert_allclose(post.log_evidence, exact.log_evidence, atol=1e-8)
+
+
+def test_a_group_at_zero_is_named_and_comes_back_with_more_rows():
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    noise = np.random.default_rng(1).normal(size=60)
+    noise[:20] -= oracle.design(X[:20]) @ np.linalg.lstsq(oracle.design(X[:20]), noise[:20])[0]
+    y = 2 * X[:, 0] + noise + 3 * X[:, 3] * (np.arange(60) >= 20)
+    prior = cr.Shrinkage("mml", groups={"real": [0, 1], "null": [2, 3]})
+    post = cr.fit(X[:20], y[:20], prior)
+    assert post.group_tau.loc["null", ["tau", "lower", "upper"]].tolist() == [0, 0, np.inf]
+    assert any("tau = 0 for 'null'" in note for note in post.notes)
+    assert not any("Constant" in note for note in post.notes)
+    later = post.update(X[20:], y[20:])
+    assert later.group_tau.loc["null", "tau"] > 0
+    oracle.assert_same_posterior(later, cr.fit(X, y, prior), X)
+
+
+@pytest.mark.parametrize("tau", [None, "mml"])
+def test_intervals_are_those_of_the_literal_curvature(tau):
+    """With this many rows, the average information is close to the observed."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 90))
+    y = X @ (rng.normal(size=90) * np.repeat([0.5, 0.2, 1], [10, 30, 50])) + rng.normal(size=400)
+    groups = {"a": range(10), "b": range(10, 40)}
+    table = cr.fit(X, y, cr.Shrinkage(tau, groups=groups)).group_tau
+    c, _ = oracle.shrinkage(X)
+
+    def height(logs):
+        C = c / np.exp(np.repeat([0, *logs], [1, 10, 30, 50]))
+        return oracle.dense_log_evidence(oracle.design(X), y, C) - (
+            tau is None
+        ) * 3 * logs.var() / (2 * RATIO_SD**2)
+
+    at, steps = np.log(table["tau"].to_numpy()), 0.01 * np.eye(3)
+    hessian = [
+        [
+            height(at + u + w) - height(at + u - w) - height(at - u + w) + height(at - u - w)
+            for u in steps
+        ]
+        for w in steps
+    ]
+    sds = np.sqrt(np.linalg.inv(-np.array(hessian) / 4e-4).diagonal())
+    assert_allclose(np.log(table["upper"] / table["lower"]), 2 * 1.96 * sds, rtol=0.05)
+
+
+@pytest.mark.parametrize("shape", [(30, 6), (12, 30)])
+def test_one_group_is_plain_shrinkage_and_each_is_a_group_per_column(shape):
+    X, y = oracle.simulate(*shape)
+    oracle.assert_same_posterior(
+        cr.fit(X, y, cr.Shrinkage(groups={"all": range(shape[1])})), cr.fit(X, y), X
+    )
+    each = cr.fit(X, y, cr.Shrinkage(groups="each"))
+    listed = cr.fit(X, y, cr.Shrinkage(groups={f"x{j}": j for j in range(shape[1])}))
+    pd.testing.assert_frame_equal(each.group_tau, listed.group_tau)
+    assert (each.group_tau["lower"] < each.group_tau["tau"]).all()
+    assert (each.group_tau["tau"] < each.group_tau["upper"]).all()
+
+
+@pytest.mark.parametrize("tau", [None, "mml"])
+def test_units_do_not_matter(tau):
+    X, y, _ = problem((40, 8))
+    prior, units = cr.Shrinkage(tau, 0, GROUPS), np.logspace(-12, 12, 8)
+    tables = [cr.fit(*data, prior).group_tau for data in [(X, y), (X * units, y * 1e-9)]]
+    assert_allclose(*tables, rtol=1e-7)
+
+
+def test_a_group_that_fits_almost_exactly_is_found():
+    X, y = oracle.simulate(30, 60)
+    post = cr.fit(X, X[:, :2] @ [1, 2] + 1e-7 * y, cr.Shrinkage(groups={"few": [0, 1]}))
+    assert_allclose(post.coef.mean()[1:3], [1, 2], rtol=1e-5)
+
+
+def test_a_factor_brings_all_its_levels_and_degenerate_data_are_fitted():
+    X, y = oracle.simulate(12, 2)
+    frame = pd.DataFrame(X).assign(diet=pd.Categorical([1, 2, 3] * 4), same=1.0)
+    for tau in None, 0.0:
+        prior = cr.Shrinkage(tau, groups={"diet": "diet", "same": "same"})
+        assert cr.fit(frame, y, prior).group_tau["columns"].tolist() == [3, 1, 2]
+        assert (cr.fit(frame, 0 * y, prior).group_tau["ratio"] == 1).all()
+    assert cr.fit(X, X @ [1, 2], cr.Shrinkage(groups="each")).sigma.median() == 0
+    assert cr.fit(X, y).group_tau is None
+
+
+def test_the_checker_does_not_take_it_for_the_full_posterior():
+    X, y, _ = problem((14, 30))
+    post = cr.fit(X, y, cr.Shrinkage(keep=0, groups=GROUPS))
+    draws = post.sample(2000, rng=0)
+    result = cr.check(draws, post)
+    assert result.verdict == "inconclusive"
+    assert "not the full posterior" in result.findings[0]
+    assert cr.check(draws, post, given_ratios=True).verdict == "pass"
+    equal = cr.fit(X, y, cr.Shrinkage(keep=0)).sample(2000, rng=0)
+    assert cr.check(equal, post, given_ratios=True).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("message", "groups"),
+    [
+        ("must be a dict", [[0, 1], [2]]),
+        ("has no columns", {"a": []}),
+        ("no such column", {"a": ["x9"]}),
+        ("kept column.*'x0'", {"a": [0, 1]}),
+        ("same name", {1: [1], "1": [2]}),
+    ],
+)
+def test_bad_groups_are_refused(message, groups):
+    with pytest.raises(ValueError, match=message):
+        cr.fit(*oracle.simulate(10, 3), cr.Shrinkage(keep=0, groups=groups))
