@@ -44,7 +44,9 @@ def banded(X, y, new, blocks, solver, **options):
     start = time.perf_counter()
     kernels = np.array([X[:, block] @ X[:, block].T for block in blocks], dtype=np.float32)
     options |= {"progress_bar": False}
-    model = MultipleKernelRidgeCV("precomputed", solver, options, random_state=0)
+    model = MultipleKernelRidgeCV(
+        "precomputed", solver=solver, solver_params=options, random_state=0
+    )
     model.fit(kernels, (y - y.mean()).astype(np.float32))
     seconds = time.perf_counter() - start
     cross = np.array([new[:, block] @ X[:, block].T for block in blocks], dtype=np.float32)

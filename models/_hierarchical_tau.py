@@ -6,7 +6,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
-from conjreg._ratios import RATIO_SD
+from conjreg._ratios import RATIO_SCALE
 
 from ._design import Design
 from ._literal import literal_form
@@ -34,7 +34,7 @@ def hierarchical_tau(
     a noise prior and long chains.
 
     With groups it is the full model, of which `fit` gives the part conditional on the ratios:
-    `group_tau` is τ × exp(`log_ratio`), and the log ratios are independent N(0, 1.5²).
+    `group_tau` is τ × exp(`log_ratio`), and the log ratios are independent Logistic(0, 0.5).
     """
     design = Design(X, y, prior, intercept, weights)
     with pm.Model(coords=design.coords) as model:
@@ -50,7 +50,7 @@ def _group_ratios(design: Design, tau: Any) -> Any:
     if design.groups is None:
         return None
     pm.modelcontext(None).add_coord("group", design.groups.names)
-    ratio = pt.exp(pm.Normal("log_ratio", 0, RATIO_SD, dims="group"))
+    ratio = pt.exp(pm.Logistic("log_ratio", 0, RATIO_SCALE, dims="group"))
     pm.Deterministic("group_tau", tau * ratio, dims="group")
     shares = design.groups.shares.tocoo()
     return pt.as_tensor(design.flat * 1.0)[shares.row].inc(shares.data * ratio[shares.col])

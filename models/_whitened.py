@@ -5,6 +5,7 @@ textbook's implies for it, and the data enter through the ordinary likelihood. S
 draws are right, and so is the posterior after a user adds terms to the model.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,46 +13,30 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from conjreg._combinations import Coefficients
-from conjreg._linalg import product
+from conjreg._linalg import Array, product
 
 from ._design import Design
 from ._variables import improper, noise_precision
 
-WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen")
+WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen", "white_shrunk")
 
 
 def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
-    reduction, evidence = design.solution.reduction, design.solution.evidence
-    spectrum, V = reduction.svd, reduction.svd.rows.T
+    reduction = design.solution.reduction if ratios is None else design.solution.base
     rows, coefficients = reduction.combinations(design.H.copy()), reduction.coefficients()
+    if ratios is None:
+        phi, gamma, fitted = _with_one_scale(design, tau, rows.shrunk)
+    else:
+        phi, gamma = _with_many_scales(design, tau * ratios)
+        fitted = pt.dot(rows.shrunk, gamma)
 
-    growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
-    squares = evidence.prior_squares + spectrum.rss + pt.sum(spectrum.scores**2 / growth)
-    s = squares / evidence.df
-    phi = pm.Deterministic("phi", noise_precision("white_phi", design.prior, times=s) / s)
-    prior_sd = pt.sqrt(tau / phi)
-
-    fitted, beta, gamma = rows.offset, coefficients.offset, pt.zeros(len(V))
+    fitted, beta = fitted + rows.offset, coefficients.offset
     if reduction.flat_count:
         start = np.zeros(reduction.flat_count)
         flat = improper("white_flat", _flat_in_sds, phi, start=start, shape=start.shape)
         flat /= pt.sqrt(phi)
         fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
-    if spectrum.rank < np.count_nonzero(reduction.scale):
-        gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
-    if spectrum.rank:
-        # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
-        mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
-        white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
-        seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
-        gamma += pt.dot(V, seen - pt.dot(gamma, V))
-        if ratios is None:
-            fitted = fitted + pt.dot(product(rows.shrunk, V), seen)
-    if ratios is not None:  # the closed form's γ has the estimated ratios built in
-        gamma *= pt.sqrt(ratios / design.ratios)
-        fitted = fitted + pt.dot(rows.shrunk, gamma)
-
     shrunk = pt.dot(coefficients.shrunk, gamma)
     if isinstance(coefficients, Coefficients):
         shrunk = (coefficients.scale * gamma)[coefficients.flat_positions].set(shrunk)
@@ -60,6 +45,64 @@ def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, An
     # `fitted` costs far less than Hβ. The other term compiles to nothing, unless `beta` has been
     # set by hand, as with pm.do; then it makes y follow.
     return phi, fitted + pt.dot(design.H, named - beta)
+
+
+def _with_one_scale(design: Design, tau: Any, rows: Array) -> tuple[Any, Any, Any]:
+    """φ, γ and rows @ γ. One SVD serves every τ."""
+    reduction = design.solution.reduction
+    spectrum, V = reduction.svd, reduction.svd.rows.T
+    growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
+    phi = _noise(design, spectrum.rss + pt.sum(spectrum.scores**2 / growth))
+    prior_sd = pt.sqrt(tau / phi)
+
+    gamma, fitted = pt.zeros(len(V)), pt.zeros(len(rows))
+    if spectrum.rank < np.count_nonzero(reduction.scale):
+        gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
+    if spectrum.rank:
+        # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
+        mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
+        white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
+        seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
+        fitted = pt.dot(product(rows, V), seen)
+        gamma += pt.dot(V, seen - pt.dot(gamma, V))
+    return phi, gamma, fitted
+
+
+def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
+    """φ and γ, through LL' = I + SS' with S = Z diag(√scales), which changes at every step.
+
+    Given φ, γ in prior sds has the posterior covariance AA', where A = I − S'L⁻ᵀ(L + I)⁻¹S and
+    |A| = 1/|L|.
+    """
+    reduction = design.solution.base
+    Z = reduction.Z[reduction.flat_count :]
+    identity, solve = np.eye(len(Z)), partial(pt.linalg.solve_triangular, b_ndim=1)
+
+    def factorise(scales: Any) -> tuple[Any, Any]:
+        lower = pt.linalg.cholesky(identity + pt.dot(Z * scales, Z.T))
+        return lower, solve(lower, reduction.y, lower=True)
+
+    def in_prior_sds(white: Any, scales: Any, phi: Any) -> Any:
+        (lower, white_y), root = factorise(scales), pt.sqrt(scales)
+        pull = pt.sqrt(phi) * white_y - solve(lower + identity, pt.dot(Z, root * white), lower=True)
+        return white + root * pt.dot(solve(lower.T, pull, lower=False), Z)
+
+    def logp(white: Any, scales: Any, phi: Any) -> Any:
+        jacobian = -pt.log(pt.diag(factorise(scales)[0])).sum()
+        return jacobian / Z.shape[1] - in_prior_sds(white, scales, phi) ** 2 / 2
+
+    phi, start = (
+        _noise(design, reduction.rss + pt.sum(factorise(scales)[1] ** 2)),
+        np.zeros(Z.shape[1]),
+    )
+    white = improper("white_shrunk", logp, scales, phi, start=start, shape=start.shape)
+    return phi, pt.sqrt(scales / phi) * in_prior_sds(white, scales, phi)
+
+
+def _noise(design: Design, misfit: Any) -> Any:
+    evidence = design.solution.evidence
+    s = (evidence.prior_squares + misfit) / evidence.df
+    return pm.Deterministic("phi", noise_precision("white_phi", design.prior, times=s) / s)
 
 
 def _flat_in_sds(value: Any, phi: Any) -> Any:

@@ -7,7 +7,6 @@ from scipy import optimize, stats
 
 import conjreg as cr
 from conjreg import _groups
-from conjreg._ratios import RATIO_SD
 
 GROUPS = {"a": [1, 2, 3], "b": [3, 4]}  # column 0 is kept, 3 is in both, and the rest in neither
 
@@ -59,7 +58,7 @@ def test_the_ratios_are_at_the_literal_mode(shape, tau, kernels):
     prior = oracle.uniform_share(v) if tau is None else tau
 
     def loss(point):
-        logs, common, density = np.append(point[1:], -point[1:].sum()), tau, -(point[0] ** 2)
+        logs, common, density = point[1:], tau, -(point[0] ** 2)
         if not isinstance(tau, float):
             low, high = prior.support()
             common = low + 1 / (np.exp(-point[0]) + 1 / (high - low))
@@ -68,14 +67,14 @@ def test_the_ratios_are_at_the_literal_mode(shape, tau, kernels):
             )
         C = precision(c, shares, common * np.exp(logs))
         return (
-            logs @ logs / (2 * RATIO_SD**2)
+            -stats.logistic.logpdf(logs, 0, 0.5).sum()
             - density
             - oracle.dense_log_evidence(oracle.design(X), y, C, 2, 6)
         )
 
-    best = optimize.minimize(loss, np.zeros(3), jac="3-point", tol=1e-8).x
+    best = optimize.minimize(loss, np.zeros(4), jac="3-point", tol=1e-8).x
     post = cr.fit(X, y, cr.Shrinkage(tau, 0, GROUPS, noise_df=2, noise_variance=3))
-    assert_allclose(np.log(post.group_tau["ratio"]), [*best[1:], -best[1:].sum()], atol=1e-5)
+    assert_allclose(np.log(post.group_tau["ratio"]), best[1:], atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(40, 8), (25, 30)])
@@ -124,9 +123,9 @@ def test_intervals_are_those_of_the_literal_curvature(tau):
 
     def height(logs):
         C = c / np.exp(np.repeat([0, *logs], [1, 10, 30, 50]))
-        return oracle.dense_log_evidence(oracle.design(X), y, C) - (
-            tau is None
-        ) * 3 * logs.var() / (2 * RATIO_SD**2)
+        common = np.linspace(-8, 2, 201)[:, None]
+        prior = np.log(stats.logistic.pdf(logs - common, 0, 0.5).prod(axis=1).sum())
+        return oracle.dense_log_evidence(oracle.design(X), y, C) + (tau is None) * prior
 
     at, steps = np.log(table["tau"].to_numpy()), 0.01 * np.eye(3)
     hessian = [

@@ -28,6 +28,8 @@ CASES = {
     "no intercept": (*WIDE, cr.Shrinkage(2, **NOISE), {"intercept": False}),
     "factors, a constant": (FRAME, TALL[1], cr.Shrinkage(0.7, keep="diet"), {}),
     "reference": (*TALL, cr.Reference(), {}),
+    "groups, fixed": (*WIDE, cr.Shrinkage(0.7, 0, {"a": [1, 2], "b": [2, 3]}), {}),
+    "groups, mml": (*TALL, cr.Shrinkage("mml", groups="each"), {}),
     "diagonal": (*TALL, cr.NormalGamma([0.1, 1, 2, 3, 4], [9, 1, 0, 0, 2], **NOISE), {}),
     "diagonal, flat": (*TALL, cr.NormalGamma([0, 1, 0, 3, 4], 0.5), {}),
     "matrix": (*TALL, cr.NormalGamma(ROOT @ ROOT.T, [9, 1, 0, 0, 2], **NOISE), {}),
@@ -192,3 +194,50 @@ def test_refusals(message, literal):
     builder, *arguments = REFUSALS[message]
     with pytest.raises(ValueError, match=message):
         builder(*arguments, literal=literal)
+
+
+GROUPS = cr.Shrinkage(keep=0, groups={"a": [1, 2], "b": [2, 3]}, **NOISE)
+
+
+@pytest.mark.parametrize("literal", [True, False])
+def test_with_groups_the_model_is_the_full_one(literal):
+    """In any coordinates, its density is the textbook's times a Jacobian."""
+    (X, y), H = WIDE, design(WIDE[0])
+    model, differences = hierarchical_tau(X, y, GROUPS, literal=literal), []
+    names = "beta", "phi", "tau", "group_tau"
+    outputs = model.replace_rvs_by_values([model[name] for name in names])
+    densities = [model.logp(model[name], jacobian=False) for name in ("y", "log_ratio")]
+    evaluate = model.compile_fn(
+        [*densities, model.logp(jacobian=False), *outputs],
+        inputs=model.value_vars,
+        on_unused_input="ignore",
+        mode="FAST_COMPILE",
+    )
+    for point in random_points(model, 6):
+        likelihood, on_ratios, total, beta, phi, tau, (a, b, other) = evaluate(point)
+        assert_allclose(likelihood, stats.norm.logpdf(y, H @ beta, phi**-0.5).sum())
+        assert_allclose(on_ratios, stats.logistic.logpdf(np.log([a, b, other] / tau), 0, 0.5).sum())
+        sds = np.sqrt(np.array([a, (a + b) / 2, b, *[other] * 7]) / phi) / X[:, 1:].std(
+            axis=0, ddof=1
+        )
+        exact = likelihood + on_ratios + stats.lomax(1, scale=1 / 10).logpdf(tau)
+        exact += (
+            stats.gamma.logpdf(phi, 1.5, scale=2 / 7.5) + stats.norm.logpdf(beta[2:], 0, sds).sum()
+        )
+        if not literal:  # given the scales, the new variables are exactly gamma and normal
+            C = np.append([0, 0], 1 / (phi * sds**2))
+            book = (post := cr.fit(X, y, cr.NormalGamma(C, **NOISE))).textbook()
+            exact = on_ratios + stats.lomax(1, scale=1 / 10).logpdf(tau) + post.log_evidence
+            exact += stats.gamma.logpdf(phi * book.noise_variance, book.df / 2, scale=2 / book.df)
+            normals = np.append(point["white_flat"], point["white_shrunk"][2:])
+            assert_allclose(
+                phi * (beta - book.mean) @ book.precision @ (beta - book.mean), normals @ normals
+            )
+            exact += stats.norm.logpdf([*normals, *point["white_shrunk"][:2]]).sum()
+        differences.append(total - exact)
+    assert np.ptp(differences) < 1e-6
+
+
+def test_factors_have_no_model():
+    with pytest.raises(ValueError, match="no PyMC model for Factors"):
+        hierarchical_tau(*WIDE, cr.Factors())

@@ -89,6 +89,9 @@ UNUSUAL = {
     "constant column, zero weights": (np.c_[X, y * 0], y, cr.Shrinkage(), False, np.arange(25)),
     "intercept alone": (X[:, :0], y),
     "two rows": (X[:2], y[:2]),
+    "groups": (X, y, cr.Shrinkage(groups="each")),
+    "factors": (X, y, cr.Factors(2)),
+    "flat factors": (X, y, cr.Factors(2, np.inf)),
     "tiny units": (X * 1e-12, y * 1e12),
 }
 
@@ -103,3 +106,22 @@ def test_every_kind_of_fit_has_an_overview(arguments):
 def test_without_tau_its_figures_are_refused():
     with pytest.raises(ValueError, match="needs a prior with a tau"):
         cr.plot.paths(cr.fit(X, y, cr.Reference()))
+
+
+def test_the_overview_predicts_each_row_from_the_others():
+    ax = cr.plot.overview(cr.fit(X, y), X, y)[-1]
+    points = np.vstack([line.get_xydata() for line in ax.lines[:2]])
+    expected = np.column_stack([y, cr.loo(X, y).predictive.mean()])
+    assert_allclose(points[np.argsort(points[:, 0])], expected[np.argsort(y)])
+    with pytest.raises(ValueError, match="not the data of this fit"):
+        cr.plot.overview(cr.fit(X, y), X, y + 1)
+
+
+def test_risk():
+    result = cr.risk(X, np.ones(4), 2)
+    for ax, table in zip(
+        cr.plot.risk(result), [result.coefficients, result.predictions], strict=True
+    ):
+        assert_allclose(ax.lines[0].get_data(), [result.tau, table["risk"]])
+    with pytest.raises(ValueError, match="a prior that shrinks"):
+        cr.plot.risk(cr.risk(X, np.ones(4), 2, cr.Reference()))

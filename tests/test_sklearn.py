@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from oracle import simulate
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -68,3 +69,41 @@ def test_pipelines_searches_and_cross_validation():
 def test_two_priors_are_refused():
     with pytest.raises(ValueError, match="either prior"):
         ConjugateRegressor(tau=1, prior=cr.Reference()).fit(X, y)
+
+
+@pytest.mark.parametrize("options", [{"groups": {"a": range(9)}}, {"prior": cr.Factors(4)}])
+def test_groups_and_factors(options):
+    post = cr.fit(X, y, options.get("prior") or cr.Shrinkage(**options))
+    assert_allclose(
+        ConjugateRegressor(**options).fit(X, y).predict(X + 1), post.predict(X + 1).mean()
+    )
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_several_responses(fit_intercept):
+    Y = np.column_stack([y, np.sin(y)])
+    model = ConjugateRegressor(fit_intercept=fit_intercept).fit(X, Y)
+    for j in 0, 1:
+        alone = ConjugateRegressor(fit_intercept=fit_intercept).fit(X, Y[:, j])
+        assert_allclose(model.coef_[j], alone.coef_, rtol=1e-6)
+        assert_allclose(np.broadcast_to(model.intercept_, 2)[j], alone.intercept_, rtol=1e-6)
+        assert_allclose(
+            np.array(model.predict(X[:3], True))[..., j], alone.predict(X[:3], True), rtol=1e-6
+        )
+
+
+@pytest.mark.parametrize("size", [1, 7])
+@pytest.mark.parametrize("several", [False, True])
+def test_partial_fit_equals_fit_even_if_the_first_rows_cannot_be_fitted(size, several):
+    frame = pd.DataFrame(X).add_prefix("x").assign(site=["b"] * 8 + ["a", "c"] * 11)
+    target, weights = np.column_stack([y, np.sin(y)]) if several else y, 1.0 + np.arange(30)
+    model = ConjugateRegressor(keep="site")
+    for start in range(0, 30, size):
+        rows = slice(start, start + size)
+        model.partial_fit(frame[rows], target[rows], weights[rows])
+        if not start:
+            with pytest.raises(NotFittedError, match="too few"):
+                model.predict(frame)
+    whole = ConjugateRegressor(keep="site").fit(frame, target, weights)
+    assert_allclose(model.coef_, whole.coef_, rtol=1e-8)
+    assert_allclose(model.predict(frame, True), whole.predict(frame, True), rtol=1e-8)

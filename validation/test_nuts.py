@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import design, simulate
+from oracle import design, shrinkage, simulate
 from scipy import linalg, stats
 from simulated import diabetes, expression_like
 from threadpoolctl import threadpool_limits
@@ -250,3 +250,41 @@ def test_false_alarms_on_real_runs(shape, tau, literal, runs):
     }
     row(setting | {"NUTS runs": runs, "fail": failed, "inconclusive": unsure})
     assert failed + unsure <= stats.binom.ppf(0.999, runs, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "literal"),
+    [
+        ("tall", False),
+        pytest.param("tall", True, marks=full),
+        pytest.param("wide", False, marks=full),
+    ],
+)
+def test_with_groups_nuts_agrees_with_integration_over_the_ratio(load, name, literal):
+    import arviz
+
+    X, y = load(name)
+    prior = cr.Shrinkage(groups={"few": [0, 1]})
+    draws = sample(hierarchical_tau(X, y, prior, literal=literal), 2000, target_accept=0.95)
+
+    # Given both scales the model is conjugate. A log scale is the sum of two logistics.
+    c, v = shrinkage(X)
+    grid, common = np.arange(-16, 14, 0.5), np.arange(-25, 25, 0.25)
+    ratio = stats.logistic.pdf(grid[:, None] - common, 0, 0.5)
+    weight = np.log(ratio * stats.logistic.pdf(common) @ ratio.T + 1e-300)
+    values = np.empty((*weight.shape, 3))
+    for i, j in np.ndindex(weight.shape):
+        C = c * v / np.exp(np.repeat([0, grid[i], grid[j]], [1, 2, len(c) - 3]))
+        post = cr.fit(X, y, cr.NormalGamma(C))
+        weight[i, j] += post.log_evidence
+        values[i, j] = grid[i] - np.log(v), grid[j] - np.log(v), post.coef.mean()[1]
+    exact = np.average(values, (0, 1), np.exp(weight - weight.max()))
+    posterior = draws["posterior"]
+    sampled = [
+        *np.log(posterior["group_tau"].to_numpy()).transpose(2, 0, 1),
+        posterior["beta"].to_numpy()[..., 1],
+    ]
+    for chains, mean in zip(sampled, exact, strict=True):
+        assert abs(chains.mean() - mean) < 4.5 * arviz.mcse(chains)
+    assert cr.check(draws, cr.fit(X, y, prior)).verdict == "inconclusive"
+    print(f"\nGroups, {name}, literal={literal}: {draws.attrs['convergence']}")

@@ -61,3 +61,19 @@ def test_rrblup(data, reference, name):
     assert_allclose(book.mean[: len(names)], [theirs["intercept"], *theirs["effects"]], rtol=1e-7)
     assert_allclose(errors, [theirs["intercept_se"], *theirs["effect_se"]], rtol=1e-7)
     assert_allclose(book.noise_variance, theirs["Ve"], rtol=1e-7)
+
+
+@pytest.mark.parametrize(("settings", "tolerance"), [("default", 2e-3), ("tight", 1e-6)])
+def test_mgcv(data, reference, settings, tolerance):
+    case = reference["mgcv"]["diabetes"]
+    theirs, table = case[settings], pd.read_csv(data / case["file"])
+    prior = cr.Shrinkage("mml", groups=dict(enumerate(case["groups"])), standardize=False)
+    post = cr.fit(table[case["names"][1:]], table[case["response"]], prior)
+    book = post.textbook()
+    assert_allclose(1 / post.group_tau["tau"], theirs["sp"], rtol=tolerance)
+    assert_allclose(book.mean, theirs["coefficients"], rtol=tolerance)
+    assert_allclose(np.sqrt(book.scale_matrix(post.names).diagonal()), theirs["se"], rtol=tolerance)
+    assert_allclose(book.noise_variance, theirs["scale"], rtol=tolerance)
+    assert_allclose(
+        post.hyperparameters().loc["effective_parameters", "median"], theirs["edf"], rtol=tolerance
+    )

@@ -81,16 +81,21 @@ class GroupsEvidence:
     def __init__(
         self, reduction: Reduction, groups: Groups, df: float, prior_squares: float
     ) -> None:
-        self._Z = np.asfortranarray(reduction.Z[reduction.flat_count :])
+        self._Z = reduction.Z[reduction.flat_count :]
         self._y, self._rest, self._df = reduction.y, prior_squares + reduction.rss, df
         self._shares = groups.shares
         self.traces: Array = groups.shares.T @ column_squares(self._Z)
         rows, width = self._Z.shape
         self._kernels = None  # a row for each group's lower triangle
         if len(groups.names) * rows <= _KERNEL_COPIES * width:
-            self._kernels = np.empty((len(groups.names), rows**2))
+            self._kernels = np.zeros((len(groups.names), rows**2))
             for kernel, (members, shares) in zip(self._kernels, groups.members(), strict=True):
-                kernel[:] = row_products(self._Z[:, members] * np.sqrt(shares)).ravel(order="F")
+                part = (
+                    self._Z.take(members, 1) if self._Z.flags.c_contiguous else self._Z[:, members]
+                )
+                if (shares < 1).any():
+                    part *= np.sqrt(shares)
+                row_products(part, add_to=kernel.reshape(rows, rows, order="F"))
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         lower, white, squares = self._factorise(scales)
@@ -98,7 +103,7 @@ class GroupsEvidence:
         # The slope is ½ tr((φαα' − P) K_g), where P = (I + K)⁻¹, α = Py and φ = a'/b'.
         dual = math.sqrt(self._df / squares) * blas.dtrsv(lower, white, lower=1, trans=1)
         if self._kernels is None or self._is_delicate(scales):
-            whitened = blas.dtrsm(1.0, lower, self._Z, lower=1)
+            whitened = blas.dtrsm(1.0, lower, self._Z.T, side=1, lower=1, trans_a=1).T
             each = product(self._Z.T, dual) ** 2 - column_squares(whitened)
             return float(value), self._shares.T @ each / 2
         (inverse,) = checked(*lapack.dpotri(lower, lower=1, overwrite_c=1))

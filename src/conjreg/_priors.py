@@ -165,7 +165,12 @@ def searched_for(prior: Prior) -> list[str]:
 
 def column_keys(given: Keys, argument: str) -> tuple[str | int, ...]:
     """One or several names or positions, as a tuple."""
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    several = (
+        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    )
+    if set(map(type, several)) <= {str, int}:
+        return several
     keys: list[str | int] = []
     for key in several:
         if isinstance(key, bool) or not isinstance(key, str | Integral):

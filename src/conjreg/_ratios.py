@@ -1,7 +1,7 @@
 """Several shrinkage scales τ_g = τ r_g: estimating the ratios r, and how uncertain they are.
 
-By default they are at the joint mode of log τ and log r, with log r_g ~ N(0, RATIO_SD²). A factor
-common to all ratios cannot be told from τ, so their geometric mean is held at 1.
+By default they are at the joint mode of log τ and log r. Each log r_g is logistic: its narrow
+core holds small groups together, and its exponential tails let well-supported ones move away.
 """
 
 import math
@@ -22,10 +22,10 @@ from ._tau_priors import TauPrior
 if TYPE_CHECKING:
     import pandas as pd
 
-RATIO_SD = 1.5  # chosen by coverage; see docs/groups.md
+RATIO_SCALE = 0.5  # of the logistic prior; chosen by coverage, as docs/groups.md shows
 
 _REACH = 30.0  # how far the search may take a logarithm
-_MOST_STEPS = 1000
+_MOST_STEPS, _MOST_LAST_STEPS = 1000, 60
 
 Objective = Callable[[Array], tuple[float, Array]]  # a value and its gradient
 
@@ -81,24 +81,28 @@ class Ratios:
         root = self.evidence().information(scales) * scales
         if self.maximised:
             # Under this vague prior, an undetermined scale has an sd that counts as infinite.
-            sds = _posterior_sds(root, 1e4, np.zeros(len(scales)))
+            sds = _posterior_sds(root, np.full(len(scales), 1e4), np.zeros(len(scales)))
             return np.where(sds < 100, sds, np.inf)
-        common, root = root.sum(axis=1), root - root.mean(axis=1, keepdims=True)
         follow = np.zeros(len(scales))  # how log τ moves with each log ratio
         if isinstance(self.tau, IntegratedTau):
+            common = root.sum(axis=1)
             precision = sum_of_squares(common) + 3 / math.pi**2  # the default prior's share
             follow = -product(root.T, common) / precision
             root = deflated(root, common, precision)
-        return _posterior_sds(root, RATIO_SD, follow - 1 / len(scales))
+        # The prior counts as a normal of the same sd, widened as its pull levels off in the tails.
+        half = np.maximum(np.abs(np.log(self.values)) / (2 * RATIO_SCALE), 1e-9)
+        return _posterior_sds(
+            root, RATIO_SCALE * math.pi * np.sqrt(half / np.tanh(half) / 3), follow
+        )
 
 
-def _posterior_sds(root: Array, prior_sd: float, shared: Array) -> Array:
-    """The sd of each x_g + shared·x, if x has the precision root'root + I / prior_sd²."""
-    _, values, directions = linalg.svd(root, full_matrices=False)
-    seen = directions + product(directions, shared)[:, None]
-    unseen = np.maximum(1 + 2 * shared + sum_of_squares(shared) - column_squares(seen), 0)
-    variances = product((seen**2).T, 1 / (values**2 + prior_sd**-2)) + prior_sd**2 * unseen
-    return np.asarray(np.sqrt(variances))
+def _posterior_sds(root: Array, prior_sds: Array, shared: Array) -> Array:
+    """The sd of each x_g + shared·x, if x has the precision root'root + diag(1 / prior_sds²)."""
+    _, values, directions = linalg.svd(root * prior_sds, full_matrices=False)
+    shared = shared * prior_sds
+    seen = directions * prior_sds + product(directions, shared)[:, None]
+    unseen = prior_sds**2 + 2 * prior_sds * shared + sum_of_squares(shared) - column_squares(seen)
+    return np.asarray(np.sqrt(product((seen**2).T, 1 / (1 + values**2)) + np.maximum(unseen, 0)))
 
 
 def deflated(root: Array, direction: Array, total: float) -> Array:
@@ -114,18 +118,18 @@ def ratios_at_mode(evidence: ScalesEvidence, start: float, prior: TauPrior | Non
     nearby = np.array([0, 1e-4, -1e-4])
 
     def objective(point: Array) -> tuple[float, Array]:
-        t, logs = first + point[0] + nearby, point[1:] - point[1:].mean()
+        t, logs = first + point[0] + nearby, point[1:]
         tau = prior.tau(t) if prior else start + 0 * t
         density = np.maximum(prior.log_density(t), -1e6) if prior else 0 * t
         scales = tau[0] * np.exp(logs)
         value, slopes = evidence(scales)
         slopes *= scales
         rise = slopes.sum() * math.log(tau[1] / tau[2]) + density[1] - density[2]
-        value += density[0] - sum_of_squares(point[1:]) / (2 * RATIO_SD**2)
-        return value, np.append(rise / 2e-4, slopes - slopes.mean() - point[1:] / RATIO_SD**2)
+        half = logs / (2 * RATIO_SCALE)
+        value += density[0] - 2 * np.logaddexp(half, -half).sum()
+        return value, np.append(rise / 2e-4, slopes - np.tanh(half) / RATIO_SCALE)
 
-    logs = _maximise(objective, np.zeros(len(evidence.traces) + 1), -_REACH)[0][1:]
-    return np.asarray(np.exp(logs - logs.mean()))
+    return np.exp(_maximise(objective, np.zeros(len(evidence.traces) + 1), -_REACH)[0][1:])
 
 
 def best_scales(evidence: ScalesEvidence, starts: Sequence[Array]) -> Array:
@@ -142,25 +146,36 @@ def best_scales(evidence: ScalesEvidence, starts: Sequence[Array]) -> Array:
 
 def _maximise(objective: Objective, start: Array, lowest: float) -> tuple[Array, float]:
     """A local maximum and its height."""
-    from scipy.optimize import Bounds, minimize
+    from scipy.optimize import Bounds, LbfgsInvHessProduct, minimize
 
-    def search(function: Objective, point: Array, tolerance: float) -> Array:
-        def loss(x: Array) -> tuple[float, Array]:
-            value, gradient = function(x)
-            return -value, -gradient
+    def loss(point: Array) -> tuple[float, Array]:
+        value, gradient = objective(point)
+        return -value, -gradient
 
-        options = {"gtol": tolerance, "ftol": 0, "maxcor": 20, "maxfun": _MOST_STEPS}
-        bounds = Bounds(lowest, _REACH)
-        result = minimize(loss, point, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        return np.asarray(result.x)
+    options = {"gtol": 1e-4, "ftol": 0, "maxcor": 20, "maxfun": _MOST_STEPS}
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, _REACH), options=options
+    )
 
-    near = search(objective, start, 1e-5)
-    height, slope = objective(near)
-
-    def rise(x: Array) -> tuple[float, Array]:
-        """Rounding hides the last gains from the value, but not from the gradient's integral."""
-        gradient = objective(x)[1]
-        return float(((gradient + slope) * (x - near)).sum() / 2), gradient
-
-    nearer = search(rise, near, 1e-10)
-    return (nearer if objective(nearer)[0] > height - 1e-7 else near), height
+    # Rounding hides the last gains from a line search, so the same steps go on without one.
+    best = point = found.x
+    gradient, least = found.jac, math.inf
+    steps, changes = list(found.hess_inv.sk), list(found.hess_inv.yk)
+    for _ in range(_MOST_LAST_STEPS):
+        free = np.clip(point - gradient, lowest, _REACH) != point
+        if (size := np.abs(gradient * free).max()) < least:
+            best, least = point, size
+        if size < 1e-10 or size > 1e3 * least:
+            break
+        inverse = LbfgsInvHessProduct(
+            *(np.reshape(each, (-1, len(start))) for each in (steps, changes))
+        )
+        after = np.clip(point - free * inverse.matvec(gradient * free), lowest, _REACH)
+        value, slope = loss(after)
+        if value > found.fun + 1e-3:
+            break
+        if ((after - point) * (slope - gradient)).sum() > 0:
+            steps.append(after - point)
+            changes.append((slope - gradient) * free)
+        point, gradient = after, slope
+    return best, -float(found.fun)

@@ -87,9 +87,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         The first rows wait, and the estimator stays unfitted, until they determine the model.
         """
         first = not hasattr(self, "posterior_")
-        X, y, weights = self._rows(
-            X, y, sample_weight, reset=first and not hasattr(self, "_waiting")
-        )
+        X, y, weights = self._rows(X, y, sample_weight, reset=first)
         if not first:
             return self._keep(self.posterior_.update(X, y, weights))
         rows = X, y, weights
@@ -182,6 +180,8 @@ def _is_named(X: Any) -> bool:
 def _stacked(first: Any, second: Any) -> Any:
     if (first is None) != (second is None):
         raise ValueError("Give sample_weight to every call of partial_fit, or to none.")
+    if np.shape(first)[1:] != np.shape(second)[1:]:
+        raise ValueError("Give the same columns to every call of partial_fit.")
     if _is_frame(first):
         return pd.concat([as_pandas(first), as_pandas(second)], ignore_index=True)
     return None if first is None else np.concatenate([first, second])

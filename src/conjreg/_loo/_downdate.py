@@ -49,9 +49,11 @@ class HeldOut:
         U, U_squared = (
             (self.U, self.U_squared) if whole else (self.U[members], self.U_squared[members])
         )
+        smallest, largest = spectrum.extremes
+        if not spectrum.orthonormal:  # beyond this there is only rounding, and the doubt says so
+            tau = np.minimum(tau, 1e-6 / (EPS * largest))
         kept = 1 / (1 + np.outer(tau, spectrum.eigenvalues))
         squares = evidence.prior_squares + spectrum.rss + product(kept, spectrum.scores**2)
-        smallest, largest = spectrum.extremes
         error = EPS * (32 + spectrum.squared * largest * np.minimum(tau, 1 / smallest) / 8)
         if each:
             diagonal = np.einsum("ij,ij->i", kept, U_squared)[None]

@@ -50,9 +50,9 @@ def page(post: Posterior, left_out: Loo | None, level: float) -> list[Axes]:
     ]
     groups = [group for group in groups if group[2]] or [("Intercept", "", [0], 1)]
     heights = [len(group[2]) + 1 for group in groups]
-    axes = _stacked(sides[0], heights)
+    axes, names = _stacked(sides[0], heights), post.names
     for ax, (heading, choice, positions, total) in zip(axes, groups, strict=True):
-        coefficients(post, positions, level=level, ax=ax)
+        coefficients(post, [names[j] for j in positions], level=level, ax=ax)
         part = f": {choice} {len(positions)} of {total:,}" if len(positions) < total else ""
         ax.set_title(heading + part, loc="left")
     if not panels:
