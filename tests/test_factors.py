@@ -20,12 +20,11 @@ def components(X):
     return np.vstack([-explained @ Vt.T, Vt.T / sd[:, None]]), Vt.T, d[d > 1e-9]
 
 
-def literal(X, y, scales, new):
+def literal(X, y, scales, unseen, new):
     """A full basis of factors, with `scales` for the first; then β, and the new rows."""
     directions, _, d = components(X)
     scales = np.append(scales, np.zeros(len(d) - len(scales)))
-    finite = scales[np.isfinite(scales)]
-    scales = np.append(scales, np.full(X.shape[1] - 1 - len(d), finite.sum() / len(d)))
+    scales = np.append(scales, np.full(X.shape[1] - 1 - len(d), unseen / len(d)))
     basis = np.column_stack([np.eye(len(directions), 2), directions[:, scales > 0]])
     C = np.append([0, 0], 1 / scales[scales > 0])
     L = np.vstack([basis, oracle.design(new) @ basis, np.eye(len(C))[2:]])
@@ -50,7 +49,11 @@ def test_it_is_the_literal_regression_on_components(shape, prior, route):
     post = cr.fit(X, y, prior)
     count = len(post.factors.names)
     scales = post.group_tau["tau"].to_numpy() if prior.per_factor else np.full(count, prior.tau)
-    exact, used = literal(X, y, scales, new), np.flatnonzero(scales)
+    used, unseen = np.flatnonzero(scales), scales[np.isfinite(scales)].sum()
+    if prior.per_factor:
+        within = literal(X, y, scales, 0, new)
+        unseen = np.sum((within.location**2 + within.scale**2)[len(post.names) + 3 :]) / within.s
+    exact = literal(X, y, scales, unseen, new)
     size, upper = len(post.names) + 3 + len(used), stats.t.ppf(0.9, exact.df)
     ours = [
         post.coef.ppf(0.9),

@@ -153,7 +153,9 @@ def test_ignoring_what_lies_outside_the_factors_would_undercover(monkeypatch):
 
     honest, build = coverage(), _components.Components.of
     monkeypatch.setattr(
-        _components.Components, "of", lambda spectrum, ratios: build(spectrum, ratios, 0.0)
+        _components.Components,
+        "of",
+        lambda spectrum, ratios, _: build(spectrum, ratios, 0 * ratios),
     )
     print(
         f"\nAll factors: {honest:.1f}%; without the part outside them: {(naive := coverage()):.1f}%"

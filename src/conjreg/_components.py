@@ -1,8 +1,8 @@
 """Regression on principal components: the spectrum, with a prior ratio for each direction.
 
 Factors that are left out have the ratio 0. On wide data, a new row also reaches into directions
-that no training row has. Each of those is treated as one more factor, of unknown place: it gets
-the mean ratio of all the training factors, whether used or left out.
+that no training row has. Each of those is treated as one more factor, of unknown place: its prior
+variance is the mean square of the training factors' coefficients, with 0 for those left out.
 """
 
 import math
@@ -41,14 +41,13 @@ class Components(Spectrum):
     count: int = field(kw_only=True)  # k
 
     @classmethod
-    def of(
-        cls, spectrum: Spectrum, ratios: Array, unseen_ratio: float | None = None
-    ) -> "Components":
+    def of(cls, spectrum: Spectrum, ratios: Array, sizes: Array | None = None) -> "Components":
+        """`sizes` are those mean squares in units of τ/φ; by default the prior's, `ratios`."""
         every = np.append(ratios, np.zeros(spectrum.rank - len(ratios)))
         eigenvalues = every * spectrum.eigenvalues
         used = np.argsort(-eigenvalues, kind="stable")[: np.count_nonzero(every)]
         rss = spectrum.rss + sum_of_squares(spectrum.scores[every == 0])
-        unseen_ratio = float(every.mean()) if unseen_ratio is None else unseen_ratio
+        unseen_ratio = float((ratios if sizes is None else sizes).sum()) / spectrum.rank
         whole = _Stretched(**vars(replace(spectrum, unseen_ratio=unseen_ratio)), ratios=every)
         no_rows = spectrum.rows[:0]
         return cls(
@@ -92,6 +91,13 @@ class FactorsEvidence:
         growth, white, squares = self._whiten(scales)
         root = np.diag(self.traces / growth * white)
         return deflated(root, white, squares) * math.sqrt(self._df / (2 * squares))
+
+    def sizes(self, tau: float, ratios: Array) -> Array:
+        """The posterior's E[θ²φ] / τ. Ratios at their mode would understate it."""
+        if tau == math.inf:
+            return ratios
+        growth, white, squares = self._whiten(tau * ratios)
+        return np.asarray(ratios * (1 + (growth - 1) * self._df * white**2 / squares) / growth)
 
     def _whiten(self, scales: Array) -> tuple[Array, Array, float]:
         growth = 1 + scales * self.traces

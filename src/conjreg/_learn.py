@@ -140,8 +140,8 @@ class Model:
         def variance(ratios: Array) -> float:
             return reduction.total_variance * float((ratios * shares[: len(ratios)]).sum())
 
-        def learn(ratios: Array) -> TauPosterior:
-            evidence = self.evidence(Components.of(spectrum, ratios), reduction)
+        def learn(ratios: Array, sizes: Array | None = None) -> TauPosterior:
+            evidence = self.evidence(Components.of(spectrum, ratios, sizes), reduction)
             return self._learn_tau(evidence, reduction, variance(np.ones(len(ratios))))
 
         count = len(ratios) if ratios is not None else prior.k or spectrum.rank
@@ -163,7 +163,7 @@ class Model:
                     f"With flat priors, {counted(count, 'factor')} leave no rows to estimate the "
                     "noise from. Choose a smaller k, or let tau be learned."
                 )
-            form = Components.of(spectrum, np.ones(count), unseen_ratio=0.0)
+            form = Components.of(spectrum, np.ones(count), sizes=np.zeros(count))
             return Solution(reduction, FlatFactors(self.evidence(form, reduction, count)))
         tau = learn(np.ones(count))
         if not prior.per_factor:
@@ -171,7 +171,7 @@ class Model:
         evidence = partial(FactorsEvidence, tau.evidence)
         if ratios is None:
             ratios = _learn_ratios(tau, evidence, shares[:count], prior)
-        tau = learn(ratios)
+        tau = learn(ratios, evidence().sizes(learn(ratios).median(), ratios))
         learned = factor_names(count), np.ones(count), ratios, variance(ratios), reduction
         return Solution(reduction, tau, Ratios(*learned, prior.tau == "mml", evidence, tau))
 
