@@ -25,6 +25,7 @@ lint: $(DEV)/installed
 bench: $(DEV)/installed
 	$(DEV)/bin/python benchmarks/run.py $(SHAPES)
 	$(DEV)/bin/python -m benchmarks.interfaces $(SHAPES)
+	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.extensions)
 
 check-install: $(DEV)/installed
 	.ci/check-install $(DEV)/bin/python $(PYTHON)

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {
     path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
-COMMANDS = ["demo", "fit", "show", "predict", "sample", "check"]
+COMMANDS = ["demo", "fit", "show", "predict", "update", "loo", "compare", "risk", "sample", "check"]
 # A command, and the lines of output below it.
 COMMAND = re.compile(
     rf"^(?:\$ )?conjreg ((?:{'|'.join(COMMANDS)})\b.*)\n((?:.*\n)*?)(?=```|\$|conjreg )", re.M
@@ -66,7 +66,9 @@ def public(owner):
     return getattr(owner, "__all__", [name for name in dir(owner) if name[0] != "_"])
 
 
-@pytest.mark.parametrize("owner", [cr, cr.plot, cr.Posterior, cr.Distribution, sklearn])
+@pytest.mark.parametrize(
+    "owner", [cr, cr.plot, cr.Posterior, cr.Posteriors, cr.Distribution, sklearn]
+)
 def test_the_reference_has_every_public_name(owner):
     mentioned = set(re.findall(r"[`.](\w+)(?=[`(.])", PAGES["api.md"])) | {"Posterior"}
     assert set(public(owner)) - mentioned == set()

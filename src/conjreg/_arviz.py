@@ -9,9 +9,9 @@ import pandas as pd
 
 from ._extras import require
 from ._fit import data_of
-from ._inputs import Data
 from ._linalg import product
 from ._posterior import Posterior
+from ._training import Data
 
 
 def coordinates(data: Data) -> dict[str, list[Any]]:

@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ._inputs import Data, Observations
 from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, column_squares, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
+from ._training import Data, Observations
 from ._wording import counted
 
 # Relative to a column's spread: the least rounding assumed, which covers single-precision

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Data, more_data, training_data
+from ._inputs import more_data, training_data
 from ._learn import Model
 from ._linalg import Mask
 from ._notes import boundary_note
 from ._penalty import penalty_for
 from ._posterior import Posterior
 from ._priors import DEFAULT_PRIOR, Prior, Reference
-from ._reduction import Reductions, reduce
+from ._reduce import reduce
+from ._reduction import Reductions
+from ._solve import solve
+from ._training import Data
 from ._wording import TooFewRowsError, counted
 
 
@@ -44,7 +47,7 @@ def fit(
 
 def fit_data(data: Data, prior: Prior) -> Posterior:
     model = Model(prior, data.columns, data.observations)
-    return warned(Posterior(model.solve(reduced(data, prior).first, data), model))
+    return warned(Posterior(solve(model, reduced(data, prior).first, data), model))
 
 
 def reduced(data: Data, prior: Prior) -> Reductions:
@@ -86,7 +89,7 @@ def data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
     data = more_data(X, y, weights, post._columns, several=False)
     if data.columns.names == post.names and len(data.y) == post.rows:
         solution = post._solution
-        again = post._model.solve(reduced(data, post.prior).first, ratios=solution.learned)
+        again = solve(post._model, reduced(data, post.prior).first, ratios=solution.learned)
         mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, solution))
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
         if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):

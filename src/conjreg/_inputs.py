@@ -2,64 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ._columns import Columns
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from ._priors import Prior
+from ._training import Data, observations_of
 from ._wording import TooFewRowsError, counted, listing, repeats
-
-
-class Observations(NamedTuple):
-    """What a posterior keeps of its rows. The field names are part of the saved format."""
-
-    response: str | None
-    used: int  # rows with a positive weight
-    ignored: int  # and with weight 0
-    mean_weight: float
-    log_weight_sum: float
-    mean_inverse_weight: float
-
-    @property
-    def weighted(self) -> bool:
-        return (self.mean_weight, self.mean_inverse_weight) != (1, 1)
-
-    def plus(self, more: "Observations") -> "Observations":
-        used = self.used + more.used
-
-        def pooled(name: str) -> float:
-            return float(getattr(self, name) * self.used + getattr(more, name) * more.used) / used
-
-        return Observations(
-            self.response,
-            used,
-            self.ignored + more.ignored,
-            pooled("mean_weight"),
-            self.log_weight_sum + more.log_weight_sum,
-            pooled("mean_inverse_weight"),
-        )
-
-
-@dataclass(frozen=True)
-class Data:
-    """The rows with positive weight. The arrays may be the caller's: never write to them."""
-
-    X: Array  # without the intercept's column
-    y: Array  # a vector or, for several responses, a column for each
-    weights: Array | None
-    mean: Array  # of X's columns, weighted
-    columns: Columns
-    row_labels: Sequence[Any]
-    observations: Observations
-    responses: Sequence[str] = ()  # their names, if there are several
-
-    def design(self) -> Array:
-        """H: a copy of X, behind the intercept's column."""
-        return self.columns.with_intercept(self.X)
 
 
 def training_data(
@@ -137,15 +89,6 @@ def _checked(
     _refuse_responses_in_X(X, y.reshape(len(y), -1), responses or [response], columns)
     observations = observations_of(response, len(y), weights, given_rows - len(y))
     return Data(X, y, weights, mean, columns, rows, observations, responses)
-
-
-def observations_of(
-    response: str | None, used: int, weights: Array | None, ignored: int
-) -> Observations:
-    each = np.ones(1) if weights is None else weights
-    return Observations(
-        response, used, ignored, *map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
-    )
 
 
 def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:

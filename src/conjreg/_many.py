@@ -10,7 +10,7 @@ import numpy as np
 
 from ._distribution import Distribution, Values
 from ._fit import reduced
-from ._inputs import Data, more_data, new_rows, training_data
+from ._inputs import more_data, new_rows, training_data
 from ._learn import Model, accurate_spectrum
 from ._linalg import Array, product
 from ._posterior import Posterior
@@ -18,7 +18,9 @@ from ._priors import DEFAULT_PRIOR, Prior
 from ._reduction import Reductions
 from ._report import report_many
 from ._solution import Solution
+from ._solve import solve
 from ._stacked import stacked_means
+from ._training import Data
 from ._update import extended
 from ._wording import counted, listing, suggestion
 
@@ -146,7 +148,7 @@ class Posteriors:
         spectrum = replace(self._spectrum, scores=self._scores[i], rss=float(self._rss[i]))
         try:
             own = data and replace(data, y=data.y[:, i])
-            return self._model.solve(self._reductions[i], own, spectrum, self._learned[i])
+            return solve(self._model, self._reductions[i], own, spectrum, self._learned[i])
         except ValueError as error:
             raise type(error)(f"For the response {self._responses[i]!r}: {error}") from None
 

@@ -25,6 +25,10 @@ class Penalty:
         """Whether the first coefficient is itself a flat coordinate."""
         return bool(self.flat[0] and (self.rotation is None or not self.rotation[0, 1:].any()))
 
+    def mean_at(self, origin: Array) -> float:
+        """What the prior mean predicts at a point, whose entry for the intercept is 0."""
+        return 0.0 if self.mean is None else float(self.mean[0] + (origin * self.mean).sum())
+
 
 def penalty_for(prior: Prior, columns: Columns) -> Penalty:
     if isinstance(prior, NormalGamma):

@@ -6,8 +6,8 @@ remainder. That runs on BLAS and, unlike long double, is the same on every platf
 
 import numpy as np
 
-from ._inputs import Data
 from ._linalg import Array, blocks, product, sum_of_squares
+from ._training import Data
 
 
 def refine_least_squares(

@@ -12,7 +12,6 @@ from functools import partial
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ._inputs import Data
 from ._linalg import (
     EPS,
     ROUTE_TOLERANCE,
@@ -23,6 +22,7 @@ from ._linalg import (
     product,
     row_products,
 )
+from ._training import Data
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**19, 512  # a block has at least this many of each
 # Below this many values, QR takes no longer than a Gram matrix and the check of its condition.

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from . import __version__
 from ._columns import Columns, Factor
-from ._inputs import Observations
 from ._learn import Model
 from ._many import Posteriors
 from ._named_distributions import distribution_named, name_and_parameters
@@ -34,6 +33,8 @@ from ._priors import (
     Shrinkage,
 )
 from ._reduction import Reduction, Reductions, Responses
+from ._solve import solve
+from ._training import Observations
 
 _FORMAT, _VERSION = "conjreg model", 2
 _DESCRIPTION = "conjreg.json"
@@ -228,7 +229,7 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
     model = Model(prior, columns, Observations(**description["observations"]))
     if names is None:
         return Posterior(
-            model.solve(Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
+            solve(model, Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
         )
     responses = Responses(**fields({name: "t" + _REDUCTION[name] for name in Responses._fields}))
     shared = fields(

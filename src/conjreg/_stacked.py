@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ._exact_fit import EXACT_AT_MOST, may_fit_falsely
-from ._inputs import Data
 from ._learn import Model
 from ._linalg import Array, Index, blocks, product
 from ._priors import Factors, ScaledPrior, searched_for
@@ -14,6 +13,7 @@ from ._reduction import Reduction
 from ._shared_grid import LEVEL, integrate_each, maximise_each
 from ._spectrum import Spectrum
 from ._tau_priors import tau_prior
+from ._training import Data
 
 _BLOCK = 512  # responses
 

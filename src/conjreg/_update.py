@@ -7,13 +7,16 @@ import numpy as np
 
 from ._columns import Columns
 from ._fit import warned
-from ._inputs import Data, more_data
+from ._inputs import more_data
 from ._learn import Model
 from ._penalty import penalty_for
 from ._posterior import Posterior
 from ._priors import NormalGamma
-from ._reduction import Reductions, reduce_rows, rows_of
+from ._reduce import reduce_rows, rows_of
+from ._reduction import Reductions
 from ._rows import Rows, merged
+from ._solve import solve
+from ._training import Data
 from ._wording import listing
 
 
@@ -28,7 +31,7 @@ def update(post: Posterior, X: Any, y: Any, weights: Any) -> Posterior:
     model, reductions = extended(post._model, Reductions.of(post._solution.base), data, weights)
     # Without the old rows, a fit that was exact all along cannot be told from a false one.
     was_exact = post._solution.evidence.decay < 0
-    return warned(Posterior(model.solve(reductions.first, None if was_exact else data), model))
+    return warned(Posterior(solve(model, reductions.first, None if was_exact else data), model))
 
 
 def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[Model, Reductions]:

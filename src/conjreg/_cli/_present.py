@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from .._inputs import Data
 from .._loo import Loo, leave_one_out, needs_refits
 from .._many import Posteriors
 from .._posterior import Posterior
 from .._report import record, report, report_many
+from .._training import Data
 from .._wording import log, printable
 from ._results import as_csv, as_json, deliver
 

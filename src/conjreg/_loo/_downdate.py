@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .._inputs import Data
 from .._linalg import EPS, Array, Index, blocks, column_squares, product
 from .._solution import Solution
+from .._training import Data
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**18, 256
 

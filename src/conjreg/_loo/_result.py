@@ -1,24 +1,24 @@
 """`loo`, and its result."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
-from .._distribution import Values, tails
+from .._distribution import tails
 from .._fit import fit_data
-from .._inputs import Data, training_data
-from .._linalg import Array, Index, Mask
-from .._mixtures import Block, Mixtures
+from .._inputs import training_data
+from .._linalg import Array, Index
 from .._notes import is_exact
 from .._posterior import Posterior
 from .._priors import DEFAULT_PRIOR, Prior, ScaledPrior
 from .._report import json_rows, json_value, text_table
-from .._student import mix, quick_cdf
+from .._student import mix
+from .._training import Data
 from .._wording import counted, listing, paragraph, printable
+from ._predictive import Predictive
 from ._rows import Predictions, RowsLeftOut
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Loo:
                 each.log_density,
                 mix(each.miss, each.weight),
             )
-        self.predictive = _Predictive(predictions, self._observed, miss, data.row_labels)
+        self.predictive = Predictive(predictions, self._observed, miss, data.row_labels)
         known = ~np.isnan(miss)
         self.elpd, self.se = total_and_error(self.pointwise[known])
         weights = None if data.weights is None else data.weights[known]
@@ -154,7 +154,7 @@ class Loo:
             else f"{getattr(self._labels, 'name', None) or 'row'} {label}"
         )
 
-    def _table(self, predictive: "_Predictive", rows: Index, level: float) -> "pd.DataFrame":
+    def _table(self, predictive: Predictive, rows: Index, level: float) -> "pd.DataFrame":
         table, observed = (
             predictive.summary(level).drop(columns="prob_positive"),
             self._observed[rows],
@@ -168,61 +168,6 @@ class Loo:
     @cached_property
     def _tail_probability(self) -> Array:
         return self.predictive.tail_probability(exact=False)
-
-
-class _Predictive(Mixtures):
-    def __init__(
-        self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
-    ) -> None:
-        super().__init__(observed.shape, "left out", labels, approximate=True)
-        self._predictions, self._observed, self._miss, self._row_labels = (
-            predictions,
-            observed,
-            miss,
-            labels,
-        )
-
-    def mean(self) -> Values:
-        mean = self._observed - self._miss
-        for each in self._predictions:
-            if each.df <= 1:
-                mean[each.rows] = np.inf
-        return mean
-
-    def take(self, rows: Index) -> "_Predictive":
-        import pandas as pd
-
-        place = np.full(self._size, -1)
-        place[rows] = np.arange(len(rows))
-        chosen = [
-            Predictions(
-                place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
-            )
-            for each in self._predictions
-            if len(some := np.flatnonzero(place[each.rows] >= 0))
-        ]
-        labels: Any = self._row_labels
-        labels = (
-            labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
-        )[rows]
-        return _Predictive(chosen, self._observed[rows], self._miss[rows], labels)
-
-    def tail_probability(self, exact: bool) -> Array:
-        """Twice the probability beyond each observed value."""
-        result = np.full(self._size, np.nan)
-        for each in self._predictions:
-            z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
-            z *= -np.copysign(1, self._miss[each.rows])  # so that the small tail keeps its digits
-            tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
-            result[each.rows] = 2 * np.minimum(tail, 1 - tail)
-        return result
-
-    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
-        for rows, df, _, weight, miss, squared_scale in self._predictions:
-            mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
-            yield Block.of(
-                rows, self._observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
-            )
 
 
 def total_and_error(values: Array) -> tuple[float, float]:

@@ -13,15 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._evidence import Nodes
-from .._inputs import Data, observations_of
 from .._linalg import Array, Index, Mask, column_squares, product
 from .._posterior import Posterior
 from .._priors import Factors, ScaledPrior, searched_for
-from .._reduction import reduce
+from .._reduce import reduce
 from .._shared_grid import LEVEL, integrate_each, maximise_each
 from .._small_rule import gauss_rules
+from .._solve import solve
 from .._student import mix
 from .._tau import IntegratedTau
+from .._training import Data, observations_of
 from ._downdate import Conditionals, HeldOut, held_out_blocks
 
 _TOLERANCE = 1e-7
@@ -186,7 +187,7 @@ class RowsLeftOut:
         reduction = reduce(others, replace(base.penalty, precision=precision)).first
         reduction = replace(reduction, total_variance=base.total_variance)
         model = replace(self._post._model, observations=observations)
-        solution = model.solve(reduction)
+        solution = solve(model, reduction)
         own_weight = np.ones(1) if data.weights is None else data.weights[[i]]
         predictive = Posterior(solution, model)._predict(data.X[[i]], True, own_weight, [i])
         (block,) = predictive._blocks()

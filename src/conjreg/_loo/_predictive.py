@@ -1,0 +1,68 @@
+"""The distributions of the rows left out."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .._distribution import Values
+from .._linalg import Array, Index, Mask
+from .._mixtures import Block, Mixtures
+from .._student import mix, quick_cdf
+from ._rows import Predictions
+
+
+class Predictive(Mixtures):
+    def __init__(
+        self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
+    ) -> None:
+        super().__init__(observed.shape, "left out", labels, approximate=True)
+        self._predictions, self._observed, self._miss, self._row_labels = (
+            predictions,
+            observed,
+            miss,
+            labels,
+        )
+
+    def mean(self) -> Values:
+        mean = self._observed - self._miss
+        for each in self._predictions:
+            if each.df <= 1:
+                mean[each.rows] = np.inf
+        return mean
+
+    def take(self, rows: Index) -> "Predictive":
+        import pandas as pd
+
+        place = np.full(self._size, -1)
+        place[rows] = np.arange(len(rows))
+        chosen = [
+            Predictions(
+                place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
+            )
+            for each in self._predictions
+            if len(some := np.flatnonzero(place[each.rows] >= 0))
+        ]
+        labels: Any = self._row_labels
+        labels = (
+            labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
+        )[rows]
+        return Predictive(chosen, self._observed[rows], self._miss[rows], labels)
+
+    def tail_probability(self, exact: bool) -> Array:
+        """Twice the probability beyond each observed value."""
+        result = np.full(self._size, np.nan)
+        for each in self._predictions:
+            z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
+            z *= -np.copysign(1, self._miss[each.rows])  # so that the small tail keeps its digits
+            tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
+            result[each.rows] = 2 * np.minimum(tail, 1 - tail)
+        return result
+
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+        for rows, df, _, weight, miss, squared_scale in self._predictions:
+            mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
+            yield Block.of(
+                rows, self._observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
+            )
