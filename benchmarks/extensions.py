@@ -7,6 +7,8 @@ python -m benchmarks.extensions loo many     some of them
 import argparse
 import tempfile
 import time
+import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +61,12 @@ def groups(rows=500, columns=10_000, seeds=range(5)):
         X, y, new, observed, blocks = grouped_data(rows, columns, seed)
         prior = cr.Shrinkage(groups=dict(enumerate(blocks)))
         runs = {}
-        for name, each in ("conjreg, groups", prior), ("conjreg, one τ", cr.Shrinkage()):
+        priors = {
+            "conjreg, groups": prior,
+            "conjreg, groups, mml": replace(prior, tau="mml"),
+            "conjreg, one τ": cr.Shrinkage(),
+        }
+        for name, each in priors.items():
             seconds = median_times(
                 {name: lambda X=X, y=y, each=each: cr.fit(X, y, each).coef.mean()}, 1
             )
@@ -180,6 +187,7 @@ def many():
 
 
 def main():
+    warnings.filterwarnings("ignore", "The evidence is highest")
     parts = {part.__name__: part for part in (groups, loo, update, many)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

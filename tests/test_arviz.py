@@ -56,6 +56,8 @@ def test_the_pointwise_log_likelihood(draws):
     assert draws["log_likelihood"]["obs"].to_numpy().tolist() == X.index[1:].tolist()
 
 
+# One weighted row has a Pareto k of about 0.7, even with exact draws, so ArviZ warns by chance.
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter of Pareto")
 def test_loo_agrees_with_refits_and_compare_prefers_the_true_model(sampled):
     prior = cr.Shrinkage(0.5, standardize=False)
     refits = [

@@ -112,7 +112,9 @@ def test_several_responses(run):
     many = cr.fit_many(X, Y, PRIOR)
     out = run("fit --y 'y*' data.csv --keep dose --save model --out all.csv")
     assert out == run("fit data.csv --y y1 --y Y2 --keep dose")
-    assert f"{cr.loo(X, Y['y2'], PRIOR).rmse:.4g}" in out.splitlines()[-1]
+    assert f"{cr.loo(X, Y['y2'], PRIOR).rmse:.4g}" in next(
+        line for line in out.splitlines() if line.startswith("  y2")
+    )
     assert_allclose(pd.read_csv("all.csv")["mean"], many.coef_mean.ravel())
     records = json.loads(run("show model --json"))["responses"]
     assert [record["response"] for record in records] == ["y1", "y2"]
@@ -181,3 +183,57 @@ def test_mistakes(run, message, command):
     run("fit data.csv --y y1 y2 --keep dose --save both")
     X.assign(y1=acid).to_csv("short.csv")
     assert message in run(command, status=1)
+
+
+@pytest.mark.parametrize("factor", ["batch", "batch=2", "batch=10"])
+def test_new_levels_leave_a_chosen_reference_alone(run, factor):
+    rows = X.assign(y=acid, batch=[2, 3, 10, 2, 3, 10, 2, 3, *[1, 20, 2, 3, 10] * 2])
+    for name, part in {"data": rows, "first": rows[:8], "rest": rows[8:]}.items():
+        part.to_csv(f"{name}.csv", index=False)
+    options = f"--y y --x g1 --keep batch --factor {factor} --csv"
+    run(f"fit first.csv {options} --save model")
+    pd.testing.assert_frame_equal(
+        table(run("update model rest.csv --csv")), table(run(f"fit data.csv {options}")), rtol=1e-8
+    )
+    rows.assign(batch="02").to_csv("odd.csv", index=False)
+    assert "look like one level" in run("update model odd.csv", status=1)
+
+
+def test_fit_and_loo_name_the_same_lines_and_responses_stay_text(run):
+    rows = X.assign(
+        y=acid, w=np.arange(18) % 5, **{"=z": np.where(np.arange(18) == 7, np.nan, acid**2)}
+    )
+    rows.to_csv("data.csv", index=False)
+    shared = "--weights w --drop-missing"
+    out = run(f"fit data.csv --y y =z --keep dose {shared} --json --save model --out all.csv")
+    assert '"\'=z"' in Path("all.csv").read_text()
+    again = json.loads(run(f"loo model data.csv --y y {shared} --json"))
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(again["surprising"]),
+        pd.DataFrame(json.loads(out)["responses"][0]["loo"]["surprising"]),
+    )
+    assert [row["id"] for row in again["rows"][:2]] == [3, 4]
+    assert "--weights" in run("loo model data.csv --y y --drop-missing", status=1)
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "expected"),
+    [
+        ("--groups", "group,gene\ng2,g1\ng2,h1\n", {"g2": 2, "other": 3}),
+        ("--groups", "g1,set\ng2,set\nh1,K\n", {"set": 2, "K": 1, "other": 2}),
+        ("--groups", "gene,module\nzz,G\ng1,G\n", {"G": 1, "other": 4}),
+        ("--groups", "G,H\ng1,h1\ng2,h2\n", "needs a column of names"),
+        ("--beta", "(Intercept),5\ng1,2\n", "no coefficient '(Intercept)'"),
+        ("--beta", "name,beta\ng1,2,5\n", "more cells"),
+        ("--beta", "g1,2\ng1,3\n", "several rows"),
+    ],
+)
+def test_side_files_lose_no_row(run, option, text, expected):
+    Path("side.csv").write_text(text)
+    run(f"{FIT} --save model")
+    command = f"{FIT} --no-loo" if option == "--groups" else "risk model --sigma 1"
+    if isinstance(expected, str):
+        assert expected in run(f"{command} {option} side.csv", status=1)
+    else:
+        groups = json.loads(run(f"{command} {option} side.csv --json"))["groups"]
+        assert {group["name"]: group["columns"] for group in groups} == expected

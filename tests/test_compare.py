@@ -98,3 +98,14 @@ def test_rows_are_paired_by_label_and_only_where_all_can_predict():
 def test_bad_arguments_are_refused(message, models):
     with pytest.raises(ValueError, match=message):
         cr.compare(cr.fit(X, y), *models)
+
+
+@pytest.mark.parametrize("other", [-y, np.sin(y), np.exp(y / 9)], ids=["negated", "sine", "exp"])
+@pytest.mark.parametrize("level", [0, 50])
+def test_responses_with_the_same_mean_and_variance_are_told_apart(other, level):
+    fits = [cr.fit(X, level + stats.zscore(each)) for each in (y, other)]
+    assert "other rows, weights or responses" in cr.compare(*fits).notes[0]
+    many = cr.fit_many(X, level + stats.zscore(np.column_stack([other, y])))
+    assert not cr.compare(
+        many[1], fits[0], cr.fit(X, (level + stats.zscore(y)) * (1 + 2e-16))
+    ).notes

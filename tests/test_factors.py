@@ -8,6 +8,8 @@ from scipy import stats
 
 import conjreg as cr
 
+pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
+
 SHAPES = pytest.mark.parametrize("shape", [(40, 8), (14, 30)])
 
 
@@ -111,7 +113,6 @@ def test_tau_is_integrated_over_the_factors_in_use(shape):
     assert_allclose(post.log_evidence, exact.log_evidence, atol=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore:The evidence is highest")
 @SHAPES
 @pytest.mark.parametrize("tau", [None, 0.3, "mml"])
 @pytest.mark.parametrize("seed", range(4))
@@ -149,3 +150,14 @@ def test_what_factors_cannot_give_is_refused():
         cr.check(post.sample(500), post)
     with pytest.raises(ValueError, match="no precision matrix"):
         _ = post.textbook().precision
+
+
+def test_a_constant_response_has_no_uncertainty():
+    X, _ = oracle.simulate(10, 20)
+    for tau in None, 1.0:
+        assert (
+            not cr.fit(X, np.ones(10), cr.Factors(tau=tau, per_factor=True))
+            .predict(X + 1)
+            .std()
+            .any()
+        )

@@ -8,6 +8,8 @@ from scipy import optimize, stats
 import conjreg as cr
 from conjreg import _groups
 
+pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
+
 GROUPS = {"a": [1, 2, 3], "b": [3, 4]}  # column 0 is kept, 3 is in both, and the rest in neither
 
 
@@ -102,7 +104,8 @@ def test_a_group_at_zero_is_named_and_comes_back_with_more_rows():
     noise[:20] -= oracle.design(X[:20]) @ np.linalg.lstsq(oracle.design(X[:20]), noise[:20])[0]
     y = 2 * X[:, 0] + noise + 3 * X[:, 3] * (np.arange(60) >= 20)
     prior = cr.Shrinkage("mml", groups={"real": [0, 1], "null": [2, 3]})
-    post = cr.fit(X[:20], y[:20], prior)
+    with pytest.warns(UserWarning, match="sigma may be far too small"):
+        post = cr.fit(X[:20], y[:20], prior)
     assert post.group_tau.loc["null", ["tau", "lower", "upper"]].tolist() == [0, 0, np.inf]
     assert any("tau = 0 for 'null'" in note for note in post.notes)
     assert not any("Constant" in note for note in post.notes)

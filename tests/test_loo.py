@@ -158,7 +158,7 @@ def test_a_row_that_alone_determines_a_flat_coefficient_is_named():
     X, y = oracle.simulate(12, 30)
     frame = pd.DataFrame(X, [f"m{i}" for i in range(12)]).assign(site=[*"aaaaabbbbbb", "c"])
     result = cr.loo(frame, y, cr.Shrinkage(keep="site"), weights=np.arange(12))
-    assert "'m11' (site[c])" in result.notes[0]
+    assert "m11 (site[c])" in result.notes[0]
     assert np.isnan(result.pointwise).tolist() == [False] * 10 + [True]
     assert_allclose(result.elpd, result.pointwise[:10].sum())
     assert result.summary().loc["m11"].isna().sum() == 6

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import oracle
@@ -130,3 +131,23 @@ def test_mistakes_are_refused_with_the_response_named():
     X[1], Y[1, 2] = X[0], Y[0, 2]
     with pytest.raises(ValueError, match=r"response 'y2'.*duplicated row"):
         cr.fit_many(X, Y)
+
+
+def test_limits_of_mml_are_warned_of_once():
+    X, Y = simulate(20, 4, 3)
+    Y[:, 1] -= oracle.design(X) @ np.linalg.lstsq(oracle.design(X), Y[:, 1])[0]
+    Y[:, 0] = Y[:, 2]
+    with pytest.warns(UserWarning, match="0 or infinity for 'y1'\\."):
+        cr.fit_many(X, Y, cr.Shrinkage("mml"))
+
+
+def test_predictions_own_their_arguments():
+    X, Y = simulate(15, 4, 2)
+    many, new, weights = cr.fit_many(X, Y), X[:2].copy(), np.ones(2)
+    predictive, expected = (
+        many.predict(new, weights=weights),
+        many[1].predict(new, weights=weights).summary(),
+    )
+    new += 1
+    weights *= 100
+    assert_allclose(pickle.loads(pickle.dumps(predictive)).summary().loc["y1"], expected)

@@ -12,6 +12,8 @@ import conjreg as cr
 pm = pytest.importorskip("pymc", reason="needs the mcmc extra, and Python 3.12")
 from conjreg.models import hierarchical_tau, normal_gamma  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest at tau = 0 for")
+
 TALL, WIDE = simulate(14, 4), simulate(7, 11)
 NOISE = {"noise_df": 3, "noise_variance": 2.5}
 WEIGHTS = {"weights": np.array([2, 0, 0.5, 1, 3, 1, 0.2])}

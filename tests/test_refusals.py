@@ -83,9 +83,7 @@ REFUSALS = {
     "'bp' is also a column of X": lambda: cr.fit(TABLE, TABLE["bp"]),
     "Did you mean 'bmi'": lambda: keeping(TABLE, "BMI"),
     "position 3, but there are only 3": lambda: keeping(X, 3),
-    "name of one column and could be the position": lambda: keeping(
-        TABLE.set_axis([1, 2, 3], axis=1), 1
-    ),
+    "numbers stand for positions": lambda: keeping(TABLE.set_axis([1, 2, 3], axis=1), 1),
     "boolean mask": lambda: keeping(X, np.array([True, False, True])),
     # Collinear flat columns
     "'sum' is a linear combination of 'age', 'bp', so": lambda: cr.fit(
@@ -131,7 +129,7 @@ REFUSALS = {
     "must be a data frame": lambda: POST.predict(X),
     "has 4 columns, but the fit had 3": lambda: cr.fit(X, y).predict(np.ones((2, 4))),
     "must be above 0": lambda: POST.predict(GROUPED, weights=0),
-    "needs 5 weights": lambda: POST.contrast([1, 2]),
+    "needs 5 numbers": lambda: POST.contrast([1, 2]),
     "Did you mean 'diet.sun.'": lambda: POST.contrast({"diet[Sun]": 1}),
     "L has missing": lambda: POST.contrast({"age": np.nan}),
     "such as 0.95": lambda: POST.summary(95),

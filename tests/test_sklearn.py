@@ -102,8 +102,23 @@ def test_partial_fit_equals_fit_even_if_the_first_rows_cannot_be_fitted(size, se
         rows = slice(start, start + size)
         model.partial_fit(frame[rows], target[rows], weights[rows])
         if not start:
-            with pytest.raises(NotFittedError, match="too few"):
+            with pytest.raises(NotFittedError, match="only the level 'b'"):
                 model.predict(frame)
     whole = ConjugateRegressor(keep="site").fit(frame, target, weights)
     assert_allclose(model.coef_, whole.coef_, rtol=1e-8)
     assert_allclose(model.predict(frame, True), whole.predict(frame, True), rtol=1e-8)
+
+
+def test_partial_fit_outlasts_an_early_duplicate_and_keeps_categories():
+    rows = [0, 1, 2, 2, *range(4, 30)]
+    frame = pd.DataFrame(X[rows, :5]).add_prefix("x").assign(litter=[*"pq" * 15])
+    model = ConjugateRegressor()
+    for i in range(30):
+        model.partial_fit(
+            frame[i : i + 1].assign(litter=frame["litter"][rows[i]]).astype({"litter": "category"}),
+            y[rows][i : i + 1],
+        )
+    frame["litter"] = pd.Categorical(frame["litter"].to_numpy()[rows])
+    assert_allclose(model.coef_, ConjugateRegressor().fit(frame, y[rows]).coef_, rtol=1e-8)
+    with pytest.raises(ValueError, match="parameters have changed"):
+        model.set_params(tau=1).partial_fit(frame, y)

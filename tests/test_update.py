@@ -106,3 +106,9 @@ def test_mistakes_are_refused():
     frame = pd.DataFrame(X).assign(diet=["fish", "sun"] * 6)
     with pytest.raises(ValueError, match="look like one level"):
         cr.fit(frame, y, cr.Shrinkage(keep="diet")).update(frame.assign(diet="Fish"), y)
+
+
+def test_no_rows_change_nothing():
+    X, y = oracle.simulate(12, 3)
+    for post, target in (cr.fit(X, y), y), (cr.fit_many(X, X**2), X):
+        assert post.update(X[:0], target[:0]) is post.update(X, target, np.zeros(12)) is post

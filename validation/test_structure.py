@@ -58,10 +58,10 @@ def with_groups(shape, count, truth, replicates):
     )
 
 
-@pytest.mark.parametrize("replicates", [pytest.param(300, marks=full)])
+@full
 @pytest.mark.parametrize("shape", SHAPES)
-def test_coverage_with_groups(shape, replicates):
-    counts = 2, 20, SHAPES[shape][1]
+def test_coverage_with_groups(shape):
+    counts, replicates = (2, 20, SHAPES[shape][1]), 300
     found = {
         (count, truth): with_groups(SHAPES[shape], count, truth, replicates)
         for count in counts

@@ -16,6 +16,7 @@ class Factor:
 
     levels: tuple[object, ...]
     has_reference: bool
+    ordered: bool = False  # by the user, so that a new level must not become the reference
 
     @property
     def coded_levels(self) -> tuple[object, ...]:
@@ -83,8 +84,8 @@ def locate(keys: tuple[str | int, ...], names: Sequence[str], argument: str) -> 
             positions.append(where[key])
         elif where.get(str(key), key) != key:
             raise ValueError(
-                f"{argument} has {key}, which is the name of one column and could be the position "
-                f"of another. Give the name as text: {str(key)!r}."
+                f"{argument} has {key}, which is the name of a column, but numbers stand for "
+                f"positions. Give the name as text: {str(key)!r}."
             )
         elif -len(names) <= key < len(names):
             positions.append(key % len(names))

@@ -1,7 +1,7 @@
 """Models side by side: by their predictions of rows left out, and by their evidence."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,8 @@ class Comparison:
 
     Attributes
     ----------
-    table : a row for each model, the best first. `elpd`, `se` and `rmse` are those of `loo`;
+    table : a row for each model, the best first among those comparable.
+        `elpd`, `se` and `rmse` are those of `loo`;
         `elpd_diff` and `diff_se` are from row-by-row differences with the first model.
         `log_bayes_factor` is against the model named in `against`, which has the highest
         evidence among those comparable. What cannot be said is NaN.
@@ -65,9 +66,11 @@ class Comparison:
             name: model.posterior if isinstance(model, Loo) else model
             for name, model in models.items()
         }
+        self._apart: list[str] = []
+        scored = {name: model for name, model in models.items() if isinstance(model, Loo)}
+        scores = self._scores(scored) if scored else None
         self.table = self._evidences(posteriors)
-        if scored := {name: model for name, model in models.items() if isinstance(model, Loo)}:
-            scores = self._scores(scored)
+        if scores is not None:
             if unscored := [name for name in self.table.index if name not in scored]:
                 self.notes.append(
                     f"No elpd for {listing(unscored)}: give the result of loo, not of fit."
@@ -80,14 +83,16 @@ class Comparison:
         table = self.table.drop(columns=["rmse", "log_evidence", "against"], errors="ignore")
         if "elpd" not in table:
             table.insert(0, "log p(y)", self.table["log_evidence"])
-        lines = text_table("Models, the best first", table.rename(columns=short))
+        ranked = table["elpd_diff" if "elpd" in table else "log_bayes_factor"].notna().all()
+        lines = text_table("Models" + ", the best first" * int(ranked), table.rename(columns=short))
         return "\n".join([*lines, *(paragraph("Note: ", note) for note in self.notes)])
 
     def _scores(self, scored: Mapping[str, Loo]) -> pd.DataFrame:
         first = next(iter(scored))
         aligned = {name: _aligned(result, scored[first]) for name, result in scored.items()}
         paired = {name: values for name, values in aligned.items() if values is not None}
-        if apart := [name for name in scored if name not in paired]:
+        apart = self._apart = [name for name in scored if name not in paired]
+        if apart:
             self.notes.append(
                 f"No elpd difference for {listing(apart)}: other rows or another y than {first!r}."
             )
@@ -110,7 +115,7 @@ class Comparison:
 
     def _evidences(self, posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
         evidence = {name: post.log_evidence for name, post in posteriors.items()}
-        grounds = {name: _Ground.of(post) for name, post in posteriors.items()}
+        grounds = {name: _Ground.of(post, name in self._apart) for name, post in posteriors.items()}
         families: list[list[str]] = []  # of comparable models, the highest evidence first
         for name, post in posteriors.items():
             if flaw := _flaw(post):
@@ -142,6 +147,8 @@ class _Ground(NamedTuple):
     """What two evidences must share, in terms of the sums that a posterior keeps of its rows."""
 
     rows: int
+    digests: Sequence[int]
+    unpaired: bool  # whether leave-one-out shows that its rows are not the first model's
     y_squares: float
     flat_count: int
     flat_log_volume: float  # log |R|, which is what a density of 1 on the flat terms depends on
@@ -149,7 +156,7 @@ class _Ground(NamedTuple):
     proper_noise: bool
 
     @classmethod
-    def of(cls, post: Posterior) -> "_Ground":
+    def of(cls, post: Posterior, unpaired: bool) -> "_Ground":
         solution = post._solution
         base, k = solution.base, solution.base.flat_count
         rows = Reductions.of(base).rows(post._columns.intercept)
@@ -161,13 +168,23 @@ class _Ground(NamedTuple):
         if isinstance(solution.tau, FlatFactors):
             form = solution.evidence.form
             k, volume, beyond = k + form.rank, volume + np.log(form.eigenvalues).sum() / 2, form.rss
-        return cls(post.rows, total, k, volume, beyond, post.prior.noise_df > 0)
+        return cls(
+            post.rows,
+            post._observations.digests,
+            unpaired,
+            total,
+            k,
+            volume,
+            beyond,
+            post.prior.noise_df > 0,
+        )
 
     def difference(self, other: "_Ground") -> str | None:
         def differ(a: float, b: float) -> bool:
             return not math.isclose(a, b, rel_tol=1e-8, abs_tol=1e-20 * self.y_squares)
 
-        if self.rows != other.rows or differ(self.y_squares, other.y_squares):
+        same_y = len({*self.digests, *other.digests}) < 2 and self.unpaired == other.unpaired
+        if self.rows != other.rows or not same_y or differ(self.y_squares, other.y_squares):
             return "they were fitted to other rows, weights or responses"
         same_volume = math.isclose(self.flat_log_volume, other.flat_log_volume, abs_tol=1e-7)
         if (

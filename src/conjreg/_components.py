@@ -94,7 +94,7 @@ class FactorsEvidence:
 
     def sizes(self, tau: float, ratios: Array) -> Array:
         """The posterior's E[θ²φ] / τ. Ratios at their mode would understate it."""
-        if tau == math.inf:
+        if not 0 < tau < math.inf or not (self._rest or self._scores.any()):
             return ratios
         growth, white, squares = self._whiten(tau * ratios)
         return np.asarray(ratios * (1 + (growth - 1) * self._df * white**2 / squares) / growth)

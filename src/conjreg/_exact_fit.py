@@ -15,7 +15,7 @@ from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, column_squares, sum_of
 from ._reduction import Reduction
 from ._spectrum import Form
 from ._training import Data, Observations
-from ._wording import counted
+from ._wording import TooFewRowsError, counted
 
 # Relative to a column's spread: the least rounding assumed, which covers single-precision
 # arithmetic upstream, and the most, beyond which the values are discrete and not rounded.
@@ -52,7 +52,7 @@ def refuse_false_exact_fit(
     else:
         return
     if missing:
-        raise ValueError(
+        raise TooFewRowsError(
             f"tau cannot be learned: the rows of X have {counted(missing, 'linear relation')} "
             "among them that y obeys too, exactly or up to rounding, so sigma would falsely "
             f"collapse to 0. {_likely_cause(data, observations)} Alternatively, give a noise prior "

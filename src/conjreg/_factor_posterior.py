@@ -25,13 +25,16 @@ class FactorPosterior:
     """
 
     def __init__(self, solution: Solution, columns: Columns, count: int) -> None:
-        self._solution, self._columns = solution, columns
-        self.names = factor_names(count)
+        self._solution, self._columns, self._count = solution, columns, count
+
+    @property
+    def names(self) -> list[str]:
+        return factor_names(self._count)
 
     @cached_property
     def coef(self) -> Marginals:
         """The marginal posteriors of the factors' coefficients."""
-        count = len(self.names)
+        count = self._count
         flat = np.zeros((count, self._solution.reduction.flat_count))
         each = Combinations(np.zeros(count), flat, self._directions)
         return Marginals(self._solution, each, "factor's coefficient", self.names)
@@ -58,7 +61,7 @@ class FactorPosterior:
         Given τ, the factors' posterior precision B is diagonal, with the entries d² + 1/τ.
         """
         eigenvalues = self._solution.spectrum.eigenvalues
-        used = eigenvalues[: len(self.names)]
+        used = eigenvalues[: self._count]
         return self.coef.summary(level).assign(eigenvalue=used, share=used / eigenvalues.sum())
 
     def __repr__(self) -> str:
@@ -67,7 +70,7 @@ class FactorPosterior:
     @cached_property
     def _directions(self) -> Array:
         spectrum = self._solution.spectrum
-        rows = spectrum.expand(np.eye(len(self.names), spectrum.rank))
+        rows = spectrum.expand(np.eye(self._count, spectrum.rank))
         # Rounding settles ties, such as those of two standardised columns, in favour of the first.
         largest = rows[np.arange(len(rows)), np.abs(rows).round(9).argmax(axis=1)]
         return np.asarray(rows * np.sign(largest)[:, None])

@@ -59,7 +59,11 @@ def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns
         levels = _levels(frame.iloc[:, j], labels[j], j in kept)
         if levels is not None:
             # Without an intercept, the first kept factor stands in for it and codes every level.
-            factors[j] = Factor(levels, has_reference=j in kept and has_baseline)
+            factors[j] = Factor(
+                levels,
+                j in kept and has_baseline,
+                bool(getattr(frame.iloc[:, j].dtype, "ordered", False)),
+            )
             has_baseline |= j in kept
             if not factors[j].coded_levels:
                 raise TooFewRowsError(
@@ -76,19 +80,29 @@ def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
     frame, factors = _matched(frame, list(columns.inputs)), dict(columns.factors)
     for j, factor in columns.factors.items():
         column, old = frame.iloc[:, j], list(factor.levels)
-        seen = column.dropna().unique().tolist()
-        if new := [level for level, code in zip(seen, _codes(seen, old), strict=True) if code < 0]:
-            levels = old + new
+        seen, label = column.dropna().unique().tolist(), columns.inputs[j]
+        new = []
+        for value, code in zip(seen, _codes(seen, old), strict=True):
+            if code < 0:
+                new.append(value)
+            elif isinstance(value, str) and isinstance(old[code], str) and value != old[code]:
+                raise _two_spellings(label, old[code], value)
+        if new:
+            refuse_two_spellings(old + new, label)
             order = column.cat.categories.tolist() if hasattr(column, "cat") else []
-            if -1 not in (places := _codes(levels, order)):
-                levels = [levels[i] for i in np.argsort(places)]
-            else:
-                numeric = all(isinstance(_level_key(level), float) for level in levels)
-                key: Any = _level_key if numeric else str
-                levels = sorted(levels, key=key) if old == sorted(old, key=key) else levels
-            refuse_two_spellings(levels, columns.inputs[j])
-            factors[j] = Factor(tuple(levels), factor.has_reference)
+            factors[j] = replace(factor, levels=tuple(_in_order(factor, old + new, order)))
     return replace(columns, factors=factors)
+
+
+def _in_order(old: Factor, levels: list[object], categories: list[object]) -> list[object]:
+    """In the categories' order if they have them all; else sorted, as far as the old ones were."""
+    if -1 not in (places := _codes(levels, categories)):
+        return [levels[i] for i in np.argsort(places)]
+    key: Any = _level_key if all(isinstance(_level_key(each), float) for each in levels) else str
+    for start in range(old.ordered, 2):
+        if list(old.levels[start:]) == sorted(old.levels[start:], key=key):
+            return levels[:start] + sorted(levels[start:], key=key)
+    return levels
 
 
 def encode(frame: pd.DataFrame, columns: Columns) -> Array:
@@ -209,10 +223,14 @@ def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
         key = unicodedata.normalize("NFKC", str(level)).casefold().strip(" .")
         is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa do differ
         if seen.setdefault(key, level) != level and not is_genotype:
-            raise ValueError(
-                f"Column {label!r} has both {seen[key]!r} and {level!r}, which look like one "
-                "level. Spell them alike or, if they differ, rename one."
-            )
+            raise _two_spellings(label, seen[key], level)
+
+
+def _two_spellings(label: str, first: object, second: object) -> ValueError:
+    return ValueError(
+        f"Column {label!r} has both {first!r} and {second!r}, which look like one level. Spell "
+        "them alike or, if they differ, rename one."
+    )
 
 
 def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:

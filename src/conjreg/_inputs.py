@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ._columns import Columns
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from ._priors import Prior
 from ._training import Data, observations_of
-from ._wording import TooFewRowsError, counted, listing, repeats
+from ._wording import NoRowsError, counted, listing, repeats
 
 
 def training_data(
@@ -71,11 +70,10 @@ def _checked(
         if not weights.all():
             used = np.flatnonzero(weights)
             X = X[used] if isinstance(X, np.ndarray) else X.iloc[used]
-            y, weights, rows = y[used], weights[used], list(compress(rows, weights))
+            y, weights = y[used], weights[used]
+            rows = rows.take(used) if hasattr(rows, "take") else used.tolist()
     if not len(y):
-        raise TooFewRowsError(
-            "There are no rows to fit: the data are empty, or every weight is zero."
-        )
+        raise NoRowsError("There are no rows to fit: the data are empty, or every weight is zero.")
 
     columns = columns_of(X)
     if not isinstance(X, np.ndarray):
@@ -87,7 +85,7 @@ def _checked(
     _check_responses(y.reshape(len(y), -1), responses or [response], rows)
     mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
     _refuse_responses_in_X(X, y.reshape(len(y), -1), responses or [response], columns)
-    observations = observations_of(response, len(y), weights, given_rows - len(y))
+    observations = observations_of(response, y, weights, given_rows - len(y))
     return Data(X, y, weights, mean, columns, rows, observations, responses)
 
 
@@ -207,6 +205,8 @@ def _row_labels(count: int, arguments: dict[str, Any]) -> Sequence[Any]:
 
 
 def _vector(values: Any, argument: str, count: int) -> Array:
+    if hasattr(values, "iloc") and values.shape[1:] == (1,):
+        values = values.iloc[:, 0]
     if _library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
         from . import _frames
 

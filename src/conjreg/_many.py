@@ -1,28 +1,31 @@
 """Many responses on one design: one factorisation, and a posterior of τ for each."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ._distribution import Distribution, Values
 from ._fit import reduced
 from ._inputs import more_data, new_rows, training_data
 from ._learn import Model, accurate_spectrum
 from ._linalg import Array, product
+from ._notes import boundary_note
 from ._posterior import Posterior
 from ._priors import DEFAULT_PRIOR, Prior
 from ._reduction import Reductions
 from ._report import report_many
+from ._side_by_side import SideBySide
 from ._solution import Solution
 from ._solve import solve
 from ._stacked import stacked_means
 from ._training import Data
 from ._update import extended
-from ._wording import counted, listing, suggestion
+from ._wording import NoRowsError, counted, listing, suggestion
 
 
 def fit_many(
@@ -93,20 +96,30 @@ class Posteriors:
     def __len__(self) -> int:
         return len(self._responses)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._responses
+
     def __iter__(self) -> Iterator[Posterior]:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: int | str) -> Posterior:
         if not isinstance(key, str):
-            i = range(len(self))[operator.index(key)]
+            if not -len(self) <= (i := operator.index(key)) < len(self):
+                raise IndexError(
+                    f"There is no response {i}, only {len(self):,}; positions start at 0."
+                )
+            i %= len(self)
         elif key in self._responses:
             i = self._responses.index(key)
         else:
             raise ValueError(f"There is no response {key!r}. {suggestion(key, self._responses)}")
-        observations = self._model.observations._replace(response=self._responses[i])
+        observations = self._model.observations
+        observations = observations._replace(
+            response=self._responses[i], digests=observations.digests[i : i + 1]
+        )
         return Posterior(self._solve(i), replace(self._model, observations=observations))
 
-    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Distribution:
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> SideBySide:
         """As `Posterior.predict`, with a row for each new row and a column for each response.
 
         Its `mean` is one matrix product; the other methods take the responses in turn.
@@ -115,19 +128,22 @@ class Posteriors:
         first = int(self._columns.intercept)
         mean = product(X - self._reductions.first.origin[first:], self._coef_mean[:, first:].T)
         mean += self._level * first
-        X = X.copy()
-        return _SideBySide(
-            mean, lambda: (post._predict(X, noise, weights, labels) for post in self)
-        )
+        arguments = X.copy(), noise, None if weights is None else weights.copy(), labels
+        return SideBySide(self, mean, arguments)
 
     def update(self, X_more: Any, Y_more: Any, weights: Any = None) -> "Posteriors":
         """As `Posterior.update`. A frame of responses is matched by name."""
-        data = more_data(X_more, Y_more, weights, self._columns, several=True)
+        try:
+            data = more_data(X_more, Y_more, weights, self._columns, several=True)
+        except NoRowsError:
+            return self
         given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")
         if named and set(given) == set(self._responses):
             place = {name: j for j, name in enumerate(given)}
-            data = replace(data, y=data.y[:, [place[name] for name in self._responses]])
-        elif len(given) != len(self) or (named and self._responses[0] != "y0"):
+            order, seen = [place[name] for name in self._responses], data.observations
+            seen = seen._replace(digests=[seen.digests[j] for j in order])
+            data = replace(data, y=data.y[:, order], observations=seen)
+        elif len(given) != len(self) or (named and not all(map(str.isdecimal, given))):
             raise ValueError(
                 f"The fit has the {counted(len(self), 'response')} {listing(self._responses)}, but "
                 f"Y_more has {listing(given)}. Give the same ones."
@@ -155,7 +171,7 @@ class Posteriors:
     def _means(self, data: Data | None) -> tuple[Array, Array]:
         """Each response's mean coefficients, and its mean fitted value at the origin."""
         first, responses = self._reductions.first, self._reductions.responses
-        coordinates, alone = stacked_means(
+        coordinates, alone, at_limit = stacked_means(
             self._model, first, self._spectrum, self._scores, self._rss, data
         )
         coefficients = first.coefficients()
@@ -173,37 +189,14 @@ class Posteriors:
         for i in alone.tolist():
             solution = self._solve(i, data)
             self._learned[i] = solution.learned
+            at_limit[i] = boundary_note(solution, self.prior) is not None
             mean[i] = solution.mean(solution.reduction.coefficients())
             level[i] = solution.mean(solution.reduction.combinations(at_origin[None].copy()))[0]
+        if data and at_limit.any():
+            warnings.warn(
+                "The evidence is highest at a tau of 0 or infinity for "
+                f"{listing(compress(self._responses, at_limit))}. That overstates what the data "
+                "show; the default prior, which integrates tau out, does not.",
+                stacklevel=5,
+            )
         return mean, level
-
-
-class _SideBySide(Distribution):
-    """Vectors of marginals, as the columns of a matrix."""
-
-    def __init__(self, mean: Array, columns: Callable[[], Iterator[Distribution]]) -> None:
-        self._mean, self._columns, self._shape = mean, columns, mean.shape
-
-    def mean(self) -> Values:
-        return self._mean.copy()
-
-    def var(self) -> Values:
-        return np.stack([column.var() for column in self._columns()], axis=-1)
-
-    def __repr__(self) -> str:
-        rows, responses = self._shape
-        return f"<predictions of {counted(responses, 'response')} in {counted(rows, 'row')}>"
-
-    def _cdf(self, x: Array) -> Array:
-        return self._each(Distribution.cdf, x)
-
-    def _logpdf(self, x: Array) -> Array:
-        return self._each(Distribution.logpdf, x)
-
-    def _ppf(self, q: Array) -> Array:
-        return self._each(Distribution.ppf, q)
-
-    def _each(self, method: Callable[[Distribution, Array], Array], argument: Array) -> Array:
-        values = np.broadcast_to(argument, np.broadcast_shapes(argument.shape, self._shape))
-        results = [method(column, values[..., j]) for j, column in enumerate(self._columns())]
-        return np.stack(results, axis=-1)

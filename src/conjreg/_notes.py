@@ -49,7 +49,13 @@ def boundary_note(solution: Solution, prior: Prior) -> str | None:
         0.0: "0, so every shrunk coefficient is exactly 0",
         math.inf: "infinity, so the fit passes through every row and sigma is 0",
     }
-    if (limit := limits.get(solution.tau.mean())) is None:
+    limit = limits.get(solution.tau.mean())
+    if not limit and (ratios := solution.ratios) and not ratios.values.all():
+        gone = listing(compress(ratios.names, ratios.values == 0))
+        limit = (
+            f"0 for {gone}, so the coefficients there are exactly 0 and sigma may be far too small"
+        )
+    if not limit:
         return None
     return (
         f"The evidence is highest at tau = {limit}. That overstates what the data show; the "
@@ -84,12 +90,6 @@ def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
         yield (
             f"The result is conditional on {' and '.join(searched)}, as estimated from these "
             "data. The intervals of coefficients and predictions leave out that uncertainty."
-        )
-    if (ratios := solution.ratios) and not ratios.values.all():
-        gone = listing(compress(ratios.names, ratios.values == 0))
-        yield (
-            f"The evidence is highest with tau = 0 for {gone}, which fixes the coefficients there "
-            "at 0. That overstates what the data show; the default prior does not."
         )
     if 0 < solution.factor_count < solution.spectrum.rank:
         yield (

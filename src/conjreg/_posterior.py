@@ -272,12 +272,12 @@ class Posterior:
             matrix = numbers(values, argument)
         if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
             raise ValueError(
-                f"{argument} has shape {matrix.shape}, but needs {counted(len(names), 'weight')}: "
-                f"{listing(names)}. Give one for each, or a dict of name: weight."
+                f"{argument} has shape {matrix.shape}, but needs {counted(len(names), 'number')}: "
+                f"{listing(names)}. Give one for each, or a dict by name."
             )
         if not np.isfinite(matrix).all():
             raise ValueError(
-                f"{argument} has missing or infinite weights; use 0 to leave a name out."
+                f"{argument} has missing or infinite values; use 0 to leave a name out."
             )
         return matrix
 

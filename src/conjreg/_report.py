@@ -1,7 +1,7 @@
 """A posterior on one screen, or as a JSON-ready record."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,13 @@ from ._wording import counted, listing, paragraph, printable, shortened
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._loo import Loo
     from ._many import Posteriors
     from ._posterior import Posterior
 
 _LABEL_WIDTH = 28
 _MOST_KEPT, _MOST_SHRUNK = 10, 8
-MOST_RESPONSES = 25
+_MOST_RESPONSES = 25
 
 
 def report(
@@ -39,26 +40,31 @@ def report(
 
 
 def report_many(
-    many: "Posteriors", level: float, further: Callable[[int], Mapping[str, float]] = lambda _: {}
+    many: "Posteriors", level: float, left_out: Callable[[int], "Loo | None"] = lambda _: None
 ) -> str:
-    """A line for each of the first responses, to which `further` can add columns."""
+    """A line for each of the first responses, and the notes that they all have."""
     import pandas as pd
 
-    shown, rows = list(islice(many, MOST_RESPONSES)), []
+    shown, rows, notes = list(islice(many, _MOST_RESPONSES)), [], []
     for i, post in enumerate(shown):
-        table = post.hyperparameters(level)
+        table, result = post.hyperparameters(level), left_out(i)
         main = "signal_share" if "signal_share" in table.index else "sigma"
         row = dict(
             zip([main.removesuffix("_share"), "lower", "upper"], table.loc[main], strict=True)
         )
-        rows.append(row | {"sigma": table.loc["sigma", "median"], **further(i)})
+        row["sigma"] = table.loc["sigma", "median"]
+        row |= {"factors": len(post.factors.names)} if post.factors else {}
+        rows.append(row | ({"LOO RMSE": result.rmse} if result else {}))
+        notes.append(post.notes + (result.notes if result else []))
+    shared = [note for note in notes[0] if all(note in each for each in notes)]
+    if any(len(each) > len(shared) for each in notes):
+        shared.append("Some responses have notes of their own: index by name, or use show --y.")
     part = f": first {len(shown)} of {len(many):,}" if len(shown) < len(many) else ""
     table = pd.DataFrame(rows, [post.response for post in shown])
-    heading = (
-        f"Posteriors for {counted(len(many), 'response')}:{title(shown[0]).rpartition(':')[2]}"
-    )
     return _joined(
-        [heading, *_model(shown[0])], text_table(f"Medians, {100 * level:g}%{part}", table)
+        [f"Posteriors for {counted(len(many), 'response')}: {_size(shown[0])}", *_model(shown[0])],
+        text_table(f"Medians, {100 * level:g}%{part}", table),
+        [paragraph("Note: ", note) for note in shared],
     )
 
 
@@ -86,10 +92,14 @@ def record(post: "Posterior", table: "pd.DataFrame", level: float) -> dict[str, 
 
 
 def title(post: "Posterior") -> str:
+    return printable(f"Posterior for {post.response or 'y'}: {_size(post)}")
+
+
+def _size(post: "Posterior") -> str:
     rows, columns = counted(post.rows, "row"), counted(post._columns.count, "column")
     if ignored := post._observations.ignored:
         rows += f" ({ignored:,} more with weight 0)"
-    return printable(f"Posterior for {post.response or 'y'}: {rows}, {columns}")
+    return f"{rows}, {columns}"
 
 
 def clearest_first(summary: "pd.DataFrame") -> "pd.DataFrame":
@@ -192,7 +202,7 @@ def _cell(value: float, column: str) -> str:
         return "-"
     if column == "P(>0)":
         return f"{value:.3f}"
-    if column == "columns":
+    if column in ("columns", "factors"):
         return f"{value:,.0f}"
     return f"{value:.4g}" if value == 0 or 0.01 <= abs(value) < 9999.5 else f"{value:.3g}"
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,8 @@ def risk(
     >>> bool(result.coefficients["risk"].min() < result.least_squares["risk"]["coefficients"])
     True
     """
-    if not 0 <= sigma < math.inf:
-        raise ValueError(f"sigma must be finite and at least 0; got {sigma}.")
+    if not (isinstance(sigma, Real) and 0 <= sigma < 1e100):
+        raise ValueError(f"sigma must be one number, from 0 up to 1e100; got {sigma!r}.")
     if not isinstance(X, Posterior):
         prior = DEFAULT_PRIOR if prior is None else prior
         post = _design(X, prior, intercept, weights)
@@ -99,7 +100,9 @@ class Risk:
             targets = design / math.sqrt(post.rows * post._observations.mean_weight)
         else:
             targets = post._columns.with_intercept(new_rows(X_new, None, post._columns)[0])
-            targets /= math.sqrt(max(len(targets), 1))
+            if not len(targets):
+                raise ValueError("X_new has no rows. Give some, or leave it out.")
+            targets /= math.sqrt(len(targets))
 
         def at_any_tau(reduction: Reduction, spectrum: Spectrum) -> Solution:
             return Solution(reduction, FixedTau(replace(solution.evidence, form=spectrum), 0.0))

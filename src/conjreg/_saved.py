@@ -84,7 +84,7 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
         "column_count": columns.count,
         "columns": columns.labels,
         "factors": [
-            {"column": j, "levels": list(map(_plain, f.levels)), "has_reference": f.has_reference}
+            {"column": j, **vars(f), "levels": list(map(_plain, f.levels))}
             for j, f in columns.factors.items()
         ],
     }
@@ -194,7 +194,9 @@ def _arrays(archive: zipfile.ZipFile) -> Arrays:
 
 def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Posteriors:
     factors = {
-        each["column"]: Factor(tuple(each["levels"]), each["has_reference"])
+        each["column"]: Factor(
+            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
+        )
         for each in description["factors"]
     }
     count, intercept = description["column_count"], description["intercept"]

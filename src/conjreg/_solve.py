@@ -94,7 +94,7 @@ def _with_factors(
     if prior.tau == math.inf:
         if model.df(reduction) <= count:
             raise TooFewRowsError(
-                f"With flat priors, {counted(count, 'factor')} leave no rows to estimate the "
+                f"With flat priors, k = {count:,} would leave no rows to estimate the "
                 "noise from. Choose a smaller k, or let tau be learned."
             )
         form = Components.of(spectrum, np.ones(count), sizes=np.zeros(count))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._exact_fit import EXACT_AT_MOST, may_fit_falsely
 from ._learn import Model
-from ._linalg import Array, Index, blocks, product
+from ._linalg import Array, Index, Mask, blocks, product
 from ._priors import Factors, ScaledPrior, searched_for
 from ._reduction import Reduction
 from ._shared_grid import LEVEL, integrate_each, maximise_each
@@ -25,10 +25,11 @@ def stacked_means(
     scores: Array,
     rss: Array,
     data: Data | None,
-) -> tuple[Array, Index]:
-    """Each response's posterior mean of V'γ, and those that must be solved alone instead."""
+) -> tuple[Array, Index, Mask]:
+    """Each response's posterior mean of V'γ, those that must be solved alone instead, and which
+    of the rest have "mml" at 0 or infinity."""
     prior, means = model.prior, np.zeros(scores.shape)
-    alone = np.ones(len(scores), dtype=bool)
+    alone, at_limit = np.ones(len(scores), dtype=bool), np.zeros(len(scores), dtype=bool)
     count = prior.k if isinstance(prior, Factors) and isinstance(prior.k, int) else spectrum.rank
     given = prior.tau if isinstance(prior, ScaledPrior) else 1.0
     suspect = (
@@ -37,9 +38,9 @@ def stacked_means(
         and may_fit_falsely(spectrum, reduction, data, model.observations)
     )
     if searched_for(prior) or count > spectrum.rank or (suspect and not isinstance(given, float)):
-        return means, np.flatnonzero(alone)
+        return means, np.flatnonzero(alone), at_limit
     if not count:
-        return means, np.flatnonzero(alone & isinstance(prior, Factors))
+        return means, np.flatnonzero(alone & isinstance(prior, Factors)), at_limit
 
     eigenvalues = spectrum.eigenvalues[:count]
     rest = rss + np.einsum("ij,ij->i", scores[:, count:], scores[:, count:])
@@ -82,10 +83,11 @@ def stacked_means(
             top = math.inf if not rest.any() else math.nan
             best = maximise_each(log_evidences, members, low - LEVEL, high + LEVEL, (0.0, top))
             settle(members[best >= 0], variances(best[best >= 0]))
+            at_limit[members] = np.isin(best, [0, np.inf])
         else:
             for some, tau, weight, _ in integrate_each(
                 log_evidences, members, tau_prior(given, variance), typical
             ):
                 settle(some, product(weight.T, variances(tau)))
     alone[0] = True  # which raises any error that the prior and the design share
-    return means, np.flatnonzero(alone)
+    return means, np.flatnonzero(alone), at_limit

@@ -9,6 +9,8 @@ import numpy as np
 from ._columns import Columns
 from ._linalg import Array
 
+_MODULUS = 2**52  # any JSON reader holds these exactly
+
 
 class Observations(NamedTuple):
     """What a posterior keeps of its rows. The field names are part of the saved format."""
@@ -19,6 +21,7 @@ class Observations(NamedTuple):
     mean_weight: float
     log_weight_sum: float
     mean_inverse_weight: float
+    digests: Sequence[int] = ()  # of each response's values, in any order; version 1 has none
 
     @property
     def weighted(self) -> bool:
@@ -37,6 +40,7 @@ class Observations(NamedTuple):
             pooled("mean_weight"),
             self.log_weight_sum + more.log_weight_sum,
             pooled("mean_inverse_weight"),
+            [(a + b) % _MODULUS for a, b in zip(self.digests, more.digests, strict=False)],
         )
 
 
@@ -59,9 +63,13 @@ class Data:
 
 
 def observations_of(
-    response: str | None, used: int, weights: Array | None, ignored: int
+    response: str | None, y: Array, weights: Array | None, ignored: int
 ) -> Observations:
     each = np.ones(1) if weights is None else weights
-    return Observations(
-        response, used, ignored, *map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
-    )
+    mean, logs, inverse = map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
+    # Only seven digits count, so that a trip through a text file does not make another response.
+    bits = (y.reshape(len(y), -1) + 0.0).view(np.uint64)
+    bits += 2**27
+    bits >>= 28
+    digests = np.einsum("ij,ij->j", bits, bits) % _MODULUS
+    return Observations(response, len(y), ignored, mean, logs, inverse, digests.tolist())

@@ -17,11 +17,14 @@ from ._reduction import Reductions
 from ._rows import Rows, merged
 from ._solve import solve
 from ._training import Data
-from ._wording import listing
+from ._wording import NoRowsError, listing
 
 
 def update(post: Posterior, X: Any, y: Any, weights: Any) -> Posterior:
-    data = more_data(X, y, weights, post._columns, several=False)
+    try:
+        data = more_data(X, y, weights, post._columns, several=False)
+    except NoRowsError:
+        return post
     name = data.observations.response
     if name and post.response and name != post.response:
         raise ValueError(

@@ -13,6 +13,10 @@ class TooFewRowsError(ValueError):
     """The rows cannot determine the model, though they might with others added."""
 
 
+class NoRowsError(TooFewRowsError):
+    """There are none, or none with a positive weight."""
+
+
 def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str] = repr) -> str:
     """The first few items, quoted by default, and how many more there are."""
     every = list(items)

@@ -84,19 +84,20 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one `fit` to all of them, however they were split.
 
-        The first rows wait, and the estimator stays unfitted, until they determine the model.
+        While the rows so far do not determine the model, they wait and the estimator is unfitted.
         """
-        first = not hasattr(self, "posterior_")
-        X, y, weights = self._rows(X, y, sample_weight, reset=first)
-        if not first:
-            return self._keep(self.posterior_.update(X, y, weights))
-        rows = X, y, weights
+        post = getattr(self, "posterior_", None)
+        rows = self._rows(X, y, sample_weight, reset=post is None)
+        if post and (post.prior != self._prior() or post._columns.intercept != self.fit_intercept):
+            raise ValueError("The parameters have changed since the first rows. Call fit instead.")
         if hasattr(self, "_waiting"):
-            X, y, weights = rows = tuple(map(_stacked, self._waiting, rows))
+            X, y, weights = map(_stacked, self._waiting, rows)
+            rows = X, _by_position(y, X), _by_position(weights, X)
         try:
-            self._fit(X, _by_position(y, X), _by_position(weights, X))
-        except TooFewRowsError:
+            self._keep(post.update(*rows)) if post else self._fit(*rows)
+        except TooFewRowsError as error:
             self._waiting: tuple[Any, ...] = deepcopy(rows)
+            self._reason = str(error)
         else:
             self.__dict__.pop("_waiting", None)
         return self
@@ -104,17 +105,17 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The predictive mean and, if asked, the sd of a new observation, noise included."""
         if hasattr(self, "_waiting"):
-            raise NotFittedError("The rows so far are too few to determine the model. Add more.")
+            raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
         check_is_fitted(self)
         predictive = self.posterior_.predict(self._validated(X, reset=False))
         centre = predictive._centre()[0] if isinstance(predictive, Marginals) else predictive.mean()
         return (centre, predictive.std()) if return_std else centre
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "posterior_")
+        return hasattr(self, "posterior_") and not hasattr(self, "_waiting")
 
-    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
-        prior: Prior = Shrinkage(
+    def _prior(self) -> Prior:
+        prior = Shrinkage(
             self.tau,
             self.keep,
             self.groups,
@@ -122,15 +123,13 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             noise_df=self.noise_df,
             noise_variance=self.noise_variance,
         )
-        if self.prior is not None:
-            if prior != DEFAULT_PRIOR:
-                raise ValueError("Give either prior, or tau, keep and the like; not both.")
-            prior = self.prior
-        self._keep(
-            (fit_many if np.shape(y)[1:] not in [(), (1,)] else fit)(
-                X, y, prior, self.fit_intercept, weights
-            )
-        )
+        if self.prior is not None and prior != DEFAULT_PRIOR:
+            raise ValueError("Give either prior, or tau, keep and the like; not both.")
+        return prior if self.prior is None else self.prior
+
+    def _fit(self, X: Any, y: Any, weights: Any) -> Self:
+        function = fit if np.shape(y)[1:] in [(), (1,)] else fit_many
+        self._keep(function(X, y, self._prior(), self.fit_intercept, weights))
         if _is_named(X):  # scikit-learn's own pass over the names would add a third to a wide fit
             self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
             self.n_features_in_ = len(self.feature_names_in_)
@@ -183,7 +182,11 @@ def _stacked(first: Any, second: Any) -> Any:
     if np.shape(first)[1:] != np.shape(second)[1:]:
         raise ValueError("Give the same columns to every call of partial_fit.")
     if _is_frame(first):
-        return pd.concat([as_pandas(first), as_pandas(second)], ignore_index=True)
+        parts = as_pandas(first), as_pandas(second)
+        both = pd.concat(parts, ignore_index=True)
+        # Categorical columns whose categories differ come out of that as text.
+        categorical = parts[0].select_dtypes("category").columns
+        return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both
     return None if first is None else np.concatenate([first, second])
 
 

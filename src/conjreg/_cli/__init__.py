@@ -58,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _notes_on_standard_error() -> Iterator[None]:
     handler, level = logging.StreamHandler(), log.level
     handler.setFormatter(logging.Formatter("conjreg: %(message)s"))
+    said: dict[str, logging.LogRecord] = {}  # `compare` reads its file once for each model
+    handler.addFilter(lambda record: said.setdefault(record.getMessage(), record) is record)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False  # PyMC and its kin may add handlers of their own

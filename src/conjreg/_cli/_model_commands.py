@@ -15,6 +15,7 @@ from .._many import Posteriors
 from .._posterior import Posterior
 from .._reader import naming
 from .._reader._names import find_column
+from .._reader._source import STANDARD_INPUT
 from .._report import json_rows
 from .._wording import counted, listing, log, printable, repeats
 from ._new_samples import new_samples
@@ -73,9 +74,12 @@ def update(options: Namespace) -> int:
     X, weights, y, _ = new_samples(options, old, needs_y=True)
     new = old.update(X, y, weights)
     status = present(new, options)
-    known = set(old.names)
-    if gained := [name for name in new.names if name not in known]:
-        log.warning(f"new levels have added the coefficients {listing(gained)}.")
+    for j, before in old._columns.factors.items():
+        levels, name = new._columns.factors[j].levels, old._columns.inputs[j]
+        if gained := [level for level in levels if level not in before.levels]:
+            moved = before.has_reference and levels[0] != before.levels[0]
+            change = f"; its reference is now {levels[0]!r}, not {before.levels[0]!r}" * moved
+            log.warning(f"{name!r} has the new level {listing(gained)}{change}.")
     unsaved = "" if options.save else " The result is not saved; give --save for that."
     log.info(f"added {counted(new.rows - old.rows, 'row')} to {old.rows:,}.{unsaved}")
     return status
@@ -83,7 +87,7 @@ def update(options: Namespace) -> int:
 
 def loo(options: Namespace) -> int:
     result, level = (
-        _left_out(_single(_load(options.model, options.response)), options),
+        _left_out(options.model, options),
         options.level,
     )
 
@@ -105,13 +109,15 @@ def compare(options: Namespace) -> int:
     short = not repeats(path.stem for path in options.models)
     if len(set(options.models)) < max(len(options.models), 2):
         raise ValueError("Give two or more different models to compare.")
+    if options.file == STANDARD_INPUT:
+        raise ValueError("--data is read once for each model, so it must be a file.")
     models: dict[str, Posterior | Loo] = {}
     for path in options.models:
-        post = _single(_load(path, options.response))
         with naming(path):
-            models[path.stem if short else str(path)] = (
-                _left_out(post, options) if options.file else post
+            model = (
+                _left_out(path, options) if options.file else _single(_load(path, options.response))
             )
+        models[path.stem if short else str(path)] = model
     result = conjreg.compare(models)
 
     def render(form: str) -> str:
@@ -147,7 +153,10 @@ def risk(options: Namespace) -> int:
 
 
 def _load(path: Path, response: str | None) -> Posterior | Posteriors:
-    fitted: Posterior | Posteriors = conjreg.load(path)
+    return _chosen(conjreg.load(path), response)
+
+
+def _chosen(fitted: Posterior | Posteriors, response: str | None) -> Posterior | Posteriors:
     if response is None:
         return fitted
     names = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
@@ -163,7 +172,13 @@ def _single(fitted: Posterior | Posteriors) -> Posterior:
     return fitted
 
 
-def _left_out(post: Posterior, options: Namespace) -> Loo:
-    X, weights, y, labels = new_samples(options, post, needs_y=True)
-    rows = [each if each is None else each.set_axis(labels) for each in (X, y, weights)]
-    return leave_one_out(post, data_of(post, *rows))
+def _left_out(path: Path, options: Namespace) -> Loo:
+    fitted = conjreg.load(path)
+    post = _single(_chosen(fitted, options.response))
+    weighted = post._observations.weighted or post._observations.ignored
+    if weighted and not options.weights:
+        raise ValueError("The model was fitted with weights. Name their column with --weights.")
+    X, weights, y, _ = new_samples(options, fitted, needs_y=True)
+    return leave_one_out(
+        post, data_of(post, X, y[post.response or "y"], weights if weighted else None)
+    )

@@ -53,12 +53,9 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
         tables = [summary(i).rename_axis("name").assign(shrunk=shrunk, level=level) for i in each]
         return as_csv(long_table(fitted, tables))
 
-    def scores(i: int) -> dict[str, float]:
-        return {"LOO RMSE": result.rmse} if (result := left_out(i)) else {}
-
     def overview() -> str:
         if isinstance(fitted, Posteriors):
-            return report_many(fitted, level, scores)
+            return report_many(fitted, level, left_out)
         result = left_out(0)
         return report(fitted, summary(0), level, list(result._lines(level, 3)) if result else ())
 

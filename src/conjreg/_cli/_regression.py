@@ -119,7 +119,7 @@ def _factors(table: pd.DataFrame, references: dict[str, str]) -> pd.DataFrame:
             levels.sort(key=first.__ne__)
         places = np.array([*map({level: i for i, level in enumerate(levels)}.get, labels), -1])
         factors[name] = pd.Categorical.from_codes(
-            places[codes], pd.Index(levels, dtype=object), validate=False
+            places[codes], pd.Index(levels, dtype=object), bool(reference), validate=False
         )
     return pd.DataFrame(factors, table.index)
 
@@ -159,6 +159,8 @@ def _groups(options: Namespace, keep: list[str], predictors: list[str]) -> Any:
             raise ValueError(
                 f"--group {name}: give a name and then columns, as in --group P450 'CYP*'."
             )
-        named, matched = find_columns(words, predictors, "--group")
+        if match(name, shrunk):
+            log.info(f"--group: {name!r} is taken as the group's name, not as one of its columns.")
+        named, matched = find_columns(words, predictors, "--group, among the predictors")
         groups.setdefault(name, []).extend(named + [each for each in matched if each not in kept])
     return groups

@@ -110,5 +110,8 @@ def as_csv(table: pd.DataFrame) -> str:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(map(cell, [table.index.name, *table.columns]))
     columns = table.astype(object).where(table.notna(), None).to_numpy().T.tolist()
+    for j, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "biuf":
+            columns[j] = list(map(cell, columns[j]))
     writer.writerows(zip(map(cell, table.index.tolist()), *columns, strict=True))
     return text.getvalue()

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from .._reader import naming
 from .._reader._cells import MISSING, as_number
+from .._reader._header import Line, find_header
 from .._reader._source import SPREADSHEETS, read_lines, read_sheet
-from .._reader._text import parse_table
 from .._wording import counted, listing, log, repeats, suggestion
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
@@ -19,8 +20,14 @@ def read_groups(path: Path, encoding: str, shrunk: Sequence[str]) -> dict[str, l
     find = _finder(shrunk)
     with naming(path):
         if ".gmt" in map(str.lower, path.suffixes):
-            sets = [line.split("\t") for line in read_lines(path, encoding)]
-            pairs = [(gene.strip(), cells[0].strip()) for cells in sets for gene in cells[2:]]
+            sets = [list(map(_tidy, line.split("\t"))) for line in read_lines(path, encoding)]
+            pairs = [(gene, cells[0]) for cells in sets for gene in cells[2:]]
+            if odd := [
+                cells[0] for cells in sets if cells[1:2] != cells[:1] and any(map(find, cells[1:2]))
+            ]:
+                raise ValueError(
+                    f"The set {listing(odd)} has a column where its description should be."
+                )
         else:
             pairs = _pairs(path, encoding, find, _GROUP_HEADINGS)
         groups: dict[str, list[str]] = {}
@@ -49,41 +56,55 @@ def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[s
                 )
             if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
                 raise ValueError(f"{name!r} has {text!r}, whose comma is ambiguous. Use a point.")
-            if (value := as_number(text)) is None or column in values:
-                raise ValueError(f"{name!r} needs one number, in one row; it has {text!r}.")
+            if column in values:
+                raise ValueError(f"{name!r} is in several rows. Give one response's coefficients.")
+            if (value := as_number(text)) is None:
+                raise ValueError(f"{name!r} needs a number, but has {text!r}.")
             values[column] = value
+        if not values:
+            raise ValueError("The file has a header but no rows.")
     return values
 
 
 def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
     """From a name in any letter case, if that is unambiguous, or as our own CSV guards it."""
-    clashing = set(repeats(map(str.casefold, names)))
-    folded = {name.casefold(): name for name in names if name.casefold() not in clashing}
+    keys = [_tidy(name).casefold() for name in names]
+    clashing = set(repeats(keys))
+    folded = {key: name for key, name in zip(keys, names, strict=True) if key not in clashing}
     exact = {f"'{name}": name for name in names} | {name: name for name in names}
     return lambda name: exact.get(name) or folded.get(name.casefold())
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(cell.split())
 
 
 def _pairs(
     path: Path, encoding: str, find: Callable[[str], str | None], headings: Collection[str]
 ) -> list[tuple[str, str]]:
-    """The column that holds the model's names, beside the only other or the one so headed."""
-
-    def is_first_row(cells: Sequence[str]) -> bool:
-        return len(cells) > 1 and any(find(cell) or cell.casefold() in headings for cell in cells)
-
+    """The column that holds the model's names, beside the one so headed or else the only other."""
     spreadsheet = path.suffix.lower() in SPREADSHEETS
     lines = read_sheet(path, None) if spreadsheet else read_lines(path, encoding)
-    table, _ = parse_table(lines, is_first_row, lambda names: names, ".")
-    columns = {str(name): table[name].fillna("").str.strip().tolist() for name in table}
-    key = max(columns, key=lambda name: sum(find(cell) is not None for cell in columns[name]))
-    others = [name for name in columns if name != key]
-    headed = [name for name in others if name.casefold() in headings]
-    if len(chosen := headed or others) != 1:
+    top = find_header(
+        lines, lambda cells: len(cells) > 1 and any(c.casefold() in headings for c in cells)
+    )
+    below = (Line(n, text, top.separator) for n, text in enumerate(lines, 1) if n > top.number)
+    rows = [top.cells, *(line.cells for line in below if any(line.cells) and not line.is_comment)]
+    columns = [
+        list(map(_tidy, column)) for column in zip_longest(*rows, fillvalue="") if any(column)
+    ]
+
+    has_header = not any(find(cell) or as_number(cell) is not None for cell in top.cells)
+    if any(any(row[len(top.cells) :]) for row in rows):
+        raise ValueError(f"Some rows have more cells than line {top.number}. Check the separators.")
+    headed = [column for column in columns if has_header and column[0].casefold() in headings]
+    others = [column for column in columns if column not in headed]
+    counts = [sum(map(bool, map(find, column))) for column in others]
+    two_of_names = not headed and "group" in headings and 0 < max(counts) <= 2 * min(counts)
+    if not others or len(headed or others[1:]) != 1 or two_of_names:
         raise ValueError(
             f"It needs a column of names, and one other or one headed {listing(headings)}. It has "
-            f"{listing(columns)}."
+            f"{listing(column[0] for column in columns)}."
         )
-    pairs = list(zip(columns[key], columns[chosen[0]], strict=True))
-    return (
-        [(key, chosen[0]), *pairs] if find(key) and not headed else pairs
-    )  # a file may lack a header
+    names = others.pop(counts.index(max(counts)))
+    return list(zip(names, (headed or others)[0], strict=True))[has_header:]

@@ -1,7 +1,7 @@
 """`loo`, and its result."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -129,7 +129,7 @@ class Loo:
             f"{self.coverage(level):.1%} inside their {100 * level:g}% intervals"
         )
         table = self.surprising(most, level).rename(columns={"tail_probability": "P(tail)"})
-        table.index = table.index.map(lambda label: f"  {self._name(label)}")
+        table.index = table.index.map(lambda label: f"  {_row_name(self._labels, label)}")
         yield from text_table(
             "  Most surprising", table[["observed", "mean", "lower", "upper", "P(tail)"]]
         )
@@ -147,13 +147,6 @@ class Loo:
             "notes": self.notes,
         }
 
-    def _name(self, label: object) -> str:
-        return (
-            label
-            if isinstance(label, str)
-            else f"{getattr(self._labels, 'name', None) or 'row'} {label}"
-        )
-
     def _table(self, predictive: Predictive, rows: Index, level: float) -> "pd.DataFrame":
         table, observed = (
             predictive.summary(level).drop(columns="prob_positive"),
@@ -170,6 +163,10 @@ class Loo:
         return self.predictive.tail_probability(exact=False)
 
 
+def _row_name(labels: Sequence[Any], label: object) -> str:
+    return label if isinstance(label, str) else f"{getattr(labels, 'name', None) or 'row'} {label}"
+
+
 def total_and_error(values: Array) -> tuple[float, float]:
     """The sum of values that count as independent, and its standard error."""
     with np.errstate(invalid="ignore"):  # a density of 0 leaves no standard error
@@ -180,16 +177,19 @@ def total_and_error(values: Array) -> tuple[float, float]:
 def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
     labels = list(data.row_labels) if rows.alone or rows.refused else []
     if rows.alone:
-        pairs = listing((f"{labels[i]!r} ({name})" for i, name in rows.alone.items()), 10, str)
+        pairs = listing(
+            (f"{_row_name(data.row_labels, labels[i])} ({name})" for i, name in rows.alone.items()),
+            10,
+            str,
+        )
         yield (
             "A row that alone determines an unshrunk coefficient cannot be predicted from the "
             f"others, and is left out of the totals: {pairs}."
         )
     if rows.refused:
-        yield (
-            "A row without which there is no fit is left out of the totals: "
-            f"{listing(labels[i] for i in rows.refused)}. {next(iter(rows.refused.values()))}"
-        )
+        names = listing((_row_name(data.row_labels, labels[i]) for i in rows.refused), show=str)
+        reason = next(iter(rows.refused.values()))
+        yield f"A row without which there is no fit is left out of the totals: {names}. {reason}"
     prior = post.prior
     if isinstance(prior, ScaledPrior) and (prior.standardize or prior.tau is None):
         held = "The standardisation" if prior.standardize else "The prior on tau"

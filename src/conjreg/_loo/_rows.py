@@ -59,7 +59,9 @@ class Predictions(NamedTuple):
 
 def needs_refits(post: Posterior) -> bool:
     """Whether more than τ and the standardisation were learned from the rows."""
-    return isinstance(post.prior, Factors) or bool(searched_for(post.prior))
+    prior = post.prior
+    is_shrinkage = not isinstance(prior, Factors) or (prior.k is None and prior.tau != math.inf)
+    return not is_shrinkage or bool(searched_for(prior))
 
 
 class RowsLeftOut:
@@ -174,7 +176,7 @@ class RowsLeftOut:
         data, base = self._data, self._solution.base
         X, y = np.delete(data.X, i, axis=0), np.delete(data.y, i)
         weights = None if data.weights is None else np.delete(data.weights, i)
-        observations = observations_of(None, len(y), weights, 0)
+        observations = observations_of(None, y, weights, 0)
         others = replace(
             data,
             X=X,

@@ -1,0 +1,57 @@
+"""The predictions of many responses, as one distribution."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._distribution import Distribution, Values
+from ._linalg import Array
+from ._marginals import Marginals
+from ._wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ._many import Posteriors
+
+
+class SideBySide(Distribution):
+    """A row for each new row, and a column for each response."""
+
+    def __init__(self, many: "Posteriors", mean: Array, arguments: tuple[Any, ...]) -> None:
+        self._many, self._mean, self._arguments, self._shape = many, mean, arguments, mean.shape
+
+    def mean(self) -> Values:
+        return self._mean.copy()
+
+    def var(self) -> Values:
+        return np.stack([column.var() for column in self._columns()], axis=-1)
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """Each response's table, under a first index level of their names."""
+        import pandas as pd
+
+        tables = [column.summary(level) for column in self._columns()]
+        return pd.concat(tables, keys=self._many.responses, names=["response"])
+
+    def __repr__(self) -> str:
+        rows, responses = self._shape
+        return f"<predictions of {counted(responses, 'response')} in {counted(rows, 'row')}>"
+
+    def _cdf(self, x: Array) -> Array:
+        return self._each(Distribution.cdf, x)
+
+    def _logpdf(self, x: Array) -> Array:
+        return self._each(Distribution.logpdf, x)
+
+    def _ppf(self, q: Array) -> Array:
+        return self._each(Distribution.ppf, q)
+
+    def _columns(self) -> Iterator[Marginals]:
+        return (post._predict(*self._arguments) for post in self._many)
+
+    def _each(self, method: Callable[[Distribution, Array], Array], argument: Array) -> Array:
+        values = np.broadcast_to(argument, np.broadcast_shapes(argument.shape, self._shape))
+        results = [method(column, values[..., j]) for j, column in enumerate(self._columns())]
+        return np.stack(results, axis=-1)
