@@ -179,6 +179,7 @@ def many():
         (100, 5000, 20_000, 2),
         (5000, 200, 500, 2),
         (200, 20_000, 10, 2),
+        (2000, 2000, 10, 2),
     ]
     print_table(
         ["shape", "responses", "fit_many", "estimator", "RidgeCV", "speed-up", "target"],

@@ -151,3 +151,18 @@ def test_predictions_own_their_arguments():
     new += 1
     weights *= 100
     assert_allclose(pickle.loads(pickle.dumps(predictive)).summary().loc["y1"], expected)
+
+
+def test_an_ill_conditioned_design_takes_the_accurate_route_only_if_it_must():
+    rng = np.random.default_rng(0)
+    X = (
+        np.linalg.qr(rng.normal(size=(41, 40)))[0]
+        * np.logspace(0, -5, 40)
+        @ rng.normal(size=(40, 80))
+    )
+    X += 1e-5 * rng.normal(size=X.shape)
+    Y = X @ rng.normal(size=(80, 3)) + rng.normal(size=(41, 3))
+    for prior, fast in (cr.Shrinkage(1.0), True), (cr.Shrinkage(1e9), False):
+        many = cr.fit_many(X, Y, prior)
+        assert many._stack.spectrum.squared == fast
+        assert_same_as_separate_fits(many, X, Y, prior)

@@ -55,7 +55,7 @@ class Model:
     def one_scale(
         self, reduction: Reduction, data: Data | None = None, spectrum: Spectrum | None = None
     ) -> TauPosterior:
-        for form in _forms(reduction, spectrum):
+        for form in forms(reduction, spectrum):
             evidence = self.evidence(without_rounding_residual(form, reduction), reduction)
             self.refuse_false_exact_fit(evidence.form, reduction, data)
             tau = self.learn_tau(evidence, reduction, reduction.total_variance)
@@ -93,11 +93,11 @@ class Model:
 
 def accurate_spectrum(reduction: Reduction) -> Spectrum:
     """By the fast route if that makes every direction accurate, whatever y is."""
-    spectra = (form.spectrum for form in _forms(reduction))
+    spectra = (form.spectrum for form in forms(reduction))
     return next(spectrum for spectrum in spectra if spectrum.orthonormal)
 
 
-def _forms(reduction: Reduction, known: Form | None = None) -> Iterator[Form]:
+def forms(reduction: Reduction, known: Form | None = None) -> Iterator[Form]:
     """The fast form where there is one, then the accurate one."""
     rows, columns = len(reduction.y), np.count_nonzero(reduction.active)
     large = rows > 2 and rows * columns > _ALWAYS_SVD

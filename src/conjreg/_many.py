@@ -12,7 +12,7 @@ import numpy as np
 
 from ._fit import reduced
 from ._inputs import more_data, new_rows, training_data
-from ._learn import Model, accurate_spectrum
+from ._learn import Model
 from ._linalg import Array, product
 from ._notes import boundary_note
 from ._posterior import Posterior
@@ -22,7 +22,7 @@ from ._report import report_many
 from ._side_by_side import SideBySide
 from ._solution import Solution
 from ._solve import solve
-from ._stacked import stacked_means
+from ._stacked import stacked
 from ._training import Data
 from ._update import extended
 from ._wording import NoRowsError, counted, listing, suggestion
@@ -64,9 +64,7 @@ class Posteriors:
         self._reductions, self._model, self._responses = reductions, model, responses
         self._columns = model.columns
         self._learned = list(learned or [None] * len(reductions))
-        self._spectrum = accurate_spectrum(reductions.first)
-        self._scores, left_over = self._spectrum.of_responses(reductions.responses.y)
-        self._rss = reductions.responses.rss + left_over
+        self._stack = stacked(model, reductions, data)
         self._coef_mean, self._level = self._means(data)
         self._coef_mean.flags.writeable = False
 
@@ -161,7 +159,8 @@ class Posteriors:
         return report_many(self, 0.95)
 
     def _solve(self, i: int, data: Data | None = None) -> Solution:
-        spectrum = replace(self._spectrum, scores=self._scores[i], rss=float(self._rss[i]))
+        stack = self._stack
+        spectrum = replace(stack.spectrum, scores=stack.scores[i], rss=float(stack.rss[i]))
         try:
             own = data and replace(data, y=data.y[:, i])
             return solve(self._model, self._reductions[i], own, spectrum, self._learned[i])
@@ -171,22 +170,20 @@ class Posteriors:
     def _means(self, data: Data | None) -> tuple[Array, Array]:
         """Each response's mean coefficients, and its mean fitted value at the origin."""
         first, responses = self._reductions.first, self._reductions.responses
-        coordinates, alone, at_limit = stacked_means(
-            self._model, first, self._spectrum, self._scores, self._rss, data
-        )
+        spectrum, _, _, coordinates, alone, at_limit, _ = self._stack
         coefficients = first.coefficients()
         at_origin = np.append(1.0, first.origin[1:])
         origin = first.combinations(at_origin[None].copy())
-        if len(self) > self._spectrum.rank:  # then it is cheaper to map the directions themselves
-            directions = self._spectrum.expand(np.eye(self._spectrum.rank))
+        if len(self) > spectrum.rank:  # then it is cheaper to map the directions themselves
+            directions = spectrum.expand(np.eye(spectrum.rank))
             level = product(coordinates, origin.apply(directions))
             mean = product(coordinates, coefficients.apply(directions))
         else:
-            gamma = self._spectrum.expand(coordinates)
+            gamma = spectrum.expand(coordinates)
             level, mean = origin.apply(gamma), coefficients.apply(gamma)
         mean += responses.baseline
         level = level[:, 0] + responses.level
-        for i in alone.tolist():
+        for i in np.flatnonzero(alone).tolist():
             solution = self._solve(i, data)
             self._learned[i] = solution.learned
             at_limit[i] = boundary_note(solution, self.prior) is not None

@@ -2,34 +2,55 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ._exact_fit import EXACT_AT_MOST, may_fit_falsely
-from ._learn import Model
-from ._linalg import Array, Index, Mask, blocks, product
+from ._learn import Model, forms
+from ._linalg import ROUTE_TOLERANCE, Array, Index, Mask, blocks, product
 from ._priors import Factors, ScaledPrior, searched_for
-from ._reduction import Reduction
+from ._reduction import Reduction, Reductions
 from ._shared_grid import LEVEL, integrate_each, maximise_each
-from ._spectrum import Spectrum
+from ._spectrum import Spectrum, rounding_error
 from ._tau_priors import tau_prior
 from ._training import Data
 
 _BLOCK = 512  # responses
 
 
-def stacked_means(
-    model: Model,
-    reduction: Reduction,
-    spectrum: Spectrum,
-    scores: Array,
-    rss: Array,
-    data: Data | None,
-) -> tuple[Array, Index, Mask]:
-    """Each response's posterior mean of V'γ, those that must be solved alone instead, and which
-    of the rest have "mml" at 0 or infinity."""
-    prior, means = model.prior, np.zeros(scores.shape)
-    alone, at_limit = np.ones(len(scores), dtype=bool), np.zeros(len(scores), dtype=bool)
+class Stack(NamedTuple):
+    """The shared spectrum, then a row for each response."""
+
+    spectrum: Spectrum
+    scores: Array
+    rss: Array
+    means: Array  # of V'γ
+    alone: Mask  # these have no mean yet, and must be solved one by one
+    at_limit: Mask  # "mml" is 0 or infinite
+    error: Array  # what the fast route to the spectrum may have added
+
+
+def stacked(model: Model, reductions: Reductions, data: Data | None) -> Stack:
+    """By the fast route, unless that is too inaccurate for any of the responses."""
+    first, responses = reductions.first, reductions.responses
+    for form in forms(first):
+        spectrum = form.spectrum
+        if isinstance(model.prior, Factors) and not spectrum.orthonormal:
+            continue
+        scores, left_over = spectrum.of_responses(responses.y)
+        unsolved = np.ones(len(scores), dtype=bool)
+        rss, means = responses.rss + left_over, np.zeros(scores.shape)
+        stack = Stack(spectrum, scores, rss, means, unsolved, ~unsolved, np.zeros(len(scores)))
+        _fill(stack, model, first, data)
+        if stack.error.max() <= ROUTE_TOLERANCE:
+            break
+    stack.alone[0] = True  # which raises any error that the prior and the design share
+    return stack
+
+
+def _fill(stack: Stack, model: Model, reduction: Reduction, data: Data | None) -> None:
+    prior, (spectrum, scores, rss, means, alone, at_limit, error) = model.prior, stack
     count = prior.k if isinstance(prior, Factors) and isinstance(prior.k, int) else spectrum.rank
     given = prior.tau if isinstance(prior, ScaledPrior) else 1.0
     suspect = (
@@ -38,9 +59,10 @@ def stacked_means(
         and may_fit_falsely(spectrum, reduction, data, model.observations)
     )
     if searched_for(prior) or count > spectrum.rank or (suspect and not isinstance(given, float)):
-        return means, np.flatnonzero(alone), at_limit
+        return
     if not count:
-        return means, np.flatnonzero(alone & isinstance(prior, Factors)), at_limit
+        alone[:] = False
+        return
 
     eigenvalues = spectrum.eigenvalues[:count]
     rest = rss + np.einsum("ij,ij->i", scores[:, count:], scores[:, count:])
@@ -64,12 +86,14 @@ def stacked_means(
         heights -= np.log1p(signal).sum(axis=1, keepdims=True) / 2
         return np.asarray(heights)
 
-    def variances(tau: Array) -> Array:
-        return typical.form.spectrum.variances(np.minimum(tau, typical.ceiling))
+    def given_tau(tau: Array) -> Array:
+        """For each τ, the variances of V'γ and then the rounding error."""
+        variances = typical.form.spectrum.variances(np.minimum(tau, typical.ceiling))
+        return np.column_stack([variances, rounding_error(spectrum, tau)])
 
-    def settle(members: Index, mean_variances: Array) -> None:
-        means[members, :count] = mean_variances * np.sqrt(eigenvalues) * scores[members, :count]
-        alone[members] = False
+    def settle(members: Index, averages: Array) -> None:
+        means[members, :count] = averages[:, :-1] * np.sqrt(eigenvalues) * scores[members, :count]
+        alone[members], error[members] = False, averages[:, -1]
 
     variance = reduction.total_variance * eigenvalues.sum() / spectrum.eigenvalues.sum()
     for block in blocks(len(scores), _BLOCK):
@@ -77,17 +101,15 @@ def stacked_means(
         if not len(members):
             continue
         if isinstance(given, float):
-            settle(members, variances(np.array([given])))
+            settle(members, given_tau(np.array([given])))
         elif isinstance(given, str):
             low, high = typical.log_tau_range()
             top = math.inf if not rest.any() else math.nan
             best = maximise_each(log_evidences, members, low - LEVEL, high + LEVEL, (0.0, top))
-            settle(members[best >= 0], variances(best[best >= 0]))
+            settle(members[best >= 0], given_tau(best[best >= 0]))
             at_limit[members] = np.isin(best, [0, np.inf])
         else:
             for some, tau, weight, _ in integrate_each(
                 log_evidences, members, tau_prior(given, variance), typical
             ):
-                settle(some, product(weight.T, variances(tau)))
-    alone[0] = True  # which raises any error that the prior and the design share
-    return means, np.flatnonzero(alone), at_limit
+                settle(some, product(weight.T, given_tau(tau)))
