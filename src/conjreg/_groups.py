@@ -87,7 +87,7 @@ class GroupsEvidence:
         self.traces: Array = groups.shares.T @ column_squares(self._Z)
         rows, width = self._Z.shape
         self._kernels = None  # a row for each group's lower triangle
-        if len(groups.names) * rows <= _KERNEL_COPIES * width:
+        if 0 < len(groups.names) * rows <= _KERNEL_COPIES * width:
             self._kernels = np.zeros((len(groups.names), rows**2))
             for kernel, (members, shares) in zip(self._kernels, groups.members(), strict=True):
                 part = (
@@ -117,6 +117,12 @@ class GroupsEvidence:
         root = blas.dtrsm(1.0, lower, (self._Z * pull) @ self._shares, lower=1)
         return deflated(root, white, squares) * math.sqrt(self._df / (2 * squares))
 
+    def kernel(self, scales: Array) -> Array | None:
+        """The lower triangle of Σ τ_g K_g, if each K_g is at hand."""
+        if self._kernels is None:
+            return None
+        return product(self._kernels.T, scales).reshape(len(self._y), -1, order="F")
+
     def _is_delicate(self, scales: Array) -> bool:
         """Whether the I in I + K would lose too many digits."""
         return bool(EPS * (scales * self.traces).sum() > 1e-7)
@@ -128,10 +134,8 @@ class GroupsEvidence:
             root = (self._Z * np.sqrt(self._shares @ scales)).T
             lower = checked(*lapack.dtpqrt(0, min(size, 16), np.eye(size), root))[0].T
         else:
-            if self._kernels is None:
+            if (kernel := self.kernel(scales)) is None:
                 kernel = row_products(self._Z * np.sqrt(self._shares @ scales))
-            else:
-                kernel = product(self._kernels.T, scales).reshape(size, size, order="F")
             kernel[np.diag_indices(size)] += 1
             (lower,) = checked(*lapack.dpotrf(kernel, lower=1, overwrite_a=1))
         white = blas.dtrsv(lower, self._y, lower=1)

@@ -91,12 +91,16 @@ class Tridiagonal:
         return pivots.reshape(diagonal.shape), solutions.reshape(diagonal.shape)
 
 
-def by_kernel(Z: Array, y: Array, rss: float) -> Form | None:
-    """None if the kernel cannot tell small eigenvalues from zero. y belongs to Z's last rows."""
+def by_kernel(Z: Array, y: Array, rss: float, kernel: Array | None = None) -> Form | None:
+    """None if the kernel cannot tell small eigenvalues from zero.
+
+    y belongs to Z's last rows. So does `kernel`, if it is known already; it is consumed.
+    """
     size = len(y)
+    kernel = row_products(Z)[-size:, -size:] if kernel is None else kernel
     (work,) = checked(*lapack.dsytrd_lwork(size, lower=1))
     packed, diagonal, off_diagonal, scalars = checked(
-        *lapack.dsytrd(row_products(Z)[-size:, -size:], lower=1, lwork=int(work), overwrite_a=1)
+        *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
     )
     reflectors = np.asfortranarray(packed[1:, :-1])
     form = Tridiagonal(Z, diagonal, off_diagonal, reflectors, scalars, y, rss)

@@ -11,7 +11,7 @@ from ._columns import Columns
 from ._evidence import Evidence
 from ._exact_fit import refuse_false_exact_fit, without_rounding_residual
 from ._kernel import by_kernel
-from ._linalg import ROUTE_TOLERANCE
+from ._linalg import ROUTE_TOLERANCE, Array
 from ._priors import NormalGamma, Prior, ScaledPrior
 from ._quadrature import integrate
 from ._reduction import Reduction
@@ -53,9 +53,13 @@ class Model:
         return Evidence(form, df, prior_squares, constant)
 
     def one_scale(
-        self, reduction: Reduction, data: Data | None = None, spectrum: Spectrum | None = None
+        self,
+        reduction: Reduction,
+        data: Data | None = None,
+        spectrum: Spectrum | None = None,
+        kernel: Array | None = None,
     ) -> TauPosterior:
-        for form in forms(reduction, spectrum):
+        for form in forms(reduction, spectrum, kernel):
             evidence = self.evidence(without_rounding_residual(form, reduction), reduction)
             self.refuse_false_exact_fit(evidence.form, reduction, data)
             tau = self.learn_tau(evidence, reduction, reduction.total_variance)
@@ -97,10 +101,12 @@ def accurate_spectrum(reduction: Reduction) -> Spectrum:
     return next(spectrum for spectrum in spectra if spectrum.orthonormal)
 
 
-def forms(reduction: Reduction, known: Form | None = None) -> Iterator[Form]:
+def forms(
+    reduction: Reduction, known: Form | None = None, kernel: Array | None = None
+) -> Iterator[Form]:
     """The fast form where there is one, then the accurate one."""
     rows, columns = len(reduction.y), np.count_nonzero(reduction.active)
     large = rows > 2 and rows * columns > _ALWAYS_SVD
-    if form := known or (large and by_kernel(reduction.Z, reduction.y, reduction.rss)):
+    if form := known or (large and by_kernel(reduction.Z, reduction.y, reduction.rss, kernel)):
         yield form
     yield reduction.svd

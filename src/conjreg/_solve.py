@@ -1,7 +1,6 @@
 """Solving under any prior. Groups and factors first learn their ratios, which leaves one τ."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -51,10 +50,12 @@ def _with_groups(
     evidence = partial(GroupsEvidence, base, groups, model.df(base), model.prior_squares)
     flat_part = base.flat_rows[model.columns.intercept :] * base.scale
     variances = groups.shares.T @ (column_squares(base.Z) + column_squares(flat_part))
+    built = evidence()
     if ratios is None:
-        ratios = _learn_ratios(model.one_scale(base, data, spectrum), evidence, variances, prior)
+        equal = model.one_scale(base, data, spectrum, built.kernel(np.ones(len(variances))))
+        ratios = _learn_ratios(equal, built, variances, prior)
     reduction = base.stretched(groups.shares @ ratios)
-    tau = model.one_scale(reduction)
+    tau = model.one_scale(reduction, kernel=built.kernel(ratios))
     variance = base.total_variance * _mean(ratios, variances)
     learned = groups.names, groups.sizes, ratios, variance, base, prior.tau == "mml"
     return Solution(reduction, tau, Ratios(*learned, evidence, tau))
@@ -104,7 +105,7 @@ def _with_factors(
         return Solution(reduction, tau)
     evidence = partial(FactorsEvidence, tau.evidence)
     if ratios is None:
-        ratios = _learn_ratios(tau, evidence, shares[:count], prior)
+        ratios = _learn_ratios(tau, evidence(), shares[:count], prior)
     tau = learn(ratios, evidence().sizes(learn(ratios).median(), ratios))
     learned = factor_names(count), np.ones(count), ratios, variance(ratios), reduction
     return Solution(reduction, tau, Ratios(*learned, prior.tau == "mml", evidence, tau))
@@ -112,7 +113,7 @@ def _with_factors(
 
 def _learn_ratios(
     equal: TauPosterior,
-    evidence_of: Callable[[], ScalesEvidence],
+    evidence: ScalesEvidence,
     variances: Array,
     prior: ScaledPrior,
 ) -> Array:
@@ -123,7 +124,7 @@ def _learn_ratios(
     )
     if len(ones) < 2 or not form.rank or exact or prior.tau == 0:
         return ones
-    evidence, start = evidence_of(), equal.median()
+    start = equal.median()
     if prior.tau != "mml":
         on_tau = equal.grid.prior if isinstance(equal, IntegratedTau) else None
         return ratios_at_mode(evidence, start, on_tau)
