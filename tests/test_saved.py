@@ -88,16 +88,20 @@ def test_the_file_grows_only_as_the_job_needs(tmp_path):
         assert (tmp_path / "model").stat().st_size < 8 * most_values
 
 
-@pytest.mark.parametrize("name", ["factors", "normal_gamma", "scipy_prior"])
-def test_files_of_version_1_open(name):
-    """The files and their answers were written when the format was fixed. Never rewrite them."""
-    post = cr.load(FIXTURES / f"v1_{name}.conjreg")
-    expected = json.loads((FIXTURES / "v1_answers.json").read_text("utf-8"))[name]
+@pytest.mark.parametrize("file", sorted(path.stem for path in FIXTURES.glob("*.conjreg")))
+def test_files_of_every_version_open(file):
+    """The files and their answers were written when each format was fixed. Never rewrite them."""
+    post, (version, name) = cr.load(FIXTURES / f"{file}.conjreg"), file.split("_", 1)
+    post = post["acid"] if name == "responses" else post
+    expected = json.loads((FIXTURES / f"{version}_answers.json").read_text("utf-8"))[name]
     assert (post.names, post.response, post.rows) == (expected["names"], "acid", expected["rows"])
     assert_allclose(post.log_evidence, expected["log_evidence"], rtol=1e-9)
     assert_allclose(post.summary(), expected["summary"], rtol=1e-6)
     predicted = post.predict(pd.DataFrame(expected["new_rows"])).summary()
     assert_allclose(predicted, expected["predictions"], rtol=1e-6)
+
+    new = pd.DataFrame(expected["new_rows"])[:1]
+    assert post.update(new, [predicted["mean"].iloc[0] + 1], weights=1).rows == post.rows + 1
 
 
 SAVED = (FIXTURES / "v1_factors.conjreg").read_bytes()

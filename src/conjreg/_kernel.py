@@ -97,7 +97,7 @@ def by_kernel(Z: Array, y: Array, rss: float, kernel: Array | None = None) -> Fo
     y belongs to Z's last rows. So does `kernel`, if it is known already; it is consumed.
     """
     size = len(y)
-    kernel = row_products(Z)[-size:, -size:] if kernel is None else kernel
+    kernel = np.asfortranarray(row_products(Z)[-size:, -size:]) if kernel is None else kernel
     (work,) = checked(*lapack.dsytrd_lwork(size, lower=1))
     packed, diagonal, off_diagonal, scalars = checked(
         *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
