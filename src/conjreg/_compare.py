@@ -96,7 +96,7 @@ class Comparison:
             self.notes.append(
                 f"No elpd difference for {listing(apart)}: other rows or another y than {first!r}."
             )
-        shared = ~np.isnan(list(paired.values())).any(axis=0)
+        shared = np.isnan(list(paired.values())).sum(axis=0) == 0
         if not shared.all():
             self.notes.append(
                 f"The differences are over the {shared.sum():,} of {len(shared):,} rows that "
