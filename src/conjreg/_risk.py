@@ -139,6 +139,7 @@ class Risk:
                 {"tau": np.inf, **self.least_squares.loc[name]}
             )
             shown = pd.DataFrame(rows).T[table.columns]
+            shown.loc[shown["squared_bias"] < 1e-20 * shown["risk"], "squared_bias"] = 0  # rounding
             shown.columns = pd.Index(["tau", "bias^2", "variance", "risk", "Bayes"])
             lines += ["", *text_table(f"Risk for {name}", shown)]
         return "\n".join(lines[1:])
