@@ -17,14 +17,8 @@ from himalaya.kernel_ridge import MultipleKernelRidgeCV
 from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from benchmarks.run import duration, median_times, print_table, simulate
+from benchmarks.run import PENALTIES, against, duration, median_times, print_table, simulate
 from conjreg.sklearn import ConjugateRegressor
-
-PENALTIES = np.logspace(-2, 6, 30)
-
-
-def against(ratio, target):
-    return f"{target:g}×" + ("" if ratio >= target else " (missed)")
 
 
 def grouped_data(rows, columns, seed):

@@ -12,13 +12,13 @@ from sklearn.preprocessing import StandardScaler
 
 import conjreg as cr
 
-from .run import DATA, print_table
+from .run import DATA, PENALTIES, print_table
 
 NAMES = ["conjreg", "RidgeCV", "BayesianRidge"]
 
 
 def peers(standardised=True):
-    models = RidgeCV(alphas=np.logspace(-2, 6, 30)), BayesianRidge()
+    models = RidgeCV(alphas=PENALTIES), BayesianRidge()
     return [make_pipeline(StandardScaler(with_std=standardised), model) for model in models]
 
 

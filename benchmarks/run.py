@@ -24,8 +24,9 @@ from threadpoolctl import threadpool_info
 import conjreg as cr
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+PENALTIES = np.logspace(-2, 6, 30)
 PEERS = {
-    "RidgeCV": partial(RidgeCV, alphas=np.logspace(-2, 6, 30)),
+    "RidgeCV": partial(RidgeCV, alphas=PENALTIES),
     "RidgeEM": RidgeEM,
     "BayesianRidge": BayesianRidge,
 }
@@ -108,9 +109,13 @@ def measure(job):
         duration(times["Gram"]),
         f"{peer} {duration(times[peer])}",
         f"{ratio:.3g}×",
-        f"{job.target:g}×" + ("" if ratio >= job.target else " (missed)"),
+        against(ratio, job.target),
         f"{peak_memory(ours) / X.nbytes:.2f}",
     ]
+
+
+def against(ratio, target):
+    return f"{target:g}×" + ("" if ratio >= target else " (missed)")
 
 
 def duration(seconds):

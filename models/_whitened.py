@@ -91,10 +91,8 @@ def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
         jacobian = -pt.log(pt.diag(factorise(scales)[0])).sum()
         return jacobian / Z.shape[1] - in_prior_sds(white, scales, phi) ** 2 / 2
 
-    phi, start = (
-        _noise(design, reduction.rss + pt.sum(factorise(scales)[1] ** 2)),
-        np.zeros(Z.shape[1]),
-    )
+    phi = _noise(design, reduction.rss + pt.sum(factorise(scales)[1] ** 2))
+    start = np.zeros(Z.shape[1])
     white = improper("white_shrunk", logp, scales, phi, start=start, shape=start.shape)
     return phi, pt.sqrt(scales / phi) * in_prior_sds(white, scales, phi)
 

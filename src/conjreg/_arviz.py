@@ -31,8 +31,6 @@ def to_arviz(
         raise ValueError(f"chains and draws must be whole numbers, at least 1; got {shape}.")
     post._solution.require_density()
     given = any(argument is not None for argument in (X, y, weights))
-    if given and (X is None or y is None):
-        raise ValueError("Give both X and y, as they were given to fit, or neither.")
     data = data_of(post, X, y, weights) if given else None
 
     draws = post.sample(math.prod(shape), rng)

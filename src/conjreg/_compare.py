@@ -66,10 +66,9 @@ class Comparison:
             name: model.posterior if isinstance(model, Loo) else model
             for name, model in models.items()
         }
-        self._apart: list[str] = []
         scored = {name: model for name, model in models.items() if isinstance(model, Loo)}
-        scores = self._scores(scored) if scored else None
-        self.table = self._evidences(posteriors)
+        scores, apart = self._scores(scored) if scored else (None, [])
+        self.table = self._evidences(posteriors, apart)
         if scores is not None:
             if unscored := [name for name in self.table.index if name not in scored]:
                 self.notes.append(
@@ -87,12 +86,12 @@ class Comparison:
         lines = text_table("Models" + ", the best first" * int(ranked), table.rename(columns=short))
         return "\n".join([*lines, *(paragraph("Note: ", note) for note in self.notes)])
 
-    def _scores(self, scored: Mapping[str, Loo]) -> pd.DataFrame:
+    def _scores(self, scored: Mapping[str, Loo]) -> tuple[pd.DataFrame, list[str]]:
+        """The table, and the models whose rows are not the first one's."""
         first = next(iter(scored))
         aligned = {name: _aligned(result, scored[first]) for name, result in scored.items()}
         paired = {name: values for name, values in aligned.items() if values is not None}
-        apart = self._apart = [name for name in scored if name not in paired]
-        if apart:
+        if apart := [name for name in scored if name not in paired]:
             self.notes.append(
                 f"No elpd difference for {listing(apart)}: other rows or another y than {first!r}."
             )
@@ -111,11 +110,11 @@ class Comparison:
                     difference = total_and_error((paired[name] - paired[order[0]])[shared])
             rows[name] = result.elpd, result.se, *difference, result.rmse
         names = ["elpd", "se", "elpd_diff", "diff_se", "rmse"]
-        return pd.DataFrame.from_dict(rows, orient="index", columns=names)
+        return pd.DataFrame.from_dict(rows, orient="index", columns=names), apart
 
-    def _evidences(self, posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
+    def _evidences(self, posteriors: Mapping[str, Posterior], apart: list[str]) -> pd.DataFrame:
         evidence = {name: post.log_evidence for name, post in posteriors.items()}
-        grounds = {name: _Ground.of(post, name in self._apart) for name, post in posteriors.items()}
+        grounds = {name: _Ground.of(post, name in apart) for name, post in posteriors.items()}
         families: list[list[str]] = []  # of comparable models, the highest evidence first
         for name, post in posteriors.items():
             if flaw := _flaw(post):

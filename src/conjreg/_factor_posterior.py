@@ -24,8 +24,8 @@ class FactorPosterior:
     regressed out of them. Each factor's sign makes its largest loading positive.
     """
 
-    def __init__(self, solution: Solution, columns: Columns, count: int) -> None:
-        self._solution, self._columns, self._count = solution, columns, count
+    def __init__(self, solution: Solution, columns: Columns) -> None:
+        self._solution, self._columns, self._count = solution, columns, solution.factor_count
 
     @property
     def names(self) -> list[str]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ._inputs import more_data, training_data
 from ._learn import Model
-from ._linalg import Mask
 from ._notes import boundary_note
 from ._penalty import penalty_for
 from ._posterior import Posterior
@@ -52,7 +51,7 @@ def fit_data(data: Data, prior: Prior) -> Posterior:
 
 def reduced(data: Data, prior: Prior) -> Reductions:
     penalty = penalty_for(prior, data.columns)
-    require_enough_rows(Model(prior, data.columns, data.observations), penalty.flat)
+    _require_enough_rows(data, prior, int(np.count_nonzero(penalty.flat)))
     return reduce(data, penalty)
 
 
@@ -63,17 +62,16 @@ def warned(post: Posterior) -> Posterior:
     return post
 
 
-def require_enough_rows(model: Model, flat: Mask) -> None:
-    flat_count, columns = int(np.count_nonzero(flat)), model.columns
-    needed = flat_count + (model.prior.noise_df == 0)
-    if model.observations.used >= needed:
+def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
+    needed = flat_count + (prior.noise_df == 0)
+    if len(data.y) >= needed:
         return
-    rows = counted(model.observations.used, "row")
+    rows, columns = counted(len(data.y), "row"), data.columns
     factors = "".join(
         f" The factor {columns.inputs[j]!r} has {counted(len(factor.levels), 'level')}."
         for j, factor in columns.factors.items()
     )
-    if isinstance(model.prior, Reference):
+    if isinstance(prior, Reference):
         raise TooFewRowsError(
             f"Reference() needs more rows than coefficients, but there are {rows} for "
             f"{counted(flat_count, 'coefficient')}.{factors} Use Shrinkage(), or fewer columns."
@@ -86,6 +84,8 @@ def require_enough_rows(model: Model, flat: Mask) -> None:
 
 def data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
     """These data, if they are those of the fit. A posterior does not keep its rows."""
+    if X is None or y is None:
+        raise ValueError("Give both X and y, as they were given to fit, or neither.")
     data = more_data(X, y, weights, post._columns, several=False)
     if data.columns.names == post.names and len(data.y) == post.rows:
         solution = post._solution

@@ -120,17 +120,22 @@ class Mixtures(Distribution):
             values[1:, block.rows] = np.sqrt(block.variance), lower, upper, block.tail(zero, True)
         self._correct_far_tails(values[4].reshape(self._shape), np.zeros(()), upper=True)
 
-        labels = self._labels.names if isinstance(self._labels, Columns) else self._labels
         names = ["mean", "sd", "lower", "upper", "prob_positive"]
         return pd.DataFrame(
             values.T,
-            index=labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False),
+            index=self._index(),
             columns=pd.Index(names, name=f"{self._subject}, {100 * level:g}%"),
             copy=False,
         )
 
     def __repr__(self) -> str:
         return repr(self.summary())
+
+    def _index(self) -> Any:
+        import pandas as pd
+
+        labels = self._labels.names if isinstance(self._labels, Columns) else self._labels
+        return labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
 
     def _centre(self) -> tuple[Array, str]:
         """The means or, where the data are so few that some do not exist, the medians."""

@@ -110,8 +110,8 @@ class Posterior:
     @cached_property
     def factors(self) -> FactorPosterior | None:
         """The principal components and their coefficients; None unless the prior is `Factors`."""
-        count = self._solution.factor_count
-        return FactorPosterior(self._solution, self._columns, count) if count else None
+        solution = self._solution
+        return FactorPosterior(solution, self._columns) if solution.factor_count else None
 
     @property
     def df(self) -> float:

@@ -62,6 +62,12 @@ class Reduction:
         )
 
     def design(self) -> Array:
+        """Compact rows with the inner products of the weighted H."""
+        H = self.shifted_design()
+        H += np.outer(H[:, 0], self.origin)
+        return H
+
+    def shifted_design(self) -> Array:
         """The compact rows of H − origin, with the prior's scaling and rotation undone."""
         H = self.Z / np.where(self.scale > 0, self.scale, 1.0)
         H[: self.flat_count] = self.flat_rows
@@ -127,7 +133,7 @@ class Reductions:
     def rows(self, intercept: bool) -> Rows:
         """Rows that reduce to this again, as the data did."""
         first, (y, rss, baseline, level, _) = self.first, self.responses
-        H, mean = first.design(), first.penalty.mean
+        H, mean = first.shifted_design(), first.penalty.mean
         flat_fit, y_origin = baseline - (0.0 if mean is None else mean), np.zeros(len(y))
         if intercept and first.penalty.leaves_first_free:
             flat_fit[:, 0], y_origin = 0.0, level - first.penalty.mean_at(first.origin)

@@ -95,7 +95,6 @@ class Risk:
     ) -> None:
         solution, base = post._solution, post._solution.base
         design = base.design()
-        design += np.outer(design[:, 0], base.origin)
         if X_new is None:
             targets = design / math.sqrt(post.rows * post._observations.mean_weight)
         else:
@@ -109,18 +108,16 @@ class Risk:
 
         if not solution.spectrum.orthonormal:
             solution = at_any_tau(solution.reduction, solution.reduction.svd)
-        plain = (
-            solution
-            if post._solution.learned is None
-            else at_any_tau(base, accurate_spectrum(base))
-        )
         errors = partial(_errors, design=design, targets=targets, truth=truth, sigma=sigma)
+        tables, plain = errors(solution, np.append(tau, np.inf)), solution
+        limit = tables[:, -1, :3]
+        if post._solution.learned is not None:  # least squares has no ratios, and every factor
+            plain = at_any_tau(base, accurate_spectrum(base))
+            limit = errors(plain, np.array([np.inf]))[:, 0, :3]
         self.tau, self._own = tau, own
         self.coefficients, self.predictions = (
-            pd.DataFrame(each, pd.Index(tau, name="tau"), _COLUMNS)
-            for each in errors(solution, tau)
+            pd.DataFrame(each[:-1], pd.Index(tau, name="tau"), _COLUMNS) for each in tables
         )
-        limit = errors(plain, np.array([np.inf]))[:, 0, :3]
         self.least_squares = pd.DataFrame(limit, ["coefficients", "predictions"], _COLUMNS[:3])
         self._least_squares_name = (
             "least squares"

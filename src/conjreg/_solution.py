@@ -55,11 +55,8 @@ class Solution:
         """The variance that the prior expects the shrunk columns to give y, in units of τσ²."""
         if self.ratios:
             return self.ratios.variance
-        if not self.factor_count:
-            return self.reduction.total_variance
-        eigenvalues = self.spectrum.eigenvalues
-        share = eigenvalues[: self.factor_count].sum() / eigenvalues.sum()
-        return self.reduction.total_variance * float(share)
+        share = self.spectrum.share(np.ones(self.factor_count)) if self.factor_count else 1.0
+        return self.reduction.total_variance * share
 
     @property
     def evidence(self) -> Evidence:

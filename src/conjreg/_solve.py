@@ -70,10 +70,9 @@ def _with_factors(
     ratios: Array | None,
 ) -> Solution:
     spectrum = without_rounding_residual(spectrum, reduction).spectrum
-    shares = spectrum.eigenvalues / spectrum.eigenvalues.sum()
 
     def variance(ratios: Array) -> float:
-        return reduction.total_variance * float((ratios * shares[: len(ratios)]).sum())
+        return reduction.total_variance * spectrum.share(ratios)
 
     def learn(ratios: Array, sizes: Array | None = None) -> TauPosterior:
         evidence = model.evidence(Components.of(spectrum, ratios, sizes), reduction)
@@ -105,7 +104,7 @@ def _with_factors(
         return Solution(reduction, tau)
     evidence = partial(FactorsEvidence, tau.evidence)
     if ratios is None:
-        ratios = _learn_ratios(tau, evidence(), shares[:count], prior)
+        ratios = _learn_ratios(tau, evidence(), spectrum.eigenvalues[:count], prior)
     tau = learn(ratios, evidence().sizes(learn(ratios).median(), ratios))
     learned = factor_names(count), np.ones(count), ratios, variance(ratios), reduction
     return Solution(reduction, tau, Ratios(*learned, prior.tau == "mml", evidence, tau))
@@ -117,7 +116,7 @@ def _learn_ratios(
     variances: Array,
     prior: ScaledPrior,
 ) -> Array:
-    """`equal` is τ's posterior with every ratio at 1, and `variances` each group's part in v."""
+    """`equal` is τ's posterior with every ratio at 1, and `variances` are as the parts in v."""
     ones, form = np.ones(len(variances)), equal.evidence.form
     exact = equal.evidence.saturated and (
         equal.evidence.decay < 0 or (not equal.nodes.signal.any() and not equal.nodes.noise.any())

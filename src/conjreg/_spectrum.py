@@ -133,6 +133,10 @@ class Spectrum:
     def mean(self, tau: Array, weights: Array) -> Array:
         return self.expand(product(weights[None], self.means(tau))).ravel()
 
+    def share(self, ratios: Array) -> float:
+        """The part of Z's sum of squares in the first directions, each counted `ratios` times."""
+        return float((ratios * self.eigenvalues[: len(ratios)]).sum() / self.eigenvalues.sum())
+
     def least_squares(self) -> Array:
         """The shortest γ that fits best."""
         return self.expand((self.scores / np.sqrt(self.eigenvalues))[None]).ravel()

@@ -95,7 +95,7 @@ def _fill(stack: Stack, model: Model, reduction: Reduction, data: Data | None) -
         means[members, :count] = averages[:, :-1] * np.sqrt(eigenvalues) * scores[members, :count]
         alone[members], error[members] = False, averages[:, -1]
 
-    variance = reduction.total_variance * eigenvalues.sum() / spectrum.eigenvalues.sum()
+    variance = reduction.total_variance * spectrum.share(np.ones(count))
     for block in blocks(len(scores), _BLOCK):
         members = block.start + np.flatnonzero(regular[block])
         if not len(members):

@@ -57,7 +57,6 @@ class Textbook:
         scale, rotation = reduction.scale, reduction.penalty.rotation
         inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
         root = reduction.design()
-        root += np.outer(root[:, 0], reduction.origin)
         if rotation is not None:
             root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
         precision = product(root.T, root)

@@ -86,10 +86,7 @@ def update(options: Namespace) -> int:
 
 
 def loo(options: Namespace) -> int:
-    result, level = (
-        _left_out(options.model, options),
-        options.level,
-    )
+    result, level = _left_out(options.model, options), options.level
 
     def render(form: str) -> str:
         table = result.summary(level)

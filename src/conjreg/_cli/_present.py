@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -25,8 +25,9 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
     posts = fitted if isinstance(fitted, Posteriors) else [fitted]
     if several and options.plot:
         raise ValueError("--plot draws one response. Save the model, then use show with --y.")
-    summary = cache(lambda i: posts[i].summary(level))
-    if data is not None and not _wants_loo(options, posts[0], data):
+    post_of = lru_cache(1)(posts.__getitem__)  # indexing several solves that response again
+    summary = cache(lambda i: post_of(i).summary(level))
+    if data is not None and not _wants_loo(options, post_of(0), data):
         data = None
 
     @cache
@@ -34,14 +35,14 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
         if data is None:
             return None
         try:
-            return leave_one_out(posts[i], replace(data, y=data.y[:, i]) if several else data)
+            return leave_one_out(post_of(i), replace(data, y=data.y[:, i]) if several else data)
         except ValueError as error:
-            log.info(f"no leave-one-out for {posts[i].response!r}: {error}")
+            log.info(f"no leave-one-out for {post_of(i).response!r}: {error}")
             return None
 
     def as_record(i: int) -> dict[str, Any]:
         result = left_out(i)
-        return record(posts[i], summary(i), level) | (
+        return record(post_of(i), summary(i), level) | (
             {"loo": result._record(level)} if result else {}
         )
 
@@ -49,7 +50,7 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
         each = range(len(posts))
         if form == "json":
             return as_json({"responses": list(map(as_record, each))} if several else as_record(0))
-        shrunk = posts[0].shrunk
+        shrunk = post_of(0).shrunk
         tables = [summary(i).rename_axis("name").assign(shrunk=shrunk, level=level) for i in each]
         return as_csv(long_table(fitted, tables))
 
@@ -62,7 +63,7 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
     def draw() -> Any:
         from ..plot._overview import page
 
-        return page(posts[0], left_out(0), level)[0].figure
+        return page(post_of(0), left_out(0), level)[0].figure
 
     deliver(options, render, draw, overview, fitted.save)
     if options.form == "csv":

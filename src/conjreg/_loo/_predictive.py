@@ -18,12 +18,7 @@ class Predictive(Mixtures):
         self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
     ) -> None:
         super().__init__(observed.shape, "left out", labels, approximate=True)
-        self._predictions, self._observed, self._miss, self._row_labels = (
-            predictions,
-            observed,
-            miss,
-            labels,
-        )
+        self._predictions, self._observed, self._miss = predictions, observed, miss
 
     def mean(self) -> Values:
         mean = self._observed - self._miss
@@ -33,8 +28,6 @@ class Predictive(Mixtures):
         return mean
 
     def take(self, rows: Index) -> "Predictive":
-        import pandas as pd
-
         place = np.full(self._size, -1)
         place[rows] = np.arange(len(rows))
         chosen = [
@@ -44,11 +37,7 @@ class Predictive(Mixtures):
             for each in self._predictions
             if len(some := np.flatnonzero(place[each.rows] >= 0))
         ]
-        labels: Any = self._row_labels
-        labels = (
-            labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
-        )[rows]
-        return Predictive(chosen, self._observed[rows], self._miss[rows], labels)
+        return Predictive(chosen, self._observed[rows], self._miss[rows], self._index()[rows])
 
     def tail_probability(self, exact: bool) -> Array:
         """Twice the probability beyond each observed value."""

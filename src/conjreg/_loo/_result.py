@@ -32,7 +32,7 @@ def loo(
 
     The result is that of n refits: φ, the unshrunk coefficients and τ are learned again without
     each row. Only the standardisation, and with it τ's default prior, is held fixed. It costs a
-    few fits, except with groups or `Factors`, which really are fitted n times.
+    few fits; groups, and `Factors` other than all with one τ, really are fitted n times.
 
     >>> import conjreg as cr
     >>> X, y = cr.data.nutrimouse()
@@ -78,17 +78,11 @@ class Loo:
         self, post: Posterior, data: Data, predictions: list[Predictions], notes: list[str]
     ) -> None:
         self.posterior, self.notes = post, notes
-        self._observed, self._labels, self._predictions = (
-            data.y.copy(),
-            data.row_labels,
-            predictions,
-        )
+        self._observed, self._labels = data.y.copy(), data.row_labels
         self.pointwise, miss = np.full((2, len(data.y)), np.nan)
         for each in predictions:
-            self.pointwise[each.rows], miss[each.rows] = (
-                each.log_density,
-                mix(each.miss, each.weight),
-            )
+            self.pointwise[each.rows] = each.log_density
+            miss[each.rows] = mix(each.miss, each.weight)
         self.predictive = Predictive(predictions, self._observed, miss, data.row_labels)
         known = ~np.isnan(miss)
         self.elpd, self.se = total_and_error(self.pointwise[known])
@@ -148,11 +142,8 @@ class Loo:
         }
 
     def _table(self, predictive: Predictive, rows: Index, level: float) -> "pd.DataFrame":
-        table, observed = (
-            predictive.summary(level).drop(columns="prob_positive"),
-            self._observed[rows],
-        )
-        table.insert(0, "observed", observed)
+        table = predictive.summary(level).drop(columns="prob_positive")
+        table.insert(0, "observed", self._observed[rows])
         return table.assign(
             log_density=self.pointwise[rows],
             tail_probability=predictive.tail_probability(exact=True),

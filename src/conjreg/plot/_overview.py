@@ -23,10 +23,8 @@ def overview(
     post: Posterior, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
 ) -> list[Axes]:
     """Coefficients, τ and the paths and, given the data of the fit, leave-one-out predictions."""
-    if (X is None) != (y is None):
-        raise ValueError("Give both X and y, as they were given to fit, or neither.")
     left_out = None
-    if X is not None:
+    if X is not None or y is not None:
         data = data_of(post, X, y, weights)
         with suppress(ValueError):  # an exact fit, or too few rows
             left_out = leave_one_out(post, data)
