@@ -1,12 +1,30 @@
-"""PyMC models that match conjreg's closed form, and a way to sample them. Needs the mcmc extra."""
+"""PyMC models, conjugate and beyond, and ways to sample them. Needs the mcmc extra."""
 
 from conjreg._extras import require
 
 require("mcmc", "Sampling with PyMC")
 
 from ._convergence import Convergence, diagnose  # noqa: E402
+from ._custom import custom  # noqa: E402
 from ._hierarchical_tau import hierarchical_tau  # noqa: E402
+from ._horseshoe import horseshoe  # noqa: E402
+from ._lasso import lasso  # noqa: E402
 from ._normal_gamma import normal_gamma  # noqa: E402
+from ._posterior import SampledPosterior  # noqa: E402
 from ._sample import sample  # noqa: E402
+from ._student_t import student_t  # noqa: E402
+from ._unscaled_normal import unscaled_normal  # noqa: E402
 
-__all__ = ["Convergence", "diagnose", "hierarchical_tau", "normal_gamma", "sample"]
+__all__ = [
+    "Convergence",
+    "SampledPosterior",
+    "custom",
+    "diagnose",
+    "hierarchical_tau",
+    "horseshoe",
+    "lasso",
+    "normal_gamma",
+    "sample",
+    "student_t",
+    "unscaled_normal",
+]

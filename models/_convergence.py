@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import arviz as az
 import numpy as np
@@ -12,10 +12,18 @@ from scipy import special
 from conjreg._linalg import Array
 from conjreg._wording import counted, paragraph
 
-from ._whitened import WHITE_VARIABLES
+from ._variables import WHITE_VARIABLES
 
 _ENOUGH_ESS = 400
 _DIGITS = {"size": 0, "r_hat": 3, "limit": 3, "ess_bulk": 0, "ess_tail": 0}
+
+
+class Figures(NamedTuple):
+    size: int
+    r_hat: float
+    limit: float
+    ess_bulk: float
+    ess_tail: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +66,19 @@ def diagnose(draws: Any) -> Convergence:
         if name in WHITE_VARIABLES:
             continue
         values = variable.transpose("chain", "draw", ...).to_numpy()
-        values = values.reshape(*values.shape[:2], -1)
-        values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
-        if values.size:
-            rows[name] = _worst(values)
+        if figures := worst(values.reshape(*values.shape[:2], -1)):
+            rows[name] = figures
     table = pd.DataFrame.from_dict(rows, orient="index", columns=list(_DIGITS))
     flags = draws["sample_stats"].get("diverging") if "sample_stats" in draws else None
     divergences = None if flags is None else int(flags.sum())
     return Convergence(table, divergences, list(_problems(table, divergences)))
 
 
-def _worst(values: Array) -> tuple[float, ...]:
+def worst(values: Array) -> Figures | None:
+    """Among the elements on the last axis, if any of them moves."""
+    values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
+    if not values.size:
+        return None
     if len(values) == 1:  # R-hat compares chains, so a lone one is cut in two
         values = np.concatenate(np.split(values[:, values.shape[1] % 2 :], 2, axis=1))
     chains, _, size = values.shape
@@ -77,7 +87,7 @@ def _worst(values: Array) -> tuple[float, ...]:
     with np.errstate(all="ignore"):  # a stuck chain has no variance
         r_hat = np.max(az.rhat(values))
         bulk, tail = az.ess(values), az.ess(values, method="tail", prob=(0.05, 0.95))
-    return size, r_hat, 1 + 0.01 * growth, np.min(bulk), np.min(tail)
+    return Figures(size, r_hat, 1 + 0.01 * growth, np.min(bulk), np.min(tail))
 
 
 def _problems(table: pd.DataFrame, divergences: int | None) -> Iterator[str]:

@@ -1,15 +1,18 @@
 """The arguments of `fit`, as the arrays that a PyMC model is written in."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from conjreg._arviz import coordinates
+from conjreg._combinations import Combinations
 from conjreg._fit import fit_data
 from conjreg._groups import groups_of
 from conjreg._inputs import training_data
-from conjreg._linalg import Array
+from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
+from conjreg._loo._rows import ALONE
 from conjreg._priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
 
 
@@ -27,10 +30,13 @@ class Design:
                 "with Shrinkage(standardize=False)."
             )
         data = training_data(X, y, weights, prior, intercept)
-        self.solution = fit_data(data, prior)._solution
+        self.post = fit_data(data, prior)
+        self.solution = self.post._solution
         self.solution.require_density()
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
+        name = getattr(data.row_labels, "name", None)
+        self.row_name = None if name is None else str(name)
         self.H, self.y = data.design(), data.y.copy()
         self.weights = np.ones(len(self.y)) if data.weights is None else data.weights.copy()
         self.level = self.intercept * float(np.average(self.y, weights=self.weights))
@@ -48,6 +54,38 @@ class Design:
                 "normal_gamma, fix tau at a number or with 'mml'."
             )
         return float(self.solution.tau.mean())
+
+    @cached_property
+    def free(self) -> Mask:
+        """The shrunk coefficients, but for those of constant columns, which are fixed at 0."""
+        return np.asarray(self.solution.base.scale > 0)
+
+    @cached_property
+    def rows(self) -> Combinations:
+        """Hβ, in terms of the standardised shrunk coefficients and the flat directions."""
+        return self.solution.base.combinations(self.H.copy())
+
+    @cached_property
+    def alone(self) -> Mask:
+        """The rows that alone determine an unshrunk coefficient."""
+        return np.asarray(1 - self.weights * column_squares(self.rows.flat.T) <= ALONE)
+
+    @property
+    def has_few_rows(self) -> bool:
+        """Whether leaving one out can move the coefficients far."""
+        return len(self.y) <= 10 * len(self.flat)
+
+    @cached_property
+    def y_sd(self) -> float:
+        """The sd of what the unshrunk columns leave of y, for a row of weight 1."""
+        base = self.solution.base
+        if squares := base.rss + sum_of_squares(base.y):
+            return math.sqrt(squares / (len(self.y) - base.flat_count))
+        return math.sqrt(self.prior.noise_variance or 1.0)
+
+    def fitted(self, beta: Array) -> Array:
+        """Hβ, for draws of any shape."""
+        return product(beta.reshape(-1, beta.shape[-1]), self.H.T).reshape(*beta.shape[:-1], -1)
 
     @cached_property
     def means(self) -> Array:

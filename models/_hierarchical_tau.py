@@ -10,6 +10,7 @@ from conjreg._ratios import RATIO_SCALE
 
 from ._design import Design
 from ._literal import literal_form
+from ._recipe import conjugate_recipe
 from ._tau_prior import tau_variable
 from ._whitened import whitened_form
 
@@ -42,7 +43,7 @@ def hierarchical_tau(
         ratios = _group_ratios(design, tau)
         phi, fitted = (literal_form if literal else whitened_form)(design, tau, ratios)
         pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
-    return model
+    return conjugate_recipe(design).attached_to(model)
 
 
 def _group_ratios(design: Design, tau: Any) -> Any:

@@ -9,6 +9,7 @@ from conjreg._priors import Prior
 
 from ._design import Design
 from ._literal import literal_form
+from ._recipe import conjugate_recipe
 from ._whitened import whitened_form
 
 
@@ -35,4 +36,4 @@ def normal_gamma(
         tau = pm.Deterministic("tau", pt.as_tensor(design.fixed_tau(), dtype="float64"))
         phi, fitted = (literal_form if literal else whitened_form)(design, tau)
         pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
-    return model
+    return conjugate_recipe(design).attached_to(model)

@@ -1,10 +1,10 @@
-"""Run NUTS on a model."""
+"""Sample a model, by its Gibbs sampler or by NUTS."""
 
 import sys
 import warnings
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -12,7 +12,10 @@ from rich.console import Console
 
 from conjreg._wording import suggestion
 
+from ._by_gibbs import by_gibbs
 from ._convergence import diagnose
+from ._description import add_description
+from ._recipe import recipe_of
 
 
 def sample(
@@ -21,6 +24,7 @@ def sample(
     chains: int = 4,
     seed: int | None = 0,
     *,
+    sampler: Literal["gibbs", "nuts"] | None = None,
     log_likelihood: bool = True,
     var_names: Sequence[str] | None = None,
     **options: Any,
@@ -31,14 +35,17 @@ def sample(
     ----------
     draws : how many to keep from each chain.
     seed : the same seed gives the same draws; None gives new ones each time.
-    log_likelihood : whether to add that of each observation, which `arviz.loo` needs.
+    sampler : by default Gibbs for `horseshoe`, `lasso` and `student_t`, unless terms have been
+        added to them, and NUTS for every other model.
+    log_likelihood : whether to add that of each observation, which leave-one-out needs.
     var_names : the variables to return; by default, all.
-    options : passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`.
+    options : for NUTS, passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`. Gibbs
+        takes `tune`, `cores`, `progressbar`, and `thin`, which by default rises as needed.
 
     Returns
     -------
-    ArviZ data (an `xarray.DataTree`). Its attributes "converged" (1 or 0) and "convergence" (the
-    text) are from `diagnose`.
+    ArviZ data (an `xarray.DataTree`), for `SampledPosterior`. Its attributes "converged" (1 or 0)
+    and "convergence" (the text) are from `diagnose`.
     """
     for name, count in (("draws", draws), ("chains", chains)):
         if not isinstance(count, Integral) or count < 1:
@@ -49,28 +56,54 @@ def sample(
         raise ValueError(f"The model has no {unknown[0]!r}. {suggestion(unknown[0], known)}")
     if isinstance(seed, int) and seed < 0:
         raise ValueError(f"seed must be at least 0; got {seed}.")
-    on_terminal = sys.stdout.isatty() or Console().is_jupyter
-    defaults = {
-        "random_seed": seed,
-        "quiet": not options.get("progressbar", on_terminal),
-        "compute_convergence_checks": False,
-    }
-    try:
-        result = pm.sample(draws, chains=chains, model=model, **defaults | options)
-    except ValueError as error:
-        if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
-            raise error.__context__ from None
-        raise
-    if _interrupted(result["posterior"], chains, draws):
-        raise KeyboardInterrupt
-    if log_likelihood and model.observed_RVs:
-        pm.compute_log_likelihood(result, model=model, progressbar=False)
+    recipe = recipe_of(model)
+    if sampler not in (None, "gibbs", "nuts"):
+        raise ValueError(f"sampler must be 'gibbs', 'nuts' or None; got {sampler!r}.")
+    if sampler == "gibbs" and not (recipe and recipe.gibbs):
+        raise ValueError(
+            "Only horseshoe, lasso and student_t, with no terms added, have a Gibbs sampler. Use "
+            "NUTS."
+        )
+    options.setdefault("progressbar", sys.stdout.isatty() or Console().is_jupyter)
+    seed, shape = options.pop("random_seed", seed), (chains, draws)
+    if recipe and recipe.gibbs and sampler != "nuts":
+        names = known if var_names is None else var_names
+        result, left_out = by_gibbs(model, recipe, shape, seed, names, log_likelihood, options)
+    else:
+        result, left_out = _by_nuts(model, shape, seed, log_likelihood, options), {}
+    if recipe:
+        add_description(result, recipe, left_out if log_likelihood else None)
     convergence = diagnose(result)
     if var_names is not None:  # only now, since the log likelihood needs every variable
         result["posterior"] = result["posterior"].to_dataset()[list(var_names)]
     result.attrs.update(converged=int(bool(convergence)), convergence=repr(convergence))
     if not convergence:
         warnings.warn(f"The chains have not converged.\n{convergence}", stacklevel=2)
+    return result
+
+
+def _by_nuts(
+    model: pm.Model,
+    shape: tuple[int, int],
+    seed: Any,
+    log_likelihood: bool,
+    options: dict[str, Any],
+) -> Any:
+    defaults = {
+        "random_seed": seed,
+        "quiet": not options["progressbar"],
+        "compute_convergence_checks": False,
+    }
+    try:
+        result = pm.sample(shape[1], chains=shape[0], model=model, **defaults | options)
+    except ValueError as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
+            raise error.__context__ from None
+        raise
+    if _interrupted(result["posterior"], *shape):
+        raise KeyboardInterrupt
+    if log_likelihood and model.observed_RVs:
+        pm.compute_log_likelihood(result, model=model, progressbar=False)
     return result
 
 

@@ -1,17 +1,19 @@
 """τ's prior."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.transforms import Interval, log
+from pymc.distributions.transforms import Interval
 from scipy.interpolate import CubicSpline
 
 from conjreg._priors import Shrinkage, has_tau_prior
 
 from ._design import Design
+from ._variables import uniform_share
 
 # Knots are equally spaced in u, where t = middle + _FINEST × sinh(u) and t is log τ or its like.
 _KNOTS, _FINEST, _REACH = 2**14 + 1, 1e-4, 400.0
@@ -27,19 +29,17 @@ def tau_variable(design: Design) -> Any:
         )
     if not design.solution.integrates_tau:
         raise ValueError("No shrunk column varies, so tau has no effect. Use normal_gamma.")
-    if design.prior.tau is None:
-        return _uniform_share(design.total_variance)
-    return _from_scipy(design.prior.tau, float(design.solution.tau.median()))
+    return global_scale(design)
 
 
-def _uniform_share(v: float) -> Any:
-    """τv / (1 + τv) is uniform exactly when log τ is logistic about −log v."""
-    return pm.CustomDist(
-        "tau",
-        dist=lambda size: pt.exp(pm.Logistic.dist(-math.log(v), 1, size=size)),
-        support_point=lambda _, size: pt.as_tensor(1 / v, dtype="float64"),
-        default_transform=log,
-    )
+def global_scale(design: Design, default: Callable[[], Any] | None = None) -> Any:
+    """Add `tau` to the model, as the prior has it. `default` adds one other than that of `fit`."""
+    given: Any = getattr(design.prior, "tau", None)
+    if given is None:
+        return default() if default else uniform_share("tau", design.total_variance)
+    if isinstance(given, float):
+        return pm.Deterministic("tau", pt.as_tensor(given, dtype="float64"))
+    return _from_scipy(given, float(design.solution.tau.median()))
 
 
 def _from_scipy(distribution: Any, start: float) -> Any:

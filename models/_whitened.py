@@ -12,25 +12,40 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._combinations import Coefficients
-from conjreg._linalg import Array, product
+from conjreg._combinations import Coefficients, Combinations
+from conjreg._linalg import product
+from conjreg._reduction import Reduction
 
 from ._design import Design
 from ._variables import improper, noise_precision
-
-WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen", "white_shrunk")
 
 
 def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
     reduction = design.solution.reduction if ratios is None else design.solution.base
-    rows, coefficients = reduction.combinations(design.H.copy()), reduction.coefficients()
+    rows = reduction.combinations(design.H.copy())
     if ratios is None:
-        phi, gamma, fitted = _with_one_scale(design, tau, rows.shrunk)
+        spectrum = reduction.svd
+        misfit = pt.sum(spectrum.scores**2 / (1 + tau * spectrum.eigenvalues))
+        phi = _noise(design, spectrum.rss + misfit)
+        gamma, seen = _with_one_scale(reduction, tau, phi)
+        fitted = pt.dot(product(rows.shrunk, spectrum.rows.T), seen)
     else:
         phi, gamma = _with_many_scales(design, tau * ratios)
         fitted = pt.dot(rows.shrunk, gamma)
+    return phi, linear_predictor(design, reduction, rows, phi, gamma, fitted)
 
+
+def normal_coefficients(design: Design, tau: Any, phi: Any) -> Any:
+    """γ ~ N(0, τ/φ) for the free coefficients, whatever the priors of τ and φ."""
+    return _with_one_scale(design.solution.base, tau, phi)[0][np.flatnonzero(design.free)]
+
+
+def linear_predictor(
+    design: Design, reduction: Reduction, rows: Combinations, phi: Any, gamma: Any, fitted: Any
+) -> Any:
+    """Add the flat coefficients and `beta`, and return Hβ. `fitted` is rows.shrunk @ γ."""
+    coefficients = reduction.coefficients()
     fitted, beta = fitted + rows.offset, coefficients.offset
     if reduction.flat_count:
         start = np.zeros(reduction.flat_count)
@@ -44,18 +59,16 @@ def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, An
     named = pm.Deterministic("beta", beta, dims="coef")
     # `fitted` costs far less than Hβ. The other term compiles to nothing, unless `beta` has been
     # set by hand, as with pm.do; then it makes y follow.
-    return phi, fitted + pt.dot(design.H, named - beta)
+    return fitted + pt.dot(design.H, named - beta)
 
 
-def _with_one_scale(design: Design, tau: Any, rows: Array) -> tuple[Any, Any, Any]:
-    """φ, γ and rows @ γ. One SVD serves every τ."""
-    reduction = design.solution.reduction
+def _with_one_scale(reduction: Reduction, tau: Any, phi: Any) -> tuple[Any, Any]:
+    """γ, and its coordinates along V. One SVD serves every τ."""
     spectrum, V = reduction.svd, reduction.svd.rows.T
     growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
-    phi = _noise(design, spectrum.rss + pt.sum(spectrum.scores**2 / growth))
     prior_sd = pt.sqrt(tau / phi)
 
-    gamma, fitted = pt.zeros(len(V)), pt.zeros(len(rows))
+    gamma, seen = pt.zeros(len(V)), pt.zeros(0)
     if spectrum.rank < np.count_nonzero(reduction.scale):
         gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
     if spectrum.rank:
@@ -63,9 +76,8 @@ def _with_one_scale(design: Design, tau: Any, rows: Array) -> tuple[Any, Any, An
         mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
         white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
         seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
-        fitted = pt.dot(product(rows, V), seen)
         gamma += pt.dot(V, seen - pt.dot(gamma, V))
-    return phi, gamma, fitted
+    return gamma, seen
 
 
 def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:

@@ -38,7 +38,10 @@ def compare(*models: Compared | Mapping[str, Compared], **named: Compared) -> "C
     every: dict[str, Compared] = {}
     for name, model in [*given, *named.items()]:
         if not isinstance(model, Compared):
-            raise ValueError(f"{name!r} is a {type(model).__name__}; give a result of loo or fit.")
+            raise ValueError(
+                f"{name!r} is a {type(model).__name__}; give a result of loo or fit. For draws, "
+                "give SampledPosterior(draws).loo()."
+            )
         if str(name) in every:
             raise ValueError(f"Two models are named {name!r}. Give each its own name.")
         every[str(name)] = model
@@ -68,7 +71,13 @@ class Comparison:
         }
         scored = {name: model for name, model in models.items() if isinstance(model, Loo)}
         scores, apart = self._scores(scored) if scored else (None, [])
-        self.table = self._evidences(posteriors, apart)
+        exact = {name: post for name, post in posteriors.items() if isinstance(post, Posterior)}
+        self.table = self._evidences(exact, apart)
+        self._doubtful = any(result._doubts for result in scored.values())
+        if sampled := [name for name in models if name not in exact]:
+            self.notes.append(f"No Bayes factor for {listing(sampled)}: draws give no evidence.")
+            for name in sampled:
+                self.notes += [f"For {name!r}: {doubt}" for doubt in scored[name]._doubts]
         if scores is not None:
             if unscored := [name for name in self.table.index if name not in scored]:
                 self.notes.append(
@@ -83,7 +92,8 @@ class Comparison:
         if "elpd" not in table:
             table.insert(0, "log p(y)", self.table["log_evidence"])
         ranked = table["elpd_diff" if "elpd" in table else "log_bayes_factor"].notna().all()
-        lines = text_table("Models" + ", the best first" * int(ranked), table.rename(columns=short))
+        heading = "Models, ranking in doubt" if self._doubtful else "Models, the best first"
+        lines = text_table(heading if ranked else "Models", table.rename(columns=short))
         return "\n".join([*lines, *(paragraph("Note: ", note) for note in self.notes)])
 
     def _scores(self, scored: Mapping[str, Loo]) -> tuple[pd.DataFrame, list[str]]:

@@ -3,17 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._columns import Columns
-from ._distribution import Distribution, Values, tails
+from ._distribution import Values
 from ._linalg import Array, Index, Mask, blocks
 from ._student import StudentMixtures, mix
-
-if TYPE_CHECKING:
-    import pandas as pd
+from ._vector import Vector
 
 # A tabulated T and a small rule make absolute errors, so probabilities below this do without them.
 _FAR_TAIL = 1e-3
@@ -84,8 +82,8 @@ class Block(NamedTuple):
             return ((x - self.centre) / np.where(self.unit > 0, self.unit, 1)).clip(-1e150, 1e150)
 
 
-class Mixtures(Distribution):
-    """`summary` tabulates them. One that is in no block has NaN for everything."""
+class Mixtures(Vector):
+    """One that is in no block has NaN for everything."""
 
     def __init__(
         self,
@@ -94,8 +92,8 @@ class Mixtures(Distribution):
         labels: Sequence[Any] | Columns,
         approximate: bool,
     ) -> None:
-        self._shape, self._size = shape, shape[0] if shape else 1
-        self._subject, self._labels, self._approximate = subject, labels, approximate
+        super().__init__(shape, subject, labels)
+        self._approximate = approximate
 
     @abstractmethod
     def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
@@ -107,11 +105,7 @@ class Mixtures(Distribution):
             variance[block.rows] = block.variance
         return variance.reshape(self._shape)[()]
 
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A table of mean, sd, the interval's lower and upper ends, and prob_positive."""
-        import pandas as pd
-
-        ends = tails(level)
+    def _statistics(self, ends: tuple[float, float]) -> Array:
         values = np.full((5, self._size), np.nan)
         values[0] = self.mean()
         for block in self._blocks(EVERYWHERE if ends[0] < _FAR_TAIL else None):
@@ -119,28 +113,7 @@ class Mixtures(Distribution):
             lower, upper = (block.ppf(zero + q) for q in ends)
             values[1:, block.rows] = np.sqrt(block.variance), lower, upper, block.tail(zero, True)
         self._correct_far_tails(values[4].reshape(self._shape), np.zeros(()), upper=True)
-
-        names = ["mean", "sd", "lower", "upper", "prob_positive"]
-        return pd.DataFrame(
-            values.T,
-            index=self._index(),
-            columns=pd.Index(names, name=f"{self._subject}, {100 * level:g}%"),
-            copy=False,
-        )
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _index(self) -> Any:
-        import pandas as pd
-
-        labels = self._labels.names if isinstance(self._labels, Columns) else self._labels
-        return labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
-
-    def _centre(self) -> tuple[Array, str]:
-        """The means or, where the data are so few that some do not exist, the medians."""
-        mean = self.mean()
-        return (mean, "mean") if not np.isinf(mean).any() else (self.median(), "median")
+        return values
 
     def _cdf(self, x: Array) -> Array:
         result = self._map(partial(Block.tail, upper=False), x)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._columns import Columns
 from ._priors import Prior, ScaledPrior, Shrinkage, searched_for
+from ._reduction import Reduction
 from ._solution import Solution
 from ._tau import IntegratedTau
 from ._wording import counted, listing
@@ -71,7 +72,12 @@ def is_exact(solution: Solution) -> bool:
 
 
 def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
-    reduction = solution.base
+    yield from column_notes(solution.base, columns)
+    if isinstance(prior, Shrinkage) and not solution.base.total_variance:
+        yield "No column that varies is shrunk, so the data say nothing about tau."
+
+
+def column_notes(reduction: Reduction, columns: Columns) -> Iterator[str]:
     if reduction.penalty.rotation is not None:
         return
     uninformed = (reduction.scale > 0) & ~reduction.active
@@ -81,8 +87,6 @@ def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[
     ):
         if mask.any():
             yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
-    if isinstance(prior, Shrinkage) and not reduction.total_variance:
-        yield "No column that varies is shrunk, so the data say nothing about tau."
 
 
 def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:

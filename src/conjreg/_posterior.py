@@ -1,7 +1,7 @@
 """The result of a fit."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -10,27 +10,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._columns import locate
 from ._distribution import Distribution, Values
 from ._factor_posterior import FactorPosterior
-from ._inputs import new_rows, numbers
+from ._fitted import Fitted
+from ._inputs import numbers
 from ._learn import Model
-from ._linalg import Array, Mask
+from ._linalg import Array, Mask, column_squares
 from ._marginals import Marginals
 from ._noise import noise_distribution
 from ._notes import notes
-from ._priors import Prior, column_keys, has_scale
-from ._report import report
+from ._priors import Prior, has_scale
+from ._report import describe
 from ._solution import Solution
 from ._tau import FixedTau
 from ._textbook import Textbook
-from ._wording import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Posterior:
+class Posterior(Fitted[Marginals]):
     """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
 
     It is immutable, keeps no reference to the caller's arrays, and reports in the data's units.
@@ -50,33 +49,12 @@ class Posterior:
         return self._prior
 
     @property
-    def response(self) -> str | None:
-        """y's name, if it had one."""
-        return self._observations.response
-
-    @property
-    def rows(self) -> int:
-        """The number of rows used: those with a positive weight."""
-        return self._observations.used
-
-    @property
-    def names(self) -> list[str]:
-        """The coefficients: "intercept", then X's columns, with a factor's as "diet[fish]"."""
-        return list(self._columns.names)
-
-    @property
     def shrunk(self) -> Mask:
         """For each name, whether its prior has any precision; the others are flat."""
         penalty = self._solution.reduction.penalty
         if penalty.rotation is None:
             return ~penalty.flat
         return np.asarray(penalty.rotation[:, ~penalty.flat].any(axis=1))
-
-    @property
-    def reference_levels(self) -> dict[str, object]:
-        """For each kept factor, the level that its coefficients are differences from."""
-        factors = self._columns.factors.items()
-        return {self._columns.inputs[j]: f.levels[0] for j, f in factors if f.has_reference}
 
     @property
     def coef(self) -> Marginals:
@@ -139,16 +117,6 @@ class Posterior:
         evidence = self._solution.evidence_for(values.ravel())
         return evidence.log_at(values.ravel()).reshape(values.shape)[()]
 
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A row for each coefficient: mean, sd, lower, upper (equal-tailed) and prob_positive.
-
-        A constant column has mean 0 and nothing else.
-        """
-        table = self.coef.summary(level)
-        if (pinned := self._solution.base.pinned).any():
-            table.loc[pinned, table.columns[1:]] = np.nan
-        return table
-
     def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
         """Medians and intervals of σ, the effective number of parameters, τ and the signal share.
 
@@ -168,31 +136,6 @@ class Posterior:
         rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
         rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
         return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
-
-    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Marginals:
-        """The distribution of y at each new row or, with noise=False, of its regression mean.
-
-        A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
-        by default a new row has the training rows' average noise variance.
-        """
-        X, weights, labels = new_rows(X_new, weights, self._columns)
-        return self._predict(X, noise, weights, labels)
-
-    def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginals:
-        """The distribution of Lβ.
-
-        L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
-        arrays follow the order of `names`; pandas objects are matched by name.
-        """
-        matrix, labels = self._in_order(L, "L"), getattr(L, "index", None)
-        rows = np.array(matrix, ndmin=2)
-        return Marginals(
-            self._solution,
-            self._solution.reduction.combinations(rows),
-            "contrast",
-            labels if hasattr(L, "columns") and labels is not None else range(len(rows)),
-            single=matrix.ndim == 1,
-        )
 
     def update(self, X_more: Any, y_more: Any, weights: Any = None) -> "Posterior":
         """The posterior given these rows too, as one `fit` to all of the rows would give it.
@@ -256,41 +199,37 @@ class Posterior:
 
         save(self, path)
 
-    def __repr__(self) -> str:
-        return report(self, self.summary(), 0.95)
+    @property
+    def _exact(self) -> "Posterior":
+        return self
 
-    def _in_order(self, values: Any, argument: str) -> Array:
-        """A number for each coefficient, or rows of them, from an array or by name."""
-        names = self._columns.names
-        if hasattr(values, "keys"):
-            keys = list(values.keys())
-            positions = locate(column_keys(keys, argument), names, argument)
-            weights = numbers([values[key] for key in keys], argument).T
-            matrix = np.zeros((*weights.shape[:-1], len(names)))
-            np.add.at(matrix.T, positions, weights.T)
-        else:
-            matrix = numbers(values, argument)
-        if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
-            raise ValueError(
-                f"{argument} has shape {matrix.shape}, but needs {counted(len(names), 'number')}: "
-                f"{listing(names)}. Give one for each, or a dict by name."
-            )
-        if not np.isfinite(matrix).all():
-            raise ValueError(
-                f"{argument} has missing or infinite values; use 0 to leave a name out."
-            )
-        return matrix
+    @property
+    def _pinned(self) -> Mask:
+        return self._solution.base.pinned
 
-    def _predict(
-        self, X: Array, noise: bool, weights: Array | None, labels: Sequence[Any]
+    @property
+    def _prior_text(self) -> str:
+        return describe(self._prior)
+
+    @property
+    def _column_sds(self) -> Array:
+        base, rows, centred = self._solution.base, self._observations, self._columns.intercept
+        squares = column_squares(base.Z) / np.where(base.scale > 0, base.scale, 1) ** 2
+        squares += column_squares(base.flat_rows[int(centred) :])
+        variances = squares / (max(rows.used - centred, 1) * rows.mean_weight)
+        return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
+
+    def _combinations(
+        self,
+        L: Array,
+        subject: str,
+        labels: Sequence[Any],
+        *,
+        noise: Array | None = None,
+        single: bool = False,
     ) -> Marginals:
-        solution = self._solution
-        combinations = solution.reduction.combinations(self._columns.with_intercept(X))
-        if not noise:
-            return Marginals(solution, combinations, "regression mean", labels)
-        usual = self._observations.mean_inverse_weight
-        variances = np.full(len(X), usual) if weights is None else 1 / weights
-        return Marginals(solution, combinations, "new observation", labels, extra_noise=variances)
+        each = self._solution.reduction.combinations(L)
+        return Marginals(self._solution, each, subject, labels, extra_noise=noise, single=single)
 
     @cached_property
     def _coef(self) -> Marginals:

@@ -13,6 +13,7 @@ from ._wording import counted, listing, paragraph, printable, shortened
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._fitted import AnyFitted
     from ._loo import Loo
     from ._many import Posteriors
     from ._posterior import Posterior
@@ -23,7 +24,7 @@ _MOST_RESPONSES = 25
 
 
 def report(
-    post: "Posterior", table: "pd.DataFrame", level: float, further: Sequence[str] = ()
+    post: "AnyFitted", table: "pd.DataFrame", level: float, further: Sequence[str] = ()
 ) -> str:
     """`table` is the posterior's summary at this level, and `further` lines go below τ's."""
     shrunk = post.shrunk
@@ -31,7 +32,7 @@ def report(
     return _joined(
         [title(post), *_model(post)],
         text_table(f"{100 * level:g}% intervals", hyperparameters),
-        *_structure(post, level),
+        *(_structure(post._exact, level) if post._exact else ()),
         further,
         _leading("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
         _leading("Shrunk", "clearest", clearest_first(table[shrunk]), _MOST_SHRUNK),
@@ -68,34 +69,36 @@ def report_many(
     )
 
 
-def record(post: "Posterior", table: "pd.DataFrame", level: float) -> dict[str, Any]:
+def record(post: "AnyFitted", table: "pd.DataFrame", level: float) -> dict[str, Any]:
     """Everything in the report, and every coefficient."""
     hyperparameters = json_rows(post.hyperparameters(level).rename_axis("name"))
-    structure = {}
-    if ratios := post._solution.ratios:
-        structure["groups"] = json_rows(ratios.table(level).rename_axis("name"))
-    if post.factors:
-        structure["factors"] = json_rows(post.factors.summary(level).rename_axis("name"))
     return {
         "response": post.response,
         "rows": post.rows,
-        "prior": describe(post.prior),
-        "df": post.df,
-        "log_evidence": json_value(post.log_evidence),
+        "prior": post._prior_text,
         "level": level,
         **{row.pop("name"): row for row in hyperparameters},
-        **structure,
+        **(_exact_record(post._exact, level) if post._exact else {}),
         "reference_levels": {name: str(first) for name, first in post.reference_levels.items()},
         "coef": json_rows(table.rename_axis("name").assign(shrunk=post.shrunk)),
         "notes": post.notes,
     }
 
 
-def title(post: "Posterior") -> str:
+def _exact_record(post: "Posterior", level: float) -> dict[str, Any]:
+    fields = {"df": post.df, "log_evidence": json_value(post.log_evidence)}
+    if ratios := post._solution.ratios:
+        fields["groups"] = json_rows(ratios.table(level).rename_axis("name"))
+    if post.factors:
+        fields["factors"] = json_rows(post.factors.summary(level).rename_axis("name"))
+    return fields
+
+
+def title(post: "AnyFitted") -> str:
     return printable(f"Posterior for {post.response or 'y'}: {_size(post)}")
 
 
-def _size(post: "Posterior") -> str:
+def _size(post: "AnyFitted") -> str:
     rows, columns = counted(post.rows, "row"), counted(post._columns.count, "column")
     if ignored := post._observations.ignored:
         rows += f" ({ignored:,} more with weight 0)"
@@ -125,7 +128,7 @@ def describe(prior: Prior) -> str:
         elif isinstance(prior.tau, float | int):
             on_beta = f"tau fixed at {prior.tau:g}"
         else:
-            on_beta = f"tau integrated out ({_distribution_name(prior.tau)})"
+            on_beta = f"tau integrated out ({distribution_name(prior.tau)})"
         on_beta += ", standardised" if prior.standardize else ", not standardised"
         if isinstance(prior, Factors):
             count = "the best number of" if prior.k == "mml" else prior.k or "all"
@@ -135,19 +138,23 @@ def describe(prior: Prior) -> str:
             on_beta += ", with a ratio for each " + (
                 "column" if prior.groups == "each" else "group"
             )
+    return on_beta + describe_noise(prior)
+
+
+def describe_noise(prior: Prior) -> str:
     if not prior.noise_df:
-        return on_beta
-    return f"{on_beta}; noise variance near {prior.noise_variance:g} on {prior.noise_df:g} df"
+        return ""
+    return f"; noise variance near {prior.noise_variance:g} on {prior.noise_df:g} df"
 
 
-def _distribution_name(distribution: Any) -> str:
+def distribution_name(distribution: Any) -> str:
     if not hasattr(distribution, "dist"):
         return str(getattr(distribution, "name", distribution))
     keywords = (f"{key}={value}" for key, value in distribution.kwds.items())
     return f"{distribution.dist.name}({', '.join([*map(str, distribution.args), *keywords])})"
 
 
-def _model(post: "Posterior") -> list[str]:
+def _model(post: "AnyFitted") -> list[str]:
     columns, shrunk, references = post._columns, post.shrunk, post.reference_levels
     labels = list(columns.inputs)
     for j in columns.factors:
@@ -163,7 +170,7 @@ def _model(post: "Posterior") -> list[str]:
     return [
         paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
         paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
-        paragraph("Prior:      ", describe(post.prior)),
+        paragraph("Prior:      ", post._prior_text),
     ]
 
 

@@ -71,7 +71,6 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
     else:
         reduction, learned, responses = post._solution.base, [post._solution.learned], None
         stacked = {}
-    columns = post._columns
     description = {
         "format": _FORMAT,
         "version": _VERSION,
@@ -80,13 +79,7 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
         "observations": post._model.observations._asdict(),
         "responses": responses,
         "ratios": [None if each is None else each.tolist() for each in learned],
-        "intercept": columns.intercept,
-        "column_count": columns.count,
-        "columns": columns.labels,
-        "factors": [
-            {"column": j, **vars(f), "levels": list(map(_plain, f.levels))}
-            for j, f in columns.factors.items()
-        ],
+        **describe_columns(post._columns),
     }
     arrays = {name: getattr(reduction, name) for name in _REDUCTION} | stacked
     arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
@@ -141,6 +134,29 @@ _DAMAGE = (
 )
 
 
+def describe_columns(columns: Columns) -> dict[str, Any]:
+    return {
+        "intercept": columns.intercept,
+        "column_count": columns.count,
+        "columns": columns.labels,
+        "factors": [
+            {"column": j, **vars(f), "levels": list(map(_plain, f.levels))}
+            for j, f in columns.factors.items()
+        ],
+    }
+
+
+def described_columns(description: Mapping[str, Any]) -> Columns:
+    factors = {
+        each["column"]: Factor(
+            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
+        )
+        for each in description["factors"]
+    }
+    count, intercept = description["column_count"], description["intercept"]
+    return Columns(count, intercept, description["columns"], factors)
+
+
 def _plain(level: object) -> object:
     """A level that JSON cannot hold is saved as its text, by which new rows still match it."""
     plain = level.item() if isinstance(level, np.generic) else level
@@ -193,14 +209,7 @@ def _arrays(archive: zipfile.ZipFile) -> Arrays:
 
 
 def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Posteriors:
-    factors = {
-        each["column"]: Factor(
-            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
-        )
-        for each in description["factors"]
-    }
-    count, intercept = description["column_count"], description["intercept"]
-    columns = Columns(count, intercept, description["columns"], factors)
+    columns = described_columns(description)
     k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
     names = description.get("responses")  # version 1 has neither these nor ratios
     learned = [
@@ -208,9 +217,9 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
         for each in description.get("ratios", [None])
     ]
     sizes = {"p": columns.width, "k": k, "m": m, "r": m - k, "t": len(learned)}
-    if (columns.labels is not None and len(columns.labels) != count) or len(names or [0]) != len(
-        learned
-    ):
+    if (columns.labels is not None and len(columns.labels) != columns.count) or len(
+        names or [0]
+    ) != len(learned):
         raise ValueError("the names do not match the columns")
 
     def fields(shapes: Mapping[str, str], prefix: str = "") -> dict[str, Any]:

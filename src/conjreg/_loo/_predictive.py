@@ -1,5 +1,6 @@
 """The distributions of the rows left out."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,18 +11,35 @@ from .._distribution import Values
 from .._linalg import Array, Index, Mask
 from .._mixtures import Block, Mixtures
 from .._student import mix, quick_cdf
+from .._vector import Vector
 from ._rows import Predictions
 
 
-class Predictive(Mixtures):
+class LeftOut(Vector):
+    """Each row's distribution given the others."""
+
+    observed: Array
+    miss: Array  # the observed value less the mean; NaN if the others cannot predict the row
+    labels: Sequence[Any]
+
+    @abstractmethod
+    def take(self, rows: Index) -> "LeftOut": ...
+
+    @abstractmethod
+    def tail_probability(self, exact: bool) -> Array:
+        """Twice the probability beyond each observed value."""
+
+
+class Predictive(Mixtures, LeftOut):
     def __init__(
         self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
     ) -> None:
         super().__init__(observed.shape, "left out", labels, approximate=True)
-        self._predictions, self._observed, self._miss = predictions, observed, miss
+        self._predictions, self.observed, self.miss = predictions, observed, miss
+        self.labels = labels
 
     def mean(self) -> Values:
-        mean = self._observed - self._miss
+        mean = self.observed - self.miss
         for each in self._predictions:
             if each.df <= 1:
                 mean[each.rows] = np.inf
@@ -37,14 +55,13 @@ class Predictive(Mixtures):
             for each in self._predictions
             if len(some := np.flatnonzero(place[each.rows] >= 0))
         ]
-        return Predictive(chosen, self._observed[rows], self._miss[rows], self._index()[rows])
+        return Predictive(chosen, self.observed[rows], self.miss[rows], self._index()[rows])
 
     def tail_probability(self, exact: bool) -> Array:
-        """Twice the probability beyond each observed value."""
         result = np.full(self._size, np.nan)
         for each in self._predictions:
             z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
-            z *= -np.copysign(1, self._miss[each.rows])  # so that the small tail keeps its digits
+            z *= -np.copysign(1, self.miss[each.rows])  # so that the small tail keeps its digits
             tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
             result[each.rows] = 2 * np.minimum(tail, 1 - tail)
         return result
@@ -53,5 +70,5 @@ class Predictive(Mixtures):
         for rows, df, _, weight, miss, squared_scale in self._predictions:
             mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
             yield Block.of(
-                rows, self._observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
+                rows, self.observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
             )

@@ -18,8 +18,8 @@ from .._report import json_rows, json_value, text_table
 from .._student import mix
 from .._training import Data
 from .._wording import counted, listing, paragraph, printable
-from ._predictive import Predictive
-from ._rows import Predictions, RowsLeftOut
+from ._predictive import LeftOut, Predictive
+from ._rows import RowsLeftOut
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +56,12 @@ def leave_one_out(post: Posterior, data: Data) -> "Loo":
     if not (predictions := list(rows.predictions())):
         reason = next(iter(rows.refused.values()), "Each alone determines a coefficient.")
         raise ValueError(f"No row can be left out. {reason}")
-    return Loo(post, data, predictions, list(_notes(post, data, rows)))
+    observed, (pointwise, miss) = data.y.copy(), np.full((2, len(data.y)), np.nan)
+    for each in predictions:
+        pointwise[each.rows] = each.log_density
+        miss[each.rows] = mix(each.miss, each.weight)
+    predictive = Predictive(predictions, observed, miss, data.row_labels)
+    return Loo(post, predictive, pointwise, data.weights, list(_notes(post, data, rows)))
 
 
 class Loo:
@@ -72,21 +77,26 @@ class Loo:
     predictive : the rows' predictive distributions.
     rmse : the root of the weighted mean squared error of their means.
     posterior : the fit to all rows.
+    pareto_k : each row's diagnostic, if the result is from draws; None if it is exact.
     """
 
     def __init__(
-        self, post: Posterior, data: Data, predictions: list[Predictions], notes: list[str]
+        self,
+        post: Any,
+        predictive: LeftOut,
+        pointwise: Array,
+        weights: Array | None,
+        notes: list[str],
+        pareto_k: Array | None = None,
+        doubts: Sequence[str] = (),
     ) -> None:
-        self.posterior, self.notes = post, notes
-        self._observed, self._labels = data.y.copy(), data.row_labels
-        self.pointwise, miss = np.full((2, len(data.y)), np.nan)
-        for each in predictions:
-            self.pointwise[each.rows] = each.log_density
-            miss[each.rows] = mix(each.miss, each.weight)
-        self.predictive = Predictive(predictions, self._observed, miss, data.row_labels)
-        known = ~np.isnan(miss)
+        self.posterior, self.predictive, self.pointwise = post, predictive, pointwise
+        self.notes, self.pareto_k = [*doubts, *notes], pareto_k
+        self._doubts = doubts  # the notes that `compare` repeats
+        self._observed, self._labels = predictive.observed, predictive.labels
+        known, miss = ~np.isnan(pointwise), predictive.miss
         self.elpd, self.se = total_and_error(self.pointwise[known])
-        weights = None if data.weights is None else data.weights[known]
+        weights = None if weights is None else weights[known]
         self.rmse = math.sqrt(np.average(miss[known] ** 2, weights=weights))
 
     def coverage(self, level: float = 0.95) -> float:
@@ -123,7 +133,7 @@ class Loo:
             f"{self.coverage(level):.1%} inside their {100 * level:g}% intervals"
         )
         table = self.surprising(most, level).rename(columns={"tail_probability": "P(tail)"})
-        table.index = table.index.map(lambda label: f"  {_row_name(self._labels, label)}")
+        table.index = table.index.map(lambda label: f"  {row_name(self._labels, label)}")
         yield from text_table(
             "  Most surprising", table[["observed", "mean", "lower", "upper", "P(tail)"]]
         )
@@ -141,7 +151,7 @@ class Loo:
             "notes": self.notes,
         }
 
-    def _table(self, predictive: Predictive, rows: Index, level: float) -> "pd.DataFrame":
+    def _table(self, predictive: LeftOut, rows: Index, level: float) -> "pd.DataFrame":
         table = predictive.summary(level).drop(columns="prob_positive")
         table.insert(0, "observed", self._observed[rows])
         return table.assign(
@@ -154,7 +164,7 @@ class Loo:
         return self.predictive.tail_probability(exact=False)
 
 
-def _row_name(labels: Sequence[Any], label: object) -> str:
+def row_name(labels: Sequence[Any], label: object) -> str:
     return label if isinstance(label, str) else f"{getattr(labels, 'name', None) or 'row'} {label}"
 
 
@@ -169,7 +179,7 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
     labels = list(data.row_labels) if rows.alone or rows.refused else []
     if rows.alone:
         pairs = listing(
-            (f"{_row_name(data.row_labels, labels[i])} ({name})" for i, name in rows.alone.items()),
+            (f"{row_name(data.row_labels, labels[i])} ({name})" for i, name in rows.alone.items()),
             10,
             str,
         )
@@ -178,7 +188,7 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
             f"others, and is left out of the totals: {pairs}."
         )
     if rows.refused:
-        names = listing((_row_name(data.row_labels, labels[i]) for i in rows.refused), show=str)
+        names = listing((row_name(data.row_labels, labels[i]) for i in rows.refused), show=str)
         reason = next(iter(rows.refused.values()))
         yield f"A row without which there is no fit is left out of the totals: {names}. {reason}"
     prior = post.prior

@@ -28,7 +28,7 @@ from ._downdate import Conditionals, HeldOut, held_out_blocks
 _TOLERANCE = 1e-7
 _GAUSS_SIZES = (2, 3, 5, 9, 15)
 _SPARE_ROWS = 200  # with this many more rows than directions, one row cannot move τ far
-_ALONE = 1e-9  # a row with a flat leverage this close to 1 alone determines a coefficient
+ALONE = 1e-9  # a row with a flat leverage this close to 1 alone determines a coefficient
 
 
 class _Mixed(NamedTuple):
@@ -73,7 +73,7 @@ class RowsLeftOut:
 
     def predictions(self) -> Iterator[Predictions]:
         for block in held_out_blocks(self._solution, self._data):
-            waiting = 1 - column_squares(block.flat.T) > _ALONE
+            waiting = 1 - column_squares(block.flat.T) > ALONE
             for i in np.flatnonzero(~waiting).tolist():
                 self.alone[block.rows.start + i] = self._determined_by(block.flat[i])
             if not needs_refits(self._post) and waiting.any():

@@ -6,16 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._columns import locate
-from .._posterior import Posterior
+from .._fitted import AnyFitted
 from .._priors import NormalGamma, column_keys
 from .._report import clearest_first
-from ._style import BLUE, GREY, LITERAL, ORANGE, axes_or_new, column_sds, label
+from ._style import BLUE, GREY, LITERAL, ORANGE, axes_or_new, label
 
 _MOST_NAMED = 100
 
 
 def coefficients(
-    post: Posterior,
+    post: AnyFitted,
     names: Iterable[str | int] | str | int | None = None,
     *,
     most: int = 20,
@@ -39,10 +39,10 @@ def coefficients(
         raise ValueError(f"Choose from 1 to {_MOST_NAMED} coefficients, not {len(positions):,}.")
     chosen = post.contrast(np.equal.outer(positions, range(len(shrunk))))
     (centre, statistic), ends = chosen._centre(), chosen.interval(level)
-    scalable = not isinstance(post.prior, NormalGamma)
+    scalable = not (post._exact and isinstance(post._exact.prior, NormalGamma))
     if per_sd and not scalable:
         raise ValueError("per_sd needs a Shrinkage or Reference prior.")
-    sds = column_sds(post)[positions] if scalable else np.ones(1)
+    sds = post._column_sds[positions] if scalable else np.ones(1)
     per_sd = bool(sds.max() > 10 * sds.min()) if per_sd is None else per_sd
     centre, lower, upper = np.array([centre, *ends]) * (sds if per_sd else 1)
 
@@ -76,7 +76,7 @@ def coefficients(
     return ax
 
 
-def ranked(post: Posterior, level: float) -> tuple[list[int], list[int]]:
+def ranked(post: AnyFitted, level: float) -> tuple[list[int], list[int]]:
     """The positions of the kept coefficients, and of the shrunk ones from clearest to least."""
     table = post.summary(level).reset_index(drop=True).iloc[int(post._columns.intercept) :]
     shrunk = post.shrunk[table.index]

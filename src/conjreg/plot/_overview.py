@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 
 from .._fit import data_of
+from .._fitted import AnyFitted
 from .._loo import Loo, leave_one_out
 from .._posterior import Posterior
-from .._report import describe, title
+from .._report import title
 from ._coefficients import coefficients, ranked
 from ._predictions import loo
 from ._shrinkage import has_tau, paths, tau
@@ -31,12 +32,13 @@ def overview(
     return page(post, left_out, level)
 
 
-def page(post: Posterior, left_out: Loo | None, level: float) -> list[Axes]:
-    panels = 2 * has_tau(post) + (left_out is not None)
+def page(post: AnyFitted, left_out: Loo | None, level: float) -> list[Axes]:
+    scaled = post._exact if post._exact and has_tau(post._exact) else None
+    panels = 2 * bool(scaled) + (left_out is not None)
     figure = plt.figure(
         figsize=(11 if panels else 7, 3.6 + 1.6 * max(panels, 1)), layout="constrained"
     )
-    figure.suptitle(f"{title(post)}\nPrior: {describe(post.prior)}", fontsize="medium", **LITERAL)
+    figure.suptitle(f"{title(post)}\nPrior: {post._prior_text}", fontsize="medium", **LITERAL)
     sides = figure.add_gridspec(1, 1 + bool(panels), width_ratios=[1, 1.3][: 1 + bool(panels)])
 
     kept, shrunk = ranked(post, level)
@@ -57,9 +59,9 @@ def page(post: Posterior, left_out: Loo | None, level: float) -> list[Axes]:
         return axes
 
     right = _stacked(sides[1], [1] * panels)
-    if has_tau(post):
-        tau(post, level=level, ax=right[0])
-        paths(post, level=level, ax=right[1])
+    if scaled:
+        tau(scaled, level=level, ax=right[0])
+        paths(scaled, level=level, ax=right[1])
     if left_out is not None:
         loo(left_out, level=level, ax=right[-1])
     return axes + right

@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from .._fitted import AnyFitted
 from .._inputs import observed_values
 from .._linalg import Array
 from .._loo import Loo
-from .._posterior import Posterior
 from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, label
 
 _MOST_POINTS, _MOST_NAMED = 300, 4
 
 
 def predictions(
-    post: Posterior,
+    post: AnyFitted,
     X: Any,
     y: Any,
     weights: Any = None,

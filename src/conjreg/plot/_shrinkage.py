@@ -11,7 +11,7 @@ from .._linalg import Array
 from .._posterior import Posterior
 from .._priors import has_scale
 from .._tau import IntegratedTau
-from ._style import BLUE, GREY, LITERAL, ORANGE, TAU, axes_or_new, column_sds, label
+from ._style import BLUE, GREY, LITERAL, ORANGE, TAU, axes_or_new, label
 
 _MOST_PATHS = 200  # more are drawn as bands
 
@@ -54,7 +54,7 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
     """
     grid, solution = _grid(post, 80), post._solution
     spectrum, shrunk = solution.spectrum, np.flatnonzero(solution.reduction.scale)
-    unit = (solution.reduction.scale * column_sds(post))[shrunk]
+    unit = (solution.reduction.scale * post._column_sds)[shrunk]
     means = spectrum.expand(spectrum.means(grid))[:, shrunk] * unit
     order = np.argsort(-np.abs(means[-1]))
     named, others = order[:most], means[:, order[most:]]

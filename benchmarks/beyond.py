@@ -1,0 +1,124 @@
+"""Measure the non-conjugate models, and print the tables of docs/beyond.md and docs/validation.md.
+
+python -m benchmarks.beyond [efficiency] [prediction]
+"""
+
+import sys
+import warnings
+from functools import partial
+
+import arviz as az
+import numpy as np
+import nutpie
+import pandas as pd
+from conjreg.models import SampledPosterior, horseshoe, lasso, sample, student_t, unscaled_normal
+
+import conjreg as cr
+from benchmarks.run import DATA, duration
+from benchmarks.sampling import timed
+from validation.simulated import ar1, expression_like
+
+SEEDS = range(3)
+REPLICATES, NEW_ROWS = 10, 500
+FILES = "eyedata", "riboflavin"
+
+
+def real(name):
+    table = pd.read_csv(DATA / f"{name}.csv.gz")
+    return table.drop(columns="y").to_numpy(), table["y"].to_numpy()
+
+
+def mixing(draws):
+    """The least bulk ESS, and the highest R-hat among the single numbers and largest effects."""
+    posterior = draws["posterior"]
+    single = [posterior[name].to_numpy() for name in ("tau", "slab", "phi") if name in posterior]
+    beta = posterior["beta"].to_numpy()
+    largest = np.argsort(np.abs(beta.mean(axis=(0, 1))))[-10:]
+    ess = az.ess(np.dstack([*single, beta])).min()
+    return ess, az.rhat(np.dstack([*single, beta[..., largest]])).max()
+
+
+def efficiency():
+    print("| data | model | Gibbs: time | ESS | R-hat | NUTS: time | ESS | R-hat | ", end="")
+    print("divergences | ratio | range |\n" + "|---" * 11 + "|")
+    sets = {f"70 × 1,000 ({i + 1})": partial(expression_like, 70, 1000, i) for i in range(2)}
+    sets |= {name: partial(real, name) for name in FILES if DATA.is_dir()}
+    for name, load in sets.items():
+        for build in horseshoe, lasso:
+            model = build(*load())
+            sample(model, 4, tune=1, log_likelihood=False)  # compiling is left out for both
+            nuts = partial(nutpie.sample, nutpie.compile_pymc_model(model), chains=4, tune=1000)
+            runs = []
+            for seed in SEEDS:
+                ours = sample(model, seed=seed, log_likelihood=False, var_names=["beta", *single(model)])
+                theirs, seconds = timed(partial(nuts, seed=seed, progress_bar=False, save_warmup=False))
+                gibbs = ours["posterior"].attrs["sampling_time"], *mixing(ours)
+                diverged = int(theirs["sample_stats"]["diverging"].sum())
+                runs.append([*gibbs, seconds, *mixing(theirs), diverged])
+            runs = np.array(runs)
+            ratios = runs[:, 1] / runs[:, 0] / (runs[:, 4] / runs[:, 3])
+            middle, worst = np.median(runs, axis=0), runs.max(axis=0)
+            cells = [f"{duration(middle[i])} | {middle[i + 1]:,.0f} | {worst[i + 2]:.3f}" for i in (0, 3)]
+            print(
+                f"| {name} | {build.__name__} | {' | '.join(cells)} | {middle[6]:,.0f} | "
+                f"**{np.median(ratios):.1f}×** | {ratios.min():.1f} to {ratios.max():.1f} |",
+                flush=True,
+            )
+
+
+def single(model):
+    return [name for name in ("tau", "slab", "phi") if name in model.named_vars]
+
+
+def simulated(rng, rows, columns, effects, outliers):
+    """Correlated columns that explain 80% of the variance. Only training rows are spoilt."""
+    X, beta = ar1(rng, 0.7, (rows + NEW_ROWS, columns)), np.zeros(columns)
+    beta[rng.choice(columns, effects, replace=False)] = rng.normal(size=effects)
+    signal = X @ beta
+    y = 2 * signal / signal.std() + rng.normal(size=len(X))
+    y[:outliers] += rng.choice([-15, 15], outliers)
+    return X[:rows], y[:rows], X[rows:], y[rows:]
+
+
+def splits(truth):
+    if truth in FILES:
+        X, y = real(truth)
+        fold = np.random.default_rng(0).permutation(len(y)) % REPLICATES
+        return [(X[fold != i], y[fold != i], X[fold == i], y[fold == i]) for i in range(REPLICATES)]
+    return [simulated(np.random.default_rng(i), *TRUTHS[truth]) for i in range(REPLICATES)]
+
+
+TRUTHS = {
+    "70 × 300, 5 effects": (70, 300, 5, 0),
+    "70 × 300, 30 effects": (70, 300, 30, 0),
+    "70 × 300, all effects": (70, 300, 300, 0),
+    "70 × 300, all effects, 4 outliers": (70, 300, 300, 4),
+    "100 × 20, all effects": (100, 20, 20, 0),
+    "100 × 20, all effects, 5 outliers": (100, 20, 20, 5),
+}
+
+
+def prediction():
+    """The gain over `fit` in log density for each new row, and the ratio of RMSEs."""
+    models = horseshoe, lasso, student_t, unscaled_normal
+    print(f"| data | {' | '.join(f'`{m.__name__}`' for m in models)} |\n" + "|---" * 5 + "|")
+    for truth in [*TRUTHS, *FILES * DATA.is_dir()]:
+        scores = []
+        for X, y, X_new, y_new in splits(truth):
+            posts = [cr.fit(X, y)]
+            posts += [SampledPosterior(sample(m(X, y), 500, 2, log_likelihood=False)) for m in models]
+            new = [post.predict(X_new) for post in posts]
+            scores.append([[d.logpdf(y_new).mean(), np.mean((d.mean() - y_new) ** 2)] for d in new])
+        density, error = np.moveaxis(scores, 2, 0)
+        gain, ratio = density[:, 1:] - density[:, :1], error[:, 1:].sum(0) / error[:, 0].sum()
+        se = gain.std(axis=0, ddof=1) / np.sqrt(len(gain))
+        cells = map("{:+.2f} ± {:.2f}, {:.2f}".format, gain.mean(axis=0), se, np.sqrt(ratio))
+        print(f"| {truth} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # short runs, and NUTS chains that are stuck
+    for part in efficiency, prediction:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print()
+            part()

@@ -1,0 +1,84 @@
+"""A Gibbs sampler's draws, as the ArviZ data that NUTS would give for the same model."""
+
+import math
+import time
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pymc as pm
+
+from conjreg._linalg import Array
+from conjreg._wording import listing
+
+from ._errors import StandardErrors
+from ._gibbs import Chain, Problem, run_chains
+from ._recipe import Recipe
+
+_LEAST = {"tune": 0, "thin": 1, "cores": 1}
+
+
+def by_gibbs(
+    model: pm.Model,
+    recipe: Recipe,
+    shape: tuple[int, int],
+    seed: Any,
+    names: Collection[str],
+    log_likelihood: bool,
+    options: dict[str, Any],
+) -> tuple[Any, dict[str, Array]]:
+    """Draws of at least `names`, and any of `Chain.left_out`."""
+    _check_options(options)
+    design, started = recipe.design, time.perf_counter()
+    problem, coefficients = Problem(design), design.solution.base.coefficients()
+    assert recipe.gibbs
+    chains = [recipe.gibbs(problem, rng) for rng in np.random.default_rng(seed).spawn(shape[0])]
+    added = [v.name for v in model.deterministics if v.name not in ("beta", "tau", "nu")]
+    wanted = {v.name for v in model.unobserved_RVs if added or v.name in names or not v.ndim}
+
+    def record(chain: Chain) -> dict[str, Any]:
+        drawn, gamma = chain.draw(), np.zeros((1, len(coefficients)))
+        gamma[0, design.free] = drawn["gamma"]
+        flat = coefficients.flat @ drawn["white_flat"] / math.sqrt(drawn["phi"])
+        beta = coefficients.offset + coefficients.apply(gamma)[0] + flat
+        kept = {"beta": beta} | {name: drawn[name] for name in drawn if name in wanted}
+        return kept | (chain.left_out() if log_likelihood and design.has_few_rows else {})
+
+    kept, thinning = run_chains(chains, record, shape[1], **options)
+    left_out = {name: kept.pop(name) for name in list(kept) if name in ("miss", "spread")}
+    groups = {"posterior": kept, "observed_data": {"y": design.y.copy()}}
+    seconds = time.perf_counter() - started
+    if log_likelihood:
+        mean = design.fitted(kept["beta"]).reshape(-1, len(design.y))
+        sigma = np.outer(kept["phi"], design.weights) ** -0.5
+        density = StandardErrors(kept.get("nu")).log_density(design.y, mean, sigma)
+        groups["log_likelihood"] = {"y": density.reshape(*shape, -1)}
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
+    coords = {name: list(labels) for name, labels in model.coords.items()}
+    result = az.from_dict(groups, coords=coords, dims=dims)
+    if added:
+        result["posterior"] = pm.compute_deterministics(
+            result["posterior"].to_dataset(),
+            var_names=added,
+            model=model,
+            merge_dataset=True,
+            progressbar=False,
+        )
+    result["posterior"].attrs.update(
+        inference_library="conjreg", sampler="gibbs", thinning=thinning, sampling_time=seconds
+    )
+    return result, left_out
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    if unknown := [name for name in options if name not in (*_LEAST, "progressbar")]:
+        raise ValueError(
+            f"This model is sampled by Gibbs, which takes tune, thin, cores and progressbar, but "
+            f"not {listing(unknown)}. For NUTS and its options, give sampler='nuts'."
+        )
+    for name, least in _LEAST.items():
+        count = options.get(name)
+        if count is not None and not (isinstance(count, Integral) and int(count) >= least):
+            raise ValueError(f"{name} must be a whole number, at least {least}; got {count!r}.")

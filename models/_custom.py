@@ -1,0 +1,73 @@
+"""A model from the user's own prior, or likelihood, or both."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.pytensorf import rvs_in_graph
+
+from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
+
+from ._build import build, design_for
+from ._errors import Likelihood, refuse_reserved_names
+from ._tau_prior import global_scale
+from ._whitened import normal_coefficients
+
+
+def custom(
+    X: Any,
+    y: Any,
+    prior: Shrinkage | Reference = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    coefficients: Callable[[int, Any], Any] | None = None,
+    likelihood: Likelihood | None = None,
+) -> pm.Model:
+    """The model of `fit`, with your own prior on the shrunk coefficients, or your own likelihood.
+
+    The first five arguments are those of `fit`. Both functions are called inside the model, and
+    may add variables to it. Unless a noise prior is given, σ² / (σ² + y's variance) is uniform.
+
+    Parameters
+    ----------
+    coefficients : called as `coefficients(size, sigma)`, it returns the `size` shrunk coefficients.
+        They and σ are those of standardised data: y and the columns have an sd of 1.
+    likelihood : called as `likelihood(mean, sigma)` with a value of each for every row, in y's own
+        units, it returns y's distribution, as in `pm.Laplace.dist(mean, sigma)`.
+    """
+    if coefficients is None and likelihood is None:
+        raise ValueError("Give a function for coefficients, for likelihood, or for both.")
+    design = design_for(X, y, prior, intercept, weights, may_be_flat=coefficients is None)
+    if coefficients and getattr(prior, "tau", None) is not None:
+        raise ValueError("tau belongs to the prior that yours replaces. Leave it out.")
+
+    def in_data_units(phi: Any) -> Any:
+        if coefficients is None:
+            return normal_coefficients(design, global_scale(design), phi)
+        size, sd = int(design.free.sum()), design.y_sd
+        with refuse_reserved_names():
+            values = coefficients(size, 1 / (sd * pt.sqrt(phi)))
+        return sd * _checked(values, size)
+
+    usual = "normal" if design.free.any() else "flat"
+    title = f"{'custom' if coefficients else usual} coefficients"
+    title = "custom likelihood; " * bool(likelihood) + title
+    errors = "custom" if likelihood else "normal"
+    return build(design, title, in_data_units, likelihood, errors=errors, scaled_by_phi=False)
+
+
+def _checked(values: Any, size: int) -> Any:
+    model, example = pm.modelcontext(None), 'as in: return pm.Laplace("effect", 0, 1, shape=size)'
+    random = rvs_in_graph(values) if isinstance(values, pt.TensorVariable) else None
+    if not random or not random <= rvs_in_graph(model.free_RVs):
+        raise ValueError(
+            f"coefficients must return named PyMC variables, or a function of them, {example}"
+        )
+    if (shape := tuple(values.shape.eval(mode="FAST_COMPILE").tolist())) != (size,):
+        raise ValueError(
+            f"coefficients returned the shape {shape}, but must give one value for each of the "
+            f"{size:,} shrunk columns, {example}"
+        )
+    return values

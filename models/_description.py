@@ -1,0 +1,95 @@
+"""The group "conjreg" of a sampler's draws, which makes them a model that can predict.
+
+docs/saved-models.md specifies it. Users keep it in netCDF files, so any change needs a new version.
+"""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from conjreg import __version__
+from conjreg._columns import Columns
+from conjreg._linalg import Array
+from conjreg._notes import column_notes
+from conjreg._saved import describe_columns, described_columns
+from conjreg._training import Observations
+
+from ._gibbs import Problem
+from ._recipe import Recipe
+
+_GROUP, _VERSION = "conjreg", 1
+
+
+def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | None) -> None:
+    """With `left_out`, which a sampler may leave empty, it has what leave-one-out needs."""
+    design, post = recipe.design, recipe.design.post
+    fields = {
+        "version": _VERSION,
+        "prior": recipe.prior_text,
+        "errors": recipe.errors,
+        "observations": post._observations._asdict(),
+        "notes": list(column_notes(design.solution.base, post._columns)),
+        "row_name": design.row_name,
+        **describe_columns(post._columns),
+    }
+    arrays: dict[str, tuple[Any, Any]] = {
+        "shrunk": ("coef", post.shrunk),
+        "pinned": ("coef", post._pinned),
+        "column_sd": ("coef", post._column_sds),
+        "weight": ("obs", design.weights),
+        "alone": ("obs", design.alone),
+    }
+    arrays = {name: (dim, values.astype(np.float64)) for name, (dim, values) in arrays.items()}
+    if left_out is not None:
+        shape, dims = draws["posterior"]["phi"].shape, ("chain", "draw", "obs")
+        for name, values in (left_out or _left_out(draws["posterior"], recipe)).items():
+            values /= np.sqrt(design.weights)
+            arrays[name] = dims, values.reshape(*shape, -1)
+    coords = {name: draws["posterior"][name].to_numpy() for name in ("chain", "draw")}
+    attrs = {"description": json.dumps(fields, allow_nan=False)}
+    draws[_GROUP] = xr.Dataset(arrays, coords | design.coords, attrs)
+
+
+def _left_out(posterior: Any, recipe: Recipe) -> dict[str, Array]:
+    """For the weighted rows, with β integrated out where that matters and can be done."""
+    design = recipe.design
+    if recipe.one_scale and design.has_few_rows:
+        tau, phi = np.ravel(recipe.one_scale(posterior)), np.ravel(posterior["phi"])
+        return Problem(design).left_out_with_one_scale(tau, phi)
+    miss = design.y - design.fitted(posterior["beta"].to_numpy())
+    return {"miss": miss * np.sqrt(design.weights)}
+
+
+class Description(NamedTuple):
+    columns: Columns
+    observations: Observations
+    prior_text: str
+    errors: str
+    notes: list[str]
+    row_name: str | None
+    arrays: Any
+
+    @classmethod
+    def of(cls, draws: Any) -> "Description":
+        if not isinstance(draws, xr.DataTree) or _GROUP not in draws.children:
+            raise ValueError(
+                "These draws do not say what model they are of. Give all that conjreg's `sample` "
+                "returns for a model of conjreg.models, or the file that `conjreg sample` writes."
+            )
+        fields = json.loads(draws[_GROUP].attrs["description"])
+        if fields["version"] > _VERSION:
+            raise ValueError(
+                f"These draws have format version {fields['version']}, and conjreg {__version__} "
+                f"reads only up to version {_VERSION}. Upgrade conjreg."
+            )
+        return cls(
+            described_columns(fields),
+            Observations(**fields["observations"]),
+            fields["prior"],
+            fields["errors"],
+            fields["notes"],
+            fields["row_name"],
+            draws[_GROUP].to_dataset(),
+        )

@@ -1,0 +1,121 @@
+"""y given its mean and σ: in a PyMC model, and for each of a sampler's draws."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import xarray as xr
+from scipy import special, stats
+
+from conjreg._linalg import Array
+from conjreg._wording import listing
+
+Likelihood = Callable[[Any, Any], Any]
+
+_NODES = 48
+_RESERVED = ("beta", "phi", "y")
+
+
+def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **layout: Any) -> None:
+    """Add the observed `y` to the model."""
+    with refuse_reserved_names():
+        distribution = (likelihood or pm.Normal.dist)(mean, sigma)
+    is_tensor = isinstance(distribution, pt.TensorVariable)
+    if not is_tensor or distribution.name or distribution.ndim != 1:
+        raise ValueError(
+            "likelihood must return a distribution without a name, with a value for each row, as "
+            "in: return pm.Laplace.dist(mean, sigma)"
+        )
+    pm.modelcontext(None).register_rv(distribution, "y", observed=y, **layout)
+
+
+@contextmanager
+def refuse_reserved_names() -> Iterator[None]:
+    """Around a user's function, which adds variables to the model."""
+    model = pm.modelcontext(None)
+    before, advice = set(model.named_vars), "Give yours another name, such as 'effect' or 'scale'."
+    try:
+        yield
+    except ValueError as error:
+        if not any(f"name {name} already exists" in str(error) for name in before):
+            raise
+        raise ValueError(f"{error} {advice}") from None
+    if taken := (set(model.named_vars) - before).intersection(_RESERVED):
+        raise ValueError(f"The model itself defines {listing(sorted(taken))}. {advice}")
+
+
+class StandardErrors:
+    """Normal errors or, given each draw's ν, T errors. Arrays have a row for each draw."""
+
+    centred = True  # on the regression mean
+
+    def __init__(self, nu: Array | None) -> None:
+        self._nu = None if nu is None else nu.reshape(-1, 1)
+        self._standard = stats.norm() if nu is None else stats.t(self._nu)
+
+    def draw(self, mean: Array, sigma: Array) -> Array:
+        """Evenly spread errors, and the same ones for every row, whatever rows come with it."""
+        places = np.random.default_rng(0).permutation(len(mean))[:, None]
+        return np.asarray(mean + sigma * self._standard.ppf((places + 0.5) / len(mean)))
+
+    def log_density(self, y: Array, mean: Array, sigma: Array) -> Array:
+        return np.asarray(self._standard.logpdf((y - mean) / sigma) - np.log(sigma))
+
+    def log_density_with_spread(self, miss: Array, sigma: Array, spread: Array) -> Array:
+        """Of an error plus N(0, spread²). A T error is normal given its Gamma precision."""
+        if (nu := self._nu) is None:
+            return self.log_density(miss, np.zeros(()), np.hypot(sigma, spread))
+        # The trapezoid rule in the log precision, from below an outlier's to above any.
+        half, squares, extra = nu / 2, (miss / sigma) ** 2, (spread / sigma) ** 2
+        lowest = np.log(special.gammaincinv(half, 1e-7) / half) - np.log1p(squares / nu)
+        step = (np.log(special.gammainccinv(half, 1e-7) / half) - lowest) / _NODES
+        total = np.full(miss.shape, -np.inf)
+        for node in range(_NODES + 1):
+            precision = np.exp(place := lowest + node * step)
+            variance = extra + 1 / precision
+            term = half * (place - precision) - (np.log(variance) + squares / variance) / 2
+            total = np.logaddexp(total, term)
+        constant = half * np.log(half) - special.gammaln(half) - np.log(2 * np.pi) / 2
+        return np.asarray(total + constant + np.log(step / sigma))
+
+
+class CustomErrors:
+    """The user's likelihood, in a model of its own whose other variables come from the draws."""
+
+    centred = False
+
+    def __init__(self, likelihood: Likelihood, posterior: Any) -> None:
+        self._likelihood, self._posterior = likelihood, posterior
+
+    def draw(self, mean: Array, sigma: Array) -> Array:
+        model, draws = self._given(np.zeros(mean.shape[1]), mean, sigma)
+        options = {"model": model, "random_seed": 0, "progressbar": False}
+        values = pm.sample_posterior_predictive(draws, **options)["posterior_predictive"]["y"]
+        return np.asarray(values, dtype=np.float64).reshape(mean.shape)
+
+    def log_density(self, y: Array, mean: Array, sigma: Array) -> Array:
+        model, draws = self._given(y, mean, sigma)
+        values = pm.compute_log_likelihood(draws, model=model, progressbar=False)
+        return np.asarray(values["log_likelihood"]["y"]).reshape(mean.shape)
+
+    def _given(self, y: Array, mean: Array, sigma: Array) -> tuple[pm.Model, Any]:
+        rows = {"row_mean": mean, "row_sigma": np.broadcast_to(sigma, mean.shape)}
+        with pm.Model() as model:
+            row_mean, row_sigma = (pm.Flat(name, shape=len(y)) for name in rows)
+            observe(self._likelihood, row_mean, row_sigma, y)
+        own = [variable.name for variable in model.free_RVs if variable.name not in rows]
+        if absent := [name for name in own if name not in self._posterior]:
+            raise ValueError(
+                f"The draws lack {listing(absent)}. Give the likelihood that they were sampled "
+                "with, and keep its variables in var_names."
+            )
+        shape = (*self._posterior["phi"].shape, len(y))
+        given = {name: (("chain", "draw", "row"), v.reshape(shape)) for name, v in rows.items()}
+        posterior = self._posterior[["phi", *own]].assign(given)
+        return model, xr.DataTree.from_dict({"posterior": posterior})
+
+
+Errors = StandardErrors | CustomErrors

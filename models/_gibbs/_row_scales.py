@@ -1,0 +1,122 @@
+"""A blocked Gibbs sampler for T errors: normal ones, each with a Gamma(ν/2, ν/2) precision.
+
+Given those the model is conjugate, in at most n directions whatever the number of columns.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from conjreg._linalg import EPS, Array, column_squares
+
+from ._chain import Chain
+from ._problem import Problem
+
+_REPEATS = 3  # of the Metropolis steps, which cost less than the rest
+_LEAST_NOISE = 1e-24  # as a share of y's variance
+
+
+class Tails(NamedTuple):
+    """ν − least ~ Gamma(shape, rate)."""
+
+    least: float
+    shape: float
+    rate: float
+
+
+class _Conjugate(NamedTuple):
+    """The posterior of the coefficients of the directions, given τ and the rows' precisions."""
+
+    lower: Array
+    mean: Array
+    squares: float
+    log_evidence: float
+
+
+class RowScales(Chain):
+    def __init__(self, problem: Problem, rng: np.random.Generator, *, nu: float | Tails) -> None:
+        super().__init__(problem, rng)
+        directions, self._singular, self._axes = problem.svd
+        self._directions = np.hstack([problem.flat, directions])
+        self._flat_count = problem.flat.shape[1]
+        self._tails = nu if isinstance(nu, Tails) else None
+        self._nu = nu.least + rng.gamma(nu.shape, 1 / nu.rate) if isinstance(nu, Tails) else nu
+        self._precisions = np.ones(len(problem.residual))
+        self.work = self._directions.size * self._directions.shape[1] / 4
+        self._update_coefficients()
+
+    def step(self) -> None:
+        self._update_errors()
+        self._update_coefficients()
+
+    def draw(self) -> dict[str, Any]:
+        flat, fitted = np.split(self._coefficients, [self._flat_count])
+        sd = math.sqrt(self.tau / self._phi)
+        white = self.rng.standard_normal(self._axes.shape[1])  # the prior, where no row tells
+        white += (fitted / self._singular / sd - self._axes @ white) @ self._axes
+        return {
+            "tau": self.tau,
+            "nu": self._nu,
+            "phi": self._phi,
+            "white_shrunk": white,
+            "white_flat": flat * math.sqrt(self._phi),
+            "gamma": sd * white,
+        }
+
+    def left_out(self) -> dict[str, Array]:
+        given, directions = self._given, self._directions
+        variance = column_squares(lapack.dtrtrs(given.lower, directions.T, lower=1)[0])
+        others = np.maximum(1 - self._precisions * variance, EPS)  # their share in the row's fit
+        miss = self.problem.residual - directions @ given.mean
+        return {"miss": miss / others, "spread": np.sqrt(variance / others / self._phi)}
+
+    def _update_errors(self) -> None:
+        """ν with the precisions integrated out, and then those."""
+        squares = self._phi * (self.problem.residual - self._directions @ self._coefficients) ** 2
+        if tails := self._tails:
+
+            def log_density(nu: float) -> float:
+                height = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - math.log(nu) / 2
+                fit = len(squares) * height - (nu + 1) / 2 * float(np.log1p(squares / nu).sum())
+                return fit + tails.shape * math.log(nu - tails.least) - tails.rate * nu
+
+            current = log_density(self._nu)
+            for _ in range(_REPEATS):
+                nu = tails.least + (self._nu - tails.least) * self.propose("nu")
+                if self.accept("nu", (proposed := log_density(nu)) - current):
+                    self._nu, current = nu, proposed
+        gammas = self.rng.standard_gamma((self._nu + 1) / 2, len(squares))
+        self._precisions = 2 * gammas / (self._nu + squares)
+
+    def _update_coefficients(self) -> None:
+        """τ with φ and the coefficients integrated out, and then those."""
+        problem, root = self.problem, np.sqrt(self._precisions)
+        weighted, y = self._directions * root[:, None], problem.residual * root
+        gram, pull = weighted.T @ weighted, y @ weighted
+
+        def conjugate(tau: float) -> _Conjugate:
+            penalty = np.append(np.zeros(self._flat_count), 1 / (tau * self._singular**2))
+            lower, failed = lapack.dpotrf(gram + np.diag(penalty), lower=1)
+            mean = lapack.dpotrs(lower, pull, lower=1)[0]
+            miss = y - weighted @ mean
+            squares = problem.prior_squares + float(miss @ miss + penalty @ mean**2)
+            if failed or not squares > _LEAST_NOISE * float(problem.residual @ problem.residual):
+                raise ValueError(
+                    "Most rows can be fitted exactly, as when most values of y are equal, so T "
+                    "errors would take the rest for outliers and the noise for 0. Use normal "
+                    "errors, or give a noise prior."
+                )
+            volume = len(self._singular) * math.log(tau) + 2 * np.log(lower.diagonal()).sum()
+            return _Conjugate(lower, mean, squares, -(volume + problem.df * math.log(squares)) / 2)
+
+        given = conjugate(self.tau)
+        for _ in range(0 if self.tau_is_fixed else _REPEATS):
+            other = conjugate(tau := self.tau * self.propose("tau"))
+            log_ratio = self.log_tau_prior(tau) - self.log_tau_prior(self.tau)
+            if self.accept("tau", log_ratio + other.log_evidence - given.log_evidence):
+                self.tau, given = tau, other
+        self._given, self._phi = given, self.draw_phi(given.squares)
+        white = self.rng.standard_normal(len(pull)) / math.sqrt(self._phi)
+        self._coefficients = given.mean + lapack.dtrtrs(given.lower, white, lower=1, trans=1)[0]

@@ -1,0 +1,67 @@
+"""Moves that hand an effect from one column to a similar one.
+
+Genes of one operon, or markers in linkage, can stand in for each other. One scale at a time, the
+chain would have to pass through having both or neither, which a sparse posterior makes rare.
+"""
+
+import math
+
+import numpy as np
+
+from conjreg._linalg import Array, Index, blocks, column_squares, product
+
+from ._sweep import compiled
+
+_NEIGHBOURS, _LEAST_CORRELATION = 6, 0.7
+
+
+def similar_pairs(columns: Array) -> Index:
+    """Each column with those most correlated with it, as rows of two positions."""
+    lengths = np.sqrt(column_squares(columns.T))
+    unit = columns / np.where(lengths > 0, lengths, np.inf)[:, None]
+    count, pairs = min(_NEIGHBOURS + 1, len(unit)), []
+    for rows in blocks(len(unit), max(2**20 // len(unit), 32)):
+        correlation = np.abs(product(unit[rows], unit.T))
+        nearest = np.argpartition(correlation, -count)[:, -count:]
+        own, place = np.nonzero(np.take_along_axis(correlation, nearest, 1) > _LEAST_CORRELATION)
+        pairs.append(np.sort([rows.start + own, nearest[own, place]], axis=0).T)
+    distinct = np.unique(np.concatenate(pairs), axis=0)
+    return np.asarray(distinct[distinct[:, 0] < distinct[:, 1]])
+
+
+@compiled
+def swap(
+    scales: Array,
+    slab: float,
+    pairs: Index,
+    least: float,
+    columns: Array,
+    y: Array,
+    inverse: Array,
+    squares: float,
+    df: float,
+    rng: np.random.Generator,
+) -> None:
+    """Propose that half of the pairs with a scale above `least` exchange scales, as in `sweep`.
+
+    The prior treats columns alike, so only the evidence decides. M changes by δ(aa' − bb').
+    """
+    for i in range(len(pairs)):
+        first, second = pairs[i, 0], pairs[i, 1]
+        if max(scales[first], scales[second]) < least or rng.random() < 0.5:
+            continue
+        delta = 1 / (1 / scales[second] + 1 / slab) - 1 / (1 / scales[first] + 1 / slab)
+        a, b = inverse @ columns[first], inverse @ columns[second]
+        aa, ab, bb = a @ columns[first], a @ columns[second], b @ columns[second]
+        determinant = (1 + delta * aa) * (1 - delta * bb) + (delta * ab) ** 2
+        to_a = delta / determinant * ((1 - delta * bb) * a + delta * ab * b)
+        to_b = delta / determinant * (delta * ab * a - (1 + delta * aa) * b)
+        new_squares = squares - (to_a @ y) * (a @ y) - (to_b @ y) * (b @ y)
+        if min(determinant, new_squares) <= 0:  # by rounding, for a swap that has no chance
+            continue
+        misfit = math.log(determinant) + df * math.log(new_squares / squares)
+        if rng.standard_exponential() > misfit / 2:
+            scales[first], scales[second], squares = scales[second], scales[first], new_squares
+            for j in range(len(a)):
+                for k in range(len(a)):
+                    inverse[j, k] -= to_a[j] * a[k] + to_b[j] * b[k]

@@ -1,0 +1,109 @@
+"""Leave-one-out from draws, by ArviZ's Pareto-smoothed importance sampling.
+
+Ordinarily the draws are reweighted by 1/p(y_i | β, φ). With few rows, leaving one out moves β too
+far for that, and the score comes out too high. Where the model is conjugate given its scales, the
+draws therefore come with each row's regression mean given the other rows, with β integrated out.
+Then only φ and the scales need reweighting.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+
+from conjreg._linalg import Array, Index
+from conjreg._loo import Loo
+from conjreg._loo._predictive import LeftOut
+from conjreg._loo._result import row_name
+from conjreg._wording import counted, listing
+
+from ._description import Description
+from ._errors import Errors, StandardErrors
+from ._sampled import Draws, Sampled
+
+if TYPE_CHECKING:
+    from ._posterior import SampledPosterior
+
+_FEWEST_DRAWS = 100
+
+
+def importance_sampled(
+    post: "SampledPosterior", about: Description, sigma: Array, errors: Errors
+) -> Loo:
+    arrays, observed = about.arrays, post._draws["observed_data"]["y"].to_numpy()
+    if "miss" not in arrays:
+        raise ValueError("Leave-one-out needs the log likelihood. Sample with log_likelihood=True.")
+    if len(sigma) < _FEWEST_DRAWS or arrays["miss"].shape[:2] != post._posterior["phi"].shape:
+        raise ValueError(
+            f"Leave-one-out needs at least {_FEWEST_DRAWS} draws, and the same ones in each group."
+        )
+    shape, weights = arrays["miss"].shape, arrays["weight"].to_numpy()
+    known = arrays["alone"].to_numpy() == 0
+    if not known.any():
+        raise ValueError("No row can be left out. Each alone determines a coefficient.")
+    mean = observed - arrays["miss"].to_numpy().reshape(len(sigma), -1)
+    sigma, centre = sigma / np.sqrt(weights), mean
+    if "spread" in arrays and isinstance(errors, StandardErrors):
+        spread = arrays["spread"].to_numpy().reshape(mean.shape)
+        log_density = errors.log_density_with_spread(observed - mean, sigma, spread)
+        centre = mean + spread * np.random.default_rng(1).standard_normal((len(mean), 1))
+    else:
+        log_density = post._draws["log_likelihood"]["y"].to_numpy().reshape(mean.shape)
+
+    result = _psis(log_density.reshape(shape)[..., known])
+    pointwise, pareto_k = np.full((2, len(observed)), np.nan)
+    pointwise[known], pareto_k[known] = result.elpd_i, result.pareto_k
+    importance = np.full(mean.shape, np.nan)
+    log_weights = result.log_weights.transpose("chain", "draw", ...).to_numpy()
+    importance[:, known] = np.exp(log_weights).reshape(len(mean), -1)
+    draws = Draws(errors.draw(centre, sigma), mean if errors.centred else None, importance)
+    labels: Any = pd.Index(arrays["obs"].to_numpy().tolist(), name=about.row_name)
+
+    def rows(which: Any) -> str:
+        return listing((row_name(labels, label) for label in labels[which]), show=str)
+
+    doubts = [note for note in post.notes if note not in about.notes]
+    if (high := pareto_k > result.good_k).any():
+        doubts.append(
+            f"ArviZ's Pareto k is above {result.good_k:.2f} for {high.sum():,} of "
+            f"{counted(int(known.sum()), 'row')} ({rows(high)}), and reaches "
+            f"{np.nanmax(pareto_k):.2f}. Those scores are unreliable, and usually too high; "
+            "refit without each of those rows to be sure."
+        )
+    notes = [f"Left out of the totals, since each alone determines a coefficient: {rows(~known)}."]
+    predictive = _Reweighted(draws, observed, labels)
+    return Loo(post, predictive, pointwise, weights, notes[: not known.all()], pareto_k, doubts)
+
+
+def _psis(log_density: Array) -> Any:
+    """ArviZ's warning comes out of here."""
+    efficiency = az.ess(np.exp(log_density - log_density.max(axis=(0, 1))), method="mean")
+    relative = float(np.mean(efficiency)) / log_density[..., 0].size
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The point-wise LOO is the same")  # with one row
+        return az.loo(az.from_dict({"log_likelihood": {"y": log_density}}), True, reff=relative)
+
+
+class _Reweighted(Sampled, LeftOut):
+    def __init__(self, draws: Draws, observed: Array, labels: Sequence[Any]) -> None:
+        self._draws, self.observed, self.labels = draws, observed, labels
+        super().__init__(observed.shape, "left out", labels, len(draws.values), self._some)
+        self.miss = observed - self.mean()
+
+    def take(self, rows: Index) -> "_Reweighted":
+        return _Reweighted(self._some(rows), self.observed[rows], self._index()[rows])
+
+    def tail_probability(self, exact: bool) -> Array:
+        below = self.cdf(self.observed)
+        return np.asarray(2 * np.minimum(below, 1 - below).clip(0))
+
+    def _some(self, rows: slice | Index) -> Draws:
+        values, means, weights = (
+            each if each is None else each[:, rows] for each in self._draws[:3]
+        )
+        assert values is not None
+        assert weights is not None
+        return Draws(np.where(np.isnan(weights), np.nan, values), means, weights)

@@ -1,0 +1,58 @@
+"""Errors with heavy tails, so that a few wild values of y do little harm."""
+
+import math
+from functools import partial
+from typing import Any
+
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import Interval
+
+from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
+
+from ._build import build, design_for
+from ._gibbs import RowScales, Tails
+from ._tau_prior import global_scale
+
+# Above 2 the errors have a variance, and ties in y do not make the posterior improper.
+_TAILS = Tails(least=2.0, shape=2.0, rate=0.1)
+
+
+def student_t(
+    X: Any,
+    y: Any,
+    prior: Shrinkage | Reference = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    nu: float | None = None,
+) -> pm.Model:
+    """The model of `fit`, with T errors in place of the normal ones.
+
+        y_i ~ T_ν(h_i'β, 1/(w_i φ))    ν − 2 ~ Gamma(2, rate 0.1)
+
+    The first five arguments are those of `fit`, and a number above 2 for `nu` fixes ν. The model
+    has `beta`, `phi`, `tau`, `nu` and the observed `y`. σ is the errors' scale, not their sd.
+    """
+    if nu is not None and not _TAILS.least < nu < math.inf:
+        raise ValueError(f"nu must be finite and above 2, or None to learn it; got {nu}.")
+    design = design_for(X, y, prior, intercept, weights, may_be_flat=True)
+
+    def coefficients(phi: Any) -> Any:
+        return pt.sqrt(global_scale(design) / phi) * pm.Normal("white_shrunk", dims="shrunk")
+
+    def likelihood(mean: Any, sigma: Any) -> Any:
+        if nu is None:
+            least, shape, rate = _TAILS
+            df = pm.CustomDist(
+                "nu",
+                dist=lambda size: least + pm.Gamma.dist(shape, rate, size=size),
+                default_transform=Interval(least, None),
+            )
+        else:
+            df = pm.Deterministic("nu", pt.as_tensor(nu, dtype="float64"))
+        return pm.StudentT.dist(df, mu=mean, sigma=sigma)
+
+    title = f"T errors; {'normal' if design.free.any() else 'flat'} coefficients"
+    gibbs = partial(RowScales, nu=_TAILS if nu is None else nu)
+    return build(design, title, coefficients, likelihood, errors="student_t", gibbs=gibbs)

@@ -1,0 +1,168 @@
+"""What a posterior offers, whether it is exact or comes from a sampler's draws."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._columns import Columns, locate
+from ._inputs import new_rows, numbers
+from ._linalg import Array, Mask
+from ._priors import column_keys
+from ._report import report
+from ._training import Observations
+from ._vector import Vector
+from ._wording import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ._posterior import Posterior
+
+Marginal = TypeVar("Marginal", bound=Vector, covariant=True)
+
+
+class Fitted(ABC, Generic[Marginal]):
+    _columns: Columns
+    _observations: Observations
+
+    @property
+    def response(self) -> str | None:
+        """y's name, if it had one."""
+        return self._observations.response
+
+    @property
+    def rows(self) -> int:
+        """The number of rows used: those with a positive weight."""
+        return self._observations.used
+
+    @property
+    def names(self) -> list[str]:
+        """The coefficients: "intercept", then X's columns, with a factor's as "diet[fish]"."""
+        return list(self._columns.names)
+
+    @property
+    def reference_levels(self) -> dict[str, object]:
+        """For each kept factor, the level that its coefficients are differences from."""
+        factors = self._columns.factors.items()
+        return {self._columns.inputs[j]: f.levels[0] for j, f in factors if f.has_reference}
+
+    @property
+    @abstractmethod
+    def shrunk(self) -> Mask:
+        """For each name, whether it has a proper prior; the others are flat."""
+
+    @property
+    @abstractmethod
+    def coef(self) -> Marginal:
+        """The marginal posteriors of the coefficients, in the order of `names`."""
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What the data could not determine, in plain words."""
+
+    @abstractmethod
+    def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
+        """Medians and intervals of σ and the other single numbers."""
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """A row for each coefficient: mean, sd, lower, upper (equal-tailed) and prob_positive.
+
+        A constant column has mean 0 and nothing else.
+        """
+        table = self.coef.summary(level)
+        if (pinned := self._pinned).any():
+            table.loc[pinned, table.columns[1:]] = np.nan
+        return table
+
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Marginal:
+        """The distribution of y at each new row or, with noise=False, of its regression mean.
+
+        A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
+        by default a new row has the training rows' average noise variance.
+        """
+        X, weights, labels = new_rows(X_new, weights, self._columns)
+        return self._predict(X, noise, weights, labels)
+
+    def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginal:
+        """The distribution of Lβ.
+
+        L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
+        arrays follow the order of `names`; pandas objects are matched by name.
+        """
+        matrix, index = self._in_order(L, "L"), getattr(L, "index", None)
+        rows = np.array(matrix, ndmin=2)
+        labels = index if hasattr(L, "columns") and index is not None else range(len(rows))
+        return self._combinations(rows, "contrast", labels, single=matrix.ndim == 1)
+
+    def __repr__(self) -> str:
+        return report(self, self.summary(), 0.95)
+
+    @property
+    def _exact(self) -> "Posterior | None":
+        """Itself, if it is the closed form."""
+        return None
+
+    @property
+    @abstractmethod
+    def _pinned(self) -> Mask:
+        """The coefficients of constant columns, which are fixed at 0."""
+
+    @property
+    @abstractmethod
+    def _prior_text(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def _column_sds(self) -> Array:
+        """Each coefficient's column's sd (root mean square without an intercept), or else 1."""
+
+    @abstractmethod
+    def _combinations(
+        self,
+        L: Array,
+        subject: str,
+        labels: Sequence[Any],
+        *,
+        noise: Array | None = None,
+        single: bool = False,
+    ) -> Marginal:
+        """Lβ, plus noise with these multiples of σ² as its variance. L may be overwritten."""
+
+    def _predict(
+        self, X: Array, noise: bool, weights: Array | None, labels: Sequence[Any]
+    ) -> Marginal:
+        H = self._columns.with_intercept(X)
+        if not noise:
+            return self._combinations(H, "regression mean", labels)
+        usual = self._observations.mean_inverse_weight
+        variances = np.full(len(X), usual) if weights is None else 1 / weights
+        return self._combinations(H, "new observation", labels, noise=variances)
+
+    def _in_order(self, values: Any, argument: str) -> Array:
+        """A number for each coefficient, or rows of them, from an array or by name."""
+        names = self._columns.names
+        if hasattr(values, "keys"):
+            keys = list(values.keys())
+            positions = locate(column_keys(keys, argument), names, argument)
+            weights = numbers([values[key] for key in keys], argument).T
+            matrix = np.zeros((*weights.shape[:-1], len(names)))
+            np.add.at(matrix.T, positions, weights.T)
+        else:
+            matrix = numbers(values, argument)
+        if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(names):
+            raise ValueError(
+                f"{argument} has shape {matrix.shape}, but needs {counted(len(names), 'number')}: "
+                f"{listing(names)}. Give one for each, or a dict by name."
+            )
+        if not np.isfinite(matrix).all():
+            raise ValueError(
+                f"{argument} has missing or infinite values; use 0 to leave a name out."
+            )
+        return matrix
+
+
+AnyFitted = Fitted[Vector]
