@@ -50,15 +50,21 @@ def efficiency():
             nuts = partial(nutpie.sample, nutpie.compile_pymc_model(model), chains=4, tune=1000)
             runs = []
             for seed in SEEDS:
-                ours = sample(model, seed=seed, log_likelihood=False, var_names=["beta", *single(model)])
-                theirs, seconds = timed(partial(nuts, seed=seed, progress_bar=False, save_warmup=False))
+                ours = sample(
+                    model, seed=seed, log_likelihood=False, var_names=["beta", *single(model)]
+                )
+                theirs, seconds = timed(
+                    partial(nuts, seed=seed, progress_bar=False, save_warmup=False)
+                )
                 gibbs = ours["posterior"].attrs["sampling_time"], *mixing(ours)
                 diverged = int(theirs["sample_stats"]["diverging"].sum())
                 runs.append([*gibbs, seconds, *mixing(theirs), diverged])
             runs = np.array(runs)
             ratios = runs[:, 1] / runs[:, 0] / (runs[:, 4] / runs[:, 3])
             middle, worst = np.median(runs, axis=0), runs.max(axis=0)
-            cells = [f"{duration(middle[i])} | {middle[i + 1]:,.0f} | {worst[i + 2]:.3f}" for i in (0, 3)]
+            cells = [
+                f"{duration(middle[i])} | {middle[i + 1]:,.0f} | {worst[i + 2]:.3f}" for i in (0, 3)
+            ]
             print(
                 f"| {name} | {build.__name__} | {' | '.join(cells)} | {middle[6]:,.0f} | "
                 f"**{np.median(ratios):.1f}×** | {ratios.min():.1f} to {ratios.max():.1f} |",
@@ -106,7 +112,9 @@ def prediction():
         scores = []
         for X, y, X_new, y_new in splits(truth):
             posts = [cr.fit(X, y)]
-            posts += [SampledPosterior(sample(m(X, y), 500, 2, log_likelihood=False)) for m in models]
+            posts += [
+                SampledPosterior(sample(m(X, y), 500, 2, log_likelihood=False)) for m in models
+            ]
             new = [post.predict(X_new) for post in posts]
             scores.append([[d.logpdf(y_new).mean(), np.mean((d.mean() - y_new) ** 2)] for d in new])
         density, error = np.moveaxis(scores, 2, 0)

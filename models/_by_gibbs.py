@@ -10,9 +10,10 @@ import arviz as az
 import numpy as np
 import pymc as pm
 
-from conjreg._linalg import Array
+from conjreg._linalg import Array, blocks
 from conjreg._wording import listing
 
+from ._design import Design
 from ._errors import StandardErrors
 from ._gibbs import Chain, Problem, run_chains
 from ._recipe import Recipe
@@ -30,6 +31,7 @@ def by_gibbs(
     options: dict[str, Any],
 ) -> tuple[Any, dict[str, Array]]:
     """Draws of at least `names`, and any of `Chain.left_out`."""
+    options = {name: value for name, value in options.items() if value is not None}
     _check_options(options)
     design, started = recipe.design, time.perf_counter()
     problem, coefficients = Problem(design), design.solution.base.coefficients()
@@ -51,10 +53,7 @@ def by_gibbs(
     groups = {"posterior": kept, "observed_data": {"y": design.y.copy()}}
     seconds = time.perf_counter() - started
     if log_likelihood:
-        mean = design.fitted(kept["beta"]).reshape(-1, len(design.y))
-        sigma = np.outer(kept["phi"], design.weights) ** -0.5
-        density = StandardErrors(kept.get("nu")).log_density(design.y, mean, sigma)
-        groups["log_likelihood"] = {"y": density.reshape(*shape, -1)}
+        groups["log_likelihood"] = {"y": _log_likelihood(design, kept)}
     dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
     coords = {name: list(labels) for name, labels in model.coords.items()}
     result = az.from_dict(groups, coords=coords, dims=dims)
@@ -72,13 +71,24 @@ def by_gibbs(
     return result, left_out
 
 
+def _log_likelihood(design: Design, kept: dict[str, Array]) -> Array:
+    """It takes the place of the fitted values, a few draws at a time."""
+    values, phi = design.fitted(kept["beta"]), kept["phi"].ravel()
+    by_draw = values.reshape(len(phi), -1)
+    for some in blocks(len(phi), 2**20 // len(design.y)):
+        errors = StandardErrors(kept["nu"].ravel()[some] if "nu" in kept else None)
+        sigma = np.outer(phi[some], design.weights) ** -0.5
+        by_draw[some] = errors.log_density(design.y, by_draw[some], sigma)
+    return values
+
+
 def _check_options(options: dict[str, Any]) -> None:
     if unknown := [name for name in options if name not in (*_LEAST, "progressbar")]:
         raise ValueError(
             f"This model is sampled by Gibbs, which takes tune, thin, cores and progressbar, but "
-            f"not {listing(unknown)}. For NUTS and its options, give sampler='nuts'."
+            f"not {listing(unknown)}. For NUTS, give sampler='nuts' (--sampler nuts)."
         )
     for name, least in _LEAST.items():
-        count = options.get(name)
-        if count is not None and not (isinstance(count, Integral) and int(count) >= least):
+        count = options.get(name, least)
+        if not (isinstance(count, Integral) and int(count) >= least):
             raise ValueError(f"{name} must be a whole number, at least {least}; got {count!r}.")

@@ -1,5 +1,6 @@
 """y given its mean and σ: in a PyMC model, and for each of a sampler's draws."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -93,7 +94,8 @@ class CustomErrors:
     def draw(self, mean: Array, sigma: Array) -> Array:
         model, draws = self._given(np.zeros(mean.shape[1]), mean, sigma)
         options = {"model": model, "random_seed": 0, "progressbar": False}
-        values = pm.sample_posterior_predictive(draws, **options)["posterior_predictive"]["y"]
+        with _quiet():
+            values = pm.sample_posterior_predictive(draws, **options)["posterior_predictive"]["y"]
         return np.asarray(values, dtype=np.float64).reshape(mean.shape)
 
     def log_density(self, y: Array, mean: Array, sigma: Array) -> Array:
@@ -116,6 +118,18 @@ class CustomErrors:
         given = {name: (("chain", "draw", "row"), v.reshape(shape)) for name, v in rows.items()}
         posterior = self._posterior[["phi", *own]].assign(given)
         return model, xr.DataTree.from_dict({"posterior": posterior})
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """PyMC announces what it samples."""
+    logger = logging.getLogger("pymc.sampling.forward")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 Errors = StandardErrors | CustomErrors

@@ -4,13 +4,14 @@ import math
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
-from ._gibbs import ColumnScales, Slab
+from ._gibbs import HorseshoeChain, Slab
 from ._tau_prior import global_scale
 from ._variables import log_scale_variable
 
@@ -57,8 +58,8 @@ def horseshoe(
     def half_cauchy_squared(size: Any) -> Any:
         return pm.HalfCauchy.dist(math.sqrt(usual_tau), size=size) ** 2
 
-    def log_density(tau: float) -> float:
-        return -math.log(tau) / 2 - math.log1p(tau / usual_tau)
+    def log_density(tau: Any) -> Any:
+        return -np.log(np.sqrt(tau) * (usual_tau + tau))
 
     def coefficients(phi: Any) -> Any:
         tau = global_scale(
@@ -71,6 +72,8 @@ def horseshoe(
         variance = 1 / (1 / (tau * local**2) + 1 / slab)
         return pt.sqrt(variance / phi) * pm.Normal("white_shrunk", dims="shrunk")
 
-    gibbs = partial(ColumnScales, slab=Slab(usual_slab, slab_df), default=(log_density, usual_tau))
+    gibbs = partial(
+        HorseshoeChain, slab=Slab(usual_slab, slab_df), default=(log_density, usual_tau)
+    )
     guess = f" for about {effects:g} of {p:,} effects" * (prior.tau is None)
     return build(design, f"regularised horseshoe{guess}", coefficients, gibbs=gibbs)

@@ -1,6 +1,5 @@
 """The Bayesian lasso (Park and Casella 2008): a Laplace prior, as a mixture of normals."""
 
-from functools import partial
 from typing import Any
 
 import pymc as pm
@@ -9,7 +8,7 @@ import pytensor.tensor as pt
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
-from ._gibbs import ColumnScales
+from ._gibbs import LassoChain
 from ._tau_prior import global_scale
 
 
@@ -29,4 +28,4 @@ def lasso(
         tau, local = global_scale(design), pm.Weibull("local", 2, 1, dims="shrunk")
         return pt.sqrt(tau / phi) * local * pm.Normal("white_shrunk", dims="shrunk")
 
-    return build(design, "Laplace", coefficients, gibbs=partial(ColumnScales, laplace=True))
+    return build(design, "Laplace", coefficients, gibbs=LassoChain)

@@ -100,6 +100,13 @@ def _by_nuts(
         if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
             raise error.__context__ from None
         raise
+    except RuntimeError as error:
+        if "initialization points failed" not in str(error):
+            raise
+        raise ValueError(
+            "The model's log density is not finite at any starting point. Check that the "
+            "likelihood allows every value of y, and that no scale is zero or negative."
+        ) from None
     if _interrupted(result["posterior"], *shape):
         raise KeyboardInterrupt
     if log_likelihood and model.observed_RVs:

@@ -11,7 +11,7 @@ from pymc.distributions.transforms import Interval
 from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
 
 from ._build import build, design_for
-from ._gibbs import RowScales, Tails
+from ._gibbs import StudentChain, Tails
 from ._tau_prior import global_scale
 
 # Above 2 the errors have a variance, and ties in y do not make the posterior improper.
@@ -54,5 +54,5 @@ def student_t(
         return pm.StudentT.dist(df, mu=mean, sigma=sigma)
 
     title = f"T errors; {'normal' if design.free.any() else 'flat'} coefficients"
-    gibbs = partial(RowScales, nu=_TAILS if nu is None else nu)
+    gibbs = partial(StudentChain, nu=_TAILS if nu is None else nu)
     return build(design, title, coefficients, likelihood, errors="student_t", gibbs=gibbs)

@@ -116,5 +116,9 @@ def _noise(design: Design, misfit: Any) -> Any:
 
 
 def _flat_in_sds(value: Any, phi: Any) -> Any:
-    """A flat prior has the density σ when its variable is measured in units of σ."""
-    return pt.zeros_like(value) - pt.log(phi) / 2
+    """A flat prior has the density σ when its variable is measured in units of σ.
+
+    The tilt is too slight to matter. Without it a Laplace likelihood, whose slopes can cancel,
+    gives a gradient of exactly 0, at which nutpie crashes.
+    """
+    return 1e-12 * value - pt.log(phi) / 2

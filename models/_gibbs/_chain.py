@@ -13,15 +13,13 @@ from conjreg._tau_priors import tau_prior
 
 from ._problem import Problem
 
-LogDensity = Callable[[Any], Any]
+LogDensity = Callable[[Array], Array]
 
 _ACCEPTANCE = 0.3  # the best rate for steps of nearly fixed length
 
 
 class Chain(ABC):
     """One chain. `default` is τ's log density and a typical τ, if not those of `fit`."""
-
-    work: float  # multiplications in a step, roughly
 
     def __init__(
         self,
@@ -41,8 +39,13 @@ class Chain(ABC):
             self.tau = problem.usual_tau
         # R-hat can only tell of chains that start apart.
         start = self.tau * math.exp(2 * rng.standard_normal())
-        if not self.tau_is_fixed and math.isfinite(self.log_tau_prior(start)):
+        if not self.tau_is_fixed and math.isfinite(self.tau_log_ratio(start)):
             self.tau = start
+
+    @property
+    @abstractmethod
+    def work(self) -> float:
+        """The multiplications in a step, roughly."""
 
     @abstractmethod
     def step(self) -> None:
@@ -56,9 +59,12 @@ class Chain(ABC):
     def left_out(self) -> dict[str, Array]:
         """As in `Problem.left_out`, given the scales and the φ of the last draw."""
 
-    def log_tau_prior(self, tau: float) -> float:
-        """The log density of log τ."""
-        return float(self._tau_density(np.float64(tau))) + math.log(tau)
+    def tau_log_ratio(self, tau: float) -> float:
+        """The log of the prior density of log τ there, over that at the current τ."""
+        if tau == self.tau:
+            return 0.0
+        there, here = self._tau_density(np.array([tau, self.tau])).tolist()
+        return float(there - here + math.log(tau / self.tau))
 
     def propose(self, move: str) -> float:
         """A factor for a scale. Short steps are wasted ones, so it makes few of them."""

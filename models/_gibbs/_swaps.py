@@ -10,9 +10,10 @@ import numpy as np
 
 from conjreg._linalg import Array, Index, blocks, column_squares, product
 
-from ._sweep import compiled
+from ._compiled import compiled
+from ._sweep import regularised
 
-_NEIGHBOURS, _LEAST_CORRELATION = 6, 0.7
+_NEIGHBOURS, _LEAST_CORRELATION, _LARGEST = 6, 0.7, 10
 
 
 def similar_pairs(columns: Array) -> Index:
@@ -32,25 +33,27 @@ def similar_pairs(columns: Array) -> Index:
 @compiled
 def swap(
     scales: Array,
-    slab: float,
     pairs: Index,
-    least: float,
+    chance: float,
+    slab: float,
+    squares: float,
     columns: Array,
     y: Array,
     inverse: Array,
-    squares: float,
     df: float,
     rng: np.random.Generator,
 ) -> None:
-    """Propose that half of the pairs with a scale above `least` exchange scales, as in `sweep`.
+    """With this chance, propose that a pair with one of the largest scales exchange theirs.
 
     The prior treats columns alike, so only the evidence decides. M changes by δ(aa' − bb').
     """
+    count = min(_LARGEST, len(scales))
+    least = np.partition(scales, len(scales) - count)[-count]
     for i in range(len(pairs)):
         first, second = pairs[i, 0], pairs[i, 1]
-        if max(scales[first], scales[second]) < least or rng.random() < 0.5:
+        if max(scales[first], scales[second]) < least or rng.random() > chance:
             continue
-        delta = 1 / (1 / scales[second] + 1 / slab) - 1 / (1 / scales[first] + 1 / slab)
+        delta = regularised(scales[second], slab) - regularised(scales[first], slab)
         a, b = inverse @ columns[first], inverse @ columns[second]
         aa, ab, bb = a @ columns[first], a @ columns[second], b @ columns[second]
         determinant = (1 + delta * aa) * (1 - delta * bb) + (delta * ab) ** 2

@@ -1,44 +1,26 @@
-"""The inner loop: each column's scale in turn, with every coefficient and φ integrated out.
+"""The horseshoe's inner loop: each scale in turn, with every coefficient and φ integrated out.
 
-Given the columns' prior variances v, y ~ N(0, M/φ) with M = I + Z diag(v) Z'. What the other
-columns leave for column z is one estimate, z'M⁻¹y / z'M⁻¹z, with the variance 1 / z'M⁻¹z. That is
-all that its scale depends on, and a new scale changes M⁻¹ by a term of rank one.
+What the other columns leave for column z is one estimate, z'M⁻¹y / z'M⁻¹z, with the variance
+1 / z'M⁻¹z. Its scale depends on nothing else, and a new one changes M⁻¹ by a term of rank one.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from conjreg._linalg import Array
+
+from ._compiled import compiled, dot
 
 _BLOCK = 16  # columns whose changes to M⁻¹ are gathered into one matrix product
 _TRIES = 2
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def compiled(function: Function) -> Function:
-    """Sums may be reordered, which lets them use vector instructions."""
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, njit(function, cache=True, nogil=True, **options))
-
 
 @compiled
-def log_local_prior(square: float, laplace: bool) -> float:
-    """The log density of λ, given λ²: λ² is Exponential(1), or else λ is half-Cauchy."""
-    return math.log(square) / 2 - square if laplace else -math.log1p(square)
-
-
-@compiled
-def log_local_priors(scales: Array, tau: float, laplace: bool) -> float:
-    """The joint log density of the logs of the scales, τλ²."""
-    total = 0.0
-    for square in scales / tau:
-        total += log_local_prior(square, laplace) + math.log(square) / 2
-    return total
+def regularised(scale: Any, slab: float) -> Any:
+    """The variance v."""
+    return scale * slab / (scale + slab)
 
 
 @compiled
@@ -46,11 +28,10 @@ def sweep(
     scales: Array,
     tau: float,
     slab: float,
-    laplace: bool,
+    squares: float,
     columns: Array,
     y: Array,
     inverse: Array,
-    squares: float,
     df: float,
     rng: np.random.Generator,
 ) -> float:
@@ -61,21 +42,21 @@ def sweep(
         changes = np.empty_like(solved)
         for i in range(len(block)):
             row, old = solved[i], scales[start + i]
-            total = 1 / max(_dot(row, block[i]), 1e-100)
-            signal = (_dot(row, y) * total) ** 2
-            variance = 1 / (1 / old + 1 / slab)
+            total = 1 / max(dot(row, block[i]), 1e-100)
+            signal = (dot(row, y) * total) ** 2
+            variance = regularised(old, slab)
             error = max(total - variance, 0.0)
             rest = max(squares - signal / total, 1e-15 * squares)
 
-            new = _next_scale(old, tau, slab, laplace, signal, error, rest, df, rng)
+            new = _next_scale(old, tau, slab, signal, error, rest, df, rng)
             scales[start + i] = new
-            new_variance = 1 / (1 / new + 1 / slab)
+            new_variance = regularised(new, slab)
             squares = rest + signal / (error + new_variance)
             factor = (new_variance - variance) * total / (error + new_variance)
             for j in range(len(row)):
                 changes[i, j] = factor * row[j]
-            for later in range(i + 1, len(block) if factor else 0):
-                overlap = _dot(changes[i], block[later])
+            for later in range(i + 1, len(block)):
+                overlap = dot(changes[i], block[later])
                 for j in range(len(row)):
                     solved[later, j] -= overlap * row[j]
         inverse -= solved.T @ changes
@@ -87,7 +68,6 @@ def _next_scale(
     scale: float,
     tau: float,
     slab: float,
-    laplace: bool,
     signal: float,
     error: float,
     rest: float,
@@ -100,13 +80,12 @@ def _next_scale(
     squared, `error` φ times the estimate's variance, and `rest` b' if it were not shrunk.
     """
     fitting = error + signal * df / rest
-    near, far = math.sqrt(tau), math.sqrt(fitting)
+    width = math.sqrt(fitting / tau)
 
     def log_weight(scale: float) -> float:
-        total = error + 1 / (1 / scale + 1 / slab)
-        proposal = near / (tau + scale) + far / (fitting + scale)
-        misfit = math.log(total * proposal**2) + df * math.log1p(signal / total / rest)
-        return log_local_prior(scale / tau, laplace) - misfit / 2
+        total = error + regularised(scale, slab)
+        proposal = 1 + width * (tau + scale) / (fitting + scale)  # over the prior
+        return -(math.log(total * proposal**2) + df * math.log1p(signal / total / rest)) / 2
 
     weight = log_weight(scale)
     for _ in range(_TRIES):
@@ -116,12 +95,3 @@ def _next_scale(
         if proposed > 0 and rng.standard_exponential() > weight - proposed_weight:
             scale, weight = proposed, proposed_weight
     return scale
-
-
-@compiled
-def _dot(left: Array, right: Array) -> float:
-    """At these lengths a call to BLAS costs more than the sum."""
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total

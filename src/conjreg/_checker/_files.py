@@ -55,23 +55,30 @@ class Roles(NamedTuple):
 def read_draws(paths: Sequence[Path], roles: Roles) -> dict[str, Any]:
     if repeated := repeats(str(path.resolve()) for path in paths):
         raise ValueError(f"The file {listing(repeated)} is given twice. Give each chain once.")
-    if not any(path.suffix.lower() in _NETCDF_SUFFIXES for path in paths):
+    if not any(map(is_netcdf, paths)):
         return _from_chains([chain for path in paths for chain in _read_csv(path)], roles)
     if len(paths) > 1:
         raise ValueError("Give one netCDF file with all the chains, or CSV files alone.")
     return _read_netcdf(paths[0], roles)
 
 
-def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
+def is_netcdf(path: Path) -> bool:
+    return path.suffix.lower() in _NETCDF_SUFFIXES
+
+
+def open_netcdf(path: Path) -> Any:
     require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
     import xarray
 
     try:
-        tree = xarray.open_datatree(path, engine="h5netcdf")
+        return xarray.open_datatree(path, engine="h5netcdf")
     except OSError as error:
         reason = "it is not a whole netCDF-4 file" if path.exists() else "there is no such file"
         raise ValueError(f"Cannot read {path}: {reason}.") from error
-    with tree:
+
+
+def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
+    with open_netcdf(path) as tree:
         variables = tree.children.get("posterior", tree).data_vars
         names = roles.among(list(map(str, variables)))
         return {role: variables[name].load() for role, name in names.items()}

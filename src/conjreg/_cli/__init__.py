@@ -27,15 +27,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from . import _commands, _model_commands
+        from . import _commands, _model_commands, _sampling
         from ._results import check_outputs
 
         check_outputs(options)
         with _notes_on_standard_error(), warnings.catch_warnings():
             if options.command in ("fit", "update"):
                 warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
+            if getattr(options, "form", None) != "csv":
+                warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # likewise
             warnings.showwarning = lambda message, *_: log.warning(message)
-            home = _commands if hasattr(_commands, options.command) else _model_commands
+            homes = _commands, _model_commands, _sampling
+            home = next(each for each in homes if hasattr(each, options.command))
             status: int = getattr(home, options.command)(options)
         sys.stdout.flush()
     except (ValueError, MemoryError, ImportError) as error:

@@ -1,32 +1,28 @@
 """The commands that start from data. Each prints its result and returns the exit status."""
 
-import sys
-import warnings
 from argparse import Namespace
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import conjreg
 
-from .._extras import require
 from .._fit import fit_data
 from .._inputs import training_data
 from .._many import fit_many_data
-from .._priors import Shrinkage, has_tau_prior
+from .._priors import Shrinkage
 from .._report import json_rows
 from .._wording import log
 from ._present import present
 from ._regression import regression
 from ._results import (
+    STATUS,
     as_json,
     figure_writer,
     print_table,
     write,
 )
 
-_STATUS = {"pass": 0, "fail": 3, "inconclusive": 4}
 _LONG_FIT = 1e11  # multiplications: a few seconds' work
 
 
@@ -50,31 +46,6 @@ def fit(options: Namespace) -> int:
     )
 
 
-def sample(options: Namespace) -> int:
-    require("mcmc", "conjreg sample")
-    if options.out:
-        require("mcmc", "Writing netCDF", "h5netcdf", "h5py")
-    arguments = regression(options)
-    post, models = conjreg.fit(**arguments), import_module("conjreg.models")
-    matching = "hierarchical_tau" if has_tau_prior(post.prior) else "normal_gamma"
-    model = getattr(models, options.model or matching)(**arguments, literal=options.literal)
-    # PyMC's progress bar writes to standard output, and the verdict is printed below.
-    with redirect_stdout(sys.stderr), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The chains have not converged")
-        names = [name for name in ("beta", "phi", "tau", "group_tau") if name in model.named_vars]
-        settings = options.draws, options.chains, options.seed
-        draws = models.sample(model, *settings, log_likelihood=bool(options.out), var_names=names)
-    write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))])
-    if "group_tau" in names:
-        print(
-            draws.attrs["convergence"], "No check: with groups there is no closed form.", sep="\n\n"
-        )
-        return _STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
-    result = conjreg.check(draws, post, given_ratios=True)
-    print(draws.attrs["convergence"], result, sep="\n\n")
-    return _STATUS["inconclusive" if result and not draws.attrs["converged"] else result.verdict]
-
-
 def check(options: Namespace) -> int:
     from .._checker._files import Roles, read_draws
 
@@ -92,7 +63,7 @@ def check(options: Namespace) -> int:
         log.warning("these draws cannot be plotted.")
     else:
         write([(options.plot, figure_writer(lambda: result.plot()[0, 0].figure))])
-    return _STATUS[result.verdict]
+    return STATUS[result.verdict]
 
 
 def _write_practice_files(folder: Path) -> int:

@@ -14,22 +14,22 @@ from .._loo import Loo, leave_one_out
 from .._many import Posteriors
 from .._posterior import Posterior
 from .._reader import naming
-from .._reader._names import find_column
 from .._reader._source import STANDARD_INPUT
 from .._report import json_rows
 from .._wording import counted, listing, log, printable, repeats
 from ._new_samples import new_samples
 from ._present import long_table, present
 from ._results import as_csv, as_json, deliver
+from ._saved_models import chosen, holds_draws, load, load_draws, load_exact, single
 from ._side_files import read_coefficients
 
 
 def show(options: Namespace) -> int:
-    return present(_load(options.model, options.response), options)
+    return present(load(options.model, options), options)
 
 
 def predict(options: Namespace) -> int:
-    fitted = _load(options.model, options.response)
+    fitted = load(options.model, options)
     X, weights, observed, labels = new_samples(options, fitted)
     kind = "new observation" if options.noise else "regression mean"
     tables = []
@@ -47,15 +47,15 @@ def predict(options: Namespace) -> int:
         if form == "csv":
             return as_csv(table.assign(level=options.level, interval=kind))
         subject = (
-            {"response": fitted.response}
-            if isinstance(fitted, Posterior)
-            else {"responses": fitted.responses}
+            {"responses": fitted.responses}
+            if isinstance(fitted, Posteriors)
+            else {"response": fitted.response}
         )
         about = subject | {"interval": kind, "level": options.level}
         return as_json(about | {"predictions": json_rows(table.rename_axis("id"))})
 
     def draw() -> Any:
-        post = _single(fitted)
+        post = single(fitted)
         if not observed.shape[1] or not options.noise:
             raise ValueError(
                 f"--plot compares predictions with the observed {post.response or 'y'!r}: it needs "
@@ -70,7 +70,7 @@ def predict(options: Namespace) -> int:
 
 
 def update(options: Namespace) -> int:
-    old = conjreg.load(options.model)
+    old = load_exact(options.model)
     X, weights, y, _ = new_samples(options, old, needs_y=True)
     new = old.update(X, y, weights)
     status = present(new, options)
@@ -112,7 +112,9 @@ def compare(options: Namespace) -> int:
     for path in options.models:
         with naming(path):
             model = (
-                _left_out(path, options) if options.file else _single(_load(path, options.response))
+                _left_out(path, options)
+                if options.file or holds_draws(path)
+                else single(load(path, options))
             )
         models[path.stem if short else str(path)] = model
     result = conjreg.compare(models)
@@ -129,7 +131,7 @@ def compare(options: Namespace) -> int:
 
 
 def risk(options: Namespace) -> int:
-    post = _single(_load(options.model, options.response))
+    post = single(chosen(load_exact(options.model), options.response))
     result = conjreg.risk(
         post, read_coefficients(options.beta, options.encoding, post.names), options.sigma
     )
@@ -149,29 +151,14 @@ def risk(options: Namespace) -> int:
     return 0
 
 
-def _load(path: Path, response: str | None) -> Posterior | Posteriors:
-    return _chosen(conjreg.load(path), response)
-
-
-def _chosen(fitted: Posterior | Posteriors, response: str | None) -> Posterior | Posteriors:
-    if response is None:
-        return fitted
-    names = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
-    name = find_column(response, names, "--y")
-    return fitted[name] if isinstance(fitted, Posteriors) else fitted
-
-
-def _single(fitted: Posterior | Posteriors) -> Posterior:
-    if isinstance(fitted, Posteriors):
-        raise ValueError(
-            f"The model has several responses. Choose one with --y: {listing(fitted.responses)}."
-        )
-    return fitted
-
-
 def _left_out(path: Path, options: Namespace) -> Loo:
-    fitted = conjreg.load(path)
-    post = _single(_chosen(fitted, options.response))
+    if holds_draws(path):
+        result: Loo = load_draws(path, options).loo()
+        return result
+    if options.file is None:
+        raise ValueError("A saved fit does not keep its rows. Give the FILE that it was fitted to.")
+    fitted = load_exact(path)
+    post = single(chosen(fitted, options.response))
     weighted = post._observations.weighted or post._observations.ignored
     if weighted and not options.weights:
         raise ValueError("The model was fitted with weights. Name their column with --weights.")

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .._fitted import AnyFitted
 from .._frames import has_label_name
 from .._many import Posteriors
-from .._posterior import Posterior
 from .._reader._cells import text_columns
 from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, match
@@ -24,7 +24,7 @@ class NewSamples(NamedTuple):
 
 
 def new_samples(
-    options: Namespace, fitted: Posterior | Posteriors, needs_y: bool = False
+    options: Namespace, fitted: AnyFitted | Posteriors, needs_y: bool = False
 ) -> NewSamples:
     columns = fitted._columns
     inputs = list(columns.inputs)

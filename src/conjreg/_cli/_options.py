@@ -8,13 +8,19 @@ from typing import Any
 
 import conjreg
 
+CONJUGATE_MODELS = ["hierarchical_tau", "normal_gamma"]
+_MODELS = [*CONJUGATE_MODELS, "horseshoe", "lasso", "student_t", "unscaled_normal"]
 _VERDICTS = "The exit status is 0 for a pass, 3 for a failure and 4 if inconclusive."
 _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     main = parser()
-    options = main.parse_args(argv)
+    options, extra = main.parse_known_args(argv)
+    if options.command == "loo" and options.file is None and extra and extra[0][:2] != "--":
+        options.file = Path(extra.pop(0))  # argparse misses an optional FILE behind an option
+    if extra:
+        main.error(f"unrecognized arguments: {' '.join(extra)}")
     if options.command == "fit" and options.file is None:
         if len(options.y) < 2:
             main.error("fit needs a FILE")
@@ -42,16 +48,23 @@ def parser() -> argparse.ArgumentParser:
     loo = command("loo", "predict each of a saved model's own rows from the others")
     compare = command("compare", "rank saved models, by leave-one-out and by Bayes factors")
     risk = command("risk", "a saved design's expected error for known coefficients, against tau")
-    sample = command("sample", "sample a regression with PyMC, and check the draws", _VERDICTS)
+    sample = command("sample", "sample a sparse, robust, custom or conjugate model", _VERDICTS)
     check = command("check", "test any sampler's draws against the exact posterior", _VERDICTS)
-    for each in (show, predict, update, loo, risk):
+    for each in (update, risk):
         each.add_argument("model", type=Path, metavar="MODEL", help="a file from fit --save")
-    compare.add_argument("models", type=Path, nargs="+", metavar="MODEL", help="from fit --save")
+    either = "a file from fit --save, or the draws from sample --out"
+    for each in (show, predict, loo):
+        each.add_argument("model", type=Path, metavar="MODEL", help=either)
+    compare.add_argument("models", type=Path, nargs="+", metavar="MODEL", help=either)
+    for each in (show, predict, loo, compare):
+        about = "the model's file, for draws under your own likelihood"
+        each.add_argument("--likelihood", type=Path, metavar="FILE.py", help=about)
     for each in (show, predict, loo, compare, risk):
         each.add_argument("--y", dest="response", metavar="NAME", help="one of several responses")
-    _add_files(fit, nargs="?")
+    for each in (fit, loo):
+        _add_files(each, nargs="?")
     _add_files(compare, "--data", dest="file")
-    for each in (predict, update, loo, sample, check):
+    for each in (predict, update, sample, check):
         _add_files(each)
     for each in (update, loo, compare):
         each.add_argument("--weights", metavar="COLUMN", help="the rows' precisions, as for fit")
@@ -207,11 +220,16 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add(
         "--model",
-        type=lambda name: name.lower().replace("-", "_"),
-        choices=["hierarchical_tau", "normal_gamma"],
-        help="normal_gamma needs --tau or --reference (default: the one that suits the prior)",
+        type=_model,
+        metavar="NAME",
+        help=f"{', '.join(_MODELS)}, or your own FILE.py (default: the one of the first two that "
+        "suits the prior)",
     )
-    add("--literal", action="store_true", help="use the model's textbook form")
+    add("--literal", action="store_const", const=True, help="a conjugate model's textbook form")
+    add("--effects", type=float, metavar="N", help="horseshoe: how many may matter (default: 5)")
+    add("--nu", type=float, metavar="DF", help="student_t: the errors' df (default: learned)")
+    add("--sampler", type=str.lower, choices=["gibbs", "nuts"], help="(default: gibbs if it can)")
+    add("--target-accept", type=_level, metavar="P", help="of NUTS; 0.95 avoids more divergences")
     add("--draws", type=int, default=1000, metavar="N", help="for each chain (default: 1000)")
     add("--chains", type=int, default=4, metavar="N", help="(default: 4)")
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
@@ -245,6 +263,14 @@ def _tau(text: str) -> object:
         return parse_distribution(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _model(text: str) -> str | Path:
+    if (name := text.lower().replace("-", "_")) in _MODELS:
+        return name
+    if name.endswith(".py"):
+        return Path(text)
+    raise argparse.ArgumentTypeError(f"give one of {', '.join(_MODELS)} or FILE.py, not {text!r}")
 
 
 def _count(text: str) -> int | str:

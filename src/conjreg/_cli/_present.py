@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._fitted import AnyFitted
 from .._loo import Loo, leave_one_out, needs_refits
 from .._many import Posteriors
 from .._posterior import Posterior
@@ -19,10 +20,10 @@ from ._results import as_csv, as_json, deliver
 _MOST_REFITS, _MOST_REFIT_WORK = 100, 2e9
 
 
-def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | None = None) -> int:
-    """Given the data of the fit, this includes leave-one-out."""
+def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | None = None) -> int:
+    """For draws, or given the data of the fit, this includes leave-one-out."""
     level, several = options.level, isinstance(fitted, Posteriors)
-    posts = fitted if isinstance(fitted, Posteriors) else [fitted]
+    posts: Any = fitted if isinstance(fitted, Posteriors) else [fitted]
     if several and options.plot:
         raise ValueError("--plot draws one response. Save the model, then use show with --y.")
     post_of = lru_cache(1)(posts.__getitem__)  # indexing several solves that response again
@@ -32,9 +33,9 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
 
     @cache
     def left_out(i: int) -> Loo | None:
-        if data is None:
-            return None
         try:
+            if data is None:
+                return None if post_of(i)._exact else post_of(i).loo()
             return leave_one_out(post_of(i), replace(data, y=data.y[:, i]) if several else data)
         except ValueError as error:
             log.info(f"no leave-one-out for {post_of(i).response!r}: {error}")
@@ -65,7 +66,7 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
 
         return page(post_of(0), left_out(0), level)[0].figure
 
-    deliver(options, render, draw, overview, fitted.save)
+    deliver(options, render, draw, overview, getattr(fitted, "save", None))
     if options.form == "csv":
         for post in posts:
             for note in post.notes:
@@ -73,9 +74,9 @@ def present(fitted: Posterior | Posteriors, options: Namespace, data: Data | Non
     return 0
 
 
-def long_table(fitted: Posterior | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:
+def long_table(fitted: AnyFitted | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:
     """The one response's table or, for several, theirs end to end with a column of their names."""
-    if isinstance(fitted, Posterior):
+    if not isinstance(fitted, Posteriors):
         return tables[0]
     table = pd.concat(tables)
     table.insert(0, "response", pd.Index(fitted.responses).repeat(len(tables[0])))

@@ -18,6 +18,8 @@ from .._output import replacing, require_writable
 from .._reader._source import STANDARD_INPUT
 from .._wording import printable, repeats
 
+STATUS = {"pass": 0, "fail": 3, "inconclusive": 4}
+
 Writer = Callable[[Path], object]
 
 
@@ -25,7 +27,9 @@ def check_outputs(options: Namespace) -> None:
     """Refuse, before any work, an output that could not be written or would destroy an input."""
     given = vars(options)
     outputs = [given[name] for name in ("out", "plot", "save") if given.get(name)]
-    read = [given.get(name) for name in ("file", "samples", "model", "groups", "beta")]
+    read = [
+        given.get(name) for name in ("file", "samples", "model", "groups", "beta", "likelihood")
+    ]
     read += given["draws"] if options.command == "check" else given.get("models", [])
     inputs = [Path("/dev/stdin") if p == STANDARD_INPUT else p for p in read if isinstance(p, Path)]
     for path in outputs:

@@ -35,7 +35,7 @@ class _Conjugate(NamedTuple):
     log_evidence: float
 
 
-class RowScales(Chain):
+class StudentChain(Chain):
     def __init__(self, problem: Problem, rng: np.random.Generator, *, nu: float | Tails) -> None:
         super().__init__(problem, rng)
         directions, self._singular, self._axes = problem.svd
@@ -44,8 +44,11 @@ class RowScales(Chain):
         self._tails = nu if isinstance(nu, Tails) else None
         self._nu = nu.least + rng.gamma(nu.shape, 1 / nu.rate) if isinstance(nu, Tails) else nu
         self._precisions = np.ones(len(problem.residual))
-        self.work = self._directions.size * self._directions.shape[1] / 4
         self._update_coefficients()
+
+    @property
+    def work(self) -> float:
+        return float(self._directions.size * self._directions.shape[1] / 4)
 
     def step(self) -> None:
         self._update_errors()
@@ -114,7 +117,7 @@ class RowScales(Chain):
         given = conjugate(self.tau)
         for _ in range(0 if self.tau_is_fixed else _REPEATS):
             other = conjugate(tau := self.tau * self.propose("tau"))
-            log_ratio = self.log_tau_prior(tau) - self.log_tau_prior(self.tau)
+            log_ratio = self.tau_log_ratio(tau)
             if self.accept("tau", log_ratio + other.log_evidence - given.log_evidence):
                 self.tau, given = tau, other
         self._given, self._phi = given, self.draw_phi(given.squares)

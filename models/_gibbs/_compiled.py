@@ -1,0 +1,25 @@
+"""Inner loops are compiled once, and cached. They let go of the GIL, as each chain has a thread."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+from conjreg._linalg import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Sums may be reordered, which lets them use vector instructions."""
+    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(Function, njit(function, cache=True, nogil=True, **options))
+
+
+@compiled
+def dot(left: Array, right: Array) -> float:
+    """At these lengths a call to BLAS costs more than the sum."""
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total

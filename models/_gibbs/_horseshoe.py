@@ -1,0 +1,122 @@
+"""A collapsed Gibbs sampler for 1/v_j = 1/scale_j + 1/slab, where scale_j is τλ_j².
+
+The chain moves only τ, the slab and the scales. φ and γ are integrated out, and drawn exactly when
+a draw is kept.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from conjreg._linalg import Array, column_squares
+
+from ._chain import LogDensity
+from ._column_scales import ColumnScales, Conjugate
+from ._compiled import compiled
+from ._problem import Problem
+from ._swaps import swap
+from ._sweep import regularised, sweep
+
+_SWAP_CHANCE = 1 / 2000  # for each column, so that swaps cost less than the sweep
+_CLEAR = (4, 16, 64)  # times its estimate's variance: a scale above that stands clear of the noise
+
+
+class Slab(NamedTuple):
+    """slab ~ InverseGamma(df/2, df × scale/2); it is fixed at `scale` if df is infinite."""
+
+    scale: float
+    df: float
+
+    def log_density(self, slab: float) -> float:
+        """Of its log."""
+        return 0.0 if self.df == math.inf else -self.df / 2 * (math.log(slab) + self.scale / slab)
+
+
+class HorseshoeChain(ColumnScales):
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        *,
+        slab: Slab,
+        default: tuple[LogDensity, float],
+    ) -> None:
+        super().__init__(problem, rng, default)
+        self._slab_prior, self._slab = slab, slab.scale
+        self._scales = self.tau * rng.standard_cauchy(len(problem.columns)) ** 2
+        self._column_lengths = np.sqrt(column_squares(problem.columns.T))
+        self._pairs = problem.pairs
+        self._given = self._conjugate(self._scales, self._slab)
+
+    def step(self) -> None:
+        problem, given, scales = self.problem, self._given, self._scales
+        data = problem.columns, problem.y, given.inverse, problem.df, self.rng
+        squares = sweep(scales, self.tau, self._slab, given.squares, *data)
+        chance = min(len(scales) * _SWAP_CHANCE, 0.5)
+        swap(scales, self._pairs, chance, self._slab, squares, *data)
+        self._given = self._conjugate(scales, self._slab)
+        if not self.tau_is_fixed:
+            self._move_all()
+            for clear in _CLEAR:
+                self._move_tau_and_faint_scales(clear)
+        if self._slab_prior.df < math.inf:
+            self._consider("slab", self.tau, self._scales, self._slab * self.propose("slab"))
+
+    def draw(self) -> dict[str, Any]:
+        local = np.sqrt(self._scales / self.tau)
+        return self._draw_coefficients() | {"slab": self._slab, "local": local}
+
+    def _move_all(self) -> None:
+        """Every variance in step, which trades the signal against the noise."""
+        factor = self.propose("all")
+        tau, scales = self.tau * factor, self._scales * factor
+        if self._slab_prior.df < math.inf:
+            self._consider("all", tau, scales, self._slab * factor, given=self._given.times(factor))
+        else:
+            self._consider("all", tau, scales, self._slab)
+
+    def _move_tau_and_faint_scales(self, clear: float) -> None:
+        """The clear scales stay, as the data hold them. The faint ones hold τ, so follow it."""
+        factor, boundaries = self.propose(f"faint {clear}"), self._column_lengths / math.sqrt(clear)
+        scales, log_ratio = _stretch_faint(self._scales, boundaries, self.tau, factor)
+        self._consider(f"faint {clear}", self.tau * factor, scales, self._slab, log_ratio)
+
+    def _consider(
+        self,
+        move: str,
+        tau: float,
+        scales: Array,
+        slab: float,
+        log_ratio: float = 0.0,
+        given: Conjugate | None = None,
+    ) -> None:
+        """Accept or reject a state. `log_ratio` has the terms for the λ_j, if those change."""
+        given = given or self._conjugate(scales, slab)
+        log_ratio += given.log_evidence - self._given.log_evidence + self.tau_log_ratio(tau)
+        log_ratio += self._slab_prior.log_density(slab) - self._slab_prior.log_density(self._slab)
+        if self.accept(move, log_ratio):
+            self.tau, self._scales, self._slab, self._given = tau, scales, slab, given
+
+    def _conjugate(self, scales: Array, slab: float) -> Conjugate:
+        return Conjugate(self.problem, regularised(scales, slab))
+
+
+@compiled
+def _stretch_faint(
+    scales: Array, boundaries: Array, tau: float, factor: float
+) -> tuple[Array, float]:
+    """The scales that go with τ × factor, and the log of their prior ratio times the Jacobian.
+
+    x = 1/√scale has the density √τ / (1 + τx²). Stretching each x above its boundary away from it,
+    by 1/√factor, nearly keeps that, and takes none across.
+    """
+    moved, root, total = scales.copy(), math.sqrt(factor), 0.0
+    for j, boundary in enumerate(boundaries):
+        old = new = 1 / math.sqrt(scales[j])
+        faint = old > boundary
+        if faint:
+            new = boundary + (old - boundary) / root
+            moved[j] = 1 / new**2
+        total += math.log((1 if faint else root) * (1 + tau * old**2) / (1 + tau * factor * new**2))
+    return moved, total

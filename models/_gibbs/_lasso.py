@@ -1,0 +1,53 @@
+"""A blocked Gibbs sampler for v_j ~ Exponential(mean τ)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from conjreg._linalg import Array
+
+from ._column_scales import ColumnScales, Conjugate
+from ._problem import Problem
+
+_REPEATS = 2  # of the Metropolis steps, which cost less than the rest
+
+
+class LassoChain(ColumnScales):
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().__init__(problem, rng)
+        self._update_given_local_scales(self.tau * rng.standard_exponential(len(problem.columns)))
+
+    def step(self) -> None:
+        """τ moves twice: given the coefficients, and then given the local scales.
+
+        The first mixes well where the data determine the coefficients, and the second where not.
+        """
+        sizes = np.abs(self._drawn["white_shrunk"]) * np.sqrt(self._given.variances)  # |γ_j| / σ
+        if not self.tau_is_fixed:
+            tau = self.tau * (factor := self.propose("given coefficients"))
+            steepening = math.sqrt(2 / tau) - math.sqrt(2 / self.tau)
+            log_ratio = -len(sizes) * math.log(factor) / 2 - steepening * float(sizes.sum())
+            if self.accept("given coefficients", log_ratio + self.tau_log_ratio(tau)):
+                self.tau = tau
+        self._update_given_local_scales(self._variances_given(sizes))
+
+    def draw(self) -> dict[str, Any]:
+        return self._drawn | {"local": np.sqrt(self._given.variances / self.tau)}
+
+    def _variances_given(self, sizes: Array) -> Array:
+        """1/v is inverse Gaussian. Written so, the usual method keeps its digits at any size."""
+        middle = sizes * math.sqrt(self.tau / 2)
+        half = self.rng.standard_normal(len(sizes)) ** 2 * self.tau / (4 * middle)
+        root = 1 + half + np.sqrt(half * (2 + half))
+        return middle * np.where(self.rng.random(len(sizes)) * (1 + root) < root, root, 1 / root)
+
+    def _update_given_local_scales(self, variances: Array) -> None:
+        """τ with φ and γ integrated out, and then those."""
+        self._given = Conjugate(self.problem, variances)
+        for _ in range(0 if self.tau_is_fixed else _REPEATS):
+            given = self._given.times(factor := self.propose("given scales"))
+            log_ratio = given.log_evidence - self._given.log_evidence
+            if self.accept("given scales", log_ratio + self.tau_log_ratio(self.tau * factor)):
+                self.tau, self._given = self.tau * factor, given
+        self._drawn = self._draw_coefficients()

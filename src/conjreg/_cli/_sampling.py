@@ -1,0 +1,127 @@
+"""`conjreg sample`, and the users' model files that it runs."""
+
+import runpy
+import sys
+import traceback
+import warnings
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import conjreg
+
+from .._extras import require
+from .._priors import Shrinkage, has_tau_prior
+from .._report import report
+from .._wording import log
+from ._options import CONJUGATE_MODELS
+from ._regression import regression
+from ._results import STATUS, write
+
+_OWN_OPTIONS = {"literal": CONJUGATE_MODELS, "effects": ["horseshoe"], "nu": ["student_t"]}
+_MOST_SCORES = 5e7  # draws × rows, beyond which leave-one-out would take most of the memory
+
+
+def sample(options: Namespace) -> int:
+    require("mcmc", "conjreg sample")
+    if options.out:
+        require("mcmc", "Writing netCDF", "h5netcdf", "h5py")
+    arguments, models = regression(options), import_module("conjreg.models")
+    matching = "hierarchical_tau" if has_tau_prior(arguments["prior"]) else "normal_gamma"
+    name = options.model or matching
+    own = _own_options(options, name)
+    scores = options.draws * options.chains * len(arguments["y"])
+    scored = name not in CONJUGATE_MODELS and scores <= _MOST_SCORES
+    settings = {"sampler": options.sampler, "log_likelihood": scored or bool(options.out)}
+    if options.target_accept is not None:
+        settings["target_accept"] = options.target_accept
+
+    # PyMC's progress bar writes to standard output, and the verdict is printed below.
+    with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The chains have not converged")
+        if isinstance(name, Path):
+            own = model_file(name)
+        with _errors_in(name):
+            model = getattr(models, name if isinstance(name, str) else "custom")(**arguments, **own)
+        white = import_module("conjreg.models._variables").WHITE_VARIABLES
+        names = [each.name for each in model.unobserved_RVs if each.name not in white]
+        counts = options.draws, options.chains, options.seed
+        draws = models.sample(model, *counts, var_names=names, **settings)
+    write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))])
+
+    status = STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
+    if name not in CONJUGATE_MODELS:
+        post = models.SampledPosterior(draws, own.get("likelihood"))
+        lines = _beside_the_closed_form(post, arguments) if scored else []
+        print(report(post, post.summary(), 0.95, lines), draws.attrs["convergence"], sep="\n\n")
+    elif "group_tau" in names:
+        print(
+            draws.attrs["convergence"], "No check: with groups there is no closed form.", sep="\n\n"
+        )
+    else:
+        result = conjreg.check(draws, conjreg.fit(**arguments), given_ratios=True)
+        print(draws.attrs["convergence"], result, sep="\n\n")
+        return status if result else STATUS[result.verdict]
+    return status
+
+
+def model_file(path: Path) -> dict[str, Callable[..., Any]]:
+    """Run the user's Python file, for the functions that `custom` takes."""
+    if not path.is_file():
+        raise ValueError(f"Cannot read {path}: there is no such file.")
+    with _errors_in(path):
+        defined = runpy.run_path(str(path))
+    found = {name: defined[name] for name in defined if name in ("coefficients", "likelihood")}
+    if not found or not all(map(callable, found.values())):
+        raise ValueError(
+            f"{path} must define the function coefficients(size, sigma), or likelihood(mean, "
+            "sigma), or both."
+        )
+    return found
+
+
+@contextmanager
+def _errors_in(path: Path | str) -> Iterator[None]:
+    """An error in the user's file is reported with its line."""
+    try:
+        yield
+    except SyntaxError as error:
+        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if lines := [frame.lineno for frame in frames if frame.filename == str(path)]:
+            raise ValueError(f"{path}, line {lines[-1]}: {type(error).__name__}: {error}") from None
+        if isinstance(path, Path) and isinstance(error, TypeError) and "argument" in str(error):
+            raise ValueError(
+                f"{path}: {error}. Define coefficients(size, sigma) or likelihood(mean, sigma)."
+            ) from None
+        raise
+
+
+def _own_options(options: Namespace, model: Path | str) -> dict[str, Any]:
+    given = {flag: vars(options)[flag] for flag in _OWN_OPTIONS if vars(options)[flag] is not None}
+    for flag in given:
+        if model not in _OWN_OPTIONS[flag]:
+            raise ValueError(f"--{flag} is only for --model {' or '.join(_OWN_OPTIONS[flag])}.")
+    return given
+
+
+def _beside_the_closed_form(post: Any, arguments: dict[str, Any]) -> list[str]:
+    try:
+        result = post.loo()
+    except ValueError as error:
+        log.info(f"no leave-one-out: {error}")
+        return []
+    lines, prior = list(result._lines(0.95, 3)), arguments["prior"]
+    with suppress(ValueError):
+        usual: Any = replace(prior, tau=None) if isinstance(prior, Shrinkage) else prior
+        exact = conjreg.loo(**arguments | {"prior": usual})
+        table = conjreg.compare(sampled=result, exact=exact).table
+        gain = table["elpd_diff"]["sampled"] - table["elpd_diff"]["exact"]
+        rest = f"(se {table['diff_se'].max():.2f}), RMSE {result.rmse - exact.rmse:+.3g}"
+        lines.insert(2, f"  against the closed form: elpd {gain:+.2f} {rest}")
+    return lines

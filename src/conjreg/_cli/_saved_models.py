@@ -1,0 +1,65 @@
+"""The models that commands are given: saved fits, and files of draws."""
+
+from argparse import Namespace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from zipfile import is_zipfile
+
+import conjreg
+
+from .._fitted import AnyFitted
+from .._many import Posteriors
+from .._posterior import Posterior
+from .._reader._names import find_column
+from .._wording import listing
+from ._sampling import model_file
+
+
+def holds_draws(path: Path) -> bool:
+    from .._checker._files import is_netcdf
+
+    return is_netcdf(path) and not is_zipfile(path)
+
+
+def load_exact(path: Path) -> Posterior | Posteriors:
+    if holds_draws(path):
+        raise ValueError(f"{path} holds draws, and this needs a model from fit --save.")
+    fitted: Posterior | Posteriors = conjreg.load(path)
+    return fitted
+
+
+def load_draws(path: Path, options: Namespace) -> Any:
+    from .._checker._files import open_netcdf
+
+    with open_netcdf(path) as tree:
+        post = import_module("conjreg.models").SampledPosterior(tree.load())
+    if options.likelihood and post._description.errors == "custom":
+        post = type(post)(post._draws, model_file(options.likelihood).get("likelihood"))
+    return chosen(post, options.response)
+
+
+def load(path: Path, options: Namespace) -> AnyFitted | Posteriors:
+    fitted: AnyFitted | Posteriors = (
+        load_draws(path, options)
+        if holds_draws(path)
+        else chosen(load_exact(path), options.response)
+    )
+    return fitted
+
+
+def chosen(fitted: Any, response: str | None) -> Any:
+    """The posterior of that response or, if none is named, all that the model has."""
+    if response is None:
+        return fitted
+    names = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
+    name = find_column(response, names, "--y")
+    return fitted[name] if isinstance(fitted, Posteriors) else fitted
+
+
+def single(fitted: Any) -> Any:
+    if isinstance(fitted, Posteriors):
+        raise ValueError(
+            f"The model has several responses. Choose one with --y: {listing(fitted.responses)}."
+        )
+    return fitted
