@@ -16,6 +16,7 @@ validate: $(DEV)/installed
 	@$(DEV)/bin/python -c 'import conjreg.models'
 	$(DEV)/bin/pytest validation -m '' -q -s
 	$(DEV)/bin/python -m benchmarks.sampling
+	$(DEV)/bin/python -m benchmarks.beyond
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .

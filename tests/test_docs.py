@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from shown_files import write_shown_files
 
 import conjreg as cr
 from conjreg import sklearn
@@ -41,6 +42,7 @@ def write_mice():
 def test_the_commands_run_and_print_what_is_shown(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_mice()
+    write_shown_files(PAGES["custom.md"])
     order = sorted(PAGES, key=lambda name: (name != "gene-expression.md", name != "sampling.md"))
     found = COMMAND.findall("".join(PAGES[name] for name in order).replace("\\\n", ""))
     assert {line.split()[0] for line, _ in found} == set(COMMANDS)

@@ -56,7 +56,7 @@ def limit(name, X, y, weights, distance):
         arguments |= {"prior": prior, "nu": 2 + distance}
     elif name == "unscaled_normal":  # the noise is as good as known
         noise = {"noise_df": min(distance, 1e6), "noise_variance": 4.0}
-        residual = cr.fit(X[:, 0], y, cr.Reference(), weights=weights).textbook().s
+        residual = cr.fit(X[:, 0], y, cr.Reference(), weights=weights).textbook().noise_variance
         prior = cr.Shrinkage(0.3, keep=0, **noise)
         arguments["prior"] = cr.Shrinkage(0.3 * 4.0 / residual, keep=0, **noise)
     else:
@@ -158,12 +158,10 @@ def plant(bug, monkeypatch):
         right = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *arguments: change(right, *arguments))
 
-    if bug == "no Jacobian for tau":
+    if bug == "half of tau's Jacobian":
         wrap(_gibbs.Chain, "tau_log_ratio", lambda f, c, tau: f(c, tau) - math.log(tau / c.tau) / 2)
     elif bug == "faint scales move for free":
         wrap(_gibbs._horseshoe, "_stretch_faint", lambda f, *given: (f(*given)[0], 0.0))
-    elif bug == "the sweep forgets the slab":
-        wrap(_gibbs._horseshoe, "sweep", lambda f, s, tau, slab, *rest: f(s, tau, slab / 4, *rest))
     elif bug == "one more degree of freedom":
         wrap(_gibbs.Chain, "draw_phi", lambda _, c, b: c.rng.chisquare(c.problem.df + 1) / b)
     elif bug == "the Laplace scale lacks its root 2":
@@ -176,7 +174,7 @@ def plant(bug, monkeypatch):
         ("horseshoe", "faint scales move for free"),
         ("student_t", "one more degree of freedom"),
         ("lasso", "the Laplace scale lacks its root 2"),
-        pytest.param("horseshoe", "no Jacobian for tau", marks=full),
+        pytest.param("horseshoe", "half of tau's Jacobian", marks=full),
     ],
 )
 def test_a_planted_bug_disagrees_with_integration(name, bug, monkeypatch):
@@ -262,7 +260,7 @@ def test_gibbs_is_calibrated(name, replicates):
 
 
 @full
-@pytest.mark.parametrize("bug", ["no Jacobian for tau", "faint scales move for free"])
+@pytest.mark.parametrize("bug", ["half of tau's Jacobian", "faint scales move for free"])
 def test_a_planted_bug_is_not_calibrated(bug, monkeypatch):
     plant(bug, monkeypatch)
     assert calibration("horseshoe", 300).min() < ALPHA
