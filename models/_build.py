@@ -24,8 +24,8 @@ def design_for(
     """The arguments of `fit`, if they mean something without the closed form."""
     if not (isinstance(prior, Shrinkage) or (may_be_flat and isinstance(prior, Reference))):
         raise ValueError(
-            "This model takes Shrinkage(...), which says what to keep, whether to standardise, and "
-            f"any prior on tau or the noise; got {type(prior).__name__}."
+            f"This model has its own prior on the coefficients; got {type(prior).__name__}. It "
+            "takes Shrinkage(...) for what to keep, standardising, and priors on tau and the noise."
         )
     if isinstance(prior, Shrinkage) and prior.groups:
         raise ValueError("This model has no groups. Leave them out, or use hierarchical_tau.")

@@ -58,13 +58,9 @@ def by_gibbs(
     coords = {name: list(labels) for name, labels in model.coords.items()}
     result = az.from_dict(groups, coords=coords, dims=dims)
     if added:
-        result["posterior"] = pm.compute_deterministics(
-            result["posterior"].to_dataset(),
-            var_names=added,
-            model=model,
-            merge_dataset=True,
-            progressbar=False,
-        )
+        posterior = result["posterior"].to_dataset()
+        more = pm.compute_deterministics(posterior, var_names=added, model=model, progressbar=False)
+        result["posterior"] = posterior.assign(more)
     result["posterior"].attrs.update(
         inference_library="conjreg", sampler="gibbs", thinning=thinning, sampling_time=seconds
     )
@@ -85,8 +81,8 @@ def _log_likelihood(design: Design, kept: dict[str, Array]) -> Array:
 def _check_options(options: dict[str, Any]) -> None:
     if unknown := [name for name in options if name not in (*_LEAST, "progressbar")]:
         raise ValueError(
-            f"This model is sampled by Gibbs, which takes tune, thin, cores and progressbar, but "
-            f"not {listing(unknown)}. For NUTS, give sampler='nuts' (--sampler nuts)."
+            f"This model is sampled by Gibbs, which has no use for {listing(unknown)}. For NUTS, "
+            "give sampler='nuts' (--sampler nuts)."
         )
     for name, least in _LEAST.items():
         count = options.get(name, least)

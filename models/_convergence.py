@@ -51,6 +51,8 @@ class Convergence:
             verdict += f", with {counted(self.divergences, 'divergence')}"
         problems = [paragraph("- ", problem) for problem in self.problems]
         digits = {name: f"{{:.{places}f}}".format for name, places in _DIGITS.items()}
+        if self.table.empty:
+            return "\n".join([f"{verdict}.", *problems])
         table = self.table.to_string(formatters=digits, col_space=9)
         return "\n".join([f"{verdict}; each variable's worst element:", table, *problems])
 

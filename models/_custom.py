@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
@@ -10,9 +11,11 @@ from pymc.pytensorf import rvs_in_graph
 from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
 
 from ._build import build, design_for
-from ._errors import Likelihood, refuse_reserved_names
+from ._errors import NOT_A_DISTRIBUTION, Likelihood, refuse_reserved_names
 from ._tau_prior import global_scale
 from ._whitened import normal_coefficients
+
+_STARTS = 20
 
 
 def custom(
@@ -37,7 +40,8 @@ def custom(
     likelihood : called as `likelihood(mean, sigma)` with a value of each for every row, in y's own
         units, it returns y's distribution, as in `pm.Laplace.dist(mean, sigma)`.
     """
-    if coefficients is None and likelihood is None:
+    given = [each for each in (coefficients, likelihood) if each is not None]
+    if not given or not all(map(callable, given)):
         raise ValueError("Give a function for coefficients, for likelihood, or for both.")
     design = design_for(X, y, prior, intercept, weights, may_be_flat=coefficients is None)
     if coefficients and getattr(prior, "tau", None) is not None:
@@ -55,7 +59,30 @@ def custom(
     title = f"{'custom' if coefficients else usual} coefficients"
     title = "custom likelihood; " * bool(likelihood) + title
     errors = "custom" if likelihood else "normal"
-    return build(design, title, in_data_units, likelihood, errors=errors, scaled_by_phi=False)
+    model = build(design, title, in_data_units, likelihood, errors=errors, scaled_by_phi=False)
+    _require_a_start(model)
+    return model
+
+
+def _require_a_start(model: pm.Model) -> None:
+    """Without one, nutpie can take the interpreter down with it."""
+    try:
+        log_density = model.compile_logp(mode="FAST_COMPILE")
+    except (RuntimeError, NotImplementedError) as error:
+        raise ValueError(f"PyMC finds no density for this model. {NOT_A_DISTRIBUTION}") from error
+    centre, rng = model.initial_point(0), np.random.default_rng(0)
+    for reach in np.linspace(0, 1, _STARTS):
+        point = {
+            name: values + rng.uniform(-reach, reach, values.shape).astype(values.dtype)
+            for name, values in centre.items()
+        }
+        with np.errstate(all="ignore"):
+            if np.isfinite(log_density(point)):
+                return
+    raise ValueError(
+        "The model's log density is not finite at any starting point. Check that the likelihood "
+        "allows every value of y, that its mean is on y's own scale, and that scales are positive."
+    )
 
 
 def _checked(values: Any, size: int) -> Any:

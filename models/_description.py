@@ -73,10 +73,13 @@ class Description(NamedTuple):
 
     @classmethod
     def of(cls, draws: Any) -> "Description":
-        if not isinstance(draws, xr.DataTree) or _GROUP not in draws.children:
+        if not isinstance(draws, xr.DataTree) or not {_GROUP, "posterior", "observed_data"} <= {
+            *draws.children
+        }:
             raise ValueError(
                 "These draws do not say what model they are of. Give all that conjreg's `sample` "
-                "returns for a model of conjreg.models, or the file that `conjreg sample` writes."
+                "returns for a model of conjreg.models (not for a copy made by pm.do or the like), "
+                "or the file that `conjreg sample` writes."
             )
         fields = json.loads(draws[_GROUP].attrs["description"])
         if fields["version"] > _VERSION:

@@ -36,7 +36,8 @@ class Design:
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
         name = getattr(data.row_labels, "name", None)
-        self.row_name = None if name is None else str(name)
+        labelled = name is not None and self.coords["obs"] == list(data.row_labels)
+        self.row_name = str(name) if labelled else None
         self.H, self.y = data.design(), data.y.copy()
         self.weights = np.ones(len(self.y)) if data.weights is None else data.weights.copy()
         self.level = self.intercept * float(np.average(self.y, weights=self.weights))

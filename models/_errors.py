@@ -16,19 +16,27 @@ from conjreg._wording import listing
 
 Likelihood = Callable[[Any, Any], Any]
 
-_NODES = 48
-_RESERVED = ("beta", "phi", "y")
+NOT_A_DISTRIBUTION = (
+    "likelihood must return a distribution without a name, with a value for each row, as in: "
+    "return pm.Laplace.dist(mean, sigma)"
+)
+_NODES = 64
+_RESERVED = ("beta", "phi", "sigma", "y", "chain", "draw")
 
 
 def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **layout: Any) -> None:
     """Add the observed `y` to the model."""
-    with refuse_reserved_names():
-        distribution = (likelihood or pm.Normal.dist)(mean, sigma)
+    distribution: Any = None
+    if not isinstance(likelihood, type):  # as pm.Laplace is
+        with refuse_reserved_names():
+            distribution = (likelihood or pm.Normal.dist)(mean, sigma)
     is_tensor = isinstance(distribution, pt.TensorVariable)
     if not is_tensor or distribution.name or distribution.ndim != 1:
+        raise ValueError(NOT_A_DISTRIBUTION)
+    if not distribution.dtype.startswith("float"):
         raise ValueError(
-            "likelihood must return a distribution without a name, with a value for each row, as "
-            "in: return pm.Laplace.dist(mean, sigma)"
+            "likelihood returned a discrete distribution, but these are linear models for a "
+            "continuous y. Transform counts, as with a square root, and use a continuous one."
         )
     pm.modelcontext(None).register_rv(distribution, "y", observed=y, **layout)
 
@@ -41,11 +49,12 @@ def refuse_reserved_names() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if not any(f"name {name} already exists" in str(error) for name in before):
+        clashes = [f"name {name} already exists" for name in before] + ["existing dimension name"]
+        if not any(clash in str(error) for clash in clashes):
             raise
         raise ValueError(f"{error} {advice}") from None
     if taken := (set(model.named_vars) - before).intersection(_RESERVED):
-        raise ValueError(f"The model itself defines {listing(sorted(taken))}. {advice}")
+        raise ValueError(f"The results already have {listing(sorted(taken))}. {advice}")
 
 
 class StandardErrors:
@@ -93,21 +102,33 @@ class CustomErrors:
 
     def draw(self, mean: Array, sigma: Array) -> Array:
         model, draws = self._given(np.zeros(mean.shape[1]), mean, sigma)
-        options = {"model": model, "random_seed": 0, "progressbar": False}
-        with _quiet():
-            values = pm.sample_posterior_predictive(draws, **options)["posterior_predictive"]["y"]
-        return np.asarray(values, dtype=np.float64).reshape(mean.shape)
+        return np.reshape(replicate(draws, model)["y"].to_numpy(), mean.shape)
 
     def log_density(self, y: Array, mean: Array, sigma: Array) -> Array:
         model, draws = self._given(y, mean, sigma)
         values = pm.compute_log_likelihood(draws, model=model, progressbar=False)
         return np.asarray(values["log_likelihood"]["y"]).reshape(mean.shape)
 
+    def verify(self, y: Array, mean: Array, sigma: Array, log_likelihood: Array) -> None:
+        """Refuse another likelihood than the draws' own, and one that fits only their rows."""
+        if not np.allclose(self.log_density(y, mean, sigma), log_likelihood, 1e-5, 1e-5):
+            raise ValueError("This is not the likelihood that the draws were sampled with.")
+        try:
+            shapes = [
+                [variable.type.shape for variable in _model(self._likelihood, rows).free_RVs[2:]]
+                for rows in (y, np.tile(y, 2))
+            ]
+        except (ValueError, TypeError):
+            shapes = [[], [None]]
+        if shapes[0] != shapes[1]:
+            raise ValueError(
+                "The likelihood has values for each training row, so it cannot give the noise of "
+                "new rows. Predict their means, with noise=False (--no-noise)."
+            )
+
     def _given(self, y: Array, mean: Array, sigma: Array) -> tuple[pm.Model, Any]:
         rows = {"row_mean": mean, "row_sigma": np.broadcast_to(sigma, mean.shape)}
-        with pm.Model() as model:
-            row_mean, row_sigma = (pm.Flat(name, shape=len(y)) for name in rows)
-            observe(self._likelihood, row_mean, row_sigma, y)
+        model = _model(self._likelihood, y)
         own = [variable.name for variable in model.free_RVs if variable.name not in rows]
         if absent := [name for name in own if name not in self._posterior]:
             raise ValueError(
@@ -120,16 +141,24 @@ class CustomErrors:
         return model, xr.DataTree.from_dict({"posterior": posterior})
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """PyMC announces what it samples."""
+def _model(likelihood: Likelihood, y: Array) -> pm.Model:
+    with pm.Model() as model:
+        observe(
+            likelihood, pm.Flat("row_mean", shape=len(y)), pm.Flat("row_sigma", shape=len(y)), y
+        )
+    return model
+
+
+def replicate(draws: Any, model: pm.Model) -> Any:
+    """The posterior predictive draws, without PyMC's announcement of them."""
     logger = logging.getLogger("pymc.sampling.forward")
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        yield
+        result = pm.sample_posterior_predictive(draws, model, random_seed=0, progressbar=False)
     finally:
         logger.setLevel(level)
+    return result["posterior_predictive"]
 
 
 Errors = StandardErrors | CustomErrors

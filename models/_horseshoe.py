@@ -51,9 +51,10 @@ def horseshoe(
         raise ValueError(f"effects must be above 0 and below the {p:,} shrunk; got {effects}.")
     if not (0 < slab_scale < math.inf and slab_df > 0):
         raise ValueError(f"slab_scale and slab_df must be positive; got {slab_scale}, {slab_df}.")
-    column_variance = design.total_variance / p  # 1, if they are standardised
-    usual_tau = (effects / (p - effects)) ** 2 / n / column_variance
-    usual_slab = slab_scale**2 / column_variance
+    # These are 1, if standardised. If not, the slab must leave room for every column's effect.
+    variances = (design.variances * design.solution.base.scale**2)[design.solution.base.active]
+    least, middle = np.quantile(variances if len(variances) else 1.0, [0, 0.5]).tolist()
+    usual_tau, usual_slab = (effects / (p - effects)) ** 2 / n / middle, slab_scale**2 / least
 
     def half_cauchy_squared(size: Any) -> Any:
         return pm.HalfCauchy.dist(math.sqrt(usual_tau), size=size) ** 2

@@ -20,8 +20,7 @@ from conjreg._loo._predictive import LeftOut
 from conjreg._loo._result import row_name
 from conjreg._wording import counted, listing
 
-from ._description import Description
-from ._errors import Errors, StandardErrors
+from ._errors import StandardErrors
 from ._sampled import Draws, Sampled
 
 if TYPE_CHECKING:
@@ -30,42 +29,43 @@ if TYPE_CHECKING:
 _FEWEST_DRAWS = 100
 
 
-def importance_sampled(
-    post: "SampledPosterior", about: Description, sigma: Array, errors: Errors
-) -> Loo:
-    arrays, observed = about.arrays, post._draws["observed_data"]["y"].to_numpy()
+def importance_sampled(post: "SampledPosterior", errors: StandardErrors | None) -> Loo:
+    """`errors` is None for a custom likelihood."""
+    about, arrays = post._description, post._description.arrays
     if "miss" not in arrays:
         raise ValueError("Leave-one-out needs the log likelihood. Sample with log_likelihood=True.")
-    if len(sigma) < _FEWEST_DRAWS or arrays["miss"].shape[:2] != post._posterior["phi"].shape:
-        raise ValueError(
-            f"Leave-one-out needs at least {_FEWEST_DRAWS} draws, and the same ones in each group."
-        )
-    shape, weights = arrays["miss"].shape, arrays["weight"].to_numpy()
-    known = arrays["alone"].to_numpy() == 0
-    if not known.any():
+    if len(post._sigma) < _FEWEST_DRAWS:
+        raise ValueError(f"Leave-one-out needs at least {_FEWEST_DRAWS} draws.")
+    if not (known := post._array("alone") == 0).any():
         raise ValueError("No row can be left out. Each alone determines a coefficient.")
-    mean = observed - arrays["miss"].to_numpy().reshape(len(sigma), -1)
-    sigma, centre = sigma / np.sqrt(weights), mean
-    if "spread" in arrays and isinstance(errors, StandardErrors):
-        spread = arrays["spread"].to_numpy().reshape(mean.shape)
+    observed, weights = post._draws["observed_data"]["y"].to_numpy(), post._array("weight")
+    mean, sigma = observed - post._by_draw(arrays["miss"]), post._sigma / np.sqrt(weights)
+    if errors and "spread" in arrays:
+        spread = post._by_draw(arrays["spread"])
         log_density = errors.log_density_with_spread(observed - mean, sigma, spread)
-        centre = mean + spread * np.random.default_rng(1).standard_normal((len(mean), 1))
+        shift = spread * np.random.default_rng(1).standard_normal((len(mean), 1))
+        values = errors.draw(mean + shift, sigma)
     else:
-        log_density = post._draws["log_likelihood"]["y"].to_numpy().reshape(mean.shape)
+        log_density = post._by_draw(post._draws["log_likelihood"]["y"])
+        values = (
+            errors.draw(mean, sigma)
+            if errors
+            else post._by_draw(post._draws["posterior_predictive"]["y"])
+        )
 
-    result = _psis(log_density.reshape(shape)[..., known])
+    result = _psis(log_density.reshape(arrays["miss"].shape)[..., known])
     pointwise, pareto_k = np.full((2, len(observed)), np.nan)
     pointwise[known], pareto_k[known] = result.elpd_i, result.pareto_k
     importance = np.full(mean.shape, np.nan)
     log_weights = result.log_weights.transpose("chain", "draw", ...).to_numpy()
     importance[:, known] = np.exp(log_weights).reshape(len(mean), -1)
-    draws = Draws(errors.draw(centre, sigma), mean if errors.centred else None, importance)
+    draws = Draws(np.where(known, values, np.nan), mean if errors else None, importance)
     labels: Any = pd.Index(arrays["obs"].to_numpy().tolist(), name=about.row_name)
 
     def rows(which: Any) -> str:
         return listing((row_name(labels, label) for label in labels[which]), show=str)
 
-    doubts = [note for note in post.notes if note not in about.notes]
+    doubts = post._doubts
     if (high := pareto_k > result.good_k).any():
         doubts.append(
             f"ArviZ's Pareto k is above {result.good_k:.2f} for {high.sum():,} of "
@@ -90,20 +90,14 @@ def _psis(log_density: Array) -> Any:
 class _Reweighted(Sampled, LeftOut):
     def __init__(self, draws: Draws, observed: Array, labels: Sequence[Any]) -> None:
         self._draws, self.observed, self.labels = draws, observed, labels
-        super().__init__(observed.shape, "left out", labels, len(draws.values), self._some)
+        super().__init__(observed.shape, "left out", labels, len(draws.values), draws.take)
         self.miss = observed - self.mean()
 
     def take(self, rows: Index) -> "_Reweighted":
-        return _Reweighted(self._some(rows), self.observed[rows], self._index()[rows])
+        return _Reweighted(self._draws.take(rows), self.observed[rows], self._index()[rows])
 
     def tail_probability(self, exact: bool) -> Array:
-        below = self.cdf(self.observed)
-        return np.asarray(2 * np.minimum(below, 1 - below).clip(0))
-
-    def _some(self, rows: slice | Index) -> Draws:
-        values, means, weights = (
-            each if each is None else each[:, rows] for each in self._draws[:3]
-        )
-        assert values is not None
-        assert weights is not None
-        return Draws(np.where(np.isnan(weights), np.nan, values), means, weights)
+        """The observed value counts on both sides, which matters if it is a censoring limit."""
+        values = self._draws.values
+        below, above = map(self._draws.average, (values <= self.observed, values >= self.observed))
+        return np.asarray(np.minimum(2 * np.minimum(below, above), 1))

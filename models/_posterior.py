@@ -1,7 +1,8 @@
 """The results of `fit`, from a sampler's draws."""
 
+import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,22 +26,26 @@ class SampledPosterior(Fitted[Sampled]):
     Parameters
     ----------
     draws : what `sample` returned for one of these models, or that read back from netCDF.
-    likelihood : the function given to `custom`, if any. Predictions need it; draws hold no code.
+    likelihood : the function given to `custom`, if any. `predict` needs it; draws hold no code.
     """
 
     def __init__(self, draws: Any, likelihood: Likelihood | None = None) -> None:
         self._description = about = Description.of(draws)
         self._draws, self._columns, self._observations = draws, about.columns, about.observations
-        self._posterior = draws["posterior"].to_dataset().transpose("chain", "draw", ...)
+        self._posterior = draws["posterior"].to_dataset()
         needed = ["beta", "phi", *["nu"] * (about.errors == "student_t")]
         if absent := [name for name in needed if name not in self._posterior]:
             raise ValueError(f"The draws lack {absent[0]!r}. Keep it in var_names.")
-        if self._posterior["coef"].to_numpy().tolist() != self.names:
-            raise ValueError("The draws have only some coefficients, or another order. Give all.")
+        beta = self._posterior["beta"]
+        if beta.dims != ("chain", "draw", "coef") or beta["coef"].data.tolist() != self.names:
+            raise ValueError(
+                "beta must have the dimensions chain, draw and coef, with every coefficient in "
+                "its place. To select one chain, give it in a list."
+            )
         if likelihood and about.errors != "custom":
             raise ValueError("These draws are of a model without a custom likelihood. Give none.")
         self._likelihood = likelihood
-        self._beta, self._sigma = self._values("beta"), self._values("phi") ** -0.5
+        self._beta, self._sigma = self._by_draw(beta), self._by_draw(self._posterior["phi"]) ** -0.5
 
     @property
     def shrunk(self) -> Mask:
@@ -60,9 +65,7 @@ class SampledPosterior(Fitted[Sampled]):
     @property
     def notes(self) -> list[str]:
         """What the data could not determine, and whether the sampler failed."""
-        failed = not self._draws.attrs.get("converged", True)
-        doubt = "The chains have not converged, so none of these figures can be trusted yet."
-        return [doubt] * failed + self._description.notes
+        return self._doubts + self._description.notes
 
     def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
         """Medians and intervals of σ, and of each of the model's variables that is one number."""
@@ -80,7 +83,13 @@ class SampledPosterior(Fitted[Sampled]):
 
     def loo(self) -> Loo:
         """Leave-one-out by importance sampling, which warns if ArviZ's Pareto k is too high."""
-        return importance_sampled(self, self._description, self._sigma, self._errors)
+        errors = None if self._description.errors == "custom" else self._standard_errors()
+        return importance_sampled(self, errors)
+
+    @property
+    def _doubts(self) -> list[str]:
+        failed = not self._draws.attrs.get("converged", True)
+        return ["The chains have not converged, so none of these figures can be trusted."] * failed
 
     @property
     def _pinned(self) -> Mask:
@@ -96,15 +105,24 @@ class SampledPosterior(Fitted[Sampled]):
 
     @cached_property
     def _errors(self) -> Errors:
-        kind = self._description.errors
-        if kind != "custom":
-            return StandardErrors(self._values("nu") if kind == "student_t" else None)
+        if self._description.errors != "custom":
+            return self._standard_errors()
         if self._likelihood is None:
             raise ValueError(
-                "This needs the model's own likelihood, and draws hold no code. Give it again, as "
-                "SampledPosterior(draws, likelihood) or --likelihood FILE.py."
+                "New rows' noise needs the model's own likelihood, and draws hold no code. Give it "
+                "again, as SampledPosterior(draws, likelihood) or --likelihood FILE.py."
             )
-        return CustomErrors(self._likelihood, self._posterior)
+        errors = CustomErrors(self._likelihood, self._posterior)
+        if "miss" in self._description.arrays:
+            y = self._draws["observed_data"]["y"].to_numpy()
+            mean = y - self._by_draw(self._description.arrays["miss"])
+            sigma = self._sigma / np.sqrt(self._array("weight"))
+            errors.verify(y, mean, sigma, self._by_draw(self._draws["log_likelihood"]["y"]))
+        return errors
+
+    def _standard_errors(self) -> StandardErrors:
+        has_tails = self._description.errors == "student_t"
+        return StandardErrors(self._by_draw(self._posterior["nu"]) if has_tails else None)
 
     def _combinations(
         self,
@@ -115,30 +133,28 @@ class SampledPosterior(Fitted[Sampled]):
         noise: Array | None = None,
         single: bool = False,
     ) -> Sampled:
-        errors = None if noise is None else self._errors
-
-        def draws_of(some: slice) -> Draws:
-            mean = product(self._beta, L[some].T)
-            if errors is None or noise is None:
-                return Draws(mean)
-            sigma = self._sigma * np.sqrt(noise[some])
-            return Draws(
-                errors.draw(mean, sigma),
-                mean if errors.centred else None,
-                log_density=lambda y: errors.log_density(y, mean, sigma),
-            )
-
+        draws_of = partial(self._draws_of, L, None if noise is None else (self._errors, noise))
         return Sampled(() if single else (len(L),), subject, labels, len(self._beta), draws_of)
+
+    def _draws_of(self, L: Array, noise: tuple[Errors, Array] | None, some: slice) -> Draws:
+        mean = product(self._beta, L[some].T)
+        if noise is None:
+            return Draws(mean)
+        errors, sigma = noise[0], self._sigma * np.sqrt(noise[1][some])
+        log_density = partial(errors.log_density, mean=mean, sigma=sigma)
+        return Draws(errors.draw(mean, sigma), mean if errors.centred else None, None, log_density)
 
     def _marginals(
         self, values: Array, subject: str, labels: Sequence[Any], single: bool = False
     ) -> Sampled:
         shape = () if single else values.shape[1:]
-        return Sampled(shape, subject, labels, len(values), lambda some: Draws(values[:, some]))
+        return Sampled(shape, subject, labels, len(values), Draws(values).take)
 
-    def _values(self, name: str) -> Array:
+    def _by_draw(self, variable: Any) -> Array:
         """A row for each draw."""
-        return np.reshape(self._posterior[name].to_numpy(), (self._posterior["phi"].size, -1))
+        if variable.shape[:2] != (shape := self._posterior["phi"].shape):
+            raise ValueError("The groups have different draws. Select from all of them at once.")
+        return np.reshape(variable.to_numpy(), (math.prod(shape), -1))
 
     def _array(self, name: str) -> Array:
         return np.array(self._description.arrays[name])

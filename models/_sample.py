@@ -15,6 +15,7 @@ from conjreg._wording import suggestion
 from ._by_gibbs import by_gibbs
 from ._convergence import diagnose
 from ._description import add_description
+from ._errors import replicate
 from ._recipe import recipe_of
 
 
@@ -71,6 +72,8 @@ def sample(
         result, left_out = by_gibbs(model, recipe, shape, seed, names, log_likelihood, options)
     else:
         result, left_out = _by_nuts(model, shape, seed, log_likelihood, options), {}
+    if recipe and recipe.errors == "custom" and log_likelihood:
+        result["posterior_predictive"] = replicate(result, model)  # for leave-one-out's intervals
     if recipe:
         add_description(result, recipe, left_out if log_likelihood else None)
     convergence = diagnose(result)
@@ -100,13 +103,6 @@ def _by_nuts(
         if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
             raise error.__context__ from None
         raise
-    except RuntimeError as error:
-        if "initialization points failed" not in str(error):
-            raise
-        raise ValueError(
-            "The model's log density is not finite at any starting point. Check that the "
-            "likelihood allows every value of y, and that no scale is zero or negative."
-        ) from None
     if _interrupted(result["posterior"], *shape):
         raise KeyboardInterrupt
     if log_likelihood and model.observed_RVs:

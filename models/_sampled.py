@@ -1,13 +1,12 @@
 """Marginal distributions that are known by their draws."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from conjreg._distribution import Values
-from conjreg._linalg import Array, blocks
+from conjreg._linalg import Array, Index, Mask, blocks
 from conjreg._vector import Vector
 
 _BLOCK = 2**23  # values held at once
@@ -21,7 +20,11 @@ class Draws(NamedTuple):
     weights: Array | None = None  # each column's sum to 1
     log_density: Callable[[Array], Array] | None = None  # at a point for each, given each draw
 
-    def average(self, values: Array) -> Array:
+    def take(self, some: slice | Index) -> "Draws":
+        means, weights = (each if each is None else each[:, some] for each in self[1:3])
+        return Draws(self.values[:, some], means, weights)
+
+    def average(self, values: Array | Mask) -> Array:
         return np.asarray(np.average(values, axis=0, weights=self.weights))
 
     def mean(self) -> Array:
@@ -31,7 +34,7 @@ class Draws(NamedTuple):
         return self.average((self.values - self.mean()) ** 2)
 
     def cdf(self, x: Array) -> Array:
-        return self.average(self.values <= x)  # type: ignore[arg-type]
+        return self.average(self.values <= x)
 
     def logpdf(self, x: Array) -> Array:
         if self.log_density is None:
@@ -72,7 +75,8 @@ class Sampled(Vector):
     ) -> None:
         super().__init__(shape, subject, labels)
         self._blocks = list(blocks(self._size, _BLOCK // count))
-        self._block = lru_cache(1)(lambda i: draws_of(self._blocks[i]))
+        self._draws_of = draws_of
+        self._latest: tuple[slice, Draws] | None = None
 
     def mean(self) -> Values:
         return self._map(lambda draws, _: draws.mean(), np.zeros(()))[()]
@@ -103,6 +107,8 @@ class Sampled(Vector):
         result = np.empty(shape)
         if result.size:
             rows = np.broadcast_to(argument, shape).reshape(-1, self._size)
-            for i, some in enumerate(self._blocks):
-                result.reshape(rows.shape)[:, some] = function(self._block(i), rows[:, some])
+            for some in self._blocks:
+                if self._latest is None or self._latest[0] != some:
+                    self._latest = some, self._draws_of(some)
+                result.reshape(rows.shape)[:, some] = function(self._latest[1], rows[:, some])
         return result

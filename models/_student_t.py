@@ -1,6 +1,5 @@
 """Errors with heavy tails, so that a few wild values of y do little harm."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -34,8 +33,8 @@ def student_t(
     The first five arguments are those of `fit`, and a number above 2 for `nu` fixes ν. The model
     has `beta`, `phi`, `tau`, `nu` and the observed `y`. σ is the errors' scale, not their sd.
     """
-    if nu is not None and not _TAILS.least < nu < math.inf:
-        raise ValueError(f"nu must be finite and above 2, or None to learn it; got {nu}.")
+    if nu is not None and not _TAILS.least < nu <= 1e9:
+        raise ValueError(f"nu must be above 2 and at most 1e9, or None to learn it; got {nu}.")
     design = design_for(X, y, prior, intercept, weights, may_be_flat=True)
 
     def coefficients(phi: Any) -> Any:

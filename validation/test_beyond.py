@@ -53,7 +53,7 @@ def limit(name, X, y, weights, distance):
         arguments["prior"] = prior = cr.Shrinkage(distance * 1e-3, keep=0)
     elif name == "student_t":
         prior = cr.Shrinkage(keep=0)
-        arguments |= {"prior": prior, "nu": 2 + distance}
+        arguments |= {"prior": prior, "nu": min(2 + distance, 1e9)}
     elif name == "unscaled_normal":  # the noise is as good as known
         noise = {"noise_df": min(distance, 1e6), "noise_variance": 4.0}
         residual = cr.fit(X[:, 0], y, cr.Reference(), weights=weights).textbook().noise_variance

@@ -45,7 +45,7 @@ class Conjugate:
         if not self._lower.diagonal().max() ** 2 * inverse.diagonal().max() < _WORST_CONDITION:
             raise ValueError(
                 "Some columns fit y almost exactly, beyond the precision of the Gibbs sampler. "
-                "Check whether y was computed from them; `keep` them, or give a noise prior."
+                "Check whether y was computed from them. If not, `keep` them: fit shows which."
             )
         return inverse
 

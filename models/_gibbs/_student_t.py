@@ -107,9 +107,9 @@ class StudentChain(Chain):
             squares = problem.prior_squares + float(miss @ miss + penalty @ mean**2)
             if failed or not squares > _LEAST_NOISE * float(problem.residual @ problem.residual):
                 raise ValueError(
-                    "Most rows can be fitted exactly, as when most values of y are equal, so T "
-                    "errors would take the rest for outliers and the noise for 0. Use normal "
-                    "errors, or give a noise prior."
+                    "Beside its outliers, y has no noise that T errors can measure. If most of its "
+                    "values are equal, use normal errors. If one is 1e12 times too large, as a "
+                    "code for a missing value is, drop that row."
                 )
             volume = len(self._singular) * math.log(tau) + 2 * np.log(lower.diagonal()).sum()
             return _Conjugate(lower, mean, squares, -(volume + problem.df * math.log(squares)) / 2)

@@ -81,7 +81,7 @@ class Comparison:
         if scores is not None:
             if unscored := [name for name in self.table.index if name not in scored]:
                 self.notes.append(
-                    f"No elpd for {listing(unscored)}: give the result of loo, not of fit."
+                    f"No elpd for {listing(unscored)}: give the result of loo, not of fit (--data)."
                 )
             self.table = scores.reindex([*scores.index, *unscored]).join(self.table)
         self.table.index.name = "model"

@@ -71,13 +71,16 @@ def report_many(
 
 def record(post: "AnyFitted", table: "pd.DataFrame", level: float) -> dict[str, Any]:
     """Everything in the report, and every coefficient."""
-    hyperparameters = json_rows(post.hyperparameters(level).rename_axis("name"))
+    rows = json_rows(post.hyperparameters(level).rename_axis("name"))
+    hyperparameters: dict[str, Any] = {row.pop("name"): row for row in rows}
+    if not post._exact:  # a user's model may have a variable of any name
+        hyperparameters = {"sigma": hyperparameters.pop("sigma"), "parameters": hyperparameters}
     return {
         "response": post.response,
         "rows": post.rows,
         "prior": post._prior_text,
         "level": level,
-        **{row.pop("name"): row for row in hyperparameters},
+        **hyperparameters,
         **(_exact_record(post._exact, level) if post._exact else {}),
         "reference_levels": {name: str(first) for name, first in post.reference_levels.items()},
         "coef": json_rows(table.rename_axis("name").assign(shrunk=post.shrunk)),

@@ -1,7 +1,8 @@
 """Files of draws: netCDF as ArviZ writes it, and CSV as CmdStan does."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,13 +67,15 @@ def is_netcdf(path: Path) -> bool:
     return path.suffix.lower() in _NETCDF_SUFFIXES
 
 
-def open_netcdf(path: Path) -> Any:
+@contextmanager
+def open_netcdf(path: Path) -> Iterator[Any]:
     require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
     import xarray
 
     try:
-        return xarray.open_datatree(path, engine="h5netcdf")
-    except OSError as error:
+        with xarray.open_datatree(path, engine="h5netcdf") as tree:
+            yield tree
+    except (OSError, RuntimeError, KeyError) as error:
         reason = "it is not a whole netCDF-4 file" if path.exists() else "there is no such file"
         raise ValueError(f"Cannot read {path}: {reason}.") from error
 

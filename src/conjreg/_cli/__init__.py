@@ -34,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _notes_on_standard_error(), warnings.catch_warnings():
             if options.command in ("fit", "update"):
                 warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
-            if getattr(options, "form", None) != "csv":
-                warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # likewise
+            warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # likewise
             warnings.showwarning = lambda message, *_: log.warning(message)
             homes = _commands, _model_commands, _sampling
             home = next(each for each in homes if hasattr(each, options.command))

@@ -31,6 +31,8 @@ def show(options: Namespace) -> int:
 def predict(options: Namespace) -> int:
     fitted = load(options.model, options)
     X, weights, observed, labels = new_samples(options, fitted)
+    for doubt in getattr(fitted, "_doubts", ()):
+        log.warning(doubt)
     kind = "new observation" if options.noise else "regression mean"
     tables = []
     for post in fitted if isinstance(fitted, Posteriors) else [fitted]:
@@ -86,11 +88,15 @@ def update(options: Namespace) -> int:
 
 
 def loo(options: Namespace) -> int:
+    if holds_draws(options.model) and (options.file or options.weights):
+        raise ValueError("Draws have their own rows, so give no data. For new rows, use predict.")
     result, level = _left_out(options.model, options), options.level
 
     def render(form: str) -> str:
         table = result.summary(level)
         if form == "csv":
+            for doubt in result._doubts:
+                log.warning(printable(doubt))
             return as_csv(table.assign(level=level))
         about = {"response": result.posterior.response, "level": level}
         return as_json(about | result._record(level) | {"rows": json_rows(table.rename_axis("id"))})

@@ -56,9 +56,6 @@ def parser() -> argparse.ArgumentParser:
     for each in (show, predict, loo):
         each.add_argument("model", type=Path, metavar="MODEL", help=either)
     compare.add_argument("models", type=Path, nargs="+", metavar="MODEL", help=either)
-    for each in (show, predict, loo, compare):
-        about = "the model's file, for draws under your own likelihood"
-        each.add_argument("--likelihood", type=Path, metavar="FILE.py", help=about)
     for each in (show, predict, loo, compare, risk):
         each.add_argument("--y", dest="response", metavar="NAME", help="one of several responses")
     for each in (fit, loo):
@@ -214,6 +211,7 @@ def _add_prediction(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("prediction").add_argument
     add("--no-noise", dest="noise", action="store_false", help="intervals for the regression mean")
     add("--weights", metavar="COLUMN", help="the new rows' relative precisions")
+    add("--likelihood", type=Path, metavar="FILE.py", help="for draws under your own: its file")
 
 
 def _add_sampling(parser: argparse.ArgumentParser) -> None:

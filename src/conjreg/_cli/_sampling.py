@@ -1,12 +1,9 @@
-"""`conjreg sample`, and the users' model files that it runs."""
+"""`conjreg sample`."""
 
-import runpy
 import sys
-import traceback
 import warnings
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +15,7 @@ from .._extras import require
 from .._priors import Shrinkage, has_tau_prior
 from .._report import report
 from .._wording import log
+from ._model_file import errors_in, model_file
 from ._options import CONJUGATE_MODELS
 from ._regression import regression
 from ._results import STATUS, write
@@ -45,7 +43,8 @@ def sample(options: Namespace) -> int:
         warnings.filterwarnings("ignore", "The chains have not converged")
         if isinstance(name, Path):
             own = model_file(name)
-        with _errors_in(name):
+            log.info(f"{name} gives the {' and the '.join(own)}.")
+        with errors_in(name):
             model = getattr(models, name if isinstance(name, str) else "custom")(**arguments, **own)
         white = import_module("conjreg.models._variables").WHITE_VARIABLES
         names = [each.name for each in model.unobserved_RVs if each.name not in white]
@@ -69,39 +68,6 @@ def sample(options: Namespace) -> int:
     return status
 
 
-def model_file(path: Path) -> dict[str, Callable[..., Any]]:
-    """Run the user's Python file, for the functions that `custom` takes."""
-    if not path.is_file():
-        raise ValueError(f"Cannot read {path}: there is no such file.")
-    with _errors_in(path):
-        defined = runpy.run_path(str(path))
-    found = {name: defined[name] for name in defined if name in ("coefficients", "likelihood")}
-    if not found or not all(map(callable, found.values())):
-        raise ValueError(
-            f"{path} must define the function coefficients(size, sigma), or likelihood(mean, "
-            "sigma), or both."
-        )
-    return found
-
-
-@contextmanager
-def _errors_in(path: Path | str) -> Iterator[None]:
-    """An error in the user's file is reported with its line."""
-    try:
-        yield
-    except SyntaxError as error:
-        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        if lines := [frame.lineno for frame in frames if frame.filename == str(path)]:
-            raise ValueError(f"{path}, line {lines[-1]}: {type(error).__name__}: {error}") from None
-        if isinstance(path, Path) and isinstance(error, TypeError) and "argument" in str(error):
-            raise ValueError(
-                f"{path}: {error}. Define coefficients(size, sigma) or likelihood(mean, sigma)."
-            ) from None
-        raise
-
-
 def _own_options(options: Namespace, model: Path | str) -> dict[str, Any]:
     given = {flag: vars(options)[flag] for flag in _OWN_OPTIONS if vars(options)[flag] is not None}
     for flag in given:
@@ -123,5 +89,5 @@ def _beside_the_closed_form(post: Any, arguments: dict[str, Any]) -> list[str]:
         table = conjreg.compare(sampled=result, exact=exact).table
         gain = table["elpd_diff"]["sampled"] - table["elpd_diff"]["exact"]
         rest = f"(se {table['diff_se'].max():.2f}), RMSE {result.rmse - exact.rmse:+.3g}"
-        lines.insert(2, f"  against the closed form: elpd {gain:+.2f} {rest}")
+        lines.insert(2, f"  against the default fit: elpd {gain:+.2f} {rest}")
     return lines

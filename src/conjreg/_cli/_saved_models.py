@@ -8,12 +8,11 @@ from zipfile import is_zipfile
 
 import conjreg
 
-from .._fitted import AnyFitted
 from .._many import Posteriors
 from .._posterior import Posterior
 from .._reader._names import find_column
 from .._wording import listing
-from ._sampling import model_file
+from ._model_file import errors_in, model_file
 
 
 def holds_draws(path: Path) -> bool:
@@ -33,19 +32,24 @@ def load_draws(path: Path, options: Namespace) -> Any:
     from .._checker._files import open_netcdf
 
     with open_netcdf(path) as tree:
-        post = import_module("conjreg.models").SampledPosterior(tree.load())
-    if options.likelihood and post._description.errors == "custom":
-        post = type(post)(post._draws, model_file(options.likelihood).get("likelihood"))
+        draws = tree.load()
+    build = import_module("conjreg.models").SampledPosterior
+    if not (source := getattr(options, "likelihood", None)):
+        return chosen(build(draws), options.response)
+    if not (likelihood := model_file(source).get("likelihood")):
+        raise ValueError(f"--likelihood: {source} does not define likelihood(mean, sigma).")
+    with errors_in(source):
+        post = build(draws, likelihood)
+        _ = post._errors  # which first calls it
     return chosen(post, options.response)
 
 
-def load(path: Path, options: Namespace) -> AnyFitted | Posteriors:
-    fitted: AnyFitted | Posteriors = (
-        load_draws(path, options)
-        if holds_draws(path)
-        else chosen(load_exact(path), options.response)
-    )
-    return fitted
+def load(path: Path, options: Namespace) -> Any:
+    if holds_draws(path):
+        return load_draws(path, options)
+    if getattr(options, "likelihood", None):
+        raise ValueError(f"--likelihood is for draws, and {path} is a saved fit.")
+    return chosen(load_exact(path), options.response)
 
 
 def chosen(fitted: Any, response: str | None) -> Any:

@@ -10,7 +10,6 @@ from matplotlib.gridspec import SubplotSpec
 from .._fit import data_of
 from .._fitted import AnyFitted
 from .._loo import Loo, leave_one_out
-from .._posterior import Posterior
 from .._report import title
 from ._coefficients import coefficients, ranked
 from ._predictions import loo
@@ -21,14 +20,16 @@ _MOST_KEPT, _MOST_ROWS = 10, 30
 
 
 def overview(
-    post: Posterior, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
+    post: AnyFitted, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
 ) -> list[Axes]:
     """Coefficients, τ and the paths and, given the data of the fit, leave-one-out predictions."""
     left_out = None
     if X is not None or y is not None:
-        data = data_of(post, X, y, weights)
+        if not post._exact:
+            raise ValueError("Draws need no data for leave-one-out: use plot.loo(post.loo()).")
+        data = data_of(post._exact, X, y, weights)
         with suppress(ValueError):  # an exact fit, or too few rows
-            left_out = leave_one_out(post, data)
+            left_out = leave_one_out(post._exact, data)
     return page(post, left_out, level)
 
 

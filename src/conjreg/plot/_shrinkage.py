@@ -88,6 +88,8 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
 
 def _grid(post: Posterior, size: int) -> Array:
     """From where everything is shrunk away to where nothing is, and over τ's own posterior."""
+    if not post._exact:
+        raise ValueError("This figure needs the closed form. For draws, use ArviZ's plots of tau.")
     if not has_tau(post):
         raise ValueError("This figure needs a prior with a tau, and a shrunk column that varies.")
     smallest, largest = post._solution.evidence.form.extremes
