@@ -1,6 +1,6 @@
 """Measure the non-conjugate models, and print the tables of docs/beyond.md and docs/validation.md.
 
-python -m benchmarks.beyond [efficiency] [prediction]
+python -m benchmarks.beyond [efficiency] [whole] [prediction]
 """
 
 import sys
@@ -14,12 +14,14 @@ import pandas as pd
 from conjreg.models import SampledPosterior, horseshoe, lasso, sample, student_t, unscaled_normal
 
 import conjreg as cr
-from benchmarks.run import DATA, duration
+from benchmarks.run import DATA, duration, peak_memory
 from benchmarks.sampling import timed
 from validation.simulated import ar1, expression_like
 
 SEEDS = range(3)
 REPLICATES, NEW_ROWS = 10, 500
+MODELS = horseshoe, lasso, student_t, unscaled_normal
+VARIABLES = "beta", "tau", "slab", "phi"
 FILES = "eyedata", "riboflavin"
 
 
@@ -28,10 +30,14 @@ def real(name):
     return table.drop(columns="y").to_numpy(), table["y"].to_numpy()
 
 
+SETS = {f"70 × 1,000 ({i + 1})": partial(expression_like, 70, 1000, i) for i in range(2)}
+SETS |= {name: partial(real, name) for name in FILES if DATA.is_dir()}
+
+
 def mixing(draws):
     """The least bulk ESS, and the highest R-hat among the single numbers and largest effects."""
     posterior = draws["posterior"]
-    single = [posterior[name].to_numpy() for name in ("tau", "slab", "phi") if name in posterior]
+    single = [posterior[name].to_numpy() for name in VARIABLES[1:] if name in posterior]
     beta = posterior["beta"].to_numpy()
     largest = np.argsort(np.abs(beta.mean(axis=(0, 1))))[-10:]
     ess = az.ess(np.dstack([*single, beta])).min()
@@ -41,18 +47,14 @@ def mixing(draws):
 def efficiency():
     print("| data | model | Gibbs: time | ESS | R-hat | NUTS: time | ESS | R-hat | ", end="")
     print("divergences | ratio | range |\n" + "|---" * 11 + "|")
-    sets = {f"70 × 1,000 ({i + 1})": partial(expression_like, 70, 1000, i) for i in range(2)}
-    sets |= {name: partial(real, name) for name in FILES if DATA.is_dir()}
-    for name, load in sets.items():
+    for name, load in SETS.items():
         for build in horseshoe, lasso:
             model = build(*load())
             sample(model, 4, tune=1, log_likelihood=False)  # compiling is left out for both
             nuts = partial(nutpie.sample, nutpie.compile_pymc_model(model), chains=4, tune=1000)
-            runs = []
+            names, runs = [name for name in VARIABLES if name in model.named_vars], []
             for seed in SEEDS:
-                ours = sample(
-                    model, seed=seed, log_likelihood=False, var_names=["beta", *single(model)]
-                )
+                ours = sample(model, seed=seed, log_likelihood=False, var_names=names)
                 theirs, seconds = timed(
                     partial(nuts, seed=seed, progress_bar=False, save_warmup=False)
                 )
@@ -72,8 +74,17 @@ def efficiency():
             )
 
 
-def single(model):
-    return [name for name in ("tau", "slab", "phi") if name in model.named_vars]
+def whole():
+    """All of `sample` with its defaults, and its peak memory at two spacings of the draws."""
+    print("| data | `horseshoe` | `lasso` | `student_t` | `unscaled_normal` |\n" + "|---" * 5 + "|")
+    for name, load in list(SETS.items())[1:]:
+        runs = [timed(partial(sample, build(*load()))) for build in MODELS]
+        cells = [duration(s) + ", not converged" * (not d.attrs["converged"]) for d, s in runs]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    model = horseshoe(*load())
+    for draws, thin in (250, 1), (250, 4), (1000, 1):
+        peak = peak_memory(partial(sample, model, draws, thin=thin))
+        print(f"{name}, 4 × {draws:,} draws, thin={thin}: {peak / 1e6:,.0f} MB", flush=True)
 
 
 def simulated(rng, rows, columns, effects, outliers):
@@ -106,14 +117,13 @@ TRUTHS = {
 
 def prediction():
     """The gain over `fit` in log density for each new row, and the ratio of RMSEs."""
-    models = horseshoe, lasso, student_t, unscaled_normal
-    print(f"| data | {' | '.join(f'`{m.__name__}`' for m in models)} |\n" + "|---" * 5 + "|")
+    print(f"| data | {' | '.join(f'`{m.__name__}`' for m in MODELS)} |\n" + "|---" * 5 + "|")
     for truth in [*TRUTHS, *FILES * DATA.is_dir()]:
         scores = []
         for X, y, X_new, y_new in splits(truth):
             posts = [cr.fit(X, y)]
             posts += [
-                SampledPosterior(sample(m(X, y), 500, 2, log_likelihood=False)) for m in models
+                SampledPosterior(sample(m(X, y), 500, 2, log_likelihood=False)) for m in MODELS
             ]
             new = [post.predict(X_new) for post in posts]
             scores.append([[d.logpdf(y_new).mean(), np.mean((d.mean() - y_new) ** 2)] for d in new])
@@ -126,7 +136,7 @@ def prediction():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # short runs, and NUTS chains that are stuck
-    for part in efficiency, prediction:
+    for part in efficiency, whole, prediction:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print()
             part()

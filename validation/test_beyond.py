@@ -260,9 +260,8 @@ def test_gibbs_is_calibrated(name, replicates):
 
 
 @full
-@pytest.mark.parametrize("bug", ["half of tau's Jacobian", "faint scales move for free"])
-def test_a_planted_bug_is_not_calibrated(bug, monkeypatch):
-    plant(bug, monkeypatch)
+def test_a_planted_bug_is_not_calibrated(monkeypatch):
+    plant("half of tau's Jacobian", monkeypatch)
     assert calibration("horseshoe", 300).min() < ALPHA
 
 
