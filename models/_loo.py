@@ -80,7 +80,8 @@ def importance_sampled(post: "SampledPosterior", errors: StandardErrors | None) 
 
 def _psis(log_density: Array) -> Any:
     """ArviZ's warning comes out of here."""
-    efficiency = az.ess(np.exp(log_density - log_density.max(axis=(0, 1))), method="mean")
+    some = log_density[..., :: log_density.shape[2] // 200 + 1]
+    efficiency = az.ess(np.exp(some - some.max(axis=(0, 1))), method="mean")
     relative = float(np.mean(efficiency)) / log_density[..., 0].size
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The point-wise LOO is the same")  # with one row
