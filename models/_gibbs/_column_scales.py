@@ -96,7 +96,7 @@ def _factorise(kernel: Array, y: Array) -> tuple[Array, float, float]:
     for i in range(len(y)):
         M[i, i] += 1
     try:
-        lower = np.linalg.cholesky(M)
+        lower: Any = np.linalg.cholesky(M)
     except Exception:
         lower = M * math.nan
     white, log_root = y.copy(), 0.0
