@@ -10,7 +10,7 @@ demo: $(CORE)/installed
 	@$(CORE)/bin/conjreg demo
 
 test: $(DEV)/installed
-	$(DEV)/bin/pytest
+	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/pytest -n auto --maxprocesses 4 --dist worksteal
 
 validate: $(DEV)/installed
 	@$(DEV)/bin/python -c 'import conjreg.models'
