@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Collection
-from numbers import Integral
 from typing import Any
 
 import arviz as az
@@ -11,7 +10,7 @@ import numpy as np
 import pymc as pm
 
 from conjreg._linalg import Array, blocks
-from conjreg._wording import listing
+from conjreg._wording import listing, require_count
 
 from ._design import Design
 from ._errors import StandardErrors
@@ -85,6 +84,4 @@ def _check_options(options: dict[str, Any]) -> None:
             "give sampler='nuts' (--sampler nuts)."
         )
     for name, least in _LEAST.items():
-        count = options.get(name, least)
-        if not (isinstance(count, Integral) and int(count) >= least):
-            raise ValueError(f"{name} must be a whole number, at least {least}; got {count!r}.")
+        require_count(name, options.get(name, least), least)

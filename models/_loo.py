@@ -90,7 +90,7 @@ def _psis(log_density: Array) -> Any:
 
 class _Reweighted(Sampled, LeftOut):
     def __init__(self, draws: Draws, observed: Array, labels: Sequence[Any]) -> None:
-        self._draws, self.observed, self.labels = draws, observed, labels
+        self._draws, self.observed = draws, observed
         super().__init__(observed.shape, "left out", labels, len(draws.values), draws.take)
         self.miss = observed - self.mean()
 

@@ -3,14 +3,13 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
 from rich.console import Console
 
-from conjreg._wording import suggestion
+from conjreg._wording import require_count, suggestion
 
 from ._by_gibbs import by_gibbs
 from ._convergence import diagnose
@@ -48,9 +47,8 @@ def sample(
     ArviZ data (an `xarray.DataTree`), for `SampledPosterior`. Its attributes "converged" (1 or 0)
     and "convergence" (the text) are from `diagnose`.
     """
-    for name, count in (("draws", draws), ("chains", chains)):
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a whole number, at least 1; got {count!r}.")
+    require_count("draws", draws)
+    require_count("chains", chains)
     var_names = [var_names] if isinstance(var_names, str) else var_names
     known = [variable.name for variable in model.unobserved_RVs]
     if unknown := [name for name in var_names or () if name not in known]:

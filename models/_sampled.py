@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from conjreg._distribution import Values
+from conjreg._distribution import Values, log_mixture
 from conjreg._linalg import Array, Index, Mask, blocks
 from conjreg._vector import Vector
 
@@ -18,7 +18,7 @@ class Draws(NamedTuple):
     values: Array
     means: Array | None = None  # of the values given each draw, which average with less error
     weights: Array | None = None  # each column's sum to 1
-    log_density: Callable[[Array], Array] | None = None  # at a point for each, given each draw
+    log_density: Callable[[Array], Array] | None = None  # given each draw, if they are unweighted
 
     def take(self, some: slice | Index) -> "Draws":
         means, weights = (each if each is None else each[:, some] for each in self[1:3])
@@ -41,17 +41,15 @@ class Draws(NamedTuple):
             raise ValueError(
                 "Draws give a density only for new observations. Use cdf, or a histogram of them."
             )
-        terms = self.log_density(x)
-        top = np.maximum(terms.max(axis=0), -1e300)
-        with np.errstate(divide="ignore"):
-            return np.asarray(top + np.log(self.average(np.exp(terms - top))))
+        count = len(self.values)
+        return log_mixture(self.log_density(x), np.full(count, 1 / count))
 
     def ppf(self, q: Array) -> Array:
         """`q` has a row for each set of quantiles."""
-        order = None if self.weights is None else np.argsort(self.values, axis=0)
-        if self.weights is None or order is None:
+        if self.weights is None:
             ordered, place = np.sort(self.values, axis=0), q * (len(self.values) - 1)
         else:
+            order = np.argsort(self.values, axis=0)
             ordered = np.take_along_axis(self.values, order, 0)
             below = np.take_along_axis(self.weights, order, 0).cumsum(axis=0)[:-1]
             place = np.array([(below < each).sum(axis=0) for each in q])

@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from numbers import Integral
 
 log = logging.getLogger("conjreg")
 
@@ -15,6 +16,11 @@ class TooFewRowsError(ValueError):
 
 class NoRowsError(TooFewRowsError):
     """There are none, or none with a positive weight."""
+
+
+def require_count(name: str, count: object, least: int = 1) -> None:
+    if not isinstance(count, Integral) or int(count) < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}; got {count!r}.")
 
 
 def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str] = repr) -> str:

@@ -1,17 +1,16 @@
 """Files of draws: netCDF as ArviZ writes it, and CSV as CmdStan does."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._extras import require
 from .._frames import as_numbers
 from .._linalg import Array
+from .._netcdf import is_netcdf, open_netcdf
 from .._reader import naming
 from .._reader._cells import BROKEN_CELL, typed
 from .._reader._names import find_column
@@ -20,7 +19,6 @@ from .._reader._text import parse_table
 from .._wording import listing, repeats
 from ._draws import Labelled
 
-_NETCDF_SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
@@ -61,23 +59,6 @@ def read_draws(paths: Sequence[Path], roles: Roles) -> dict[str, Any]:
     if len(paths) > 1:
         raise ValueError("Give one netCDF file with all the chains, or CSV files alone.")
     return _read_netcdf(paths[0], roles)
-
-
-def is_netcdf(path: Path) -> bool:
-    return path.suffix.lower() in _NETCDF_SUFFIXES
-
-
-@contextmanager
-def open_netcdf(path: Path) -> Iterator[Any]:
-    require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
-    import xarray
-
-    try:
-        with xarray.open_datatree(path, engine="h5netcdf") as tree:
-            yield tree
-    except (OSError, RuntimeError, KeyError) as error:
-        reason = "it is not a whole netCDF-4 file" if path.exists() else "there is no such file"
-        raise ValueError(f"Cannot read {path}: {reason}.") from error
 
 
 def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def sample(options: Namespace) -> int:
 
     status = STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
     if name not in CONJUGATE_MODELS:
-        post = models.SampledPosterior(draws, own.get("likelihood"))
+        post = models.SampledPosterior(draws)
         lines = _beside_the_closed_form(post, arguments) if scored else []
         print(report(post, post.summary(), 0.95, lines), draws.attrs["convergence"], sep="\n\n")
     elif "group_tau" in names:

@@ -9,6 +9,7 @@ from zipfile import is_zipfile
 import conjreg
 
 from .._many import Posteriors
+from .._netcdf import is_netcdf, open_netcdf
 from .._posterior import Posterior
 from .._reader._names import find_column
 from .._wording import listing
@@ -16,8 +17,6 @@ from ._model_file import errors_in, model_file
 
 
 def holds_draws(path: Path) -> bool:
-    from .._checker._files import is_netcdf
-
     return is_netcdf(path) and not is_zipfile(path)
 
 
@@ -29,8 +28,6 @@ def load_exact(path: Path) -> Posterior | Posteriors:
 
 
 def load_draws(path: Path, options: Namespace) -> Any:
-    from .._checker._files import open_netcdf
-
     with open_netcdf(path) as tree:
         draws = tree.load()
     build = import_module("conjreg.models").SampledPosterior

@@ -20,7 +20,7 @@ class LeftOut(Vector):
 
     observed: Array
     miss: Array  # the observed value less the mean; NaN if the others cannot predict the row
-    labels: Sequence[Any]
+    _labels: Sequence[Any]
 
     @abstractmethod
     def take(self, rows: Index) -> "LeftOut": ...
@@ -36,7 +36,6 @@ class Predictive(Mixtures, LeftOut):
     ) -> None:
         super().__init__(observed.shape, "left out", labels, approximate=True)
         self._predictions, self.observed, self.miss = predictions, observed, miss
-        self.labels = labels
 
     def mean(self) -> Values:
         mean = self.observed - self.miss

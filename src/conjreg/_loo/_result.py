@@ -93,7 +93,7 @@ class Loo:
         self.posterior, self.predictive, self.pointwise = post, predictive, pointwise
         self.notes, self.pareto_k = [*doubts, *notes], pareto_k
         self._doubts = doubts  # the notes that `compare` repeats
-        self._observed, self._labels = predictive.observed, predictive.labels
+        self._observed, self._labels = predictive.observed, predictive._labels
         known, miss = ~np.isnan(pointwise), predictive.miss
         self.elpd, self.se = total_and_error(self.pointwise[known])
         weights = None if weights is None else weights[known]
