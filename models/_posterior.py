@@ -12,6 +12,7 @@ from conjreg._distribution import Distribution, tails
 from conjreg._fitted import Fitted
 from conjreg._linalg import Array, Mask, product
 from conjreg._loo import Loo
+from conjreg._source import Source
 
 from ._description import Description
 from ._errors import CustomErrors, Errors, Likelihood, StandardErrors
@@ -126,7 +127,7 @@ class SampledPosterior(Fitted[Sampled]):
 
     def _combinations(
         self,
-        L: Array,
+        L: Array | Source,
         subject: str,
         labels: Sequence[Any],
         *,
@@ -136,8 +137,11 @@ class SampledPosterior(Fitted[Sampled]):
         draws_of = partial(self._draws_of, L, None if noise is None else (self._errors, noise))
         return Sampled(() if single else (len(L),), subject, labels, len(self._beta), draws_of)
 
-    def _draws_of(self, L: Array, noise: tuple[Errors, Array] | None, some: slice) -> Draws:
-        mean = product(self._beta, L[some].T)
+    def _draws_of(
+        self, L: Array | Source, noise: tuple[Errors, Array] | None, some: slice
+    ) -> Draws:
+        rows = L.design(self._columns.width, some) if isinstance(L, Source) else L[some]
+        mean = product(self._beta, rows.T)
         if noise is None:
             return Draws(mean)
         errors, sigma = noise[0], self._sigma * np.sqrt(noise[1][some])

@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 from rich.console import Console
 
+from conjreg._limits import require_draws
 from conjreg._wording import require_count, suggestion
 
 from ._by_gibbs import by_gibbs
@@ -63,6 +64,8 @@ def sample(
             "Only horseshoe, lasso and student_t, with no terms added, have a Gibbs sampler. Use "
             "NUTS."
         )
+    coefficients, rows = (len(model.coords.get(name) or ()) for name in ("coef", "obs"))
+    require_draws(chains * draws, 1 + coefficients + rows * log_likelihood, copies=2)
     options.setdefault("progressbar", sys.stdout.isatty() or Console().is_jupyter)
     seed, shape = options.pop("random_seed", seed), (chains, draws)
     if recipe and recipe.gibbs and sampler != "nuts":

@@ -13,6 +13,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from conjreg._combinations import Coefficients, Combinations
+from conjreg._lazy import whole
 from conjreg._linalg import product
 from conjreg._reduction import Reduction
 
@@ -29,7 +30,7 @@ def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, An
         misfit = pt.sum(spectrum.scores**2 / (1 + tau * spectrum.eigenvalues))
         phi = _noise(design, spectrum.rss + misfit)
         gamma, seen = _with_one_scale(reduction, tau, phi)
-        fitted = pt.dot(product(rows.shrunk, spectrum.rows.T), seen)
+        fitted = pt.dot(product(rows.shrunk, whole(spectrum.rows).T), seen)
     else:
         phi, gamma = _with_many_scales(design, tau * ratios)
         fitted = pt.dot(rows.shrunk, gamma)
@@ -64,7 +65,7 @@ def linear_predictor(
 
 def _with_one_scale(reduction: Reduction, tau: Any, phi: Any) -> tuple[Any, Any]:
     """γ, and its coordinates along V. One SVD serves every τ."""
-    spectrum, V = reduction.svd, reduction.svd.rows.T
+    spectrum, V = reduction.svd, whole(reduction.svd.rows).T
     growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
     prior_sd = pt.sqrt(tau / phi)
 
@@ -87,7 +88,7 @@ def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
     |A| = 1/|L|.
     """
     reduction = design.solution.base
-    Z = reduction.Z[reduction.flat_count :]
+    Z = whole(reduction.Z)[reduction.flat_count :]
     identity, solve = np.eye(len(Z)), partial(pt.linalg.solve_triangular, b_ndim=1)
 
     def factorise(scales: Any) -> tuple[Any, Any]:

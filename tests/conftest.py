@@ -3,7 +3,7 @@ import math
 import pytest
 from hypothesis import settings
 
-from conjreg import _learn, _marginals, _rows
+from conjreg import _frames, _learn, _marginals, _rows, _source, _wide
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -17,7 +17,17 @@ def route(request, monkeypatch):
     monkeypatch.setattr(_learn, "_ALWAYS_SVD", threshold)
     monkeypatch.setattr(_marginals, "_SEVERAL", threshold)
     monkeypatch.setattr(_marginals, "_MANY", threshold)
-    monkeypatch.setattr(_rows, "_BLOCK_ROWS", 16)
-    monkeypatch.setattr(_rows, "_BLOCK_VALUES", 0)
+    monkeypatch.setattr(_source, "_BLOCK_LINES", 16)
+    monkeypatch.setattr(_source, "_BLOCK_VALUES", 0)
     monkeypatch.setattr(_marginals, "_BLOCK", 20)
     return request.param
+
+
+@pytest.fixture
+def uncopied(monkeypatch):
+    """Treat small wide data as large: read in blocks, and never copied to float64."""
+    monkeypatch.setattr(_wide, "_ALWAYS_COPIED", 0)
+    monkeypatch.setattr(_wide, "_WORTH_NARROWING", 0)
+    monkeypatch.setattr(_frames, "_LARGE", 50)
+    monkeypatch.setattr(_source, "_BLOCK_LINES", 16)
+    monkeypatch.setattr(_source, "_BLOCK_VALUES", 0)

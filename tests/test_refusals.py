@@ -50,7 +50,7 @@ REFUSALS = {
     "too small to square": lambda: cr.fit(X * [1, 1e-200, 1], y),
     "y .* too small to square": lambda: cr.fit(X, y * 1e-200),
     "real numbers.*complex": lambda: cr.fit(X + 1j, y),
-    "dense array": lambda: cr.fit(sparse.csr_array(X), y),
+    "dense array": lambda: cr.fit_many(X, sparse.csr_array(X)),
     "y .'diet'. must hold numbers, but row 'm0' has 'fish'": lambda: cr.fit(TABLE, GROUPED["diet"]),
     # Shapes
     "10 rows but y has 9 values": lambda: cr.fit(X, y[:9]),

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ._extras import require
-from ._fit import data_of
+from ._fit import with_its_data
+from ._limits import require_draws
 from ._linalg import product
 from ._posterior import Posterior
 from ._training import Data
@@ -31,8 +32,9 @@ def to_arviz(
         raise ValueError(f"chains and draws must be whole numbers, at least 1; got {shape}.")
     post._solution.require_density()
     given = any(argument is not None for argument in (X, y, weights))
-    data = data_of(post, X, y, weights) if given else None
+    data = with_its_data(post, X, y, weights)[1] if given else None
 
+    require_draws(math.prod(shape), len(post.names) + 5 * post.rows * given)
     draws = post.sample(math.prod(shape), rng)
     if not post._solution.integrates_tau:
         del draws["tau"]  # ArviZ's summaries and plots warn of a constant

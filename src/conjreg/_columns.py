@@ -61,11 +61,21 @@ class Columns:
         start, factor = int(self.starts[position]), self.factors.get(position)
         return slice(start, start + (len(factor.coded_levels) if factor else 1))
 
-    def with_intercept(self, X: Array) -> Array:
-        """A new matrix with a column for each coefficient."""
-        H = np.ones((len(X), self.width))
-        H[:, self.intercept :] = X
-        return H
+
+def recoded(table: Array, old: Columns, new: Columns) -> Array:
+    """Rows of H, or any combinations of them, for factors with more levels or another reference."""
+    result, first = np.zeros((len(table), new.width)), int(old.intercept)
+    plain = np.delete(np.arange(old.count), list(old.factors))
+    result[:, :first], result[:, new.starts[plain]] = table[:, :first], table[:, old.starts[plain]]
+    whole = next((j for j, factor in old.factors.items() if not factor.has_reference), 0)
+    ones = table[:, 0] if old.intercept else table[:, old.span(whole)].sum(axis=1)
+    for j, factor in old.factors.items():
+        each = dict(zip(factor.coded_levels, table[:, old.span(j)].T, strict=True))
+        if factor.has_reference:
+            each[factor.levels[0]] = ones - table[:, old.span(j)].sum(axis=1)
+        for place, level in enumerate(new.factors[j].coded_levels, int(new.starts[j])):
+            result[:, place] = each.get(level, 0.0)
+    return result
 
 
 def locate(keys: tuple[str | int, ...], names: Sequence[str], argument: str) -> list[int]:

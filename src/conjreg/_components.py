@@ -49,7 +49,7 @@ class Components(Spectrum):
         rss = spectrum.rss + sum_of_squares(spectrum.scores[every == 0])
         unseen_ratio = float((ratios if sizes is None else sizes).sum()) / spectrum.rank
         whole = _Stretched(**vars(replace(spectrum, unseen_ratio=unseen_ratio)), ratios=every)
-        no_rows = spectrum.rows[:0]
+        no_rows = np.empty((0, 0))
         return cls(
             eigenvalues[used], spectrum.scores[used], rss, no_rows, whole=whole, count=len(ratios)
         )

@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, column_squares, sum_of_squares
+from ._lazy import squares_of
+from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
 from ._training import Data, Observations
@@ -47,7 +48,7 @@ def refuse_false_exact_fit(
         missing = _shared_dependences(form, reduction, data, observations)
     elif form.rss == 0 and columns > form.rank + len(data.columns.factors):
         # Enough duplicated rows make wide data look tall.
-        distinct_room = len(np.unique(data.X, axis=0)) - reduction.flat_count
+        distinct_room = data.X.distinct_rows() - reduction.flat_count
         missing = room - form.rank if distinct_room <= form.rank else 0
     else:
         return
@@ -61,9 +62,9 @@ def refuse_false_exact_fit(
 
 
 def _likely_cause(data: Data, observations: Observations) -> str:
-    if len(data.y) < observations.used:
+    if data.is_whole and len(data.y) < observations.used:
         return "Check that the new rows do not repeat each other, or rows that the fit has."
-    if repeats := len(data.y) - len(np.unique(data.X, axis=0)):
+    if data.is_whole and (repeats := len(data.y) - data.X.distinct_rows()):
         return f"X has {counted(repeats, 'duplicated row')}: drop the duplicates."
     centred = "" if data.columns.intercept else " If both were centred, fit an intercept."
     return (
@@ -85,10 +86,13 @@ def _splits(form: Form, reduction: Reduction, data: Data, observations: Observat
     rows, columns = observations.used, int(np.count_nonzero(reduction.active))
     count = rows - reduction.flat_count - np.arange(form.rank + 1.0)  # of null directions
     sample = np.flatnonzero(reduction.active)[:: columns // 8 + 1]
-    values, scale = data.X[:24, sample - data.columns.intercept], reduction.scale[sample]
+    values, scale = (
+        data.X.floats(slice(24), sample - data.columns.intercept),
+        reduction.scale[sample],
+    )
     root_weight = math.sqrt(observations.mean_weight)
     if len(data.y) < rows:  # the new rows may be too few to show the columns' spread
-        spread = np.sqrt(column_squares(reduction.Z[:, sample]) / rows) / (root_weight * scale)
+        spread = np.sqrt(squares_of(reduction.Z)[sample] / rows) / (root_weight * scale)
     else:
         spread = values.std(axis=0)
     z_error = root_weight * math.sqrt(np.mean((_rounding_errors(values, spread) * scale) ** 2))

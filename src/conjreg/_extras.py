@@ -4,6 +4,7 @@ import sys
 from importlib.util import find_spec
 
 _PACKAGES = {
+    "dask": ("dask", "distributed"),
     "mcmc": ("pymc", "arviz"),
     "plot": ("matplotlib",),
     "parquet": ("pyarrow",),

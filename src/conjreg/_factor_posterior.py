@@ -9,8 +9,9 @@ from ._columns import Columns
 from ._combinations import Combinations
 from ._components import factor_names
 from ._inputs import new_rows
-from ._linalg import Array, product
+from ._linalg import Array
 from ._marginals import Marginals
+from ._new_rows import NewRows
 from ._solution import Solution
 
 if TYPE_CHECKING:
@@ -52,8 +53,8 @@ class FactorPosterior:
         import pandas as pd
 
         X, _, labels = new_rows(X, None, self._columns)
-        rows = self._solution.reduction.combinations(self._columns.with_intercept(X))
-        return pd.DataFrame(product(rows.shrunk, self._directions.T), pd.Index(labels), self.names)
+        scores = NewRows.of(X, self._solution.reduction).apply(self._directions)
+        return pd.DataFrame(scores.T, pd.Index(labels), self.names)
 
     def summary(self, level: float = 0.95) -> "pd.DataFrame":
         """The coefficients, with each factor's sum of squares d² and its share of all of them.

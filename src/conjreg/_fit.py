@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._inputs import more_data, training_data
+from ._lazy import Lazy
 from ._learn import Model
 from ._notes import boundary_note
 from ._penalty import penalty_for
@@ -41,12 +42,15 @@ def fit(
     >>> post.coef.mean().round(2)
     array([0.15, 0.94])
     """
-    return fit_data(training_data(X, y, weights, prior, intercept), prior)
+    return fit_data(training_data(X, y, weights, prior, intercept, every_row=False), prior)
 
 
 def fit_data(data: Data, prior: Prior) -> Posterior:
     model = Model(prior, data.columns, data.observations)
-    return warned(Posterior(solve(model, reduced(data, prior).first, data), model))
+    solution = solve(model, reduced(data, prior).first, data)
+    if isinstance(solution.reduction.Z, Lazy):
+        _ = solution.gamma_mean  # now, so that means never need X again
+    return warned(Posterior(solution, model))
 
 
 def reduced(data: Data, prior: Prior) -> Reductions:
@@ -64,9 +68,9 @@ def warned(post: Posterior) -> Posterior:
 
 def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
     needed = flat_count + (prior.noise_df == 0)
-    if len(data.y) >= needed:
+    if data.observations.used >= needed:
         return
-    rows, columns = counted(len(data.y), "row"), data.columns
+    rows, columns = counted(data.observations.used, "row"), data.columns
     factors = "".join(
         f" The factor {columns.inputs[j]!r} has {counted(len(factor.levels), 'level')}."
         for j, factor in columns.factors.items()
@@ -82,8 +86,8 @@ def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
     )
 
 
-def data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
-    """These data, if they are those of the fit. A posterior does not keep its rows."""
+def with_its_data(post: Posterior, X: Any, y: Any, weights: Any) -> tuple[Posterior, Data]:
+    """The same posterior from these data, if they are its own in any order. It keeps no rows."""
     if X is None or y is None:
         raise ValueError("Give both X and y, as they were given to fit, or neither.")
     data = more_data(X, y, weights, post._columns, several=False)
@@ -93,7 +97,7 @@ def data_of(post: Posterior, X: Any, y: Any, weights: Any) -> Data:
         mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, solution))
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
         if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
-            return data
+            return Posterior(again, post._model), data
     raise ValueError(
         "These are not the data of this fit. Give the X, y and weights that fit was given "
         "(on the command line, the same files and --weights). For new rows, use predict."

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._arguments import numbers
 from ._columns import Columns, locate
-from ._inputs import new_rows, numbers
+from ._inputs import new_rows
 from ._linalg import Array, Mask
 from ._priors import column_keys
 from ._report import report
+from ._source import Source
 from ._training import Observations
 from ._vector import Vector
 from ._wording import counted, listing
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ._posterior import Posterior
+
+IN_PARTS = "Predict a part of the rows at a time."
 
 Marginal = TypeVar("Marginal", bound=Vector, covariant=True)
 
@@ -85,7 +89,7 @@ class Fitted(ABC, Generic[Marginal]):
         by default a new row has the training rows' average noise variance.
         """
         X, weights, labels = new_rows(X_new, weights, self._columns)
-        return self._predict(X, noise, weights, labels)
+        return self._predict(X.copy(IN_PARTS), noise, weights, labels)
 
     def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginal:
         """The distribution of Lβ.
@@ -123,24 +127,26 @@ class Fitted(ABC, Generic[Marginal]):
     @abstractmethod
     def _combinations(
         self,
-        L: Array,
+        L: Array | Source,
         subject: str,
         labels: Sequence[Any],
         *,
         noise: Array | None = None,
         single: bool = False,
     ) -> Marginal:
-        """Lβ, plus noise with these multiples of σ² as its variance. L may be overwritten."""
+        """Lβ, plus noise with these multiples of σ² as its variance.
+
+        A `Source` has rows of X, and may be kept. An array may be overwritten.
+        """
 
     def _predict(
-        self, X: Array, noise: bool, weights: Array | None, labels: Sequence[Any]
+        self, X: Source, noise: bool, weights: Array | None, labels: Sequence[Any]
     ) -> Marginal:
-        H = self._columns.with_intercept(X)
         if not noise:
-            return self._combinations(H, "regression mean", labels)
+            return self._combinations(X, "regression mean", labels)
         usual = self._observations.mean_inverse_weight
         variances = np.full(len(X), usual) if weights is None else 1 / weights
-        return self._combinations(H, "new observation", labels, noise=variances)
+        return self._combinations(X, "new observation", labels, noise=variances)
 
     def _in_order(self, values: Any, argument: str) -> Array:
         """A number for each coefficient, or rows of them, from an array or by name."""

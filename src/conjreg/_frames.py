@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ import pandas as pd
 from ._columns import Columns, Factor, locate
 from ._linalg import Array
 from ._priors import Prior, Reference, ScaledPrior, column_keys
+from ._source import Block, Pieces, Source
 from ._wording import TooFewRowsError, listing, repeats
 
 _NUMBER_KINDS = "biuf"
+_LARGE, _MOST_PIECES = 2**18, 200  # values; arrays side by side
 _LABEL_NAME = re.compile(
     r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
     r"|.*[a-z]I[Dd]|[FI]ID"
@@ -32,45 +35,55 @@ def as_pandas(frame: Any) -> pd.DataFrame:
     """A pandas frame as it is, or a polars frame converted (without needing pyarrow)."""
     if isinstance(frame, pd.DataFrame):
         return frame
-    others = {}
+    others, by_type = {}, dict[Any, list[str]]()
     for name, dtype in zip(frame.columns, frame.dtypes, strict=True):
         if not dtype.is_numeric():
             others[name] = pd.Series(frame[name].to_list())
             if (kind := type(dtype).__name__) in ("Enum", "Categorical"):
                 levels = dtype.categories.to_list() if kind == "Enum" else None
                 others[name] = others[name].astype(pd.CategoricalDtype(levels))
-    numeric = frame.drop(list(others)) if others else frame
-    values = numeric.to_numpy() if numeric.width else np.empty((frame.height, 0))
-    table = pd.DataFrame(values.astype(np.float64, copy=False), columns=numeric.columns, copy=False)
-    if not others:
-        return table
-    return pd.concat([table, pd.DataFrame(others)], axis=1).reindex(columns=frame.columns)
+        else:
+            by_type.setdefault(dtype, []).append(name)
+    parts = [pd.DataFrame(others)] if others or not by_type else []
+    for names in by_type.values():
+        values = (frame if len(names) == frame.width else frame[names]).to_numpy()
+        values = values if values.dtype.kind in _NUMBER_KINDS else values.astype(np.float64)
+        parts.append(pd.DataFrame(values, columns=names, copy=False))
+    return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).reindex(columns=frame.columns)
 
 
 def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns:
     """Decide how each column is coded, or refuse it."""
+    return with_references(found_columns(frame, prior), prior, intercept)
+
+
+def found_columns(frame: pd.DataFrame, prior: Prior, check_labels: bool = True) -> Columns:
+    """The names, and the factors with all of their levels coded."""
     labels = _labels(frame)
     kept = _kept(prior, labels)
-    if isinstance(prior, ScaledPrior):
+    if isinstance(prior, ScaledPrior) and check_labels:
         _refuse_row_labels(frame, labels, kept)
     factors = {}
-    has_baseline = intercept
     for j in _not_numeric(frame):
-        levels = _levels(frame.iloc[:, j], labels[j], j in kept)
-        if levels is not None:
-            # Without an intercept, the first kept factor stands in for it and codes every level.
-            factors[j] = Factor(
-                levels,
-                j in kept and has_baseline,
-                bool(getattr(frame.iloc[:, j].dtype, "ordered", False)),
+        column = frame.iloc[:, j]
+        if (levels := _levels(column, labels[j], j in kept)) is not None:
+            factors[j] = Factor(levels, False, bool(getattr(column.dtype, "ordered", False)))
+    return Columns(len(labels), True, labels, factors)
+
+
+def with_references(found: Columns, prior: Prior, intercept: bool) -> Columns:
+    """Without an intercept, the first kept factor stands in for it and codes every level."""
+    kept = _kept(prior, list(found.inputs)) if found.factors else set()
+    factors, has_baseline = {}, intercept
+    for j, factor in found.factors.items():
+        factors[j] = replace(factor, has_reference=j in kept and has_baseline)
+        has_baseline |= j in kept
+        if not factors[j].coded_levels:
+            raise TooFewRowsError(
+                f"Column {found.inputs[j]!r} has only the level {factor.levels[0]!r}, so it "
+                "repeats the intercept. Drop it."
             )
-            has_baseline |= j in kept
-            if not factors[j].coded_levels:
-                raise TooFewRowsError(
-                    f"Column {labels[j]!r} has only the level {levels[0]!r}, so it repeats the "
-                    "intercept. Drop it."
-                )
-    columns = Columns(len(labels), intercept, labels, factors)
+    columns = replace(found, intercept=intercept, factors=factors)
     _refuse_repeats(columns.names)
     return columns
 
@@ -105,7 +118,7 @@ def _in_order(old: Factor, levels: list[object], categories: list[object]) -> li
     return levels
 
 
-def encode(frame: pd.DataFrame, columns: Columns) -> Array:
+def encode(frame: pd.DataFrame, columns: Columns) -> Source:
     """The frame as a matrix with a column for each coefficient but the intercept."""
     if columns.labels is not None:
         frame = _matched(frame, list(columns.labels))
@@ -114,14 +127,36 @@ def encode(frame: pd.DataFrame, columns: Columns) -> Array:
             numbers = as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}")
             frame = frame.copy(deep=False)
             frame.isetitem(j, numbers)
-    pieces, start = [], 0
-    for j, factor in sorted(columns.factors.items()):
-        if start < j:
-            pieces.append(_floats(frame.iloc[:, start:j]))
-        pieces.append(_indicators(frame.iloc[:, j], factor))
-        start = j + 1
-    pieces.append(_floats(frame.iloc[:, start:] if start else frame))
-    return np.hstack(pieces) if columns.factors else pieces[0]
+    pieces = []
+    for start, stop in pairwise(_cuts(frame, columns)):
+        if start in columns.factors:
+            pieces.append(_indicators(frame.iloc[:, start], columns.factors[start]))
+        else:
+            pieces.append(
+                _numbers(frame if stop - start == columns.count else frame.iloc[:, start:stop])
+            )
+    if len(pieces) < 2:
+        return Source(pieces[0] if pieces else np.empty((len(frame), 0)))
+    X = Pieces(pieces)
+    saves_memory = X.size > _LARGE and (len(X) > X.shape[1] or X.nbytes < 6 * X.size)
+    return X if saves_memory and len(pieces) <= _MOST_PIECES else Source(X.take())
+
+
+def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:
+    """Around each factor, and each large run of one type, which then need not be converted."""
+    cuts = {0, frame.shape[1], *columns.factors, *(j + 1 for j in columns.factors)}
+    if frame.size > _LARGE:
+        types = frame.dtypes.to_numpy()
+        runs = pairwise([0, *(np.flatnonzero(types[1:] != types[:-1]) + 1).tolist(), len(types)])
+        cuts.update(*(run for run in runs if (run[1] - run[0]) * len(frame) > _LARGE))
+    return sorted(cuts)
+
+
+def _numbers(frame: pd.DataFrame) -> Block:
+    """In their own type, if they share one of NumPy's."""
+    first, *others = set(frame.dtypes.tolist())
+    shared = not others and isinstance(first, np.dtype) and first.itemsize <= 8
+    return frame.to_numpy() if shared else _floats(frame)
 
 
 def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
@@ -245,7 +280,7 @@ def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
     return known
 
 
-def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
+def _indicators(column: "pd.Series[Any]", factor: Factor) -> Block:
     cells, distinct = column.array.factorize()
     known = _codes(distinct.tolist(), factor.levels)
     if -1 in known:
@@ -256,9 +291,8 @@ def _indicators(column: "pd.Series[Any]", factor: Factor) -> Array:
             f"{listing(factor.levels, most=10)}."
         )
     codes = np.array([*known, -1])[cells]
-    indicators: Array = np.equal.outer(codes, range(factor.has_reference, len(factor.levels))) * 1.0
-    indicators[cells < 0] = np.nan
-    return indicators
+    indicators = np.equal.outer(codes, range(factor.has_reference, len(factor.levels)))
+    return np.where(cells[:, None] < 0, np.nan, indicators) if (cells < 0).any() else indicators
 
 
 def _level_key(level: object) -> object:

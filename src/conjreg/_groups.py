@@ -1,8 +1,8 @@
 """Groups of columns, and the evidence as a function of their scales."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,6 +11,8 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from ._columns import Columns, locate
+from ._lazy import kernel_of, row_triangle, squares_of, sweep
+from ._limits import fits
 from ._linalg import (
     EPS,
     Array,
@@ -20,6 +22,7 @@ from ._linalg import (
     product,
     row_products,
     sum_of_squares,
+    with_rows,
 )
 from ._priors import Shrinkage, column_keys
 from ._ratios import deflated
@@ -40,13 +43,6 @@ class Groups:
     @property
     def sizes(self) -> Array:
         return np.asarray(np.diff(self.shares.indptr), dtype=np.float64)
-
-    def members(self) -> Iterator[tuple[Any, Array]]:
-        """Each group's coefficients, and its share in them."""
-        cuts = self.shares.indptr[1:-1]
-        yield from zip(
-            np.split(self.shares.indices, cuts), np.split(self.shares.data, cuts), strict=True
-        )
 
 
 def groups_of(prior: Shrinkage, columns: Columns, flat: Mask) -> Groups:
@@ -81,21 +77,13 @@ class GroupsEvidence:
     def __init__(
         self, reduction: Reduction, groups: Groups, df: float, prior_squares: float
     ) -> None:
-        self._Z = reduction.Z[reduction.flat_count :]
-        self._y, self._rest, self._df = reduction.y, prior_squares + reduction.rss, df
-        self._shares = groups.shares
-        self.traces: Array = groups.shares.T @ column_squares(self._Z)
-        rows, width = self._Z.shape
+        self._Z, self._y, self._shares = reduction.Z, reduction.y, groups.shares
+        self._rest, self._df = prior_squares + reduction.rss, df
+        self.traces: Array = groups.shares.T @ squares_of(self._Z)
+        size, count = len(self._y), len(groups.names)
         self._kernels = None  # a row for each group's lower triangle
-        if 0 < len(groups.names) * rows <= _KERNEL_COPIES * width:
-            self._kernels = np.zeros((len(groups.names), rows**2))
-            for kernel, (members, shares) in zip(self._kernels, groups.members(), strict=True):
-                part = (
-                    self._Z.take(members, 1) if self._Z.flags.c_contiguous else self._Z[:, members]
-                )
-                if (shares < 1).any():
-                    part *= np.sqrt(shares)
-                row_products(part, add_to=kernel.reshape(rows, rows, order="F"))
+        if 0 < count * size <= _KERNEL_COPIES * len(reduction.scale) and fits(16 * count * size**2):
+            self._kernels = sweep(self._Z, partial(_add_kernels, size), self._shares.T)[0]
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         lower, white, squares = self._factorise(scales)
@@ -103,8 +91,7 @@ class GroupsEvidence:
         # The slope is ½ tr((φαα' − P) K_g), where P = (I + K)⁻¹, α = Py and φ = a'/b'.
         dual = math.sqrt(self._df / squares) * blas.dtrsv(lower, white, lower=1, trans=1)
         if self._kernels is None or self._is_delicate(scales):
-            whitened = blas.dtrsm(1.0, lower, self._Z.T, side=1, lower=1, trans_a=1).T
-            each = product(self._Z.T, dual) ** 2 - column_squares(whitened)
+            each = sweep(self._Z, partial(_column_slopes, lower, dual))[1]
             return float(value), self._shares.T @ each / 2
         (inverse,) = checked(*lapack.dpotri(lower, lower=1, overwrite_c=1))
         excess = blas.dsyr(-1.0, dual, a=inverse, lower=1, overwrite_a=1)
@@ -113,8 +100,9 @@ class GroupsEvidence:
 
     def information(self, scales: Array) -> Array:
         lower, white, squares = self._factorise(scales)
-        pull = product(self._Z.T, blas.dtrsv(lower, white, lower=1, trans=1))
-        root = blas.dtrsm(1.0, lower, (self._Z * pull) @ self._shares, lower=1)
+        dual = blas.dtrsv(lower, white, lower=1, trans=1)
+        pulls = sweep(self._Z, partial(_add_pulls, dual), self._shares.T)[0]
+        root = blas.dtrsm(1.0, lower, pulls, lower=1)
         return deflated(root, white, squares) * math.sqrt(self._df / (2 * squares))
 
     def kernel(self, scales: Array) -> Array | None:
@@ -131,12 +119,41 @@ class GroupsEvidence:
         """L with LL' = I + K, then L⁻¹y and b'."""
         size = len(self._y)
         if self._is_delicate(scales):
-            root = (self._Z * np.sqrt(self._shares @ scales)).T
-            lower = checked(*lapack.dtpqrt(0, min(size, 16), np.eye(size), root))[0].T
+            root = row_triangle(self._Z * np.sqrt(self._shares @ scales))[:, -size:]
+            lower = with_rows(np.eye(size, order="F"), root).T
         else:
             if (kernel := self.kernel(scales)) is None:
-                kernel = row_products(self._Z * np.sqrt(self._shares @ scales))
+                kernel = kernel_of(self._Z * np.sqrt(self._shares @ scales), size)
             kernel[np.diag_indices(size)] += 1
             (lower,) = checked(*lapack.dpotrf(kernel, lower=1, overwrite_a=1))
         white = blas.dtrsv(lower, self._y, lower=1)
         return lower, white, self._rest + sum_of_squares(white)
+
+
+# The steps of sweeps over Z. Their `shares` have a row for each group.
+
+
+def _add_kernels(size: int, kernels: Array | None, block: Array, shares: Any) -> tuple[Array, None]:
+    kernels = np.zeros((shares.shape[0], size**2)) if kernels is None else kernels
+    block = block[-size:]
+    for group in np.flatnonzero(np.diff(shares.indptr)).tolist():
+        own = slice(*shares.indptr[group : group + 2])
+        members = shares.indices[own]
+        part = block.take(members, 1) if block.flags.c_contiguous else block[:, members]
+        if (shares.data[own] < 1).any():
+            part *= np.sqrt(shares.data[own])
+        row_products(part, add_to=kernels[group].reshape(size, size, order="F"))
+    return kernels, None
+
+
+def _column_slopes(lower: Array, dual: Array, _: None, block: Array) -> tuple[None, Array]:
+    block = block[-len(dual) :]
+    whitened = blas.dtrsm(1.0, lower, block.T, side=1, lower=1, trans_a=1).T
+    return None, product(block.T, dual) ** 2 - column_squares(whitened)
+
+
+def _add_pulls(dual: Array, total: Array | None, block: Array, shares: Any) -> tuple[Array, None]:
+    """K_g @ dual, in a column for each group."""
+    block = block[-len(dual) :]
+    term = (block * product(block.T, dual)) @ shares.T
+    return term if total is None else total + term, None

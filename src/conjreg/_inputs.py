@@ -1,4 +1,4 @@
-"""What callers pass to `fit` and `predict`, checked and turned into float64 arrays."""
+"""The rows that `fit`, `update` and `predict` are given: checked, and coded as numbers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,17 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from . import _arguments
+from ._arguments import in_memory, is_frame, like_the_fit, row_labels, table, vector
 from ._columns import Columns
+from ._limits import require_fit
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from ._priors import Prior
+from ._source import ALL, Source
 from ._training import Data, observations_of
-from ._wording import NoRowsError, counted, listing, repeats
+from ._wording import NoRowsError, counted
 
 
 def training_data(
-    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool = False
+    X: Any,
+    y: Any,
+    weights: Any,
+    prior: Prior,
+    intercept: bool,
+    several: bool = False,
+    every_row: bool = True,
 ) -> Data:
-    """With `several`, y is a table of responses."""
+    """With `several`, y is a table of responses. Unless `every_row`, Dask keeps what it holds."""
     if not isinstance(prior, Prior):
         raise ValueError(
             "prior must be Shrinkage(...), Factors(...), NormalGamma(...) or Reference(); got "
@@ -24,16 +34,21 @@ def training_data(
         )
     if intercept not in (True, False):
         raise ValueError(f"intercept must be True or False; got {intercept!r}.")
+    if not every_row and _arguments.library(X) == "dask":
+        from ._dask import distributed_data
+
+        return distributed_data(X, y, weights, prior, bool(intercept), several)
 
     def columns_of(X: Any) -> Columns:
-        if isinstance(X, np.ndarray):
+        if not is_frame(X):
             return Columns(X.shape[1], bool(intercept))
         from . import _frames
 
         return _frames.learn_columns(X, prior, bool(intercept))
 
-    X = _table(X, "X")
-    return _checked(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
+    X, y, weights = in_memory(X, y, weights)
+    X = table(X, "X")
+    return checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
 
 
 def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool) -> Data:
@@ -46,60 +61,64 @@ def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool) -> 
 
         return _frames.with_new_levels(X, columns)
 
-    X = _like_the_fit(X, columns, "X_more")
-    if len(X) == 1 and np.ndim(y) <= several:  # one row, given as a vector and a number
+    X, y, weights = in_memory(X, y, weights)
+    X = like_the_fit(X, columns, "X_more")
+    if X.shape[0] == 1 and np.ndim(y) <= several:  # one row, given as a vector and a number
         y = (
             y.to_frame().T.set_axis(getattr(X, "index", [0]))
             if several and hasattr(y, "iloc")
             else y
         )
         y = y if hasattr(y, "iloc") else np.reshape(y, (1, -1))
-    weights = np.full(len(X), weights) if weights is not None and np.ndim(weights) == 0 else weights
-    return _checked(X, y, weights, columns_of, several)
+    return checked_data(X, y, _for_each_row(weights, X), columns_of, several)
 
 
-def _checked(
-    X: Any, y: Any, weights: Any, columns_of: Callable[[Any], Columns], several: bool
+def checked_data(
+    X: Any,
+    y: Any,
+    weights: Any,
+    columns_of: Callable[[Any], Columns],
+    several: bool,
+    start: int | None = None,
 ) -> Data:
-    rows = _row_labels(len(X), {"X": X, "y": y, "weights": weights})
-    response = None if several else _name_of(y)
-    y, responses = _responses(y, len(X)) if several else (_vector(y, "y", len(X)), [])
-    given_rows = len(y)
+    """X is a `table` or a `Source`. If it is a part of the rows, they are numbered from `start`."""
+    count, is_part = X.shape[0], start is not None
+    X = X if is_frame(X) or isinstance(X, Source) else Source(X)
+    rows = row_labels(count, {"X": X, "y": y, "weights": weights}, start or 0)
+    response = None if several else _arguments.name_of(y)
+    y, responses = _arguments.responses(y, count) if several else (vector(y, "y", count), [])
     if weights is not None:
         weights = _weights(weights, rows)
         if not weights.all():
             used = np.flatnonzero(weights)
-            X = X[used] if isinstance(X, np.ndarray) else X.iloc[used]
+            X = X.iloc[used] if is_frame(X) else X.only(used)
             y, weights = y[used], weights[used]
-            rows = rows.take(used) if hasattr(rows, "take") else used.tolist()
+            rows = rows.take(used) if hasattr(rows, "take") else (used + (start or 0)).tolist()
     if not len(y):
-        raise NoRowsError("There are no rows to fit: the data are empty, or every weight is zero.")
+        raise NoRowsError()
+    require_fit(len(y), X.shape[1] + 1)  # before any pass over X
 
     columns = columns_of(X)
-    if not isinstance(X, np.ndarray):
-        from . import _frames
-
-        X = _frames.encode(X, columns)
+    X, Y = _coded(X, columns), y.reshape(len(y), -1)
+    names: Sequence[str | None] = [*responses] or [response]
     if not columns.width:
         raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
-    _check_responses(y.reshape(len(y), -1), responses or [response], rows)
-    mean = _finite_mean(X, weights, rows, _column_describer("X", columns))
-    _refuse_responses_in_X(X, y.reshape(len(y), -1), responses or [response], columns)
-    observations = observations_of(response, y, weights, given_rows - len(y))
+    _check_responses(Y, names, rows, is_part)
+    mean = _finite_mean(X, weights, rows, _column_describer("X", columns), is_part)
+    _refuse_responses_in_X(X, Y, names, columns)
+    observations = observations_of(response, y, weights, count - len(y))
     return Data(X, y, weights, mean, columns, rows, observations, responses)
 
 
-def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | None, Sequence[Any]]:
+def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Source, Array | None, Sequence[Any]]:
     """New rows coded as the fit's were, their weights and their labels."""
-    X = _like_the_fit(X, columns, "X_new")
-    rows = _row_labels(len(X), {"X_new": X, "weights": weights})
-    if not isinstance(X, np.ndarray):
-        from . import _frames
-
-        X = _frames.encode(X, columns)
+    X, weights = in_memory(X, weights)
+    X = like_the_fit(X, columns, "X_new")
+    rows = row_labels(X.shape[0], {"X_new": X, "weights": weights})
+    X = _coded(X if is_frame(X) else Source(X), columns)
     _finite_mean(X, None, rows, _column_describer("X_new", columns))
     if weights is not None:
-        weights = _weights(np.full(len(X), weights) if np.ndim(weights) == 0 else weights, rows)
+        weights = _weights(_for_each_row(weights, X), rows)
         if not weights.all():
             raise ValueError("A new row's weight is its noise precision, and must be above 0.")
     return X, weights, rows
@@ -107,152 +126,31 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Array, Array | Non
 
 def observed_values(y: Any, X_new: Any, count: int) -> Array:
     """The responses of new rows. Missing ones are NaN."""
-    _row_labels(count, {"X": X_new, "y": y})
-    return _vector(y, "y", count)
+    row_labels(count, {"X": X_new, "y": y})
+    return vector(y, "y", count)
 
 
-def numbers(values: Any, argument: str) -> Array:
-    """Anything array-like as float64, with NaN for masked values."""
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind in "biufO":
-            return array.astype(np.float64, copy=False)
-        problem = f"its type is {array.dtype}"
-    except (TypeError, ValueError) as error:
-        problem = f"this {type(values).__name__} does not convert to one ({error})"
-    raise ValueError(f"{argument} must be a dense array of real numbers, but {problem}.")
+def _coded(X: Any, columns: Columns) -> Source:
+    if isinstance(X, Source):
+        return X
+    from . import _frames
+
+    return _frames.encode(X, columns)
 
 
-def _library(value: object) -> str:
-    """The package behind a value's type or one of its bases, found without importing any."""
-    packages = {base.__module__.partition(".")[0] for base in type(value).__mro__}
-    return next(iter(packages & {"pandas", "polars"}), "")
+def _for_each_row(weights: Any, X: Any) -> Any:
+    return (
+        np.full(X.shape[0], weights) if weights is not None and np.ndim(weights) == 0 else weights
+    )
 
 
-def _table(X: Any, argument: str) -> Any:
-    """A pandas frame, or a float64 array of one or two dimensions."""
-    if _library(X):
-        from . import _frames
-
-        if type(X).__name__ == "LazyFrame":
-            raise ValueError(f"{argument} is a lazy frame; call its collect() method first.")
-        if hasattr(X, "columns"):
-            return _frames.as_pandas(X)
-        if hasattr(X, "to_frame") and _name_of(X):
-            return _frames.as_pandas(X.to_frame())
-    array = numbers(X, argument)
-    if array.ndim not in (1, 2):
-        raise ValueError(
-            f"{argument} must be a table of rows and columns; got shape {array.shape}."
-        )
-    return array
-
-
-def _like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
-    """Rows, or one row, as a table that can have the fit's columns."""
-    if _library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
-        X = _row_or_column(X, columns)
-    X = _table(X, argument)
-    if X.ndim == 1:
-        X = X[:, None] if columns.count == 1 else X[None, :]
-    is_array = isinstance(X, np.ndarray)
-    if is_array and columns.factors:
-        raise ValueError(
-            f"The fit has factors, so {argument} must be a data frame with named columns."
-        )
-    if (is_array or columns.labels is None) and X.shape[1] != columns.count:
-        raise ValueError(
-            f"{argument} has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
-            "Give the same columns, without one for the intercept."
-        )
-    return X
-
-
-def _row_or_column(series: Any, columns: Columns) -> Any:
-    """A pandas series is one row, matched by name, unless the fit has a single column."""
-    if columns.count == 1 and columns.inputs[0] not in series.index:
-        return series
-    is_named = columns.labels is not None and hasattr(series, "iloc")
-    return series.to_frame().T if is_named else series.to_numpy()
-
-
-def _name_of(values: Any) -> str | None:
-    if not _library(values):
-        return None
-    name = next(iter(values.columns), None) if hasattr(values, "columns") else values.name
-    return name if isinstance(name, str) and name else None
-
-
-def _row_labels(count: int, arguments: dict[str, Any]) -> Sequence[Any]:
-    """The pandas index that the arguments share, or else positions."""
-    indexes = [
-        (name, value.index)
-        for name, value in arguments.items()
-        if _library(value) == "pandas" and hasattr(value, "iloc") and len(value) == count
-    ]
-    for name, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            first = indexes[0][0]
-            raise ValueError(
-                f"{first} and {name} have different pandas indexes, so their rows may not match. "
-                f"Align them with {name}.loc[{first}.index], or pass {name}.to_numpy() to match "
-                "by position."
-            )
-    labels: Sequence[Any] = indexes[0][1] if indexes else range(count)
-    return labels
-
-
-def _vector(values: Any, argument: str, count: int) -> Array:
-    if hasattr(values, "iloc") and values.shape[1:] == (1,):
-        values = values.iloc[:, 0]
-    if _library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
-        from . import _frames
-
-        name = _name_of(values)
-        values = _frames.as_numbers(values, f"{argument} ({name!r})" if name else argument)
-    vector = numbers(values, argument)
-    if vector.ndim == 2 and vector.shape[1] == 1:
-        vector = vector[:, 0]
-    if vector.ndim != 1:
-        remedy = " For several responses, use fit_many." * (argument == "y" and vector.ndim == 2)
-        raise ValueError(
-            f"{argument} must be one column of numbers; got shape {vector.shape}.{remedy}"
-        )
-    if len(vector) != count:
-        raise ValueError(
-            f"X has {counted(count, 'row')} but {argument} has {counted(len(vector), 'value')}. "
-            "Give one for each row, with samples in X's rows and predictors in its columns."
-        )
-    return vector
-
-
-def _responses(Y: Any, count: int) -> tuple[Array, list[str]]:
-    Y = _table(Y, "Y")
-    if isinstance(Y, np.ndarray):
-        Y = Y[:, None] if Y.ndim == 1 else Y
-        names = [f"y{j}" for j in range(Y.shape[1])]
-    else:
-        from . import _frames
-
-        names = list(map(str, Y.columns.tolist()))
-        Y = _frames.encode(Y, Columns(len(names), False))
-    if repeated := repeats(names):
-        raise ValueError(f"Y has {listing(repeated)} more than once. Rename or drop the repeats.")
-    if len(Y) != count or not names:
-        raise ValueError(
-            f"X has {counted(count, 'row')} but Y has the shape {Y.shape}. Give Y a row for each "
-            "sample, and a column for each response."
-        )
-    return Y, names
-
-
-def _check_responses(Y: Array, names: Sequence[str | None], rows: Sequence[Any]) -> None:
+def _check_responses(
+    Y: Array, names: Sequence[str | None], rows: Sequence[Any], is_part: bool
+) -> None:
     def describe(j: int) -> str:
         return f"y ({names[j]!r})" if names[j] else "y"
 
-    _finite_mean(Y, None, rows, describe)
+    _finite_mean(Source(Y), None, rows, describe, is_part)
     for j in np.flatnonzero(column_squares(Y) < SMALLEST_SQUARE).tolist():
         if Y[:, j].any():
             raise ValueError(
@@ -261,8 +159,8 @@ def _check_responses(Y: Array, names: Sequence[str | None], rows: Sequence[Any])
 
 
 def _weights(values: Any, rows: Sequence[Any]) -> Array:
-    weights = _vector(values, "weights", len(rows))
-    _finite_mean(weights[:, None], None, rows, lambda _: "weights")
+    weights = vector(values, "weights", len(rows))
+    _finite_mean(Source(weights[:, None]), None, rows, lambda _: "weights", is_part=True)
     if (weights < 0).any():
         i = int(np.argmax(weights < 0))
         raise ValueError(
@@ -281,38 +179,46 @@ def _column_describer(argument: str, columns: Columns) -> Callable[[int], str]:
 
 
 def _finite_mean(
-    values: Array, weights: Array | None, rows: Sequence[Any], describe: Callable[[int], str]
-) -> Array:
-    """The columns' means. The same pass finds NaN, infinity and values too large to square."""
-    weights = np.ones(len(values)) if weights is None else weights
-    with np.errstate(invalid="ignore"):
-        mean = product(values.T, weights / weights.sum())
-    if (np.abs(mean) < SMALLEST_SQUARE**-0.5).all():
-        return mean
-    unusable = ~np.isfinite(values)
-    first = np.argmax(unusable if unusable.any() else np.abs(values))
-    i, j = divmod(int(first), values.shape[1])
-    place = f"in row {list(rows)[i]!r}"
-    if math.isfinite(values[i, j]):
+    X: Source,
+    weights: Array | None,
+    rows: Sequence[Any],
+    describe: Callable[[int], str],
+    is_part: bool = False,
+) -> Array | None:
+    """Refuse NaN, infinity and values too large to square. A plain array's means come free."""
+    mean, weights = None, np.ones(len(X)) if weights is None else weights
+    with np.errstate(invalid="ignore", over="ignore"):
+        if X.is_plain:
+            mean = product(X.values.T, weights / weights.sum())
+        if (X.largest() if mean is None else np.abs(mean).max(initial=0)) < SMALLEST_SQUARE**-0.5:
+            return mean
+        shares = np.linspace(1, 2, X.shape[1]) / (2 * X.shape[1])  # unequal, so that none cancel
+        sizes = np.abs(X.times(shares[:, None], np.zeros(X.shape[1]))[:, 0])
+    unusable = ~np.isfinite(sizes)
+    i = int(np.argmax(unusable if unusable.any() else sizes))
+    row = X.floats(slice(i, i + 1))[0]
+    j = int(np.argmax(~np.isfinite(row) if unusable.any() else np.abs(row)))
+    place = f"in row {next(iter(rows[i : i + 1]))!r}"
+    if math.isfinite(row[j]):
         raise ValueError(
-            f"{describe(j)} has the value {values[i, j]:g} {place}, too large to square safely. "
+            f"{describe(j)} has the value {row[j]:g} {place}, too large to square safely. "
             "Correct it, or rescale the column."
         )
-    kind = "a missing" if math.isnan(values[i, j]) else "an infinite"
-    affected = counted(int(unusable.any(axis=1).sum()), "row")
+    kind = "a missing" if math.isnan(row[j]) else "an infinite"
+    affected = "rows" if is_part else counted(int(unusable.sum()), "row")
     raise ValueError(
         f"{describe(j)} has {kind} value {place}. Fill in the missing and infinite values, or "
-        f"drop the {affected} with any{' (--drop-missing)' * math.isnan(values[i, j])}."
+        f"drop the {affected} with any{' (--drop-missing)' * math.isnan(row[j])}."
     )
 
 
 def _refuse_responses_in_X(
-    X: Array, Y: Array, names: Sequence[str | None], columns: Columns
+    X: Source, Y: Array, names: Sequence[str | None], columns: Columns
 ) -> None:
     labels = columns.labels or ()
     for response in sorted(filter(None, set(names).intersection(labels))):
         j = columns.starts[labels.index(response)] - columns.intercept
-        if np.array_equal(X[:, j], Y[:, names.index(response)]):
+        if np.array_equal(X.floats(ALL, slice(j, j + 1))[:, 0], Y[:, names.index(response)]):
             raise ValueError(
                 f"The response {response!r} is also a column of X, and would predict itself. "
                 "Drop it from X."

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from ._linalg import EPS, Array, checked, column_squares, product, row_products, sum_of_squares
+from ._lazy import Matrix, kernel_of, squares_of, sweep, times
+from ._linalg import EPS, Array, checked, column_squares, product, sum_of_squares
 from ._spectrum import Form, Spectrum
 
 # Eigenvalues below this share of the largest have too few correct digits to guide a choice of τ.
@@ -22,7 +23,7 @@ _RESOLVED = 1e-12
 class Tridiagonal:
     """ZZ' = QTQ', with Q held as Householder reflectors."""
 
-    Z: Array
+    Z: Matrix
     diagonal: Array
     off_diagonal: Array
     reflectors: Array
@@ -60,7 +61,7 @@ class Tridiagonal:
         dual = np.zeros(len(self.Z))
         average = product(self._solve(tau)[1].T, tau * weights)
         dual[-self.rank :] = self._rotate(average[:, None], "N")[:, 0]
-        return product(self.Z.T, dual)
+        return times(dual[None], self.Z).ravel()
 
     def eigenvectors(self) -> tuple[Array, Array]:
         """The kernel's eigenvalues, descending, and eigenvectors."""
@@ -91,13 +92,13 @@ class Tridiagonal:
         return pivots.reshape(diagonal.shape), solutions.reshape(diagonal.shape)
 
 
-def by_kernel(Z: Array, y: Array, rss: float, kernel: Array | None = None) -> Form | None:
+def by_kernel(Z: Matrix, y: Array, rss: float, kernel: Array | None = None) -> Form | None:
     """None if the kernel cannot tell small eigenvalues from zero.
 
     y belongs to Z's last rows. So does `kernel`, if it is known already; it is consumed.
     """
     size = len(y)
-    kernel = np.asfortranarray(row_products(Z)[-size:, -size:]) if kernel is None else kernel
+    kernel = kernel_of(Z, size) if kernel is None else kernel
     (work,) = checked(*lapack.dsytrd_lwork(size, lower=1))
     packed, diagonal, off_diagonal, scalars = checked(
         *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
@@ -113,19 +114,20 @@ def _without_null_space(form: Tridiagonal) -> Spectrum | None:
     eigenvalues, U = form.eigenvectors()
     rank = int(np.count_nonzero(eigenvalues > _RESOLVED * eigenvalues[0]))
     null = U[:, rank:]
-    leak = column_squares(product(_padded(null, form.Z).T, form.Z))
+    across = _padded(null, form.Z).T
+    leak = sweep(form.Z, lambda _, block: (None, column_squares(product(across, block))))[1]
     # Computed eigenvectors lean into the other directions by this much.
     lean = 10 * EPS * math.sqrt(len(U) * eigenvalues[0] / eigenvalues[rank - 1])
-    if (leak > lean**2 * column_squares(form.Z)).any():
+    if (leak > lean**2 * squares_of(form.Z)).any():
         return None
     spectrum = _spectrum(form.Z, eigenvalues[:rank], U[:, :rank], form.y, form.rss)
     return replace(spectrum, rss=form.rss + sum_of_squares(product(null.T, form.y)))
 
 
-def _spectrum(Z: Array, eigenvalues: Array, U: Array, y: Array, rss: float) -> Spectrum:
+def _spectrum(Z: Matrix, eigenvalues: Array, U: Array, y: Array, rss: float) -> Spectrum:
     return Spectrum(eigenvalues, product(U.T, y), rss, Z, _padded(U / np.sqrt(eigenvalues), Z))
 
 
-def _padded(columns: Array, Z: Array) -> Array:
+def _padded(columns: Array, Z: Matrix) -> Array:
     """Columns with zeros on top, to match the zeroed rows of Z."""
     return np.vstack([np.zeros((len(Z) - len(columns), columns.shape[1])), columns])

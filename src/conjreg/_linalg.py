@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -38,6 +38,8 @@ def product(left: Array, right: Array) -> Array:
         result = left @ right
     elif right.shape[1:] == (1,):
         result = product(left, right[:, 0])[:, None]
+    elif right.ndim == 2 and len(left) == 1:
+        result = product(right.T, left[0])[None]
     elif right.ndim == 1 and not left.flags.forc:
         result = np.einsum("ij,j->i", left, right)  # SciPy would copy a slice of the user's table
     elif right.ndim == 1:
@@ -65,6 +67,25 @@ def row_products(matrix: Array, add_to: Array | None = None) -> Array:
     return result
 
 
+def reflect(reflectors: Array, scalars: Array, matrix: Array, transpose: str) -> Array:
+    """Q' @ matrix ("T") or Q @ matrix ("N") for Householder reflectors, in place if it can be."""
+    if not len(scalars):
+        return matrix
+    work = min(len(scalars), 64) * max(matrix.shape) + 4160
+    if matrix.flags.f_contiguous:
+        result = lapack.dormqr("L", transpose, reflectors, scalars, matrix, work, overwrite_c=1)
+        return np.asarray(checked(*result)[0])
+    other = "N" if transpose == "T" else "T"
+    result = lapack.dormqr("R", other, reflectors, scalars, matrix.T, work, overwrite_c=1)
+    return np.asarray(checked(*result)[0].T)
+
+
+def with_rows(triangle: Array, rows: Array) -> Array:
+    """The triangle whose inner products are those of both. The first is consumed."""
+    stacked = lapack.dtpqrt(0, min(len(triangle), 32), triangle, rows, overwrite_a=1)
+    return np.asarray(checked(*stacked)[0])
+
+
 def sum_of_squares(values: Array) -> float:
     flat = values.ravel(order="K")
     return float(blas.ddot(flat, flat)) if flat.size else 0.0
@@ -79,6 +100,11 @@ def column_squares(matrix: Array) -> Array:
 def blocks(count: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def rows_at_once(width: int, fewest: int = 64) -> int:
+    """Few enough to stay in the cache, unless that would slow a product; never above 128 MB."""
+    return max(2**19 // width, min(fewest, 2**24 // width))
 
 
 def checked(*outputs: Any) -> Any:

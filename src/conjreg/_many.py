@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._fit import reduced
+from ._fitted import IN_PARTS
 from ._inputs import more_data, new_rows, training_data
 from ._learn import Model
 from ._linalg import Array, product
@@ -42,7 +43,8 @@ def fit_many(
     >>> many.responses, many.coef_mean.shape
     (['y0', 'y1'], (2, 2))
     """
-    return fit_many_data(training_data(X, Y, weights, prior, intercept, several=True), prior)
+    data = training_data(X, Y, weights, prior, intercept, several=True, every_row=False)
+    return fit_many_data(data, prior)
 
 
 def fit_many_data(data: Data, prior: Prior) -> "Posteriors":
@@ -124,9 +126,9 @@ class Posteriors:
         """
         X, weights, labels = new_rows(X_new, weights, self._columns)
         first = int(self._columns.intercept)
-        mean = product(X - self._reductions.first.origin[first:], self._coef_mean[:, first:].T)
+        mean = X.times(self._coef_mean[:, first:].T, self._reductions.first.origin[first:])
         mean += self._level * first
-        arguments = X.copy(), noise, None if weights is None else weights.copy(), labels
+        arguments = X.copy(IN_PARTS), noise, None if weights is None else weights.copy(), labels
         return SideBySide(self, mean, arguments)
 
     def update(self, X_more: Any, Y_more: Any, weights: Any = None) -> "Posteriors":

@@ -10,18 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._arguments import numbers
 from ._distribution import Distribution, Values
 from ._factor_posterior import FactorPosterior
 from ._fitted import Fitted
-from ._inputs import numbers
+from ._lazy import squares_of
 from ._learn import Model
+from ._limits import require_draws
 from ._linalg import Array, Mask, column_squares
 from ._marginals import Marginals
+from ._new_rows import NewRows
 from ._noise import noise_distribution
 from ._notes import notes
 from ._priors import Prior, has_scale
 from ._report import describe
 from ._solution import Solution
+from ._source import Source
 from ._tau import FixedTau
 from ._textbook import Textbook
 
@@ -154,6 +158,7 @@ class Posterior(Fitted[Marginals]):
         """
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of draws; got {n!r}.")
+        require_draws(int(n), self._columns.width)
         return self._solution.draw(int(n), np.random.default_rng(rng))
 
     def to_arviz(
@@ -214,21 +219,22 @@ class Posterior(Fitted[Marginals]):
     @property
     def _column_sds(self) -> Array:
         base, rows, centred = self._solution.base, self._observations, self._columns.intercept
-        squares = column_squares(base.Z) / np.where(base.scale > 0, base.scale, 1) ** 2
+        squares = squares_of(base.Z) / np.where(base.scale > 0, base.scale, 1) ** 2
         squares += column_squares(base.flat_rows[int(centred) :])
         variances = squares / (max(rows.used - centred, 1) * rows.mean_weight)
         return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
 
     def _combinations(
         self,
-        L: Array,
+        L: Array | Source,
         subject: str,
         labels: Sequence[Any],
         *,
         noise: Array | None = None,
         single: bool = False,
     ) -> Marginals:
-        each = self._solution.reduction.combinations(L)
+        reduction = self._solution.reduction
+        each = NewRows.of(L, reduction) if isinstance(L, Source) else reduction.combinations(L)
         return Marginals(self._solution, each, subject, labels, extra_noise=noise, single=single)
 
     @cached_property

@@ -1,76 +1,102 @@
 """Step 2: project out the flat columns and scale the rest by their prior."""
 
-import math
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ._columns import Columns
+from ._limits import require_fit
 from ._linalg import (
     EPS,
     SMALLEST_SQUARE,
     Array,
+    blocks,
     checked,
     column_squares,
     product,
+    reflect,
 )
 from ._penalty import Penalty
-from ._reduction import Reduction, Reductions, Responses
+from ._reduction import Projected, Reduction, Reductions, Responses
 from ._refine import refine_least_squares
 from ._rows import Rows, compact_rows
+from ._scaling import Scaler
+from ._source import ALL
 from ._training import Data, Observations
+from ._wide import project, uncopied
 from ._wording import TooFewRowsError, listing
 
 
 def reduce(data: Data, penalty: Penalty) -> Reductions:
-    return reduce_rows(rows_of(data, penalty), penalty, data, data.observations)
+    observations = data.observations
+    require_fit(observations.used, data.columns.width)
+    if (X := uncopied(data, penalty)) is None:
+        return reduce_rows(rows_of(data, penalty), penalty, data, observations)
+    scaler = _scaler(data, penalty, observations)
+    projected = project(X, _less_prior_mean(data, penalty), data, penalty, scaler)
+    return _with_flat_fit(projected, penalty, data, scaler)
 
 
 def rows_of(data: Data, penalty: Penalty) -> Rows:
     """The compact rows, with what the prior mean predicts taken out of y."""
-    y, intercept = data.y.reshape(len(data.y), -1), data.columns.intercept
-    if penalty.mean is not None:
-        y = y - product(data.X, penalty.mean[intercept:, None]) - intercept * penalty.mean[0]
-    return compact_rows(data, y, shift=intercept and penalty.leaves_first_free)
+    shift = data.columns.intercept and penalty.leaves_first_free
+    if data.summary is None:
+        return compact_rows(data, _less_prior_mean(data, penalty), shift)
+    rows = data.summary.copy(data.columns.intercept, shift)
+    if (mean := penalty.mean) is None:
+        return rows
+    y, y_origin = rows.y - product(rows.H, mean[:, None]), rows.y_origin - rows.origin @ mean
+    return replace(rows, y=y, y_origin=y_origin)
+
+
+def _less_prior_mean(data: Data, penalty: Penalty) -> Array:
+    y, first = data.y.reshape(len(data.y), -1), int(data.columns.intercept)
+    if (mean := penalty.mean) is None:
+        return y
+    return y - (
+        data.X.times(mean[first:, None], np.zeros(data.X.shape[1])) + first * float(mean[0])
+    )
+
+
+def _scaler(data: Data, penalty: Penalty, observations: Observations) -> Scaler:
+    centred = data.columns.intercept and penalty.leaves_first_free
+    return Scaler(observations, data.X.shape[1], centred)
 
 
 def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observations) -> Reductions:
     """The rows are consumed. `observations` counts them all; `data` may be only the latest."""
-    count, flat = observations.used, penalty.flat
-    k = int(np.count_nonzero(flat))
-    centred = data.columns.intercept and penalty.leaves_first_free
-    rounding_of = partial(_rounding, observations, data.X.shape[1])
-
+    scaler, k = _scaler(data, penalty, observations), int(np.count_nonzero(penalty.flat))
     Z, y = _reflect(rows, penalty, k)
-    flat_rows = Z[:k].copy()
+    flat_rows, rounding = Z[:k].copy(), None
     Z[:k] = 0.0
-    unexplained = column_squares(Z)
-    spread = unexplained + column_squares(flat_rows[centred:])
-
-    if penalty.rotation is None:
-        squares = spread + flat_rows[0] ** 2 if centred else spread
-        _refuse_underflow(data, squares + rows.origin**2)
-        rounding = rounding_of(squares, rows.origin)
-    else:
-        unrotated = rounding_of(column_squares(rows.H), rows.origin)
+    if penalty.rotation is not None:
+        unrotated = scaler.rounding(column_squares(rows.H), rows.origin)
         rounding = product(np.abs(penalty.rotation.T), unrotated)
-    flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
-    active = ~flat & (unexplained > rounding**2)
-    constant = spread <= rounding**2
+    scaling = scaler(
+        column_squares(Z), flat_rows, rows.origin, penalty.flat, penalty.precision, rounding
+    )
+    Z *= scaling.scale * scaling.active
+    projected = Projected(Z, flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin)
+    return _with_flat_fit(projected, penalty, data, scaler, refine=not rows.from_gram)
 
-    variances = np.where(flat | constant, 0.0, spread / max(count - centred, 1))
-    precision = variances if penalty.precision is None else np.where(flat, 0.0, penalty.precision)
-    scale = 1 / np.sqrt(np.where(precision > 0, precision, np.inf))
-    Z *= scale * active
+
+def _with_flat_fit(
+    rows: Projected, penalty: Penalty, data: Data, scaler: Scaler, refine: bool = False
+) -> Reductions:
+    Z, flat_rows, (squares, rounding, active, variances, scale), y, *_ = rows
+    count, flat, k = scaler.observations.used, penalty.flat, len(flat_rows)
+    if penalty.rotation is None:
+        _refuse_underflow(data, squares + rows.origin**2)
+    flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
 
     flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
     baseline, level = _baseline(flat_fit, rows, penalty)
-    if k == len(flat) < count and data.y.shape == (count,) and not rows.from_gram:
+    if k == len(flat) < count and data.y.shape == (count,) and refine:
         baseline[0], rss[0] = refine_least_squares(data, baseline[0], flat_inverse, rows.origin)
 
     below = column_squares(y[k:]) + rss
-    y_rounding = rounding_of(column_squares(y[:k]) + below, rows.y_origin)
+    y_rounding = scaler.rounding(column_squares(y[:k]) + below, rows.y_origin)
     y_rounding += product(np.abs(flat_fit.T), rounding[flat])
     if (explained := below <= y_rounding**2).any():
         y[k:, explained], rss = 0.0, np.where(explained, 0.0, rss)
@@ -91,22 +117,18 @@ def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observat
     return Reductions(first, responses)
 
 
-def _rounding(observations: Observations, width: int, squares: Array, origin: Array) -> Array:
-    """The norm of a column's rounding error: from its storage, then from our arithmetic."""
-    stored = 2 * math.sqrt(observations.used * observations.mean_weight) * np.abs(origin)
-    computed = (10 + math.sqrt(max(observations.used, width))) * np.sqrt(squares)
-    return np.asarray(EPS * (stored + computed))
-
-
 def _refuse_underflow(data: Data, squares: Array) -> None:
     first = data.columns.intercept
     tiny = (squares[first:] < SMALLEST_SQUARE).nonzero()[0]
-    if len(tiny) and (nonzero := data.X[:, tiny].any(axis=0)).any():
-        name = data.columns.names[first + tiny[nonzero][0]]
-        raise ValueError(f"Column {name!r} has only values too small to square safely. Rescale it.")
+    for part in blocks(len(tiny) * (data.X.values.dtype == float), 2**22 // len(data.X)):
+        if (nonzero := abs(data.X.take(ALL, tiny[part])).sum(axis=0) > 0).any():
+            name = data.columns.names[first + tiny[part][nonzero][0]]
+            raise ValueError(
+                f"Column {name!r} has only values too small to square safely. Rescale it."
+            )
 
 
-def _baseline(flat_fit: Array, rows: Rows, penalty: Penalty) -> tuple[Array, Array]:
+def _baseline(flat_fit: Array, rows: Projected, penalty: Penalty) -> tuple[Array, Array]:
     """β when γ = 0, in the user's coordinates, and its fitted value at the origin."""
     beta = np.zeros((flat_fit.shape[1], len(penalty.flat)))
     beta[:, penalty.flat] = flat_fit.T
@@ -129,12 +151,7 @@ def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
     if k == 0:
         return H, y
     reflectors, scalars, _ = checked(*lapack.dgeqrf(H[:, flat], lwork=64 * k))
-    work = min(k, 64) * max(H.shape) + 4160
-    if H.flags.f_contiguous:
-        H, _ = checked(*lapack.dormqr("L", "T", reflectors, scalars, H, work, overwrite_c=1))
-    else:
-        H = checked(*lapack.dormqr("R", "N", reflectors, scalars, H.T, work, overwrite_c=1))[0].T
-    y = checked(*lapack.dormqr("L", "T", reflectors, scalars, y, y.shape[1]))[0]
+    H, y = reflect(reflectors, scalars, H, "T"), reflect(reflectors, scalars, y.copy("F"), "T")
     H[:, flat] = np.triu(reflectors)
     return H, y
 

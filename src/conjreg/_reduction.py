@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from ._combinations import Coefficients, Combinations
+from ._lazy import Matrix, whole
 from ._linalg import (
     Array,
     Mask,
@@ -16,7 +17,21 @@ from ._linalg import (
 )
 from ._penalty import Penalty
 from ._rows import Rows
-from ._spectrum import Spectrum, by_svd
+from ._scaling import Scaling
+from ._spectrum import Spectrum
+from ._svd import by_svd
+
+
+class Projected(NamedTuple):
+    """`Rows` with the flat columns projected out, and the others scaled."""
+
+    Z: Matrix
+    flat_rows: Array
+    scaling: Scaling
+    y: Array
+    rss: Array
+    origin: Array
+    y_origin: Array
 
 
 @dataclass(frozen=True)
@@ -27,7 +42,7 @@ class Reduction:
     """
 
     penalty: Penalty
-    Z: Array
+    Z: Matrix
     y: Array  # the part of y that Z's rows from the k-th on can fit
     rss: float  # the part that no column can
     scale: Array  # θ_j = scale_j γ_j; 0 for flat columns and for pinned ones
@@ -69,7 +84,7 @@ class Reduction:
 
     def shifted_design(self) -> Array:
         """The compact rows of H − origin, with the prior's scaling and rotation undone."""
-        H = self.Z / np.where(self.scale > 0, self.scale, 1.0)
+        H = whole(self.Z) / np.where(self.scale > 0, self.scale, 1.0)
         H[: self.flat_count] = self.flat_rows
         rotation = self.penalty.rotation
         return H if rotation is None else np.asarray(linalg.solve(rotation.T, H.T).T)

@@ -4,6 +4,8 @@ Each factor is split into a coarse part, whose products add up without any round
 remainder. That runs on BLAS and, unlike long double, is the same on every platform.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from ._linalg import Array, blocks, product, sum_of_squares
@@ -19,14 +21,15 @@ def refine_least_squares(
     bits = (52 - max(count, width).bit_length()) // 2
     weights = np.ones(count) if data.weights is None else data.weights
     units = np.ones(width)
-    units[first:] = _power_of_two_above(np.maximum(data.X.max(axis=0), -data.X.min(axis=0)))
+    pieces = list(blocks(count, 2**16 // width))
+    sizes = (np.abs(data.X.floats(rows)).max(axis=0) for rows in pieces)
+    units[first:] = _power_of_two_above(reduce(np.maximum, sizes))
 
     def split_rows(rows: slice) -> tuple[Array, Array]:
         H = np.ones((rows.stop - rows.start, width))
-        np.divide(data.X[rows], units[first:], out=H[:, first:])
+        np.divide(data.X.floats(rows), units[first:], out=H[:, first:])
         return _split(H, np.float64(1), bits)
 
-    pieces = list(blocks(count, 2**16 // width))
     scaled = coefficients * units
     coarse, fine = _split(scaled, np.abs(scaled).max(), bits)
     leading, trailing = np.empty(count), np.empty(count)

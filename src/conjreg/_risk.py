@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ._arguments import in_memory, numbers
 from ._fit import fit_data
-from ._inputs import new_rows, numbers, training_data
+from ._inputs import new_rows, training_data
 from ._learn import accurate_spectrum
 from ._linalg import Array, blocks, column_squares, product
 from ._posterior import Posterior
@@ -98,7 +99,7 @@ class Risk:
         if X_new is None:
             targets = design / math.sqrt(post.rows * post._observations.mean_weight)
         else:
-            targets = post._columns.with_intercept(new_rows(X_new, None, post._columns)[0])
+            targets = new_rows(X_new, None, post._columns)[0].design(post._columns.width)
             if not len(targets):
                 raise ValueError("X_new has no rows. Give some, or leave it out.")
             targets /= math.sqrt(len(targets))
@@ -149,7 +150,8 @@ def _design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
             f"This prior learns {' and '.join(searched)} from y. Fit it, and give the posterior "
             "in place of X."
         )
-    data = training_data(X, np.zeros(len(X)), weights, prior, intercept)
+    (X,) = in_memory(X)
+    data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept)
     if isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float):
         prior = replace(prior, tau=0.0)
     return fit_data(data, prior)
@@ -190,7 +192,7 @@ def _errors(
     ):
         flat, seen, unseen = 0.0, np.zeros(spectrum.rank), 0.0
         for rows in blocks(len(combinations), 1024):
-            parts = solution.parts(combinations, rows)
+            parts = solution.parts(combinations, rows, any_tau=True)
             flat, seen = flat + parts.flat.sum(), seen + column_squares(parts.seen)
             unseen += parts.unseen.sum()
         table[:, 1] = sigma**2 * (flat + product((variances * d) ** 2, seen))

@@ -6,12 +6,14 @@ Here y is a matrix, with a column for each response.
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from ._columns import Columns, recoded
+from ._limits import require_memory
 from ._linalg import (
     EPS,
     ROUTE_TOLERANCE,
@@ -22,9 +24,11 @@ from ._linalg import (
     product,
     row_products,
 )
+from ._source import Block, block_length, dense, is_sparse, origin_in, shifted
 from ._training import Data
 
-_BLOCK_VALUES, _BLOCK_ROWS = 2**19, 512  # a block has at least this many of each
+IN_PLACE = "Save X with numpy.save, and fit numpy.load(path, mmap_mode='r'), which is not copied."
+SPARSE_SHARE = 0.05  # of entries filled, up to which a sparse product is the quicker
 # Below this many values, QR takes no longer than a Gram matrix and the check of its condition.
 _ALWAYS_QR = 2**13
 
@@ -41,6 +45,30 @@ class Rows:
     reduced: int = 0  # this many leading columns are already zero below the diagonal
     from_gram: bool = False
 
+    def recoded(self, old: Columns, new: Columns) -> "Rows":
+        if old.factors == new.factors:
+            return self
+        table = recoded(np.vstack([self.H, self.origin]), old, new)  # the origin, as a row is
+        return replace(self, H=table[:-1], origin=table[-1], reduced=0)
+
+    def copy(self, intercept: bool, shift: bool) -> "Rows":
+        """Shifted rows with an intercept, for a model that may lack it or allow no shift."""
+        if shift:
+            return replace(
+                self, H=self.H.copy("K"), y=self.y.copy(), rss=self.rss.copy()
+            ).compressed()
+        ones, start = self.H[:, :1], int(not intercept)
+        H, y = (self.H + ones * self.origin)[:, start:], self.y + ones * self.y_origin
+        zeros = np.zeros(H.shape[1]), np.zeros(y.shape[1])
+        return Rows(np.asfortranarray(H), y, self.rss.copy(), *zeros).compressed()
+
+    def compressed(self) -> "Rows":
+        """With no more rows than columns."""
+        if len(self.H) <= (width := self.H.shape[1]):
+            return self
+        triangle, top, rest = _triangle_by_qr([(self.H.copy("F"), self.y)], width, len(self.rss))
+        return Rows(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
+
 
 def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
@@ -54,18 +82,14 @@ def merged(first: Rows, second: Rows) -> Rows:
     ones = second.H[:, :1]  # if an origin is not 0, this is the intercept's column
     H = np.vstack([first.H, second.H + ones * (second.origin - first.origin)])
     y = np.vstack([first.y, second.y + ones * (second.y_origin - first.y_origin)])
-    rss, width = first.rss + second.rss, H.shape[1]
-    if len(H) <= width:
-        return Rows(H, y, rss, first.origin, first.y_origin)
-    triangle, top, rest = _triangle_by_qr([(H, y)], width, y.shape[1])
-    return Rows(triangle, top, rss + rest, first.origin, first.y_origin, width)
+    return Rows(H, y, first.rss + second.rss, first.origin, first.y_origin).compressed()
 
 
 def _wide_rows(data: Data, y: Array, shift: bool) -> Rows:
     origin, zeros = np.zeros(data.columns.width), np.zeros(y.shape[1])
     y_origin = zeros
     if shift:
-        origin[1:], y_origin = data.X[0], y[0]
+        origin[1:], y_origin = data.X.floats(slice(1))[0], y[0]
     roots = 1.0 if data.weights is None else np.sqrt(data.weights)[:, None]
     return Rows(_copy(data, origin), (y - y_origin) * roots, zeros, origin, y_origin)
 
@@ -76,12 +100,13 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
     Below the first row, that reflection only subtracts a point between the first row and the
     mean. The point is rounded, so this is not for columns whose level dwarfs their spread.
     """
-    weights = np.ones(len(y)) if data.weights is None else data.weights
+    if (mean := data.mean) is None:
+        return None
+    X, weights = data.X.values, np.ones(len(y)) if data.weights is None else data.weights
     share, root_total = weights / weights.sum(), math.sqrt(weights.sum())
     pull = 1 / (1 + math.sqrt(share[0]))
-    mean = data.mean
-    point = data.X[0] + pull * (mean - data.X[0])
-    if (np.abs(point) > 1e3 * np.ptp(data.X[:6], axis=0)).any():
+    point = X[0] + pull * (mean - X[0])
+    if (np.abs(point) > 1e3 * np.ptp(X[:6], axis=0)).any():
         return None
     origin = np.append(0.0, point)
     H = _copy(data, origin)
@@ -96,24 +121,23 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
 
 
 def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
-    width = data.columns.width
+    X, width = data.X, data.columns.width
     origin, y_origin = np.zeros(width), np.zeros(y.shape[1])
+    sparse = is_sparse(X.values) and X.values.nnz <= SPARSE_SHARE * X.size
     if shift:
-        origin[1:], y_origin = _near_mean(data.X), _near_mean(y)
-    pieces = partial(_blocks, data, y, origin, y_origin)
-    by_gram = _triangle_by_gram(pieces()) if len(y) * width > _ALWAYS_QR else None
+        origin[1:] = origin_in(X.values if sparse else X.floats(slice(0, None, len(y) // 64 + 1)))
+        y_origin = origin_in(y)
+    pieces, by_gram = partial(_blocks, data, y, origin, y_origin), None
+    if len(y) * width > _ALWAYS_QR:
+        sums = _sparse_sums(data, y - y_origin, origin) if sparse else _sums(pieces())
+        by_gram = _triangle_by_gram(*sums)
     H, top, rss = by_gram or _triangle_by_qr(pieces(), width, y.shape[1])
     return Rows(H, top, rss, origin, y_origin, width, by_gram is not None)
 
 
-def _near_mean(values: Array) -> Array:
-    """Near enough to keep a Gram matrix well conditioned, and exact for a constant column."""
-    sample = values[:: len(values) // 64 + 1] - values[0]
-    return np.asarray(values[0] + sample.sum(axis=0) / len(sample))
-
-
 def _copy(data: Data, origin: Array) -> Array:
-    H = np.empty_like(data.X, shape=(len(data.X), len(origin)))
+    require_memory(8 * data.X.size, "The fit's own copy of X", IN_PLACE)
+    H = np.empty((len(data.X), len(origin)), order=data.X.order)
     _fill(H, data, slice(None), origin)
     return H
 
@@ -122,7 +146,8 @@ def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
     """Write the shifted, weighted rows of H."""
     first = int(data.columns.intercept)
     out[:, :first] = 1.0
-    np.subtract(data.X[rows], origin[first:], out=out[:, first:])
+    block = data.X.take(rows)
+    np.subtract(dense(block) if is_sparse(block) else block, origin[first:], out=out[:, first:])
     if data.weights is not None:
         out *= np.sqrt(data.weights[rows])[:, None]
 
@@ -131,9 +156,9 @@ def _blocks(data: Data, y: Array, origin: Array, y_origin: Array) -> Iterator[tu
     """Blocks of H and y, each valid until the next is asked for."""
     width = len(origin)
     block = np.empty((0, width))
-    for rows in blocks(len(y), max(_BLOCK_VALUES // (width + y.shape[1]), _BLOCK_ROWS)):
+    for rows in blocks(len(y), block_length(width + y.shape[1])):
         if len(block) != rows.stop - rows.start:
-            block = np.empty_like(data.X, shape=(rows.stop - rows.start, width))
+            block = np.empty((rows.stop - rows.start, width), order=data.X.order)
         _fill(block, data, rows, origin)
         responses = y[rows] - y_origin
         if data.weights is not None:
@@ -141,8 +166,8 @@ def _blocks(data: Data, y: Array, origin: Array, y_origin: Array) -> Iterator[tu
         yield block, responses
 
 
-def _triangle_by_gram(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array] | None:
-    """R, Q'y and rss by Cholesky, or None if squaring the condition number would cost accuracy."""
+def _sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
+    """The lower triangle of H'H, then H'y and y'y."""
     gram, cross, squares = None, np.zeros(()), np.zeros(())
     for H, y in pieces:
         gram = row_products(H.T, add_to=gram)
@@ -150,6 +175,26 @@ def _triangle_by_gram(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Arr
         cross = cross + (product(H.T, y) if y.shape[1] > 1 else np.einsum("ij,ik->jk", H, y))
         squares = squares + column_squares(y)
     assert gram is not None
+    return gram, cross, squares
+
+
+def _sparse_sums(data: Data, y: Array, origin: Array) -> tuple[Array, Array, Array]:
+    """The same for a sparse X, which the intercept's column centres only in the factorisation."""
+    from scipy import sparse
+
+    first = int(data.columns.intercept)
+    ones = sparse.csr_array(np.ones((len(y), first)))
+    H: Block = sparse.hstack([ones, shifted(data.X.values, origin[first:])], format="csr")
+    if data.weights is not None:
+        roots = np.sqrt(data.weights)[:, None]
+        H, y = H.multiply(roots).tocsr(), y * roots
+    return (H.T @ H).toarray(order="F"), H.T @ y, column_squares(y)
+
+
+def _triangle_by_gram(
+    gram: Array, cross: Array, squares: Array
+) -> tuple[Array, Array, Array] | None:
+    """R, Q'y and rss by Cholesky, or None if squaring the condition number would cost accuracy."""
     norms = np.sqrt(gram.diagonal())
     divisors = np.where(norms > 0, norms, 1.0)
     gram /= divisors

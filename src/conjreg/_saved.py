@@ -11,14 +11,17 @@ import zlib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import __version__
 from ._columns import Columns, Factor
+from ._lazy import ColumnReader, Lazy
 from ._learn import Model
+from ._limits import SAVED_BYTES, TooLargeError, require_memory, size
+from ._linalg import blocks
 from ._many import Posteriors
 from ._named_distributions import distribution_named, name_and_parameters
 from ._output import replacing, require_writable
@@ -34,6 +37,7 @@ from ._priors import (
 )
 from ._reduction import Reduction, Reductions, Responses
 from ._solve import solve
+from ._source import block_length
 from ._training import Observations
 
 _FORMAT, _VERSION = "conjreg model", 2
@@ -86,12 +90,27 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
     if isinstance(post.prior, NormalGamma):
         arrays |= {"prior_precision": post.prior.precision, "prior_mean": post.prior.mean}
 
+    if (needed := 8 * reduction.Z.size) > SAVED_BYTES:
+        raise TooLargeError(
+            f"This model would take {size(needed)}, past the limit of {size(SAVED_BYTES)} for a "
+            "saved one. Save its summary() instead, which has the coefficients."
+        )
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, allow_nan=False))
         for name, values in arrays.items():
             if values is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, values, allow_pickle=False)
+                    _write(member, values)
+
+
+def _write(file: IO[bytes], values: Any) -> None:
+    if not isinstance(values, Lazy):
+        return np.save(file, values, allow_pickle=False)
+    header = {"descr": np.dtype(float).str, "fortran_order": True, "shape": values.shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    reader = ColumnReader(values)
+    for columns in blocks(values.shape[1], block_length(len(values))):
+        file.write(reader[columns].tobytes("F"))
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -108,6 +127,9 @@ def load(path: str | PathLike[str]) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
+            if _DESCRIPTION in names:
+                needed = sum(member.file_size for member in archive.infolist())
+                require_memory(needed, f"Loading {path}", "Use a machine with more memory.")
             description = json.loads(archive.read(_DESCRIPTION)) if _DESCRIPTION in names else {}
             if description.get("format") != _FORMAT:
                 problem = foreign
@@ -120,6 +142,8 @@ def load(path: str | PathLike[str]) -> Any:
                 return _posterior(description, _arrays(archive))
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from error
+    except TooLargeError:
+        raise
     except _DAMAGE as error:
         with path.open("rb") as file:
             ours = _DESCRIPTION.encode() in file.read(200)
@@ -208,6 +232,10 @@ def _arrays(archive: zipfile.ZipFile) -> Arrays:
     return arrays
 
 
+def _is_finite(values: NDArray[Any]) -> bool:
+    return bool(np.isfinite([values.min(initial=0), values.max(initial=0)]).all())
+
+
 def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Posteriors:
     columns = described_columns(description)
     k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
@@ -226,7 +254,7 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
         found: dict[str, Any] = {}
         for name, shape in shapes.items():
             values, dtype = arrays[prefix + name], np.bool_ if name in _MASKS else np.float64
-            if values.shape != tuple(map(sizes.get, shape)) or not np.isfinite(values).all():
+            if values.shape != tuple(map(sizes.get, shape)) or not _is_finite(values):
                 raise ValueError(f"{prefix}{name} has the wrong shape or values")
             found[name] = (
                 values.astype(dtype, casting="equiv", copy=False) if shape else float(values)

@@ -9,7 +9,17 @@ import numpy as np
 from ._combinations import Combinations
 from ._components import Components
 from ._evidence import Evidence, Nodes
-from ._linalg import ROUTE_TOLERANCE, Array, Index, Mask, blocks, column_squares, product
+from ._linalg import (
+    EPS,
+    ROUTE_TOLERANCE,
+    Array,
+    Index,
+    Mask,
+    blocks,
+    column_squares,
+    product,
+    rows_at_once,
+)
 from ._ratios import Ratios
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
@@ -93,10 +103,10 @@ class Solution:
         return replace(self.evidence, form=svd if self.evidence.form.rss else replace(svd, rss=0.0))
 
     def mean(self, combinations: Combinations) -> Array:
-        return combinations.offset + combinations.apply(np.array([self._gamma_mean])).ravel()
+        return combinations.offset + combinations.apply(np.array([self.gamma_mean])).ravel()
 
     @cached_property
-    def _gamma_mean(self) -> Array:
+    def gamma_mean(self) -> Array:
         return self.evidence.form.mean(self.tau.nodes.tau, self.tau.nodes.weight)
 
     @cached_property
@@ -105,16 +115,26 @@ class Solution:
         shrunk = np.count_nonzero(self.reduction.scale)
         return bool(self.spectrum.rank == shrunk) and self.spectrum.orthonormal
 
-    def parts(self, combinations: Combinations, rows: slice) -> Parts:
+    @cached_property
+    def _magnifies_rounding(self) -> bool:
+        if self.factor_count or self.tau_limits_moment(2):
+            return True
+        unit = 10 * EPS * self.spectrum.extremes[1]
+        return self.tau.expect(lambda tau: np.minimum(tau, 1 / unit) * unit) > ROUTE_TOLERANCE
+
+    def parts(self, combinations: Combinations, rows: slice, any_tau: bool = False) -> Parts:
+        """They are accurate at the τ that have weight or, with `any_tau`, at all."""
         seen, lengths = combinations.project(self.spectrum, rows)
         unseen = (
             np.zeros_like(lengths) if self.sees_everything else lengths - column_squares(seen.T)
         )
-        if self.spectrum.orthonormal and not self.sees_everything:
+        if not (any_tau or self._magnifies_rounding):
+            unseen = np.maximum(unseen, 0)
+        elif self.spectrum.orthonormal and not self.sees_everything:
             # A large τ would magnify the cancellation above, so such rows are projected out,
             # and then once more to remove the first projection's rounding.
             close = np.flatnonzero(unseen < 1e-2 * lengths)
-            for part in blocks(len(close), 2**20 // len(self.reduction.scale)):
+            for part in blocks(len(close), rows_at_once(len(self.reduction.scale))):
                 directions = combinations.select(rows.start + close[part]).shrunk
                 rest = directions - self.spectrum.expand(seen[close[part]])
                 rest -= self.spectrum.expand(self.spectrum.coordinates(rest))
@@ -180,7 +200,7 @@ class Solution:
         noise, signal = noise * inflation, signal * inflation
 
         beta = np.empty((count, len(coefficients)))
-        for part in blocks(count, max(2**19 // len(coefficients), 64)):
+        for part in blocks(count, rows_at_once(len(coefficients))):
             nodes = Nodes(finite_tau[part], weight[part], noise[part], signal[part])
             white = rng.standard_normal(beta[part].shape)
             gamma = self.correlate(white, nodes, self.spectrum.means(nodes.tau))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._components import Components, FactorsEvidence, FlatFactors, factor_names, promising_counts
 from ._exact_fit import without_rounding_residual
+from ._lazy import squares_of
 from ._learn import Model, accurate_spectrum
 from ._linalg import Array, column_squares
 from ._priors import Factors, ScaledPrior, Shrinkage
@@ -49,7 +50,7 @@ def _with_groups(
     groups = groups_of(prior, model.columns, base.penalty.flat)
     evidence = partial(GroupsEvidence, base, groups, model.df(base), model.prior_squares)
     flat_part = base.flat_rows[model.columns.intercept :] * base.scale
-    variances = groups.shares.T @ (column_squares(base.Z) + column_squares(flat_part))
+    variances = groups.shares.T @ (squares_of(base.Z) + column_squares(flat_part))
     built = evidence()
     if ratios is None:
         equal = model.one_scale(base, data, spectrum, built.kernel(np.ones(len(variances))))

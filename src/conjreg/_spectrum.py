@@ -1,25 +1,19 @@
 """Step 3: the spectral form Z = U diag(d) V', which makes every τ cost O(min(n, p))."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg import lapack
 
+from ._lazy import ColumnReader, Lazy, Matrix, times, times_transposed
 from ._linalg import (
     EPS,
     ROUTE_TOLERANCE,
     Array,
-    checked,
     column_squares,
     product,
-    sum_of_squares,
 )
-
-# Beyond this ratio of column norms, an ordinary SVD loses the small columns' digits.
-_GRADED = 1e4
 
 
 class Form(Protocol):
@@ -79,7 +73,7 @@ class Spectrum:
     eigenvalues: Array  # d², descending
     scores: Array  # z = U'y
     rss: float
-    rows: Array
+    rows: Matrix
     mixing: Array | None = None
     left: Array | None = None  # U, unless `mixing` holds it
     unseen_ratio: float = 1.0  # the prior variance of directions outside V, in units of τ/φ
@@ -106,12 +100,16 @@ class Spectrum:
     def spectrum(self) -> "Spectrum":
         return self
 
+    def left_vectors(self, count: int) -> Array:
+        """U, for Z's last `count` rows."""
+        if self.mixing is not None:
+            return np.asarray(self.mixing[len(self.mixing) - count :] * np.sqrt(self.eigenvalues))
+        assert self.left is not None
+        return self.left
+
     def of_responses(self, y: Array) -> tuple[Array, Array]:
         """The scores of each row of y, and the sum of squares that they leave."""
-        U = self.left
-        if self.mixing is not None:
-            U = self.mixing[len(self.mixing) - y.shape[1] :] * np.sqrt(self.eigenvalues)
-        assert U is not None
+        U = self.left_vectors(y.shape[1])
         scores = product(y, U)
         if self.rank == y.shape[1]:
             return scores, np.zeros(len(y))
@@ -146,60 +144,24 @@ class Spectrum:
 
     def coordinates(self, directions: Array) -> Array:
         """directions @ V."""
-        return self._mixed(product(directions, self.rows.T))
+        return self._mixed(times_transposed(directions, self.rows))
 
     def axis_coordinates(self, axes: slice) -> Array:
         """Some rows of V."""
+        if isinstance(self.rows, Lazy):
+            return self._reader[axes].T
         return self._mixed(self.rows[:, axes].T)
 
     def expand(self, coordinates: Array) -> Array:
         """coordinates @ V'."""
         if self.mixing is not None:
             coordinates = product(coordinates, self.mixing.T)
-        return product(coordinates, self.rows)
+        return times(coordinates, self.rows)
+
+    @cached_property
+    def _reader(self) -> ColumnReader:
+        assert isinstance(self.rows, Lazy)
+        return ColumnReader(self.rows, None if self.mixing is None else self.mixing.T)
 
     def _mixed(self, values: Array) -> Array:
         return values if self.mixing is None else product(values, self.mixing)
-
-
-def by_svd(Z: Array, y: Array, rss: float, rounding: Array) -> Spectrum:
-    """The accurate route. y belongs to Z's last rows; `rounding` is 0 for columns to leave out."""
-    active = rounding > 0
-    matrix, rounding = Z[len(Z) - len(y) :, active], rounding[active]
-    if not matrix.size:
-        rss, left = rss + sum_of_squares(y), np.empty((len(y), 0))
-        return Spectrum(np.empty(0), np.empty(0), rss, Z[:0].copy(), left=left)
-
-    squares = column_squares(matrix)
-    graded = squares.max() > _GRADED**2 * squares.min()
-    U, d, Vt = _jacobi_svd(matrix) if graded else _svd(matrix)
-    resolved = d * d > product(Vt * Vt, rounding**2)
-    if not graded:
-        resolved &= d > EPS * (10 + math.sqrt(max(matrix.shape))) * d[0]
-    if not resolved.all():
-        U, d, Vt = U[:, resolved], d[resolved], Vt[resolved]
-    scores = product(U.T, y)
-    if len(d) < len(y):
-        rss += sum_of_squares(y - product(U, scores))
-    rows = np.zeros((len(d), Z.shape[1]))
-    rows[:, active] = Vt
-    return Spectrum(d * d, scores, rss, rows, left=U)
-
-
-def _svd(matrix: Array) -> tuple[Array, Array, Array]:
-    V, d, Ut, failed = lapack.dgesdd(matrix.T, full_matrices=0, lwork=_svd_work(matrix.shape))
-    if failed:  # divide and conquer occasionally does not converge, where QR iteration does
-        V, d, Ut = linalg.svd(matrix.T, full_matrices=False, lapack_driver="gesvd")
-    return Ut.T, d, V.T
-
-
-def _svd_work(shape: tuple[int, ...]) -> int:
-    return int(checked(*lapack.dgesdd_lwork(shape[1], shape[0], full_matrices=0))[0])
-
-
-def _jacobi_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """An SVD whose accuracy does not depend on the scaling of rows or columns."""
-    wide = matrix.shape[0] < matrix.shape[1]
-    d, left, right, work, _ = checked(*lapack.dgejsv(matrix.T if wide else matrix, joba=2, jobp=0))
-    d = d * (work[0] / work[1])
-    return (right, d, left.T) if wide else (left, d, right.T)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ._columns import Columns
+from ._limits import require_memory
 from ._linalg import Array
+from ._source import Source
+
+if TYPE_CHECKING:
+    from ._rows import Rows
 
 _MODULUS = 2**52  # any JSON reader holds these exactly
 
@@ -48,18 +53,26 @@ class Observations(NamedTuple):
 class Data:
     """The rows with positive weight. The arrays may be the caller's: never write to them."""
 
-    X: Array  # without the intercept's column
+    X: Source  # without the intercept's column
     y: Array  # a vector or, for several responses, a column for each
     weights: Array | None
-    mean: Array  # of X's columns, weighted
+    mean: Array | None  # of X's columns, weighted, if X is a plain array
     columns: Columns
     row_labels: Sequence[Any]
     observations: Observations
     responses: Sequence[str] = ()  # their names, if there are several
+    # For data that were read in parts. The arrays above then hold only the first few rows.
+    summary: "Rows | None" = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.summary is None
 
     def design(self) -> Array:
         """H: a copy of X, behind the intercept's column."""
-        return self.columns.with_intercept(self.X)
+        job = "A float64 copy of {:,} × {:,} values".format(*self.X.shape)
+        require_memory(8 * self.X.size, job, "Only the closed form can do without one.")
+        return self.X.design(self.columns.width)
 
 
 def observations_of(

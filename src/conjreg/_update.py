@@ -1,20 +1,17 @@
 """Adding rows to a fit. The reduction gives back compact rows, which stand in for the old data."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ._columns import Columns
 from ._fit import warned
 from ._inputs import more_data
 from ._learn import Model
+from ._limits import require_fit, require_memory
 from ._penalty import penalty_for
 from ._posterior import Posterior
 from ._priors import NormalGamma
 from ._reduce import reduce_rows, rows_of
 from ._reduction import Reductions
-from ._rows import Rows, merged
+from ._rows import merged
 from ._solve import solve
 from ._training import Data
 from ._wording import NoRowsError, listing
@@ -43,29 +40,16 @@ def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[M
             "The fit has weights, so the new rows need them too, on the same scale (weights=, or "
             "--weights)."
         )
+    count, width = model.observations.used + data.observations.used, data.columns.width
+    require_fit(count, width)
+    require_memory(24 * min(count, width) * width, "This update", "Fit all of the rows instead.")
     rows, penalty = old.rows(data.columns.intercept), old.first.penalty
     if data.columns.factors != model.columns.factors:
         if isinstance(model.prior, NormalGamma):
             new = [name for name in data.columns.names if name not in model.columns.names]
             raise ValueError(f"The NormalGamma prior has no entry for {listing(new)}. Fit again.")
-        rows = _recoded(rows, model.columns, data.columns)
+        rows = rows.recoded(model.columns, data.columns)
         penalty = penalty_for(model.prior, data.columns)
     observations = model.observations.plus(data.observations)
     reductions = reduce_rows(merged(rows, rows_of(data, penalty)), penalty, data, observations)
     return Model(model.prior, data.columns, observations), reductions
-
-
-def _recoded(rows: Rows, old: Columns, new: Columns) -> Rows:
-    """The old rows, with a column for each level that has become a coefficient."""
-    table = np.vstack([rows.H, rows.origin])  # the origin is recoded as a row is
-    whole = next((j for j, factor in old.factors.items() if not factor.has_reference), 0)
-    ones = table[:, 0] if old.intercept else table[:, old.span(whole)].sum(axis=1)
-    recoded = np.zeros((len(table), new.width))
-    place = {name: j for j, name in enumerate(new.names)}
-    kept = [j for j, name in enumerate(old.names) if name in place]
-    recoded[:, [place[old.names[j]] for j in kept]] = table[:, kept]
-    for j, factor in old.factors.items():
-        former = place.get(f"{old.inputs[j]}[{factor.levels[0]}]")
-        if factor.has_reference and former is not None:
-            recoded[:, former] = ones - table[:, old.span(j)].sum(axis=1)
-    return replace(rows, H=recoded[:-1], origin=recoded[-1])

@@ -15,7 +15,8 @@ class TooFewRowsError(ValueError):
 
 
 class NoRowsError(TooFewRowsError):
-    """There are none, or none with a positive weight."""
+    def __str__(self) -> str:
+        return "There are no rows to fit: the data are empty, or every weight is zero."
 
 
 def require_count(name: str, count: object, least: int = 1) -> None:

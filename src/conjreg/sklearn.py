@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ._extras import require
 
@@ -15,6 +16,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa
 from sklearn.exceptions import NotFittedError  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
+from ._arguments import is_frame, library  # noqa: E402
 from ._fit import fit  # noqa: E402
 from ._frames import as_pandas  # noqa: E402
 from ._linalg import Array  # noqa: E402
@@ -22,13 +24,15 @@ from ._many import Posteriors, fit_many  # noqa: E402
 from ._marginals import Marginals  # noqa: E402
 from ._posterior import Posterior  # noqa: E402
 from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Keys, Prior, Shrinkage  # noqa: E402
+from ._source import is_sparse  # noqa: E402
 from ._wording import TooFewRowsError  # noqa: E402
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "ConjugateRegressor"]
 
 # For `check_estimator(..., expected_failed_checks=...)`.
 EXPECTED_FAILED_CHECKS = {
-    "check_sample_weight_equivalence_on_dense_data": "weights are precisions, not repeat counts",
+    f"check_sample_weight_equivalence_on_{kind}_data": "weights are precisions, not repeat counts"
+    for kind in ("dense", "sparse")
 }
 
 
@@ -111,6 +115,11 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         centre = predictive._centre()[0] if isinstance(predictive, Marginals) else predictive.mean()
         return (centre, predictive.std()) if return_std else centre
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_") and not hasattr(self, "_waiting")
 
@@ -128,7 +137,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return prior if self.prior is None else self.prior
 
     def _fit(self, X: Any, y: Any, weights: Any) -> Self:
-        function = fit if np.shape(y)[1:] in [(), (1,)] else fit_many
+        function = fit if y.shape[1:] in [(), (1,)] else fit_many
         self._keep(function(X, y, self._prior(), self.fit_intercept, weights))
         if _is_named(X):  # scikit-learn's own pass over the names would add a third to a wide fit
             self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
@@ -151,7 +160,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             )
         if not (reset and _is_named(X)):
             X = self._validated(X, reset, fewest)
-        y = y if hasattr(y, "ndim") or _is_frame(y) else np.asarray(y)
+        y = y if hasattr(y, "ndim") or is_frame(y) else np.asarray(y)
         if np.isscalar(weights):
             weights = np.full(len(y), weights)
         return X, _by_position(y, X), _by_position(weights, X)
@@ -162,18 +171,15 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             self,
             X,
             reset=reset,
-            skip_check_array=_is_frame(X),
+            skip_check_array=is_frame(X) or library(X) == "dask",
+            accept_sparse=True,
             ensure_all_finite=False,
             ensure_min_samples=fewest,
         )
 
 
-def _is_frame(X: Any) -> bool:
-    return hasattr(X, "columns")
-
-
 def _is_named(X: Any) -> bool:
-    return _is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
+    return is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
 
 
 def _stacked(first: Any, second: Any) -> Any:
@@ -181,16 +187,18 @@ def _stacked(first: Any, second: Any) -> Any:
         raise ValueError("Give sample_weight to every call of partial_fit, or to none.")
     if np.shape(first)[1:] != np.shape(second)[1:]:
         raise ValueError("Give the same columns to every call of partial_fit.")
-    if _is_frame(first):
+    if is_frame(first):
         parts = as_pandas(first), as_pandas(second)
         both = pd.concat(parts, ignore_index=True)
         # Categorical columns whose categories differ come out of that as text.
         categorical = parts[0].select_dtypes("category").columns
         return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both
+    if is_sparse(first) or is_sparse(second):
+        return sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)])
     return None if first is None else np.concatenate([first, second])
 
 
 def _by_position(values: Any, X: Any) -> Any:
     """scikit-learn pairs rows by position, and its transformers may renumber a frame's."""
-    both_indexed = hasattr(values, "iloc") and hasattr(X, "iloc") and len(values) == len(X)
-    return values.set_axis(X.index) if both_indexed else values
+    indexed = all(library(each) == "pandas" and hasattr(each, "iloc") for each in (values, X))
+    return values.set_axis(X.index) if indexed and len(values) == len(X) else values

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs import numbers
+from .._arguments import numbers
 from .._linalg import Array
 from .._wording import counted, listing, repeats
 

@@ -72,12 +72,12 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
     """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
     with naming(path):
         lines = read_lines(path)
-        table, decimal = parse_table(
+        table, layout, _ = parse_table(
             ["\n" if _COMMENT.match(line) else line for line in lines], _has_elements
         )
     adapted = (n for n, line in enumerate(lines) if "# Adaptation terminated" in line)
     table = table[table.index > next(adapted, 0)].drop(columns="", errors="ignore")
-    table = typed(table, decimal)
+    table = typed(table, layout.form.decimal)
     for name in table.columns:
         if name.casefold() in _CHAIN_COLUMNS:
             return [chain for _, chain in table.groupby(name, sort=False, dropna=False)]

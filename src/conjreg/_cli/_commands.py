@@ -10,11 +10,13 @@ import conjreg
 from .._fit import fit_data
 from .._inputs import training_data
 from .._many import fit_many_data
-from .._priors import Shrinkage
+from .._priors import Prior, Shrinkage
+from .._reader._labels import warn_of_row_numbers
 from .._report import json_rows
+from .._training import Data
 from .._wording import log
 from ._present import present
-from ._regression import regression
+from ._regression import arguments, choose, reader, regression
 from ._results import (
     STATUS,
     as_json,
@@ -22,6 +24,7 @@ from ._results import (
     print_table,
     write,
 )
+from ._streaming import Workers, cluster, streamed
 
 _LONG_FIT = 1e11  # multiplications: a few seconds' work
 
@@ -36,14 +39,31 @@ def demo(options: Namespace) -> int:
 
 
 def fit(options: Namespace) -> int:
-    arguments = regression(options)
-    rows, columns = arguments["X"].shape
-    if rows * columns * min(rows, columns) > _LONG_FIT:
-        log.info(f"fitting {rows:,} rows and {columns:,} columns ...")
-    data = training_data(**arguments, several=arguments["y"].ndim == 2)
-    return present(
-        (fit_many_data if data.responses else fit_data)(data, arguments["prior"]), options, data
-    )
+    with cluster(options.scheduler) as workers:
+        data, prior = _data_to_fit(options, workers)
+        rows, columns = data.observations.used, data.columns.count
+        if data.is_whole and rows * columns * min(rows, columns) > _LONG_FIT:
+            log.info(f"fitting {rows:,} rows and {columns:,} columns ...")
+        held = data
+        if workers and data.is_whole:
+            from .._dask import scattered
+
+            held = scattered(data, prior, workers.threads)
+        return present((fit_many_data if data.responses else fit_data)(held, prior), options, data)
+
+
+def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Data, Prior]:
+    """A long file is summarised in parts, unless an option needs all of its rows at once."""
+    if options.samples or options.loo:
+        given = regression(options)
+    else:
+        table, long = reader(options).read_head(options.file)
+        choice = choose(options, table)
+        if long:
+            warn_of_row_numbers(table[choice.predictors], but=choice.claimed)
+            return streamed(options, long, choice, table, workers), choice.prior
+        given = arguments(options, table, choice)
+    return training_data(**given, several=given["y"].ndim == 2), given["prior"]
 
 
 def check(options: Namespace) -> int:

@@ -1,6 +1,10 @@
 """Reading the data that the options name."""
 
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +13,13 @@ from .._linalg import Mask
 from .._reader import Reader
 from .._wording import counted, listing, log
 
+_NAMED = 5  # of the rows that are dropped
 
-def read(
+
+def reader_for(
     options: Namespace, landmark: str | None, reserved: list[str], factors: list[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    reader = Reader(
+) -> Reader:
+    return Reader(
         options.id,
         options.transpose,
         options.sheet,
@@ -24,20 +30,44 @@ def read(
         {name.casefold() for name in reserved + factors},
         {name.casefold() for name in factors},
     )
-    return reader.read(options.file, options.samples)
 
 
 def complete_rows(table: pd.DataFrame) -> Mask:
-    """The rows with no missing value. The others are counted, with the columns most to blame."""
-    missing = table.isna().to_numpy()
-    dropped: Mask = np.asarray(missing.any(axis=1))
-    counts = missing.sum(axis=0)
-    worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    culprits = listing(table.columns[worst].tolist())
-    if dropped.all():
-        raise ValueError(f"Every row has a missing value. Fill in or --drop {culprits}.")
-    which = f": {listing(table.index[dropped].tolist())} (in {culprits})" if dropped.any() else ""
-    log.info(
-        f"dropped {dropped.sum():,} of {counted(len(table), 'row')} with missing values{which}."
-    )
-    return ~dropped
+    """The rows with no missing value. The others are reported."""
+    complete, gaps = Gaps.of(table)
+    gaps.report()
+    return complete
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The missing values of a table, or of several parts of one."""
+
+    rows: int = 0
+    dropped: int = 0
+    first: Sequence[Any] = ()  # the labels of those
+    by_column: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> tuple[Mask, "Gaps"]:
+        missing = table.isna().to_numpy()
+        dropped: Mask = np.asarray(missing.any(axis=1), dtype=bool)
+        counts = Counter(
+            dict(zip(table.columns.tolist(), missing.sum(axis=0).tolist(), strict=True))
+        )
+        first = table.index[dropped][:_NAMED].tolist()
+        return ~dropped, cls(len(table), int(dropped.sum()), first, +counts)
+
+    def __add__(self, later: "Gaps") -> "Gaps":
+        first, by_column = [*self.first, *later.first][:_NAMED], self.by_column + later.by_column
+        return Gaps(self.rows + later.rows, self.dropped + later.dropped, first, by_column)
+
+    def report(self) -> None:
+        culprits = listing(name for name, _ in self.by_column.most_common())
+        if self.dropped == self.rows:
+            raise ValueError(f"Every row has a missing value. Fill in or --drop {culprits}.")
+        rows = listing([*self.first, *[None] * (self.dropped - len(self.first))], _NAMED)
+        which = f": {rows} (in {culprits})" if self.dropped else ""
+        log.info(
+            f"dropped {self.dropped:,} of {counted(self.rows, 'row')} with missing values{which}."
+        )

@@ -9,7 +9,7 @@ import pandas as pd
 
 import conjreg
 
-from .._fit import data_of
+from .._fit import with_its_data
 from .._loo import Loo, leave_one_out
 from .._many import Posteriors
 from .._posterior import Posterior
@@ -170,5 +170,5 @@ def _left_out(path: Path, options: Namespace) -> Loo:
         raise ValueError("The model was fitted with weights. Name their column with --weights.")
     X, weights, y, _ = new_samples(options, fitted, needs_y=True)
     return leave_one_out(
-        post, data_of(post, X, y[post.response or "y"], weights if weighted else None)
+        *with_its_data(post, X, y[post.response or "y"], weights if weighted else None)
     )

@@ -13,7 +13,7 @@ from .._reader._cells import text_columns
 from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, match
 from .._wording import counted, listing, log
-from ._data import complete_rows, read
+from ._data import complete_rows, reader_for
 
 
 class NewSamples(NamedTuple):
@@ -30,7 +30,8 @@ def new_samples(
     inputs = list(columns.inputs)
     factors = [inputs[j] for j in columns.factors]
     wanted = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
-    table, _ = read(options, next(iter(inputs), None), [*inputs, *wanted], factors)
+    reader = reader_for(options, next(iter(inputs), None), [*inputs, *wanted], factors)
+    table, _ = reader.read(options.file, options.samples)
     names = table.columns.tolist()
     responses = {spelt: name for name in wanted if (spelt := match(name, names))}
     if needs_y and (absent := [name for name in wanted if name not in responses.values()]):

@@ -77,7 +77,10 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--loo",
         action=argparse.BooleanOptionalAction,
-        help="report leave-one-out (default: yes, unless that needs many refits)",
+        help="report leave-one-out (default: yes, but not for many refits or a long file)",
+    )
+    fit.add_argument(
+        "--scheduler", metavar="ADDRESS", help="compute on this Dask cluster, as in tcp://host:8786"
     )
     _add_truth(risk)
     _add_prediction(predict)

@@ -86,6 +86,9 @@ def long_table(fitted: AnyFitted | Posteriors, tables: list[pd.DataFrame]) -> pd
 def _wants_loo(options: Namespace, post: Posterior, data: Data) -> bool:
     if (asked := getattr(options, "loo", None)) is not None:
         return bool(asked)
+    if not data.is_whole:
+        log.info("a file read in parts gets no leave-one-out; --loo reads it whole for that.")
+        return False
     refits = data.y.size
     work = refits * data.X.size * min(data.X.shape)
     if needs_refits(post) and (refits > _MOST_REFITS or work > _MOST_REFIT_WORK):

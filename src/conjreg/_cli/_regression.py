@@ -2,7 +2,8 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,74 @@ import pandas as pd
 
 from .._frames import refuse_two_spellings
 from .._priors import Factors, Prior, Reference, Shrinkage
+from .._reader import Reader
 from .._reader._cells import as_number, with_columns
 from .._reader._labels import as_label, is_labelled, warn_of_row_numbers
 from .._reader._names import find_column, find_columns, match
 from .._wording import listing, log
-from ._data import complete_rows, read
+from ._data import complete_rows, reader_for
 from ._side_files import read_groups
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the options make of a table's columns."""
+
+    predictors: list[str]
+    responses: list[str]
+    weights: list[str]  # one, or none
+    references: dict[str, str]  # the factors, and any reference level that was asked for
+    claimed: set[str]  # the columns that an option names
+    prior: Prior
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.responses, *self.weights, *self.predictors]
+
+    def split(self, table: pd.DataFrame, whole: bool = True) -> tuple[pd.DataFrame, Any, Any]:
+        """X, y and the weights. A part of the table need not have a factor's reference level."""
+        X, factors = table[self.predictors], {}
+        for name in filter(X.columns.__contains__, self.references):
+            factors[name] = _factor(X[name], self.references[name] * whole)
+        return (
+            with_columns(X, pd.DataFrame(factors, X.index)),
+            table[self.responses if len(self.responses) > 1 else self.responses[0]],
+            table[self.weights[0]] if self.weights else None,
+        )
+
+    def arranged(self, name: str, levels: Sequence[Any]) -> tuple[Sequence[Any], bool] | None:
+        if name not in self.references:
+            return None
+        return _in_order(name, levels, self.references[name]), bool(self.references[name])
 
 
 def regression(options: Namespace) -> dict[str, Any]:
     """The arguments of `fit`. With several responses, y is a frame."""
+    table, from_sheet = reader(options).read(options.file, options.samples)
+    return arguments(options, table, choose(options, table, from_sheet))
+
+
+def reader(options: Namespace) -> Reader:
     factors = _pieces(word.rpartition("=")[0] or word for word in options.factor)
     reserved = _pieces([*options.y, *options.x, *options.keep, *options.drop])
-    table, from_sheet = read(options, options.y[0], reserved, factors)
+    return reader_for(options, options.y[0], reserved, factors)
+
+
+def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[str, Any]:
+    if options.drop_missing:
+        table = table[complete_rows(table[choice.columns])]
+    X, y, weights = choice.split(table)
+    warn_of_row_numbers(X, but=choice.claimed)
+    return {
+        "X": X,
+        "y": y,
+        "prior": choice.prior,
+        "intercept": options.intercept,
+        "weights": weights,
+    }
+
+
+def choose(options: Namespace, table: pd.DataFrame, from_sheet: Sequence[str] = ()) -> Choice:
     roles, references = _roles(options, table)
 
     def having(*wanted: str | None) -> list[str]:
@@ -38,18 +94,8 @@ def regression(options: Namespace) -> dict[str, Any]:
     responses, weights = [name for name in roles if roles[name] == "--y"], having("--weights")
     if len(responses) != 1 and (options.command != "fit" or not responses):
         raise ValueError(f"--y needs one column here; it has {listing(responses) or 'none'}.")
-    if options.drop_missing:
-        table = table[complete_rows(table[[*responses, *weights, *predictors]])]
-    X = table[predictors]
-    X = with_columns(X, _factors(X, references))
-    warn_of_row_numbers(X, but=roles)
-    return {
-        "X": X,
-        "y": table[responses if len(responses) > 1 else responses[0]],
-        "prior": _prior(options, having("--keep"), predictors),
-        "intercept": options.intercept,
-        "weights": table[weights[0]] if weights else None,
-    }
+    prior = _prior(options, having("--keep"), predictors)
+    return Choice(predictors, responses, weights, references, set(roles), prior)
 
 
 def _pieces(words: Iterable[str]) -> list[str]:
@@ -101,27 +147,29 @@ def _row_names(table: pd.DataFrame) -> list[str]:
     return list(map(str, table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()))
 
 
-def _factors(table: pd.DataFrame, references: dict[str, str]) -> pd.DataFrame:
-    """Categorical columns, with their levels in order but any chosen reference first."""
-    factors = {}
-    for name in filter(table.columns.__contains__, references):
-        codes, distinct = pd.factorize(table[name].to_numpy())
-        labels = list(map(as_label, distinct.tolist()))
-        if None not in map(as_number, labels):
-            levels = sorted(set(labels), key=lambda text: (as_number(text), text))
-        else:
-            refuse_two_spellings(levels := sorted(set(labels)), name)
-        if reference := references[name]:
-            if (first := match(reference, levels)) is None:
-                raise ValueError(
-                    f"--factor: {name!r} has no level {reference!r}, only {listing(levels, 10)}."
-                )
-            levels.sort(key=first.__ne__)
-        places = np.array([*map({level: i for i, level in enumerate(levels)}.get, labels), -1])
-        factors[name] = pd.Categorical.from_codes(
-            places[codes], pd.Index(levels, dtype=object), bool(reference), validate=False
-        )
-    return pd.DataFrame(factors, table.index)
+def _factor(column: "pd.Series[Any]", reference: str) -> Any:
+    codes, distinct = pd.factorize(column.to_numpy())
+    labels = list(map(as_label, distinct.tolist()))
+    levels = _in_order(str(column.name), labels, reference)
+    places = np.array([*map({level: i for i, level in enumerate(levels)}.get, labels), -1])
+    return pd.Categorical.from_codes(
+        places[codes], pd.Index(levels, dtype=object), bool(reference), validate=False
+    )
+
+
+def _in_order(name: str, labels: Sequence[str], reference: str) -> list[str]:
+    """A factor's levels, sorted, but with any chosen reference first."""
+    if None not in map(as_number, labels):
+        levels = sorted(set(labels), key=lambda text: (as_number(text), text))
+    else:
+        refuse_two_spellings(levels := sorted(set(labels)), name)
+    if reference:
+        if (first := match(reference, levels)) is None:
+            raise ValueError(
+                f"--factor: {name!r} has no level {reference!r}, only {listing(levels, 10)}."
+            )
+        levels.sort(key=first.__ne__)
+    return levels
 
 
 def _prior(options: Namespace, keep: list[str], predictors: list[str]) -> Prior:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from .._lazy import Lazy
 from .._linalg import EPS, Array, Index, blocks, column_squares, product
 from .._solution import Solution
 from .._training import Data
@@ -80,32 +81,11 @@ class HeldOut:
 
 
 def held_out_blocks(solution: Solution, data: Data) -> Iterator[HeldOut]:
-    reduction, spectrum, columns = solution.reduction, solution.spectrum, data.columns
-    count, k = len(data.y), reduction.flat_count
-    saturated = spectrum.rank == count - k and spectrum.orthonormal
-
-    def coordinates(H: Array) -> Array:
-        """The fitted value at τ = 0, then the flat and the principal coordinates."""
-        rows = reduction.combinations(H)
-        U = spectrum.coordinates(rows.shrunk) / np.sqrt(spectrum.eigenvalues)
-        return np.column_stack([rows.offset, rows.flat, U])
-
-    linear_map = None
-    if count > 2 * columns.width:  # then it is cheaper to find the map, and apply it once
-        basis = np.eye(columns.width)
-        basis[0] += reduction.origin
-        linear_map = coordinates(basis)
-
-    first = int(columns.intercept)
-    for rows in blocks(count, max(_BLOCK_VALUES // columns.width, _BLOCK_ROWS)):
-        if linear_map is None:
-            table = coordinates(columns.with_intercept(data.X[rows]))
-        else:
-            table = product(linear_map[first:].T, (data.X[rows] - reduction.origin[first:]).T).T
-            table += first * linear_map[0]
-        table[:, 0] = data.y[rows] - table[:, 0]
-        if data.weights is not None:
-            table *= np.sqrt(data.weights[rows])[:, None]
+    """The solution must be from these very rows, in their order."""
+    spectrum, k = solution.spectrum, solution.reduction.flat_count
+    saturated = spectrum.rank == len(data.y) - k and spectrum.orthonormal
+    Z = solution.reduction.Z
+    for rows, table in _rotated(solution, Z) if isinstance(Z, Lazy) else _projected(solution, data):
         flat, U = table[:, 1 : 1 + k], table[:, 1 + k :]
         U_squared = U * U
         rest = None
@@ -114,3 +94,42 @@ def held_out_blocks(solution: Solution, data: Data) -> Iterator[HeldOut]:
         yield HeldOut(
             solution, rows, flat, U, U_squared, rest, table[:, 0] - product(U, spectrum.scores)
         )
+
+
+def _rotated(solution: Solution, Z: Lazy) -> Iterator[tuple[slice, Array]]:
+    """The weighted rows' residuals at τ = 0, then their flat and principal coordinates."""
+    y, k = solution.reduction.y, solution.reduction.flat_count
+    table = np.zeros((len(Z), 1 + k + solution.spectrum.rank), order="F")
+    table[k:, 0], table[:k, 1 : 1 + k] = y, np.eye(k)
+    table[k:, 1 + k :] = solution.spectrum.left_vectors(len(y))
+    table = Z.rotation.undo(table)
+    return ((rows, table[rows]) for rows in blocks(len(table), _BLOCK_ROWS))
+
+
+def _projected(solution: Solution, data: Data) -> Iterator[tuple[slice, Array]]:
+    """The same, from X."""
+    reduction, spectrum, width = solution.reduction, solution.spectrum, data.columns.width
+
+    def coordinates(H: Array) -> Array:
+        rows = reduction.combinations(H)
+        U = spectrum.coordinates(rows.shrunk) / np.sqrt(spectrum.eigenvalues)
+        return np.column_stack([rows.offset, rows.flat, U])
+
+    linear_map = None
+    if len(data.y) > 2 * width:  # then it is cheaper to find the map, and apply it once
+        basis = np.eye(width)
+        basis[0] += reduction.origin
+        linear_map = coordinates(basis)
+
+    first = int(data.columns.intercept)
+    for rows in blocks(len(data.y), max(_BLOCK_VALUES // width, _BLOCK_ROWS)):
+        if linear_map is None:
+            table = coordinates(data.X.design(width, rows))
+        else:
+            shifted = data.X.floats(rows) - reduction.origin[first:]
+            table = product(linear_map[first:].T, shifted.T).T
+            table += first * linear_map[0]
+        table[:, 0] = data.y[rows] - table[:, 0]
+        if data.weights is not None:
+            table *= np.sqrt(data.weights[rows])[:, None]
+        yield rows, table

@@ -20,6 +20,7 @@ from .._reduce import reduce
 from .._shared_grid import LEVEL, integrate_each, maximise_each
 from .._small_rule import gauss_rules
 from .._solve import solve
+from .._source import Source
 from .._student import mix
 from .._tau import IntegratedTau
 from .._training import Data, observations_of
@@ -174,7 +175,7 @@ class RowsLeftOut:
     def _refit(self, i: int) -> Predictions:
         """The literal way, with the columns' scales and τ's prior held as they were."""
         data, base = self._data, self._solution.base
-        X, y = np.delete(data.X, i, axis=0), np.delete(data.y, i)
+        X, y = data.X.only(np.delete(np.arange(len(data.y)), i)), np.delete(data.y, i)
         weights = None if data.weights is None else np.delete(data.weights, i)
         observations = observations_of(None, y, weights, 0)
         others = replace(
@@ -182,7 +183,7 @@ class RowsLeftOut:
             X=X,
             y=y,
             weights=weights,
-            mean=np.average(X, 0, weights),
+            mean=np.average(X.values, 0, weights) if X.is_plain else None,
             observations=observations,
         )
         precision = np.divide(1, base.scale**2, out=np.zeros_like(base.scale), where=base.scale > 0)
@@ -191,7 +192,8 @@ class RowsLeftOut:
         model = replace(self._post._model, observations=observations)
         solution = solve(model, reduction)
         own_weight = np.ones(1) if data.weights is None else data.weights[[i]]
-        predictive = Posterior(solution, model)._predict(data.X[[i]], True, own_weight, [i])
+        row = Source(data.X.floats(slice(i, i + 1)))
+        predictive = Posterior(solution, model)._predict(row, True, own_weight, [i])
         (block,) = predictive._blocks()
         unit, mixtures = block.unit, block.mixtures
         log_density = predictive.logpdf(data.y[i])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -19,8 +20,24 @@ from ._labels import (
     with_labels,
 )
 from ._names import find_column, match
-from ._source import PARQUET, SPREADSHEETS, STANDARD_INPUT, read_lines, read_parquet, read_sheet
-from ._text import parse_table
+from ._parquet import parquet_batches, parquet_shape, read_parquet
+from ._parts import Long, is_long, long_parquet, long_text
+from ._rows import warn_of_comments
+from ._source import (
+    PARQUET,
+    SPREADSHEETS,
+    STANDARD_INPUT,
+    Chunk,
+    all_lines,
+    lines_of,
+    read_lines,
+    read_sheet,
+    regrouped,
+    require_room,
+    stored_size,
+    text_chunks,
+)
+from ._text import Layout, parse_table
 from ._transpose import transposed
 
 
@@ -93,6 +110,42 @@ class Reader:
         whole = joined(table, sheet, key)
         return whole, whole.columns[: whole.shape[1] - table.shape[1]].tolist()
 
+    def read_head(self, path: Path) -> tuple[pd.DataFrame, Long | None]:
+        """The whole table or, if it is long, its first rows and all of it in parts."""
+        suffix = path.suffix.lower()
+        if self.transpose or self.sheet or suffix in SPREADSHEETS:
+            return self.read(path, None)[0], None
+        with naming(path):
+            if suffix not in PARQUET:
+                table, decimal, long = self._head_of_text(path)
+            elif is_long(*(shape := parquet_shape(path))):
+                table, decimal, long = (
+                    next(parquet_batches(path)),
+                    ".",
+                    long_parquet(path, shape[0]),
+                )
+            else:
+                table, decimal, long = read_parquet(path), ".", None
+            return self._samples_in_rows(table, decimal, None), long
+
+    def _head_of_text(self, path: Path) -> tuple[pd.DataFrame, str, Long | None]:
+        chunks, held = text_chunks(path, self.encoding), []
+        for chunk in chunks:
+            held.append(chunk)
+            if is_long(chunk.start + chunk.lines, chunk.width):
+                break
+            if (
+                len(held) == 1
+                and chunk.lines * (stored_size(path) or 0) < chunk.width * chunk.position
+            ):
+                require_room(path, chunk)
+        else:
+            return *self._parsed(all_lines(path, _emptied(held))), None
+        parts = regrouped(chain(_emptied(held), chunks))
+        first = next(parts)
+        table, layout, _ = self._parse(lines_of(first))
+        return table, layout.form.decimal, long_text(parts, first, layout, table, stored_size(path))
+
     def _cells(
         self, path: Path, sheet: str | None, turned: bool = False
     ) -> tuple[pd.DataFrame, str]:
@@ -102,9 +155,22 @@ class Reader:
             raise ValueError(f"It is not a spreadsheet, and so has no sheet {sheet!r}.")
         if suffix in PARQUET:
             return read_parquet(path), "."
+        lines = (
+            read_sheet(path, sheet) if suffix in SPREADSHEETS else read_lines(path, self.encoding)
+        )
+        return self._parsed(lines, turned)
+
+    def _parsed(self, lines: list[str], turned: bool = False) -> tuple[pd.DataFrame, str]:
+        table, layout, comments = self._parse(lines, turned)
+        warn_of_comments(comments)
+        return table, layout.form.decimal
+
+    def _parse(
+        self, lines: list[str], turned: bool = False
+    ) -> tuple[pd.DataFrame, Layout, list[int]]:
         landmark = self.id if turned else self.landmark or self.id
         return parse_table(
-            read_sheet(path, sheet) if suffix in SPREADSHEETS else read_lines(path, self.encoding),
+            lines,
             lambda names: bool(landmark and match(landmark, names)),
             lambda names: [*names[:turned], *self._verbatim(names)],
             self.decimal,
@@ -134,6 +200,11 @@ class Reader:
             source = f"column {labels!r}" if labels else "the unnamed first column"
             log.info(f"row labels are from {source}: {listing(table[labels].tolist(), 3)}.")
         return with_labels(table, labels)
+
+
+def _emptied(held: list[Chunk]) -> Iterator[Chunk]:
+    while held:
+        yield held.pop(0)
 
 
 @contextmanager

@@ -71,11 +71,20 @@ def as_labels(column: "pd.Series[Any]") -> list[str]:
 def refuse_summaries(labels: "pd.Series[Any]", place: str, reserved: Collection[str] = ()) -> None:
     """Totals and means at the end of a table. A word that recurs is a level instead."""
     for number, label in labels.tail(6).items():
-        word = str(label).strip().casefold().rstrip(":")
+        word = _word(label)
         if word in _SUMMARY_ROWS and word not in reserved and (labels == label).sum() == 1:
             raise ValueError(
                 f"{place} {number} is labelled {label!r}, and so is not data. Remove it."
             )
+
+
+def recurring(labels: "pd.Series[Any]") -> set[str]:
+    """The words that `refuse_summaries` looks for, and that are levels here."""
+    return _SUMMARY_ROWS.intersection(map(_word, labels[labels.duplicated()].unique()))
+
+
+def _word(label: object) -> str:
+    return str(label).strip().casefold().rstrip(":")
 
 
 def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:

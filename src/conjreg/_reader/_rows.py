@@ -1,27 +1,33 @@
 """The lines below the header that hold data, each with a cell for each name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from operator import contains, itemgetter
 
 import numpy as np
 
 from .._wording import counted, listing, log, repeats
 from ._cells import BROKEN_CELL, is_value
 from ._header import Line, extent, split, without_quotes
+from ._source import LONGEST_CELL
 
-_LONGEST_CELL = 100  # lines
 
+def data_rows(
+    lines: list[str], start: int, header: Line, known: list[str] | None = None
+) -> tuple[list[int], list[str], list[str], list[int]]:
+    """The numbers and text of the lines with data, their cells' names, and the comments' numbers.
 
-def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], list[str]]:
-    """The numbers and the text of the lines with data, and a name for each of their cells.
-
+    `start` is the first line's number, and the names are `known` in a later part of a long file.
     pandas would pad a short row, and so put its values under the wrong names.
     """
-    separator, names = header.separator, header.cells[: header.extent]
+    separator, names = header.separator, known or header.cells[: header.extent]
+    if _are_plain(lines, separator, len(names)):
+        return list(range(start, start + len(lines))), lines, names, []
     numbers, rows, shapes, comments = [], [], list[int](), []
-    top = [line[0] for line in lines[header.number : header.number + 1000] if line[:1].strip()]
+    top = [line[0] for line in lines[:1000] if line[:1].strip()]
     comments_are_rare = sum(first in "#!" for first in top) <= len(top) / 2  # else they are labels
-    for number, line, bare in _records(lines, header):
+    for number, line, bare in _records(lines, start, separator):
         width = bare.count(separator) + 1
         filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
         if line[0] in "#!" and (
@@ -32,16 +38,18 @@ def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], lis
             numbers.append(number)
             rows.append(line)
             shapes += width, filled
-    if comments:
-        log.warning(f"skipped, as comments: line {listing(comments)}.")
     if not rows:
-        raise ValueError("The file has a header but no rows.")
+        return numbers, rows, names, comments
     widths, extents = np.reshape(shapes, (-1, 2)).T
     one_short = (widths > header.width).mean() > 0.5 and (extents > len(names)).any()
-    if one_short and _are_row_names([split(row, separator)[0] for row in rows[:1000]]):
+    if (
+        not known
+        and one_short
+        and _are_row_names([split(row, separator)[0] for row in rows[:1000]])
+    ):
         names = ["", *names]
         log.warning("the header is one name short, as from R, so it starts at the second column.")
-    elif extents.max() > len(names):
+    elif not known and extents.max() > len(names):
         names = header.cells  # so that values under an empty name are reported as such
     ragged = (widths < header.extent + (names[:1] != header.cells[:1])) | (extents > len(names))
     if ragged.any():
@@ -55,22 +63,35 @@ def data_rows(lines: list[str], header: Line) -> tuple[list[int], list[str], lis
         surplus = widths[i] - len(names)
         rows[i] = rows[i].rstrip("\n").rsplit(separator, max(surplus, 0))[0]
         rows[i] += separator * -surplus + "\n"
-    return numbers, rows, names
+    return numbers, rows, names, comments
 
 
-def _records(lines: list[str], header: Line) -> Iterator[tuple[int, str, str]]:
+def warn_of_comments(numbers: Sequence[int]) -> None:
+    if numbers:
+        log.warning(f"skipped, as comments: line {listing(numbers)}.")
+
+
+def _are_plain(lines: list[str], separator: str, width: int) -> bool:
+    """Whether no line needs a closer look, which takes several times as long."""
+    if separator == " " or set(map(str.count, lines, repeat(separator))) != {width - 1}:
+        return False
+    starts = set(map(itemgetter(0), lines))
+    is_filled = all(first.isalnum() or first in "+-." for first in starts)
+    return is_filled and not any(map(contains, lines, repeat('"')))
+
+
+def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, str, str]]:
     """Each row's line number and text, and that text without what is quoted."""
-    separator = header.separator
     opens_quote = re.compile(f'(^|[{separator}]) *"')
-    rest = enumerate(lines[header.number :], header.number + 1)
+    rest = enumerate(lines, start)
     for number, line in rest:
         if separator == " ":
             aligned = "  " in line or "\t" in line
             line = (" ".join(line.split()) if aligned else line.strip()) + "\n"
         bare = without_quotes(line)
         while '"' in bare and opens_quote.search(bare):
-            last, more = next(rest, (number + _LONGEST_CELL, ""))
-            if last >= number + _LONGEST_CELL:
+            last, more = next(rest, (number + LONGEST_CELL, ""))
+            if last >= number + LONGEST_CELL:
                 raise ValueError(f"Line {number} opens a quote that is not closed. Correct it.")
             line = f"{line[:-1]} {more}"
             bare = without_quotes(line)

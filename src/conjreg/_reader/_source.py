@@ -1,4 +1,4 @@
-"""Opening a file: text and spreadsheets become lines, and Parquet a frame."""
+"""Opening a file: text and spreadsheets become lines."""
 
 import bz2
 import csv
@@ -10,59 +10,140 @@ import sys
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-import pandas as pd
-from pandas.api.types import is_scalar
-
-from .._extras import require
+from .._limits import LINE_CHARACTERS, TooLargeError, require_memory
 from .._wording import listing, log
-from ._cells import text_columns
 from ._names import find_column
 
 STANDARD_INPUT = Path("-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 
+LONGEST_CELL = 100  # lines
+WHOLE_FILE = (
+    "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
+    "--transpose, --samples or --loo. From Python, fit takes a memory-mapped array."
+)
+
+_CHUNK = 2**23  # characters
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
+
+
+class Chunk(NamedTuple):
+    """Whole lines, each ending in a newline."""
+
+    text: str
+    start: int  # the first one's number
+    lines: int
+    width: int  # about how many values the last one has
+    position: int  # in the file as it is stored, just past them
+    encoding: str
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
     """The lines of a text file, each ending in a newline."""
+    return all_lines(path, text_chunks(path, encoding))
+
+
+def all_lines(path: Path, chunks: Iterable[Chunk]) -> list[str]:
+    lines = list[str]()
+    if (size := stored_size(path) or 0) > 200e6:
+        log.info(f"reading {path} ({size / 1e6:,.0f} MB) ...")
+    for chunk in chunks:
+        if chunk.start == 1:
+            require_room(path, chunk)
+        lines += lines_of(chunk)
+    return lines
+
+
+def require_room(path: Path, first: Chunk) -> None:
+    """For the text of the whole file, and two copies of its numbers."""
+    chunks = (stored_size(path) or 0) / max(first.position, 1)
+    needed = chunks * (len(first.text) + 16 * first.lines * first.width)
+    require_memory(needed, "Reading it whole", WHOLE_FILE)
+
+
+def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
     try:
-        with (
-            _reading(path),
-            _open(path) as raw,
-            io.TextIOWrapper(raw, encoding, "surrogateescape") as file,
-        ):
-            lines = file.readlines()
+        with reading(path), _stored(path) as stored:
+            file, start = io.TextIOWrapper(_unpacked(path, stored), encoding, "surrogateescape"), 1
+            try:
+                while text := _whole_lines(file, start):
+                    last = text[text.rfind("\n", 0, -1) + 1 :]
+                    width = max(*map(last.count, ",;\t|"), 0) + 1
+                    width = width if width > 1 else len(last.split())
+                    position = stored.tell() if stored_size(path) else 0
+                    yield (chunk := Chunk(text, start, text.count("\n"), width, position, encoding))
+                    start += chunk.lines
+            finally:
+                file.detach()  # which leaves standard input open
     except LookupError:
         raise ValueError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from None
     except UnicodeError as error:
         raise ValueError(f"The file is not {encoding} text. Give another --encoding.") from error
-    for i, line in enumerate(lines):
-        if not line.isascii() or "\0" in line:
-            if undecoded := _UNDECODED.search(line):
-                column = max(map(line[: undecoded.start()].count, ",;\t")) + 1
-                raise ValueError(
-                    f"Line {i + 1}, column {column} is not {encoding.upper()} text. Give the "
-                    "file's encoding, as in --encoding cp1252 or --encoding utf-16. If it is not a "
-                    "text file, its name must end in its format, such as .gz or .xlsx."
-                )
-            lines[i] = unicodedata.normalize("NFC", line).removeprefix("\ufeff")
-    if lines and not lines[-1].endswith("\n"):
-        lines[-1] += "\n"
-    return lines
+
+
+def _whole_lines(file: IO[str], start: int) -> str:
+    """The next few million characters, up to the end of a line that leaves no quote open."""
+    if not (text := file.read(_CHUNK)):
+        return ""
+    pieces, quotes = [text], text.count('"')
+    while len(pieces) == 1 or (quotes % 2 and pieces[-1] and len(pieces) < LONGEST_CELL):
+        pieces.append(line := file.readline(LINE_CHARACTERS))
+        quotes += line.count('"')
+        if len(line) == LINE_CHARACTERS:
+            number = start + sum(piece.count("\n") for piece in pieces[:-1])
+            raise TooLargeError(
+                f"Line {number:,} is past the limit of {LINE_CHARACTERS:,} characters. Check that "
+                "this is a table. For one so wide, fit a memory-mapped array from Python."
+            )
+    text = "".join(pieces)
+    return text if text.endswith("\n") else text + "\n"
+
+
+def regrouped(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """With no fewer lines than values in a line, so that a summary is smaller than its rows."""
+    held = list[Chunk]()
+    for chunk in chain(chunks, [None]):
+        held += [chunk] if chunk else []
+        lines = sum(each.lines for each in held)
+        if held and (not chunk or lines >= max(each.width for each in held)):
+            text = "".join(each.text for each in held)
+            yield held[-1]._replace(text=text, start=held[0].start, lines=lines)
+            held = []
+
+
+def lines_of(chunk: Chunk) -> list[str]:
+    text = chunk.text
+    if not text.isascii() or "\0" in text:
+        if undecoded := _UNDECODED.search(text):
+            before = text[: undecoded.start()]
+            line = chunk.start + before.count("\n")
+            column = max(map(before.rpartition("\n")[2].count, ",;\t")) + 1
+            raise ValueError(
+                f"Line {line}, column {column} is not {chunk.encoding.upper()} text. Give the "
+                "file's encoding, as in --encoding cp1252 or --encoding utf-16. If it is not a "
+                "text file, its name must end in its format, such as .gz or .xlsx."
+            )
+        text = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    lines = text.splitlines(keepends=True)  # which also breaks at form feeds and the like
+    return lines if len(lines) == chunk.lines else io.StringIO(text).readlines()
+
+
+def stored_size(path: Path) -> int | None:
+    return path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
 
 
 def read_sheet(path: Path, sheet: str | None) -> list[str]:
     """A worksheet as tab-separated lines, so that it is laid out and typed as text files are."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with _reading(path, CalamineError), path.open("rb") as file:
+    with reading(path, CalamineError), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
         names = [find_column(sheet, book.sheet_names, "--sheet")] if sheet else book.sheet_names
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
@@ -77,28 +158,6 @@ def read_sheet(path: Path, sheet: str | None) -> list[str]:
     return [line + "\n" for line in unicodedata.normalize("NFC", text.getvalue()).split("\n")]
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
-    """Rows are numbered from 1, and a stored index becomes the first column."""
-    require("parquet", "Reading Parquet")
-    from pyarrow import ArrowException
-
-    with _reading(path, ArrowException), path.open("rb") as file:
-        table = pd.read_parquet(file).copy()  # the copy joins one-column blocks, which are slow
-    if table.empty:
-        raise ValueError("The file has no rows or no columns.")
-    if table.index.name or not isinstance(table.index, pd.RangeIndex):
-        names = [name or "" for name in table.index.names]
-        table = table.drop(columns=names, errors="ignore").reset_index(names=names)
-    nested = [
-        name
-        for name in text_columns(table)
-        if table[name].dtype == object and not table[name].map(is_scalar).all()
-    ]
-    table = table.astype(dict.fromkeys(nested, str)) if nested else table
-    table.index = pd.RangeIndex(1, len(table) + 1, name="row")
-    return table.set_axis([str(name).strip() for name in table.columns.tolist()], axis=1)
-
-
 def _cell(value: object) -> object:
     """Spreadsheets hold 7 as 7.0, and break lines inside cells."""
     if isinstance(value, float):
@@ -106,21 +165,23 @@ def _cell(value: object) -> object:
     return " ".join(value.split()) if isinstance(value, str) else value
 
 
-def _open(path: Path) -> IO[bytes]:
-    if path == STANDARD_INPUT:
-        return io.BytesIO(sys.stdin.buffer.read())
-    openers: dict[str, Callable[[Path, str], Any]] = {
+def _stored(path: Path) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+
+
+def _unpacked(path: Path, stored: IO[bytes]) -> Any:
+    openers: dict[str, Callable[[IO[bytes]], Any]] = {
         ".gz": gzip.open,
         ".bz2": bz2.open,
         ".xz": lzma.open,
         ".zip": _only_member,
     }
-    file: IO[bytes] = openers.get(path.suffix.lower(), open)(path, "rb")
-    return file
+    opener = openers.get(path.suffix.lower())
+    return opener(stored) if opener else stored
 
 
-def _only_member(path: Path, _: str) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
+def _only_member(stored: IO[bytes]) -> IO[bytes]:
+    with zipfile.ZipFile(stored) as archive:
         names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
         if len(names) != 1:
             raise ValueError(f"The archive holds {listing(names) or 'nothing'}. Extract one table.")
@@ -128,9 +189,7 @@ def _only_member(path: Path, _: str) -> IO[bytes]:
 
 
 @contextmanager
-def _reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
-    if path.is_file() and (size := path.stat().st_size) > 200e6:
-        log.info(f"reading {path} ({size / 1e6:,.0f} MB) ...")
+def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     errors += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError
     try:
         yield

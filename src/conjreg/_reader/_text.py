@@ -14,7 +14,7 @@ from .._linalg import blocks
 from .._wording import listing, repeats
 from ._cells import MISSING, is_value, text_columns
 from ._decimal import decimal_mark
-from ._header import find_header, split
+from ._header import Line, find_header, split
 from ._rows import data_rows
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
@@ -29,19 +29,29 @@ class Format(NamedTuple):
     decimal: str
 
 
+class Layout(NamedTuple):
+    header: Line
+    names: list[str]
+    form: Format
+
+
 def parse_table(
     lines: list[str],
     expected: Callable[[Sequence[str]], bool],
     verbatim: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
     decimal: str | None = None,
-) -> tuple[pd.DataFrame, str]:
-    """The table and its decimal mark. An unnamed first column is named "".
+) -> tuple[pd.DataFrame, Layout, list[int]]:
+    """The table, its layout and the numbers of the lines skipped as comments.
+
+    An unnamed first column is named "".
 
     `expected` recognises the header's names. `verbatim` picks, from them, the columns to leave as
     text even if they hold numbers.
     """
     header = find_header(lines, expected)
-    numbers, rows, names = data_rows(lines, header)
+    numbers, rows, names, comments = data_rows(lines[header.number :], header.number + 1, header)
+    if not rows:
+        raise ValueError("The file has a header but no rows.")
     if repeated := repeats(filter(None, names)):
         places = [j + 1 for j, name in enumerate(names) if name == repeated[0]]
         raise ValueError(
@@ -49,13 +59,20 @@ def parse_table(
             f"{listing(places)}). Give each column its own name."
         )
     form = Format(header.separator, decimal or decimal_mark(rows, header.separator))
-    wanted = {"", *verbatim(names)}
+    table = parse_rows(numbers, rows, names, form, verbatim(names))
+    return table, Layout(header, names, form), comments
+
+
+def parse_rows(
+    numbers: list[int], rows: list[str], names: list[str], form: Format, verbatim: Collection[str]
+) -> pd.DataFrame:
+    wanted = {"", *verbatim}
     text = {j for j, name in enumerate(names) if name in wanted}
     table = _parse_wide(rows, form, len(names), text) if len(names) > _WIDE else None
     if table is None:
         table = _parse(rows, form, len(names), text)
     table.index = pd.Index(numbers, name="line")
-    return _named(table, names), form.decimal
+    return _named(table, names)
 
 
 def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 
-from .._fit import data_of
+from .._fit import with_its_data
 from .._fitted import AnyFitted
 from .._loo import Loo, leave_one_out
 from .._report import title
@@ -27,9 +27,9 @@ def overview(
     if X is not None or y is not None:
         if not post._exact:
             raise ValueError("Draws need no data for leave-one-out: use plot.loo(post.loo()).")
-        data = data_of(post._exact, X, y, weights)
+        same, data = with_its_data(post._exact, X, y, weights)
         with suppress(ValueError):  # an exact fit, or too few rows
-            left_out = leave_one_out(post._exact, data)
+            left_out = leave_one_out(same, data)
     return page(post, left_out, level)
 
 

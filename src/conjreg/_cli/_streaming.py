@@ -1,0 +1,143 @@
+"""Fitting a long file: its parts are summarised in threads or on a cluster, and merged in order."""
+
+import os
+import warnings
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from .._extras import require
+from .._priors import Prior
+from .._reader import naming
+from .._reader._cells import text_columns
+from .._reader._parts import Long, Part
+from .._reader._rows import warn_of_comments
+from .._summaries import Summary, summarise
+from .._training import Data
+from .._wording import log
+from ._data import Gaps
+from ._regression import Choice
+
+_THREADS = min(os.cpu_count() or 1, 4)
+_PATIENCE = 10  # seconds
+
+
+class Workers(NamedTuple):
+    submit: Callable[..., Any]
+    threads: int
+
+
+@dataclass(frozen=True)
+class _Seen:
+    summary: Summary = field(default_factory=Summary)
+    gaps: Gaps = field(default_factory=Gaps)
+    comments: Sequence[int] = ()
+
+    def __add__(self, later: "_Seen") -> "_Seen":
+        comments = [*self.comments, *later.comments]
+        return _Seen(self.summary + later.summary, self.gaps + later.gaps, comments)
+
+
+def streamed(
+    options: Namespace, long: Long, choice: Choice, head: pd.DataFrame, workers: Workers | None
+) -> Data:
+    from tqdm import tqdm
+
+    # A column that starts with words has levels, even where later ones look like numbers.
+    words = [
+        name for name in text_columns(head[choice.columns]) if infer_dtype(head[name]) == "string"
+    ]
+    text = {*words, *choice.references}
+    log.info(f"reading {options.file} in parts ...")
+    bar = tqdm(total=long.size, unit=long.unit, unit_scale=True, leave=False, disable=None)
+    task, total = partial(_seen, choice, text, options.drop_missing), _Seen()
+    with bar, _threads() as own, naming(options.file):
+        for progress, seen in _in_order(workers or own, task, long.parts):
+            total += seen
+            bar.update(progress - bar.n)
+    warn_of_comments(total.comments)
+    if options.drop_missing:
+        total.gaps.report()
+    return total.summary.finished(choice.prior, options.intercept, choice.arranged)
+
+
+def _seen(choice: Choice, text: Collection[str], drop_missing: bool, i: int, part: Part) -> _Seen:
+    total = _Seen()
+    for table in part.tables(choice.columns, text):
+        comments, table.attrs, gaps = table.attrs.get("comments", ()), {}, Gaps()
+        if drop_missing:
+            complete, gaps = Gaps.of(table)
+            table = table[complete]
+        start = i + (total.summary.data is not None)
+        total += _Seen(_summary(*choice.split(table, False), choice.prior, start), gaps, comments)
+    return total
+
+
+def _summary(X: Any, y: Any, weights: Any, prior: Prior, start: int) -> Summary:
+    if not len(y):
+        return Summary()
+    return summarise(X, y, weights, prior=prior, several=y.ndim == 2, start=start)
+
+
+def _in_order(
+    workers: Workers, task: Callable[[int, Part], _Seen], parts: Iterator[Part]
+) -> Iterator[tuple[float, _Seen]]:
+    """Only a few parts are in flight, and none is kept once merged: that bounds the memory."""
+    waiting = deque[tuple[float, Any]]()
+    for i, part in enumerate(parts):
+        waiting.append((part.progress, workers.submit(task, i, part)))
+        if len(waiting) > workers.threads:
+            progress, future = waiting.popleft()
+            yield progress, future.result()
+    for progress, future in waiting:
+        yield progress, future.result()
+
+
+@contextmanager
+def _threads() -> Iterator[Workers]:
+    with warnings.catch_warnings():  # pandas swaps the filters, and threads could leave them so
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            yield Workers(pool.submit, _THREADS)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[Workers | None]:
+    """Within this, Dask computes on that scheduler."""
+    if address is None:
+        yield None
+        return
+    require("dask", "--scheduler")
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_PATIENCE)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No Dask scheduler answers at {address} ({error}). Give the address that `dask "
+            "scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # the file's rows have to travel
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise ValueError(f"The scheduler at {address} has no workers. Start some.") from None
+        threads = sum(client.nthreads().values())
+        try:
+            yield Workers(partial(client.submit, pure=False), 2 * threads)
+        except (KilledWorker, CancelledError, ConnectionError) as error:
+            raise ValueError(
+                f"The cluster at {address} failed ({error}). See its log, and check that its "
+                "workers have enough memory and this version of conjreg."
+            ) from error

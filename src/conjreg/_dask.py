@@ -1,0 +1,241 @@
+"""Dask arrays and frames, split along their long axis. Tasks are pure, so Dask can rerun any.
+
+Each partition of tall data becomes a `Summary`. Wide data stay where they are, as a `Source` whose
+sweeps run on the workers. Either way, what the partitions return is merged in a tree.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any
+
+import dask
+import numpy as np
+
+from ._arguments import is_frame, library, require_length, table
+from ._columns import Columns
+from ._inputs import checked_data, training_data
+from ._limits import require_fit, require_memory
+from ._linalg import Array, Index
+from ._priors import Prior
+from ._source import ALL, Block, Merge, Source, Step, Which, checksum, is_sparse, joined
+from ._summaries import Summary, summarise
+from ._training import Data
+
+_FAN_IN = 4
+
+
+def computed(*values: Any) -> Sequence[Any]:
+    needed = sum(getattr(each, "nbytes", 0) for each in values if _is_array(each))
+    remedy = "Only fit and fit_many leave their data with Dask; give this fewer rows."
+    require_memory(0 if math.isnan(needed) else needed, "Gathering this Dask array", remedy)
+    return tuple(dask.compute(*values, traverse=False))
+
+
+def distributed_data(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
+) -> Data:
+    summary = partial(summarise, prior=prior, several=several)
+    in_memory = partial(training_data, X, y, weights, prior, intercept, several)
+    if _is_array(X):
+        X = _with_known_shape(X[:, None] if X.ndim == 1 else X)
+        if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
+            return in_memory()  # which says what is wrong
+        columns = Columns(X.shape[1], intercept)
+        if len(X) > columns.width:
+            require_fit(len(X), columns.width)
+            X = _split(X, 0)
+            others = [_parts(*each, X.chunks[0]) for each in ((y, "y"), (weights, "weights"))]
+            parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
+            return _merged(summary, parts).finished(prior, intercept)
+    else:
+        X = X if is_frame(X) else X.to_frame()
+        width = len(X.columns) + intercept
+        if len(X.partitions[0]) > width or sum(lengths := _lengths(X)) > width:
+            return _of_tall_frame(summary, X, y, weights).finished(prior, intercept)
+        if not sum(lengths) or any(kind.kind not in "biuf" for kind in X.dtypes):
+            return in_memory()
+        from ._frames import learn_columns
+
+        columns = learn_columns(X.head(24, npartitions=-1), prior, intercept)
+        X = X.astype(float).to_dask_array(lengths=lengths)
+    y, weights = computed(y, weights)
+    return checked_data(DaskSource(_split(X, 1)), y, weights, lambda _: columns, several)
+
+
+def scattered(data: Data, prior: Prior, parts: int) -> Data:
+    """Data from memory, as they would be if Dask held them in this many partitions."""
+    import dask.array
+
+    X, intercept = data.X.take(), data.columns.intercept
+    lengths = [-1, -1]
+    lengths[len(X) <= data.columns.width] = math.ceil(max(X.shape) / parts)
+    held = dask.array.from_array(X, chunks=lengths, name=False)
+    moved = distributed_data(held, data.y, data.weights, prior, intercept, bool(data.responses))
+    return replace(
+        data, X=moved.X, y=moved.y, weights=moved.weights, mean=None, summary=moved.summary
+    )
+
+
+def _is_array(value: object) -> bool:
+    return library(value) == "dask" and hasattr(value, "chunks")
+
+
+def _with_known_shape(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
+
+
+def _lengths(frame: Any) -> tuple[int, ...]:
+    return tuple(map(int, frame.map_partitions(len).compute()))
+
+
+def _split(X: Any, axis: int) -> Any:
+    """Whole along the other axis, in partitions of the same size but no smaller than a square."""
+    breadth = X.shape[1 - axis]
+    if X.numblocks[1 - axis] == 1 and X.chunksize[axis] >= breadth and all(X.chunks[axis]):
+        return X
+    return X.rechunk({1 - axis: -1, axis: max(math.prod(X.chunksize) // breadth, breadth)})
+
+
+def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
+    """y or the weights, cut as X's rows are."""
+    if values is None:
+        return [None] * len(lengths)
+    if _is_array(values) and values.ndim:
+        values = _with_known_shape(values)
+        require_length(argument, len(values), sum(lengths))
+        return list(values.rechunk((tuple(lengths), *values.shape[1:])).to_delayed().ravel())
+    (values,) = computed(values)
+    values = values if library(values) else np.ma.atleast_1d(values)
+    require_length(argument, len(values), sum(lengths))
+    rows = getattr(values, "iloc", values)
+    return [rows[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
+
+
+class _MisalignedError(ValueError):
+    pass
+
+
+def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any) -> Summary:
+    """Partitions pair up as they are if they can, which spares a pass to count their rows."""
+    starts, given = range(X.npartitions), [each for each in (y, weights) if each is not None]
+    if all(hasattr(each, "divisions") and each.npartitions == X.npartitions for each in given):
+        parts = [
+            [None] * X.npartitions if each is None else each.to_delayed(optimize_graph=False)
+            for each in (X, y, weights)
+        ]
+        try:
+            return _merged(summary, [*parts, starts])
+        except _MisalignedError:
+            pass
+    lengths = _lengths(X)
+    others = _parts(y, "y", lengths), _parts(weights, "weights", lengths)
+    return _merged(summary, [X.to_delayed(), *others, starts])
+
+
+def _merged(summary: Callable[..., Summary], parts: Sequence[Any]) -> Summary:
+    task = dask.delayed(partial(_summarised, summary), name="summarise")
+    result: Summary = _tree([task(*each) for each in zip(*parts, strict=True)], add).compute()
+    return result
+
+
+def _summarised(
+    summary: Callable[..., Summary], X: Any, y: Any, weights: Any, start: int
+) -> Summary:
+    if any(each is not None and len(each) != X.shape[0] for each in (y, weights)):
+        raise _MisalignedError("A Dask partition does not have the number of rows it declares.")
+    return summary(X, y, weights, start=start)
+
+
+def _tree(tasks: Sequence[Any], merge: Merge) -> Any:
+    task = dask.delayed(partial(_merge, merge), name="merge")
+    while len(tasks) > 1:
+        tasks = [task(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+    return tasks[0]
+
+
+def _merge(merge: Merge, *totals: Any) -> Any:
+    return None if totals[0] is None else reduce(merge, totals)
+
+
+class DaskSource(Source):
+    """A wide array, each of whose partitions has every row."""
+
+    is_external = True
+
+    def __init__(self, values: Any) -> None:
+        super().__init__(values)
+        cuts = pairwise(accumulate(values.chunks[1], initial=0))
+        self._spans = [slice(start, stop) for start, stop in cuts]
+
+    def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
+        if not isinstance(columns, slice) and not len(columns):
+            return np.empty((len(self), 0))[rows]
+        return table(self.values[:, columns][rows].compute(), "X")
+
+    def only(self, rows: Index) -> Source:
+        return DaskSource(_split(self.values[rows], 1))
+
+    def times(self, right: Array, origin: Array) -> Array:
+        return np.asarray(self.sweep(_times, (right.T, origin), add)[0])
+
+    def largest(self) -> float:
+        return float(self.sweep(_largest, (), np.maximum)[0])
+
+    def distinct_rows(self) -> int:
+        """A bound, since comparing the rows would gather them."""
+        return len(self)
+
+    def sweep(
+        self, step: Step, per_column: Sequence[Any], merge: Merge
+    ) -> tuple[Any, Array | None]:
+        shared = dask.delayed(step, traverse=False)  # sent once to each worker
+        task = dask.delayed(_swept, nout=3)
+        totals, each, checksums = zip(
+            *(
+                task(shared, piece, *(values[..., span] for values in per_column))
+                for span, piece in zip(self._spans, self.values.to_delayed().ravel(), strict=True)
+            ),
+            strict=True,
+        )
+        total, each, checksums = self._computed(_tree(totals, merge), each, checksums)
+        for i, found in enumerate(checksums):
+            self._verify(i, found)
+        return total, joined(each)
+
+    def _piece(self, i: int) -> Block:
+        piece = _by_columns(*self._computed(self.values.blocks[0, i]))
+        self._verify(i, checksum(piece, "C"))
+        return piece
+
+    def _computed(self, *tasks: Any) -> Any:
+        try:
+            return dask.compute(*tasks)
+        except Exception as error:
+            if not self._checksums or isinstance(error, ValueError | MemoryError):
+                raise
+            raise ValueError(
+                f"This posterior has to read X again, and Dask no longer can ({error!r}). Keep the "
+                "cluster and the data until the results are taken, or save the posterior first."
+            ) from error
+
+
+def _by_columns(piece: Any) -> Block:
+    piece = table(piece, "X")
+    return piece.tocsc() if is_sparse(piece) else piece
+
+
+def _swept(step: Step, piece: Any, *per_column: Any) -> tuple[Any, Array | None, int]:
+    piece = _by_columns(piece)
+    return *step(None, piece, *per_column), checksum(piece, "C")
+
+
+def _times(_: None, piece: Block, left: Array, origin: Array) -> tuple[Array, None]:
+    return Source(piece).times(left.T, origin), None
+
+
+def _largest(_: None, piece: Block) -> tuple[float, None]:
+    return Source(piece).largest(), None

@@ -1,0 +1,61 @@
+"""The regression means of new rows, as combinations that are formed a few rows at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._combinations import Combinations
+from ._linalg import Array, Index, blocks, product, rows_at_once
+from ._reduction import Reduction
+from ._source import ALL, Source
+from ._spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class NewRows(Combinations):
+    """`shrunk` is empty: X keeps its own type, and a mean is only a product with it."""
+
+    X: Source
+    reduction: Reduction
+
+    @classmethod
+    def of(cls, X: Source, reduction: Reduction) -> "NewRows":
+        penalty, origin = reduction.penalty, reduction.origin
+        first = len(origin) - X.shape[1]
+        at_origin = np.append(reduction.level, reduction.baseline[1:])
+        offset = _times(X, origin, at_origin[None])[0]
+        if penalty.rotation is not None:
+            flat = _times(X, origin, penalty.rotation[:, penalty.flat].T).T
+        else:
+            flat = np.ones((len(X), reduction.flat_count))
+            kept = np.flatnonzero(penalty.flat[first:])
+            flat[:, flat.shape[1] - len(kept) :] = X.floats(ALL, kept) - origin[first + kept]
+        return cls(offset, product(flat, reduction.flat_inverse), np.empty((0, 0)), X, reduction)
+
+    def apply(self, gamma: Array) -> Array:
+        reduction = self.reduction
+        theta = gamma * reduction.scale
+        through_flat = product(product(theta, reduction.flat_rows.T), self.flat.T)
+        if reduction.penalty.rotation is not None:
+            theta = product(theta, reduction.penalty.rotation.T)
+        return _times(self.X, reduction.origin, theta) - through_flat
+
+    def select(self, rows: Index) -> Combinations:
+        return self._formed(rows)
+
+    def project(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
+        width, start = len(self.reduction.scale), rows.start
+        parts = blocks(rows.stop - start, rows_at_once(width, 256))
+        each = (self._formed(slice(start + part.start, start + part.stop)) for part in parts)
+        seen, lengths = zip(*(some.project(spectrum, ALL) for some in each), strict=True)
+        return np.concatenate(seen), np.concatenate(lengths)
+
+    def _formed(self, rows: slice | Index) -> Combinations:
+        return self.reduction.combinations(self.X.design(len(self.reduction.scale), rows))
+
+
+def _times(X: Source, origin: Array, coefficients: Array) -> Array:
+    """coefficients @ (H − origin)'."""
+    first = len(origin) - X.shape[1]
+    result = X.times(coefficients[:, first:].T, origin[first:]).T
+    return np.asarray(result + coefficients[:, :1]) if first else result

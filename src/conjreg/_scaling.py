@@ -1,0 +1,53 @@
+"""What the prior makes of each column, once the flat ones are projected out."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ._linalg import EPS, Array, Mask, column_squares
+from ._training import Observations
+
+
+class Scaling(NamedTuple):
+    squares: Array  # about the origin
+    rounding: Array
+    active: Mask
+    variances: Array
+    scale: Array
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """It treats each column alone, so it can be given a block of them."""
+
+    observations: Observations
+    width: int  # of X
+    centred: bool  # whether the first flat direction is the intercept
+
+    def rounding(self, squares: Array, origin: Array) -> Array:
+        """The norm of a column's rounding error: from its storage, then from our arithmetic."""
+        rows = self.observations
+        stored = 2 * math.sqrt(rows.used * rows.mean_weight) * np.abs(origin)
+        computed = (10 + math.sqrt(max(rows.used, self.width))) * np.sqrt(squares)
+        return np.asarray(EPS * (stored + computed))
+
+    def __call__(
+        self,
+        unexplained: Array,
+        flat_rows: Array,
+        origin: Array,
+        flat: Mask,
+        precision: Array | None = None,
+        rounding: Array | None = None,
+    ) -> Scaling:
+        """`unexplained` and `flat_rows` are the columns' parts outside and in the flat span."""
+        spread = unexplained + column_squares(flat_rows[self.centred :])
+        squares = spread + flat_rows[0] ** 2 if self.centred else spread
+        rounding = self.rounding(squares, origin) if rounding is None else rounding
+        constant, count = spread <= rounding**2, self.observations.used
+        variances = np.where(flat | constant, 0.0, spread / max(count - self.centred, 1))
+        precision = variances if precision is None else np.where(flat, 0.0, precision)
+        scale = 1 / np.sqrt(np.where(precision > 0, precision, np.inf))
+        return Scaling(squares, rounding, ~flat & (unexplained > rounding**2), variances, scale)

@@ -1,0 +1,129 @@
+"""Tall data that come in parts: each is summarised alone, and the summaries merge in any grouping.
+
+A summary is the part's compact rows. It has an intercept and a coding of its own, since the levels
+of a factor are not known until the last part has been seen.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ._arguments import is_frame, table
+from ._columns import Columns, Factor, recoded
+from ._inputs import checked_data
+from ._limits import require_fit
+from ._priors import Prior
+from ._rows import compact_rows, merged
+from ._source import Source
+from ._training import Data
+from ._wording import NoRowsError
+
+_SHOWN = 24  # rows, which show how the values were rounded
+
+# From a factor's name and levels to the same in their order, and whether the user chose that.
+Arrange = Callable[[str, Sequence[Any]], tuple[Sequence[Any], bool] | None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    data: Data | None = None  # None while no row has a positive weight
+    ignored: int = 0  # rows of weight 0 that `data` does not count
+    categories: Mapping[int, Sequence[Any]] = field(default_factory=dict)  # of categorical columns
+
+    def __add__(self, later: "Summary") -> "Summary":
+        categories = {
+            j: list(dict.fromkeys([*self.categories.get(j, ()), *later.categories.get(j, ())]))
+            for j in {*self.categories, *later.categories}
+        }
+        both = _joined(self.data, later.data) if self.data and later.data else None
+        return Summary(both or self.data or later.data, self.ignored + later.ignored, categories)
+
+    def finished(self, prior: Prior, intercept: bool, arrange: Arrange | None = None) -> Data:
+        """Coded as a fit to all of the rows at once would code them."""
+        if (data := self.data) is None:
+            raise NoRowsError()
+        columns = replace(data.columns, intercept=intercept)
+        if columns.labels is not None:
+            from ._frames import with_references
+
+            factors = {j: self._arranged(columns, j, arrange) for j in columns.factors}
+            columns = with_references(replace(columns, factors=factors), prior, intercept)
+        seen = data.observations._replace(ignored=data.observations.ignored + self.ignored)
+        data = _recoded(data, replace(columns, intercept=True))
+        return replace(data, columns=columns, observations=seen)
+
+    def _arranged(self, columns: Columns, j: int, arrange: Arrange | None) -> Factor:
+        from ._frames import refuse_two_spellings
+
+        factor, name = columns.factors[j], columns.inputs[j]
+        if arrange and (chosen := arrange(name, factor.levels)):
+            return Factor(tuple(chosen[0]), False, chosen[1])
+        if j in self.categories:
+            seen = set(factor.levels)
+            return replace(factor, levels=tuple(filter(seen.__contains__, self.categories[j])))
+        refuse_two_spellings(factor.levels, name)
+        return replace(factor, levels=tuple(sorted(factor.levels, key=str)))
+
+
+def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, start: int) -> Summary:
+    """`start` numbers the rows if they have no labels, and is 0 only for the first part."""
+    X, categories = table(X, "X"), {}
+
+    def columns_of(X: Any) -> Columns:
+        if not is_frame(X):
+            return Columns(X.shape[1], True)
+        from ._frames import found_columns
+
+        found = found_columns(X, prior, check_labels=start == 0)
+        for j in found.factors:
+            if hasattr(column := X.iloc[:, j], "cat"):
+                categories[j] = column.cat.categories.tolist()
+        # With a reference the columns are not collinear, which leaves the quick route open.
+        factors = {j: replace(f, has_reference=len(f.levels) > 1) for j, f in found.factors.items()}
+        return replace(found, factors=factors)
+
+    try:
+        data = checked_data(X, y, weights, columns_of, several, start)
+    except NoRowsError:
+        return Summary(ignored=X.shape[0])
+    rows = compact_rows(data, data.y.reshape(len(data.y), -1), shift=True)
+    top = slice(_SHOWN)
+    shown: dict[str, Any] = {
+        "X": Source(data.X.floats(top).copy()),
+        "y": data.y[top].copy(),
+        "weights": None if data.weights is None else data.weights[top].copy(),
+    }
+    return Summary(replace(data, **shown, mean=None, row_labels=(), summary=rows), 0, categories)
+
+
+def _joined(first: Data, second: Data) -> Data:
+    old, new = first.columns.factors, second.columns.factors
+    for j in old.keys() ^ new.keys():
+        word = next(iter((old.get(j) or new[j]).levels))
+        raise ValueError(
+            f"Column {first.columns.inputs[j]!r} has only numbers in one part of the rows, and "
+            f"text such as {word!r} in another. Correct that or, if the column is a factor, make "
+            "it categorical (--factor)."
+        )
+    factors = {
+        j: replace(factor, levels=tuple(dict.fromkeys(factor.levels + new[j].levels)))
+        for j, factor in old.items()
+    }
+    columns = replace(first.columns, factors=factors)
+    observations = first.observations.plus(second.observations)
+    require_fit(observations.used, columns.width)
+    first, second = _recoded(first, columns), _recoded(second, columns)
+    assert first.summary is not None
+    assert second.summary is not None
+    return replace(first, observations=observations, summary=merged(first.summary, second.summary))
+
+
+def _recoded(data: Data, columns: Columns) -> Data:
+    assert data.summary is not None
+    if not columns.factors:
+        return data
+    shown = recoded(data.X.design(data.columns.width), data.columns, columns)[:, 1:]
+    rows = data.summary.recoded(data.columns, columns)
+    return replace(data, X=Source(np.ascontiguousarray(shown)), columns=columns, summary=rows)

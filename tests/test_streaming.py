@@ -1,0 +1,182 @@
+"""A long file, read in parts, gives what it gives when read whole."""
+
+import io
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tqdm
+from numpy.testing import assert_allclose
+from oracle import assert_same_posterior, simulate
+
+import conjreg as cr
+from conjreg._cli import main
+from conjreg._reader import _parquet, _parts, _source
+
+X, y = simulate(600, 4)
+TABLE = pd.DataFrame(X, columns=list("abcd")).assign(
+    site=np.repeat(["west", "north", "east"], 200),  # sorted, with the reference last
+    batch=np.arange(600) // 70 + 5,
+    y=y,
+    w=np.arange(600) // 100,
+)
+FIT = "--y y --keep site --drop w"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_source, "_CHUNK", 4000)
+    monkeypatch.setattr(_parquet, "_BATCH_VALUES", 300)
+
+    def run(command, long=True):
+        monkeypatch.setattr(_parts, "LONG", 1000 if long else 1e9)
+        return main(shlex.split(command)), *capsys.readouterr()
+
+    return run
+
+
+def assert_as_if_whole(run, command):
+    status, out, err = run(f"fit {command} --save parts")
+    assert (status, "in parts" in err) == (0, True), err
+    assert run(f"fit {command} --save whole --no-loo", long=False)[:2] == (0, out)
+    found, expected = cr.load("parts"), cr.load("whole")
+    for pair in zip(found, expected, strict=True) if "y a" in command else [(found, expected)]:
+        assert_same_posterior(*pair, TABLE[:3])
+        assert pair[0]._columns == pair[1]._columns
+    return err
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        FIT,
+        f"{FIT} --no-intercept --no-standardize",
+        f"{FIT} --factor batch",
+        f"{FIT} --keep batch --factor batch=12 site=north",
+        f"{FIT} --group first a b",
+        f"{FIT} --components 2",
+        "--y y --reference --weights w",
+        "--y y a --keep site --x b c",
+    ],
+)
+def test_options(run, name, options):
+    TABLE.to_csv("t.csv", index=False)
+    TABLE.to_parquet("t.parquet", row_group_size=90)
+    assert_as_if_whole(run, f"{name} {options}")
+
+
+LABELLED = TABLE.set_axis(pd.Index([f"m{i}" for i in range(600)], name="mouse"))
+PLAIN = TABLE.to_csv(index=False)
+FILES = {
+    "semicolons": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "title and empty rows": "My data\n\n" + PLAIN.replace("\n", "\n\n", 400) + ",,,,,,,\n" * 900,
+    "labels": LABELLED.to_csv(),
+    "R": LABELLED.to_csv(sep=" ", index_label=False, quoting=2),
+    "Windows": "\ufeff" + PLAIN.replace("\n", "\r\n").rstrip(),
+    "quoted line breaks": PLAIN.replace("north", '"north\n\n\n\n\n\n\n\nend"'),
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "levels like numbers": PLAIN.replace("east", "7"),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_files_as_people_save_them(run, kind):
+    Path("t.csv").write_text(FILES[kind], encoding="utf-8", newline="")
+    assert_as_if_whole(run, f"t.csv {FIT}")
+
+
+def test_compressed_files_and_standard_input(run, monkeypatch):
+    LABELLED.to_parquet("t.parquet")
+    for name in "t.csv.gz", "t.zip":
+        TABLE.to_csv(name, index=False)
+    for name in "t.parquet", "t.zip", "t.csv.gz":
+        assert_as_if_whole(run, f"{name} {FIT}")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(PLAIN.encode())))
+    assert run(f"fit - {FIT}")[1] == run(f"fit t.csv.gz {FIT}")[1]
+
+
+def test_missing_values_and_comments_are_counted_once(run):
+    gaps = TABLE.assign(b=TABLE["b"].mask((TABLE.index < 120) | (TABLE.index == 500)))
+    lines = gaps.to_csv(index=False).splitlines(keepends=True)
+    Path("t.csv").write_text("".join([*lines[:300], "# a\n", *lines[300:], "# b\n"]))
+    err = assert_as_if_whole(run, f"t.csv {FIT} --drop-missing")
+    assert "dropped 121 of 600 rows with missing values: 2, 3, 4, 5, 6 and 116 more (in 'b')" in err
+    assert "as comments: line 301, 603." in err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,2,oops,4,east,5,1,1", "'c' is mostly numbers, but row 602 has 'oops'"),
+        ("1,2,,4,east,5,1,1", "'c' of X has a missing value in row 602"),
+        ("1,2,3,4,east,5,1", "Line 602 has 7 values"),
+        ("1,2,3,4,east,5,1,1,1", "Line 602 has 9 values"),
+        ("1,2,3,4,West,5,1,1", "both 'west' and 'West'"),
+        ("Total,2,3,4,east,5,1,1", "Line 602 is labelled 'Total'"),
+        ("1,2,3,4,\xe9,5,1,1", "Line 602, column 5 is not UTF-8"),
+    ],
+)
+def test_a_fault_in_the_last_line_is_named_and_nothing_is_written(run, line, message):
+    Path("t.csv").write_text(PLAIN + line, encoding="latin-1")
+    status, out, err = run(f"fit t.csv {FIT} --out out.csv --save model")
+    assert (status, out) == (1, "")
+    assert message in err
+    assert [path.name for path in Path().iterdir()] == ["t.csv"]
+
+
+def test_leave_one_out_is_left_for_the_option(run):
+    Path("t.csv").write_text(PLAIN)
+    _, out, err = run(f"fit t.csv {FIT} --json --plot page.png")
+    assert "loo" not in json.loads(out)
+    assert "--loo reads it whole" in err
+    assert run(f"fit t.csv {FIT} --loo")[1] == run(f"fit t.csv {FIT}", long=False)[1]
+
+
+def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
+    Path("t.csv").write_text(PLAIN)
+    assert "%|" not in run(f"fit t.csv {FIT}")[2]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(tqdm.tqdm, "monitor_interval", 0)
+    assert "%|" in run(f"fit t.csv {FIT}")[2]
+
+
+def test_memory_does_not_grow_with_the_file(run, monkeypatch):
+    monkeypatch.setattr(_source, "_CHUNK", 100_000)
+    header, rows = PLAIN.split("\n", 1)
+    peaks = []
+    for copies in 10, 20, 200:
+        Path("t.csv").write_text(header + "\n" + rows * copies)
+        tracemalloc.start()
+        _, out, _ = run(f"fit t.csv {FIT} --json")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert_allclose(json.loads(out)["rows"], 120_000)
+    assert peaks[2] < 2 * peaks[1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_an_interrupt_leaves_nothing(tmp_path):
+    script = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from conjreg._reader import _parts, _source; _parts.LONG = _source._CHUNK = 4000;"
+        "from conjreg._cli import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", script, *shlex.split(f"fit - {FIT} --out o.csv --save model")]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
+        process.stdin.write(PLAIN)
+        process.stdin.flush()
+        assert "in parts" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == ("", "")
+    assert process.returncode == 130
+    assert not list(tmp_path.iterdir())
