@@ -19,6 +19,7 @@ import dask.array as da
 import numpy as np
 import pyarrow as pa
 from distributed import Client, LocalCluster
+from fastridge import RidgeEM
 from pyarrow import csv, parquet
 from scipy import sparse
 from sklearn.linear_model import RidgeCV
@@ -129,13 +130,21 @@ def _against_ridge(name, X, y, prior, target):
         return cr.fit(X, y, prior).coef.mean()
 
     ours()
-    times = median_times({"conjreg": ours, "peer": partial(RidgeCV(PENALTIES).fit, X, y)})
-    ratio, share = times["peer"] / times["conjreg"], peak_memory(ours) / 8 / np.prod(X.shape)
+    peers = {"RidgeCV": partial(RidgeCV(PENALTIES).fit, X, y)}
+    if not sparse.issparse(X):  # the conversion is not charged to them
+        floats = X.astype(float)
+        peers["RidgeCV on float64"] = partial(RidgeCV(PENALTIES).fit, floats, y)
+        if len(X) > X.shape[1]:
+            peers = {"RidgeEM on float64": partial(RidgeEM().fit, floats, y)}
+    times = median_times({"conjreg": ours, **peers})
+    peer = min(peers, key=times.get)
+    ratio, share = times[peer] / times["conjreg"], peak_memory(ours) / 8 / np.prod(X.shape)
     shape = "{:,} × {:,}".format(*X.shape)
     return [
         name,
         shape,
-        *map(duration, times.values()),
+        duration(times["conjreg"]),
+        f"{peer} {duration(times[peer])}",
         f"{ratio:.3g}×",
         against(ratio, target),
         f"{share:.3f}",
@@ -164,7 +173,7 @@ def types():
             y += y.std() * rng.normal(size=len(y))
             yield _against_ridge(f"sparse, {density:.1%} filled", X, y, usual, 2)
 
-    names = ["X", "shape", "conjreg", "RidgeCV", "speed-up", "target", "memory / float64 X"]
+    names = ["X", "shape", "conjreg", "fastest peer", "speed-up", "target", "memory / float64 X"]
     print_table(names, rows())
 
 
@@ -177,8 +186,9 @@ def cluster():
         options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
         with LocalCluster(n_workers=workers, **options) as own, Client(own):
             for name, (shape, chunks) in jobs.items():
-                X = da.random.default_rng(0).standard_normal(shape, chunks, np.float32)
-                X, y = da.Array.persist(X), X[:, :300].sum(axis=1)
+                X = da.random.default_rng(0).normal(size=shape, chunks=chunks).astype(np.float32)
+                X = X.persist()
+                y = X[:, :300].sum(axis=1)
                 y = (
                     y + 15 * da.random.default_rng(1).normal(size=len(X), chunks=y.chunks)
                 ).persist()
