@@ -98,7 +98,7 @@ def test_predictions_include_the_noise_and_say_so(post):
 def test_contrasts_by_position_and_by_name(post):
     new = simulate(4, 34, seed=1)[0]
     L = design(new)
-    assert_array_equal(post.contrast(L).std(), post.predict(new, noise=False).std())
+    assert_allclose(post.contrast(L).std(), post.predict(new, noise=False).std(), rtol=1e-14)
     assert_array_equal(L, design(new))
     assert_allclose(post.contrast(np.eye(35)).summary(), post.summary(), rtol=1e-6)
 

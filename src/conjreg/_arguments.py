@@ -77,7 +77,7 @@ def _canonical(matrix: Any) -> Any:
 
 
 def like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
-    """Rows, or one row, as a table that can have the fit's columns."""
+    """Rows, or one row, as a table of the fit's columns."""
     if library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
         X = _row_or_column(X, columns)
     X = table(X, argument)
@@ -93,7 +93,11 @@ def like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
             f"{argument} has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
             "Give the same columns, without one for the intercept."
         )
-    return X
+    if is_array or columns.labels is None:
+        return X
+    from . import _frames
+
+    return _frames.matched(X, list(columns.labels))
 
 
 def _row_or_column(series: Any, columns: Columns) -> Any:

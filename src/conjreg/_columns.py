@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,14 @@ class Columns:
         widths[list(self.factors)] = [len(factor.coded_levels) for factor in self.factors.values()]
         return np.asarray(self.intercept + widths.cumsum() - widths)
 
+    def locate(self, keys: tuple[str | int, ...], argument: str) -> list[int]:
+        """The positions in X of the given names or positions."""
+        numbers: list[Any] = list(keys)
+        inside = set(map(type, keys)) == {int} and 0 <= min(numbers) <= max(numbers) < self.count
+        if inside and not any(map(str.isdecimal, self.labels or ())):
+            return numbers
+        return locate(keys, self.inputs, argument)
+
     def span(self, position: int) -> slice:
         start, factor = int(self.starts[position]), self.factors.get(position)
         return slice(start, start + (len(factor.coded_levels) if factor else 1))
@@ -82,7 +91,7 @@ def locate(keys: tuple[str | int, ...], names: Sequence[str], argument: str) -> 
     """The positions among `names` of the given names or positions."""
     if keys == ():
         return []
-    where = {name: j for j, name in enumerate(names)}
+    where = dict(zip(names, range(len(names)), strict=True))
     positions = []
     for key in keys:
         if isinstance(key, str):

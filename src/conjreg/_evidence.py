@@ -82,15 +82,17 @@ class Evidence:
         """The τ of highest evidence, which may be 0 or infinite."""
         from scipy.optimize import brentq
 
+        # brentq keeps its function in a reference cycle, so that must not hold the form's matrices.
         eigenvalues, scores = self.form.eigenvalues, self.form.scores
+        df, rest = self.df, self.prior_squares + self.form.rss
 
         def slopes(log_tau: Array) -> Array:
             signal = np.exp(log_tau)[:, None] * eigenvalues
             left = scores**2 / (1 + signal)
-            squares = self.prior_squares + self.form.rss + left.sum(axis=1)
+            squares = rest + left.sum(axis=1)
             share = signal / (1 + signal)
             # Row sums, unlike BLAS, give the same sign for one point as for a grid of them.
-            return np.asarray(self.df * (share * left).sum(axis=1) / squares - share.sum(axis=1))
+            return np.asarray(df * (share * left).sum(axis=1) / squares - share.sum(axis=1))
 
         low, high = self.log_tau_range()
         grid = np.arange(low - 12, high + 12, 0.25)

@@ -90,7 +90,7 @@ def with_references(found: Columns, prior: Prior, intercept: bool) -> Columns:
 
 def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
     """The columns, with each factor's levels as a fit to the old rows and these would have them."""
-    frame, factors = _matched(frame, list(columns.inputs)), dict(columns.factors)
+    factors = dict(columns.factors)
     for j, factor in columns.factors.items():
         column, old = frame.iloc[:, j], list(factor.levels)
         seen, label = column.dropna().unique().tolist(), columns.inputs[j]
@@ -119,9 +119,7 @@ def _in_order(old: Factor, levels: list[object], categories: list[object]) -> li
 
 
 def encode(frame: pd.DataFrame, columns: Columns) -> Source:
-    """The frame as a matrix with a column for each coefficient but the intercept."""
-    if columns.labels is not None:
-        frame = _matched(frame, list(columns.labels))
+    """A frame with these columns, as a matrix with one for each coefficient but the intercept."""
     for j in _not_numeric(frame):
         if j not in columns.factors:
             numbers = as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}")
@@ -146,15 +144,13 @@ def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:
     """Around each factor, and each large run of one type, which then need not be converted."""
     cuts = {0, frame.shape[1], *columns.factors, *(j + 1 for j in columns.factors)}
     if frame.size > _LARGE:
-        types = frame.dtypes.to_numpy()
-        runs = pairwise([0, *(np.flatnonzero(types[1:] != types[:-1]) + 1).tolist(), len(types)])
-        cuts.update(*(run for run in runs if (run[1] - run[0]) * len(frame) > _LARGE))
+        cuts.update(*(run[:2] for run in _runs(frame) if (run[1] - run[0]) * len(frame) > _LARGE))
     return sorted(cuts)
 
 
 def _numbers(frame: pd.DataFrame) -> Block:
     """In their own type, if they share one of NumPy's."""
-    first, *others = set(frame.dtypes.tolist())
+    (*_, first), *others = _runs(frame)
     shared = not others and isinstance(first, np.dtype) and first.itemsize <= 8
     return frame.to_numpy() if shared else _floats(frame)
 
@@ -183,7 +179,9 @@ def _floats(values: "pd.DataFrame | pd.Series[Any]") -> Array:
 
 
 def _labels(frame: pd.DataFrame) -> list[str]:
-    return list(map(str, frame.columns.tolist()))
+    labels = frame.columns.tolist()
+    is_text = isinstance(frame.columns.dtype, pd.StringDtype) and not frame.columns.hasnans
+    return labels if is_text else list(map(str, labels))
 
 
 def _kept(prior: Prior, labels: list[str]) -> set[int]:
@@ -192,8 +190,16 @@ def _kept(prior: Prior, labels: list[str]) -> set[int]:
     return set(range(len(labels))) if isinstance(prior, Reference) else set()
 
 
+def _runs(frame: pd.DataFrame) -> list[tuple[int, int, Any]]:
+    """Where each run of columns of one type starts and stops, and that type."""
+    types = frame.dtypes.to_numpy()
+    starts = [0, *(np.flatnonzero(types[1:] != types[:-1]) + 1).tolist()] if len(types) else []
+    return [(start, stop, types[start]) for start, stop in pairwise([*starts, len(types)])]
+
+
 def _not_numeric(frame: pd.DataFrame) -> list[int]:
-    return [j for j, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in _NUMBER_KINDS]
+    runs = (run for run in _runs(frame) if run[2].kind not in _NUMBER_KINDS)
+    return [j for start, stop, _ in runs for j in range(start, stop)]
 
 
 def _holds_numbers(column: "pd.Series[Any]") -> bool:
@@ -303,7 +309,7 @@ def _level_key(level: object) -> object:
         return text
 
 
-def _matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
+def matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     labels = _labels(frame)
     if labels == wanted:
         return frame
@@ -325,8 +331,12 @@ def _refuse_repeats(names: Iterable[str]) -> None:
 
 
 def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
-    for j, label in enumerate(labels):
-        if j not in kept and _LABEL_NAME.fullmatch(label):
+    # Most names are ruled out by their last or first letter, in a tenth of the pattern's time.
+    suspects = [
+        j for j, name in enumerate(labels) if name[-1:] in "dxwetorDXWETOR" or name[0] in "uU"
+    ]
+    for j in suspects:
+        if j not in kept and _LABEL_NAME.fullmatch(label := labels[j]):
             column = frame.iloc[:, j]
             if column.dtype.kind in _NUMBER_KINDS and column.is_unique and (column % 1 == 0).all():
                 raise ValueError(

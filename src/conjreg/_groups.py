@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from ._columns import Columns, locate
+from ._columns import Columns
 from ._lazy import kernel_of, row_triangle, squares_of, sweep
 from ._limits import fits
 from ._linalg import (
@@ -53,14 +53,14 @@ def groups_of(prior: Shrinkage, columns: Columns, flat: Mask) -> Groups:
     else:
         given = {name: column_keys(keys, "groups") for name, keys in (prior.groups or {}).items()}
         names, keys = list(given), tuple(chain.from_iterable(given.values()))
-        inputs = np.array(locate(keys, columns.inputs, "groups"), dtype=np.intp)
+        inputs = np.array(columns.locate(keys, "groups"), dtype=np.intp)
         owners = np.repeat(np.arange(len(names)), list(map(len, given.values())))
         if kept := [columns.inputs[j] for j in np.unique(inputs[~shrunk[inputs]])]:
             raise ValueError(
                 f"A kept column is not shrunk, and so cannot be in a group: {listing(kept)}. "
                 "Take it out of keep, or out of groups."
             )
-        if len(rest := np.setdiff1d(np.flatnonzero(shrunk), inputs)):
+        if len(rest := np.flatnonzero(shrunk & (np.bincount(inputs, minlength=len(shrunk)) == 0))):
             names += [OTHER] * (OTHER not in names)
             inputs = np.append(inputs, rest)
             owners = np.append(owners, np.full(len(rest), names.index(OTHER)))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ._lazy import Matrix, kernel_of, squares_of, sweep, times
-from ._linalg import EPS, Array, checked, column_squares, product, sum_of_squares
+from ._linalg import EPS, Array, checked, column_squares, product, reflect, sum_of_squares
 from ._spectrum import Form, Spectrum
 
 # Eigenvalues below this share of the largest have too few correct digits to guide a choice of τ.
@@ -77,9 +77,7 @@ class Tridiagonal:
         return float(checked(*found)[1][0])
 
     def _rotate(self, columns: Array, transpose: str) -> Array:
-        work = 1 if columns.shape[1] == 1 else 64 * columns.shape[1] + 4160
-        rest = lapack.dormqr("L", transpose, self.reflectors, self.scalars, columns[1:], work)
-        return np.vstack([columns[:1], checked(*rest)[0]])
+        return reflect(self.reflectors, self.scalars, columns.copy("F"), transpose)
 
     def _solve(self, tau: Array) -> tuple[Array, Array]:
         """The pivots of I + τT and (I + τT)⁻¹Q'y: a row for each τ, from one long system."""
@@ -103,7 +101,9 @@ def by_kernel(Z: Matrix, y: Array, rss: float, kernel: Array | None = None) -> F
     packed, diagonal, off_diagonal, scalars = checked(
         *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
     )
-    reflectors = np.asfortranarray(packed[1:, :-1])
+    # Behind a first one that does nothing, the reflectors are laid out as those of a QR are.
+    reflectors, scalars = np.zeros_like(packed), np.append(0.0, scalars)
+    reflectors[:, 1:] = packed[:, :-1]
     form = Tridiagonal(Z, diagonal, off_diagonal, reflectors, scalars, y, rss)
     smallest, largest = form.extremes
     return form if smallest > _RESOLVED * largest else _without_null_space(form)
@@ -130,4 +130,6 @@ def _spectrum(Z: Matrix, eigenvalues: Array, U: Array, y: Array, rss: float) -> 
 
 def _padded(columns: Array, Z: Matrix) -> Array:
     """Columns with zeros on top, to match the zeroed rows of Z."""
-    return np.vstack([np.zeros((len(Z) - len(columns), columns.shape[1])), columns])
+    padded = np.zeros((len(Z), columns.shape[1]), order="F")
+    padded[len(Z) - len(columns) :] = columns
+    return padded

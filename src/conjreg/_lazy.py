@@ -63,6 +63,10 @@ class Lazy:
     def size(self) -> int:
         return len(self) * len(self.scale)
 
+    @property
+    def is_sparse(self) -> bool:
+        return is_sparse(self.source.values)
+
     def __mul__(self, factors: Array) -> "Lazy":
         squares = self.squares * factors**2
         return replace(self, scale=self.scale * factors, squares=squares, kernel=None)

@@ -4,7 +4,10 @@ NumPy and SciPy each bundle a BLAS with its own threads. Alternating between the
 the speed of both, so every product large enough to be threaded goes through this module.
 """
 
+import math
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,8 @@ SMALLEST_SQUARE = 1e-200
 
 # The relative rounding error that a fast route may add before an accurate one takes over.
 ROUTE_TOLERANCE = 1e-10
+
+THREADS = min(os.cpu_count() or 1, 4)  # for work that is not BLAS's
 
 _UNTHREADED = 8192
 
@@ -53,9 +58,14 @@ def product(left: Array, right: Array) -> Array:
 
 
 def subtract_product(target: Array, left: Array, right: Array) -> None:
-    """target −= left @ right, a few rows at a time so that no second matrix is held."""
-    for rows in blocks(len(target), 2**17 // target.shape[1]):
-        target[rows] -= product(left[rows], right)
+    """target −= left @ right, without a second matrix."""
+    if not target.flags.forc or not left.size or target.size < _UNTHREADED:
+        target -= product(left, right)
+        return
+    if not target.flags.f_contiguous:
+        target, left, right = target.T, right.T, left.T
+    (a, transpose_a), (b, transpose_b) = _column_major(left), _column_major(right)
+    blas.dgemm(-1.0, a, b, 1.0, target, transpose_a, transpose_b, overwrite_c=1)
 
 
 def row_products(matrix: Array, add_to: Array | None = None) -> Array:
@@ -67,11 +77,24 @@ def row_products(matrix: Array, add_to: Array | None = None) -> Array:
     return result
 
 
+def sparse_row_products(matrix: Any) -> Array:
+    """matrix @ matrix.T as a dense array. SciPy's product has one thread, so this splits it."""
+    rows, turned, size = matrix.tocsr(), matrix.T.tocsr(), matrix.shape[0]
+    result = np.zeros((size, size))
+
+    def fill(part: slice) -> None:
+        (rows[part] @ turned).toarray(out=result[part])
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fill, blocks(size, math.ceil(size / THREADS))))
+    return result.T
+
+
 def reflect(reflectors: Array, scalars: Array, matrix: Array, transpose: str) -> Array:
     """Q' @ matrix ("T") or Q @ matrix ("N") for Householder reflectors, in place if it can be."""
     if not len(scalars):
         return matrix
-    work = min(len(scalars), 64) * max(matrix.shape) + 4160
+    work = 1 if matrix.shape[1] == 1 else min(len(scalars), 64) * max(matrix.shape) + 4160
     if matrix.flags.f_contiguous:
         result = lapack.dormqr("L", transpose, reflectors, scalars, matrix, work, overwrite_c=1)
         return np.asarray(checked(*result)[0])

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._combinations import Combinations
-from ._linalg import Array, Index, blocks, product, rows_at_once
+from ._lazy import ColumnReader, Lazy, whole
+from ._linalg import Array, Index, blocks, column_squares, product, rows_at_once, subtract_product
 from ._reduction import Reduction
-from ._source import ALL, Source
+from ._source import ALL, Source, block_length, is_sparse
 from ._spectrum import Spectrum
 
 
@@ -23,13 +24,16 @@ class NewRows(Combinations):
         penalty, origin = reduction.penalty, reduction.origin
         first = len(origin) - X.shape[1]
         at_origin = np.append(reduction.level, reduction.baseline[1:])
-        offset = _times(X, origin, at_origin[None])[0]
         if penalty.rotation is not None:
             flat = _times(X, origin, penalty.rotation[:, penalty.flat].T).T
         else:
             flat = np.ones((len(X), reduction.flat_count))
             kept = np.flatnonzero(penalty.flat[first:])
             flat[:, flat.shape[1] - len(kept) :] = X.floats(ALL, kept) - origin[first + kept]
+        if penalty.rotation is None and penalty.mean is None:  # only flat columns count at τ = 0
+            offset = product(flat, at_origin[penalty.flat])
+        else:
+            offset = _times(X, origin, at_origin[None])[0]
         return cls(offset, product(flat, reduction.flat_inverse), np.empty((0, 0)), X, reduction)
 
     def apply(self, gamma: Array) -> Array:
@@ -44,11 +48,31 @@ class NewRows(Combinations):
         return self._formed(rows)
 
     def project(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
-        width, start = len(self.reduction.scale), rows.start
+        """In one pass over Z's columns, unless it is sparse and a product with it is cheap."""
+        Z, width, start = spectrum.rows, len(self.reduction.scale), rows.start
+        if self.reduction.penalty.rotation is None and not (isinstance(Z, Lazy) and Z.is_sparse):
+            return self._by_columns(spectrum, rows)
         parts = blocks(rows.stop - start, rows_at_once(width, 256))
         each = (self._formed(slice(start + part.start, start + part.stop)) for part in parts)
         seen, lengths = zip(*(some.project(spectrum, ALL) for some in each), strict=True)
         return np.concatenate(seen), np.concatenate(lengths)
+
+    def _by_columns(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
+        Z, reduction, flat = spectrum.rows, self.reduction, self.flat[rows]
+        width, reader = len(reduction.scale), ColumnReader(Z) if isinstance(Z, Lazy) else None
+        first, X = width - self.X.shape[1], self.X
+        if is_sparse(X.values):
+            X, rows = Source(X.take(rows).tocsc()), ALL
+        cross, lengths = np.zeros((len(flat), len(Z))), np.zeros(len(flat))
+        for span in blocks(width, block_length(len(flat))):
+            own = slice(max(span.start - first, 0), span.stop - first)
+            directions = X.design(span.stop - span.start, rows, own)
+            directions -= reduction.origin[span]
+            subtract_product(directions, flat, reduction.flat_rows[:, span])
+            directions *= reduction.scale[span]
+            lengths += column_squares(directions.T)
+            cross += product(directions, (reader[span] if reader else whole(Z)[:, span]).T)
+        return spectrum.mixed(cross), lengths
 
     def _formed(self, rows: slice | Index) -> Combinations:
         return self.reduction.combinations(self.X.design(len(self.reduction.scale), rows))

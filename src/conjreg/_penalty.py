@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ._columns import Columns, locate
+from ._columns import Columns
 from ._linalg import EPS, Array, Mask
 from ._priors import NormalGamma, Prior, Reference, column_keys
 from ._wording import counted, listing
@@ -38,7 +38,7 @@ def penalty_for(prior: Prior, columns: Columns) -> Penalty:
     flat = np.zeros(columns.width, dtype=bool)
     flat[0] = columns.intercept
     if prior.keep != ():
-        for position in locate(column_keys(prior.keep, "keep"), columns.inputs, "keep"):
+        for position in columns.locate(column_keys(prior.keep, "keep"), "keep"):
             flat[columns.span(position)] = True
     return Penalty(flat, None if prior.standardize else np.ones(columns.width))
 

@@ -96,7 +96,8 @@ class Reduction:
         if self.penalty.rotation is not None:
             L = product(L, self.penalty.rotation)
         flat = product(L.compress(self.penalty.flat, axis=1), self.flat_inverse)
-        subtract_product(L, flat, self.flat_rows)
+        if self.scale.any():
+            subtract_product(L, flat, self.flat_rows)
         L *= self.scale
         return Combinations(offset, flat, L)
 

@@ -23,6 +23,7 @@ from ._linalg import (
     column_squares,
     product,
     row_products,
+    sparse_row_products,
 )
 from ._source import Block, block_length, dense, is_sparse, origin_in, shifted
 from ._training import Data
@@ -66,14 +67,19 @@ class Rows:
         """With no more rows than columns."""
         if len(self.H) <= (width := self.H.shape[1]):
             return self
-        triangle, top, rest = _triangle_by_qr([(self.H.copy("F"), self.y)], width, len(self.rss))
+        done = width * (not np.tril(self.H[:width], -1).any())  # the top may be a triangle already
+        triangle, top = np.zeros((width, width), order="F"), np.zeros((width, len(self.rss)))
+        triangle[:done], top[:done] = self.H[:done], self.y[:done]
+        below = self.H[done:].copy("F"), self.y[done:]
+        triangle, top, rest = _triangle_by_qr([below], triangle, top)
         return Rows(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
 
 
 def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
     if len(y) > data.columns.width:
-        return _tall_rows(data, y, shift)
+        rows = _tall_rows(data, y, shift=data.columns.intercept)  # which keeps H'H well conditioned
+        return rows if shift or not data.columns.intercept else rows.copy(True, shift)
     return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
 
 
@@ -106,7 +112,7 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
     share, root_total = weights / weights.sum(), math.sqrt(weights.sum())
     pull = 1 / (1 + math.sqrt(share[0]))
     point = X[0] + pull * (mean - X[0])
-    if (np.abs(point) > 1e3 * np.ptp(X[:6], axis=0)).any():
+    if (np.abs(point) > 1e3 * np.ptp(X[:6].copy("C"), axis=0)).any():
         return None
     origin = np.append(0.0, point)
     H = _copy(data, origin)
@@ -131,7 +137,9 @@ def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
     if len(y) * width > _ALWAYS_QR:
         sums = _sparse_sums(data, y - y_origin, origin) if sparse else _sums(pieces())
         by_gram = _triangle_by_gram(*sums)
-    H, top, rss = by_gram or _triangle_by_qr(pieces(), width, y.shape[1])
+    H, top, rss = by_gram or _triangle_by_qr(
+        pieces(), np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
+    )
     return Rows(H, top, rss, origin, y_origin, width, by_gram is not None)
 
 
@@ -188,7 +196,7 @@ def _sparse_sums(data: Data, y: Array, origin: Array) -> tuple[Array, Array, Arr
     if data.weights is not None:
         roots = np.sqrt(data.weights)[:, None]
         H, y = H.multiply(roots).tocsr(), y * roots
-    return (H.T @ H).toarray(order="F"), H.T @ y, column_squares(y)
+    return sparse_row_products(H.T), H.T @ y, column_squares(y)
 
 
 def _triangle_by_gram(
@@ -216,10 +224,10 @@ def _triangle_by_gram(
 
 
 def _triangle_by_qr(
-    pieces: Iterable[tuple[Array, Array]], width: int, responses: int
+    pieces: Iterable[tuple[Array, Array]], triangle: Array, top: Array
 ) -> tuple[Array, Array, Array]:
-    triangle, top = np.zeros((width, width), order="F"), np.zeros((width, responses), order="F")
-    rss = np.zeros(responses)
+    """R and Q'y with the pieces added, and what those add to rss."""
+    width, rss = len(triangle), np.zeros(top.shape[1])
     for H, y in pieces:
         stacked = lapack.dtpqrt(0, min(width, 16), triangle, H, overwrite_a=1, overwrite_b=1)
         triangle, reflectors, scalars = checked(*stacked)

@@ -48,7 +48,9 @@ def origin_in(block: Block) -> Array:
 def shifted(block: Block, origin: Array) -> Block:
     """A float64 copy less the origin, which for a sparse block is one from `origin_in`."""
     if not is_sparse(block):
-        values = block.astype(np.float64)
+        if block.dtype == float:
+            return block - origin
+        values = block.astype(np.float64)  # quicker than converting within the subtraction
         values -= origin
         return values
     if not origin.any():
@@ -115,12 +117,12 @@ class Source:
         """These may be the caller's own: never write to them."""
         return dense(self.take(rows, columns))
 
-    def design(self, width: int, rows: Which = ALL) -> Array:
-        """A new matrix of these rows, behind a column of ones if the width has room for it."""
-        block = self.take(rows)
-        H = np.empty((block.shape[0], width))
-        H[:, : width - self.shape[1]] = 1.0
-        H[:, width - self.shape[1] :] = dense(block) if is_sparse(block) else block
+    def design(self, width: int, rows: Which = ALL, columns: Which = ALL) -> Array:
+        """A new matrix of these values, behind a column of ones if the width has room for it."""
+        block = self.take(rows, columns)
+        H = np.empty((block.shape[0], width), order=self.order)
+        H[:, : width - block.shape[1]] = 1.0
+        H[:, width - block.shape[1] :] = dense(block) if is_sparse(block) else block
         return H
 
     def only(self, rows: Index) -> "Source":
@@ -135,17 +137,21 @@ class Source:
         require_memory(self.nbytes, "A copy of {:,} × {:,} values".format(*self.shape), remedy)
         return Source(self.take().copy("K"))
 
-    def row_blocks(self, fewest: int = 1) -> Iterator[tuple[slice, Block]]:
-        for rows in blocks(len(self), max(_BLOCK_VALUES // max(self.shape[1], 1), fewest)):
+    def row_blocks(self) -> Iterator[tuple[slice, Block]]:
+        for rows in blocks(len(self), _BLOCK_VALUES // (self.shape[1] or 1)):
             yield rows, self.take(rows)
 
     def times(self, right: Array, origin: Array) -> Array:
         """(X − origin) @ right."""
         if is_sparse(self.values):
             return np.asarray(self.values @ right - product(origin[None], right))
+        if len(self) < self.shape[1]:
+            spans = blocks(self.shape[1], block_length(len(self) or 1))
+            terms = (product(shifted(self.take(ALL, s), origin[s]), right[s]) for s in spans)
+            return np.asarray(sum(terms))
         result = np.empty((len(self), right.shape[1]))
-        for rows, block in self.row_blocks(min(right.shape[1], 128)):
-            result[rows] = product(shifted(block, origin), right)
+        for rows in blocks(len(self), block_length(self.shape[1] or 1)):
+            result[rows] = product(shifted(self.take(rows), origin), right)
         return result
 
     def largest(self) -> float:

@@ -144,13 +144,13 @@ class Spectrum:
 
     def coordinates(self, directions: Array) -> Array:
         """directions @ V."""
-        return self._mixed(times_transposed(directions, self.rows))
+        return self.mixed(times_transposed(directions, self.rows))
 
     def axis_coordinates(self, axes: slice) -> Array:
         """Some rows of V."""
         if isinstance(self.rows, Lazy):
             return self._reader[axes].T
-        return self._mixed(self.rows[:, axes].T)
+        return self.mixed(self.rows[:, axes].T)
 
     def expand(self, coordinates: Array) -> Array:
         """coordinates @ V'."""
@@ -163,5 +163,6 @@ class Spectrum:
         assert isinstance(self.rows, Lazy)
         return ColumnReader(self.rows, None if self.mixing is None else self.mixing.T)
 
-    def _mixed(self, values: Array) -> Array:
+    def mixed(self, values: Array) -> Array:
+        """From products with `rows` to coordinates in V."""
         return values if self.mixing is None else product(values, self.mixing)

@@ -72,7 +72,7 @@ class Data:
         """H: a copy of X, behind the intercept's column."""
         job = "A float64 copy of {:,} × {:,} values".format(*self.X.shape)
         require_memory(8 * self.X.size, job, "Only the closed form can do without one.")
-        return self.X.design(self.columns.width)
+        return np.ascontiguousarray(self.X.design(self.columns.width))
 
 
 def observations_of(

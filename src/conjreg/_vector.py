@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Vector(Distribution):
     """Coefficients, contrasts or predictions. `summary` tabulates them."""
 
+    _summarised: tuple[float, Array] | None = None  # kept, since printing and plots ask again
+
     def __init__(
         self, shape: tuple[int, ...], subject: str, labels: Sequence[Any] | Columns
     ) -> None:
@@ -28,8 +30,11 @@ class Vector(Distribution):
         import pandas as pd
 
         names = ["mean", "sd", "lower", "upper", "prob_positive"]
+        ends, latest = tails(level), self._summarised
+        if latest is None or latest[0] != level:
+            latest = self._summarised = level, self._statistics(ends)
         return pd.DataFrame(
-            self._statistics(tails(level)).T,
+            latest[1].copy().T,
             index=self._index(),
             columns=pd.Index(names, name=f"{self._subject}, {100 * level:g}%"),
             copy=False,

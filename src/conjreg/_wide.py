@@ -5,13 +5,23 @@ numbers that need no scaling, are multiplied as they are, and only the n × n su
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from ._lazy import Lazy, Rotation, sweep_design
-from ._linalg import Array, Mask, blocks, checked, column_squares, product, row_products
+from ._linalg import (
+    Array,
+    Mask,
+    blocks,
+    checked,
+    column_squares,
+    product,
+    row_products,
+    sparse_row_products,
+)
 from ._penalty import Penalty
 from ._reduction import Projected
 from ._rows import IN_PLACE, SPARSE_SHARE
@@ -115,15 +125,17 @@ class _Sums:
     def kernel(self, rotation: Rotation) -> Array:
         total, k = self.rotated, rotation.flat_count
         if (raw := _plus(self.raw, self.single)) is not None:
+            raw = raw + raw.T
             raw[np.diag_indices(len(raw))] /= 2
-            total = _plus(total, rotation.apply(rotation.apply(raw + raw.T).T))
+            raw = rotation.apply(rotation.apply(raw).T)
+            total = _plus(total, raw if np.isfortran(raw) else raw.T)
         assert total is not None
         return np.asfortranarray(total[k:, k:])
 
 
 def _plus(*terms: Any) -> Array | None:
     given = [term for term in terms if term is not None]
-    return sum(given[1:], given[0].astype(np.float64)) if given else None
+    return reduce(np.add, given[1:], given[0].astype(np.float64, copy=False)) if given else None
 
 
 @dataclass(frozen=True)
@@ -177,8 +189,9 @@ class _FirstPass:
         rest = np.diff(piece.indptr) > SPARSE_SHARE * piece.shape[0]
         rest |= found[1] < _UNCANCELLED * squares
         scaling = self.scaler(np.maximum(found[1], 0), flat_rows, origin, *prior)
-        light = piece[:, ~rest].multiply((scaling.scale * scaling.active)[~rest]).tocsc()
-        sums.raw = _plus(sums.raw, np.tril((light @ light.T).toarray()))
+        light = piece[:, ~rest]
+        light.data *= np.repeat((scaling.scale * scaling.active)[~rest], np.diff(light.indptr))
+        sums.raw = _plus(sums.raw, np.tril(sparse_row_products(light)))
         return self._the_rest(sums, found, rest, piece, moved, *prior)
 
     def _the_rest(

@@ -32,7 +32,9 @@ def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str
 
 
 def repeats(names: Iterable[str]) -> list[str]:
-    return [name for name, count in Counter(names).items() if count > 1]
+    if len(set(every := list(names))) == len(every):  # several times quicker than counting
+        return []
+    return [name for name, count in Counter(every).items() if count > 1]
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,5 @@
 """Fitting a long file: its parts are summarised in threads or on a cluster, and merged in order."""
 
-import os
 import warnings
 from argparse import Namespace
 from collections import deque
@@ -15,6 +14,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from .._extras import require
+from .._linalg import THREADS
 from .._priors import Prior
 from .._reader import naming
 from .._reader._cells import text_columns
@@ -26,7 +26,6 @@ from .._wording import log
 from ._data import Gaps
 from ._regression import Choice
 
-_THREADS = min(os.cpu_count() or 1, 4)
 _PATIENCE = 10  # seconds
 
 
@@ -103,10 +102,13 @@ def _in_order(
 
 @contextmanager
 def _threads() -> Iterator[Workers]:
-    with warnings.catch_warnings():  # pandas swaps the filters, and threads could leave them so
-        pool = ThreadPoolExecutor(_THREADS)
+    from threadpoolctl import threadpool_limits
+
+    # pandas swaps the warning filters, which threads could leave so. BLAS's threads would spin.
+    with warnings.catch_warnings(), threadpool_limits(1):
+        pool = ThreadPoolExecutor(THREADS)
         try:
-            yield Workers(pool.submit, _THREADS)
+            yield Workers(pool.submit, THREADS)
         finally:
             pool.shutdown(cancel_futures=True)
 

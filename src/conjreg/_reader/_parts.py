@@ -13,7 +13,7 @@ from ._labels import recurring, refuse_summaries
 from ._parquet import parquet_batches, parquet_parts
 from ._rows import data_rows
 from ._source import Chunk, lines_of
-from ._text import Layout, parse_rows
+from ._text import Layout, parse_plain, parse_rows
 
 LONG = 2**24  # values. A table with more, and with more rows than columns, is read in parts
 
@@ -47,15 +47,18 @@ class TextPart:
 
     def tables(self, wanted: list[str], text: Collection[str]) -> Iterator[pd.DataFrame]:
         header, names, form = self.layout
-        lines, start = lines_of(self.chunk), max(self.chunk.start, header.number + 1)
-        numbers, rows, _, comments = data_rows(
-            lines[start - self.chunk.start :], start, header, names
-        )
-        table = pd.DataFrame(columns=wanted)
-        if rows:
-            table = parse_rows(numbers, rows, names, form, text)
-            refuse_summaries(table.iloc[:, 0], "Line", self.levels)
-            table = typed(table[wanted], form.decimal, text)
+        table, comments = parse_plain(self.chunk, self.layout, text), list[int]()
+        if table is None:
+            start = max(self.chunk.start, header.number + 1)
+            lines = lines_of(self.chunk)[start - self.chunk.start :]
+            numbers, rows, _, comments = data_rows(lines, start, header, names)
+            table = (
+                parse_rows(numbers, rows, names, form, text)
+                if rows
+                else pd.DataFrame(columns=wanted)
+            )
+        refuse_summaries(table.iloc[:, 0], "Line", self.levels)
+        table = typed(table[wanted], form.decimal, text)
         table.attrs = {"comments": comments} if comments else {}
         yield table
 

@@ -92,7 +92,7 @@ def _whole_lines(file: IO[str], start: int) -> str:
     """The next few million characters, up to the end of a line that leaves no quote open."""
     if not (text := file.read(_CHUNK)):
         return ""
-    pieces, quotes = [text], text.count('"')
+    pieces, quotes = [text], '"' in text and text.count('"')
     while len(pieces) == 1 or (quotes % 2 and pieces[-1] and len(pieces) < LONGEST_CELL):
         pieces.append(line := file.readline(LINE_CHARACTERS))
         quotes += line.count('"')

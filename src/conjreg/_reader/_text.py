@@ -1,7 +1,6 @@
 """Lines of text to a frame, indexed by line number."""
 
 import io
-import os
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,16 +9,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from .._linalg import blocks
+from .._linalg import THREADS, blocks
 from .._wording import listing, repeats
 from ._cells import MISSING, is_value, text_columns
 from ._decimal import decimal_mark
 from ._header import Line, find_header, split
 from ._rows import data_rows
+from ._source import Chunk
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
-_THREADS = min(os.cpu_count() or 1, 4)
 
 _T = TypeVar("_T")
 
@@ -66,13 +65,33 @@ def parse_table(
 def parse_rows(
     numbers: list[int], rows: list[str], names: list[str], form: Format, verbatim: Collection[str]
 ) -> pd.DataFrame:
-    wanted = {"", *verbatim}
-    text = {j for j, name in enumerate(names) if name in wanted}
+    text = _positions(names, verbatim)
     table = _parse_wide(rows, form, len(names), text) if len(names) > _WIDE else None
     if table is None:
         table = _parse(rows, form, len(names), text)
     table.index = pd.Index(numbers, name="line")
     return _named(table, names)
+
+
+def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.DataFrame | None:
+    """The same without a look at each line, which takes longer than parsing. None if in doubt."""
+    (header, names, form), text = layout, chunk.text
+    odd = not text.isascii() or any(map(text.__contains__, "\0#!")) or form.separator == " "
+    if odd or chunk.start <= header.number or len(names) > _WIDE:
+        return None
+    try:
+        table = _read(text, form, **_typing(len(names), _positions(names, verbatim)))
+    except ValueError:  # as for a line with more cells than the first
+        return None
+    if table.shape != (chunk.lines, len(names)) or table.iloc[:, -1].hasnans:  # or with fewer
+        return None
+    table.index = pd.RangeIndex(chunk.start, chunk.start + chunk.lines, name="line")
+    return _named(table.copy(), names)
+
+
+def _positions(names: list[str], verbatim: Collection[str]) -> set[int]:
+    wanted = {"", *verbatim}
+    return {j for j, name in enumerate(names) if name in wanted}
 
 
 def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
@@ -93,14 +112,18 @@ def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
 
 def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list[_T]:
     # pandas swaps the warning filters as it reads, and threads could leave them swapped.
-    with warnings.catch_warnings(), ThreadPoolExecutor(_THREADS) as pool:
+    with warnings.catch_warnings(), ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(function, parts))
+
+
+def _typing(width: int, text: set[int]) -> dict[str, Any]:
+    gaps = {j: [""] if j in text else MISSING for j in range(width)}  # "nan" is a gene
+    return {"dtype": dict.fromkeys(text, object), "na_values": gaps if text else MISSING}
 
 
 def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
     """In blocks, since pandas's tokens take several times the memory of the table."""
-    gaps = {j: [""] if j in text else MISSING for j in range(width)}  # "nan" is a gene
-    options = {"names": range(width), "dtype": dict.fromkeys(text, object), "na_values": gaps}
+    options = {"names": range(width), **_typing(width, text)}
 
     def parse(part: slice) -> pd.DataFrame:
         return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks

@@ -55,15 +55,18 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
     grid, solution = _grid(post, 80), post._solution
     spectrum, shrunk = solution.spectrum, np.flatnonzero(solution.reduction.scale)
     unit = (solution.reduction.scale * post._column_sds)[shrunk]
-    means = spectrum.expand(spectrum.means(grid))[:, shrunk] * unit
+    means = spectrum.expand(spectrum.means(grid)).take(shrunk, axis=1)
+    means *= unit
     order = np.argsort(-np.abs(means[-1]))
-    named, others = order[:most], means[:, order[most:]]
+    named, others = order[:most], means.take(order[most:], axis=1)
 
     ax = axes_or_new(ax, 6.5)
     _mark(ax, post, grid, level)
     if others.shape[1] > _MOST_PATHS:
+        others.sort(axis=1)
         for share, shade in ((1, "0.88"), (0.9, "0.75")):
-            band = np.quantile(others, [(1 - share) / 2, (1 + share) / 2], axis=1)
+            outside = round((1 - share) / 2 * others.shape[1])
+            band = others[:, outside], others[:, -1 - outside]
             text = f"the other {others.shape[1]:,}" if share == 1 else "90% of them"
             ax.fill_between(grid, *band, color=shade, linewidth=0, label=text)
     else:
