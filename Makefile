@@ -27,6 +27,7 @@ bench: $(DEV)/installed
 	$(DEV)/bin/python benchmarks/run.py $(SHAPES)
 	$(DEV)/bin/python -m benchmarks.interfaces $(SHAPES)
 	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.extensions)
+	$(DEV)/bin/python -m benchmarks.features $(SHAPES)
 
 check-install: $(DEV)/installed
 	.ci/check-install $(DEV)/bin/python $(PYTHON)

@@ -4,7 +4,6 @@ python -m benchmarks.extensions              all four
 python -m benchmarks.extensions loo many     some of them
 """
 
-import argparse
 import tempfile
 import time
 import warnings
@@ -17,7 +16,15 @@ from himalaya.kernel_ridge import MultipleKernelRidgeCV
 from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from benchmarks.run import PENALTIES, against, duration, median_times, print_table, simulate
+from benchmarks.run import (
+    PENALTIES,
+    against,
+    duration,
+    median_times,
+    print_table,
+    run_parts,
+    simulate,
+)
 from conjreg.sklearn import ConjugateRegressor
 
 
@@ -181,14 +188,6 @@ def many():
     )
 
 
-def main():
-    warnings.filterwarnings("ignore", "The evidence is highest")
-    parts = {part.__name__: part for part in (groups, loo, update, many)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    for name in parser.parse_args().parts or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    warnings.filterwarnings("ignore", "The evidence is highest")
+    run_parts(__doc__, groups, loo, update, many)

@@ -129,6 +129,15 @@ def print_table(names, rows):
     print()
 
 
+def run_parts(about, *functions):
+    """Run those named on the command line, or else all."""
+    parts = {function.__name__: function for function in functions}
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    for name in parser.parse_args().parts or parts:
+        parts[name]()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shapes", nargs="*", metavar="ROWSxCOLUMNS")

@@ -4,7 +4,6 @@ python -m benchmarks.scale                    all four; it needs Linux, and 11 G
 python -m benchmarks.scale types cluster      some of them
 """
 
-import argparse
 import os
 import pickle
 import resource
@@ -27,7 +26,16 @@ from sklearn.linear_model import RidgeCV
 import conjreg as cr
 from conjreg._summaries import summarise
 
-from .run import PENALTIES, against, duration, median_times, peak_memory, print_table, simulate
+from .run import (
+    PENALTIES,
+    against,
+    duration,
+    median_times,
+    peak_memory,
+    print_table,
+    run_parts,
+    simulate,
+)
 
 CAP = 2 * 10**9  # bytes of allocated memory; a mapped file does not count
 
@@ -227,13 +235,5 @@ def costs():
         )
 
 
-def main():
-    parts = {part.__name__: part for part in (memory, types, cluster, costs)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    for name in parser.parse_args().parts or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, memory, types, cluster, costs)

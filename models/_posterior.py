@@ -12,7 +12,7 @@ from conjreg._distribution import Distribution, tails
 from conjreg._fitted import Fitted
 from conjreg._linalg import Array, Mask, product
 from conjreg._loo import Loo
-from conjreg._source import Source
+from conjreg._sources import Source
 
 from ._description import Description
 from ._errors import CustomErrors, Errors, Likelihood, StandardErrors

@@ -3,7 +3,8 @@ import math
 import pytest
 from hypothesis import settings
 
-from conjreg import _frames, _learn, _marginals, _rows, _source, _wide
+from conjreg import _frames, _learn, _marginals, _rows, _wide
+from conjreg._sources import _blocks
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -17,8 +18,8 @@ def route(request, monkeypatch):
     monkeypatch.setattr(_learn, "_ALWAYS_SVD", threshold)
     monkeypatch.setattr(_marginals, "_SEVERAL", threshold)
     monkeypatch.setattr(_marginals, "_MANY", threshold)
-    monkeypatch.setattr(_source, "_BLOCK_LINES", 16)
-    monkeypatch.setattr(_source, "_BLOCK_VALUES", 0)
+    monkeypatch.setattr(_blocks, "_BLOCK_LINES", 16)
+    monkeypatch.setattr(_blocks, "_BLOCK_VALUES", 0)
     monkeypatch.setattr(_marginals, "_BLOCK", 20)
     return request.param
 
@@ -29,5 +30,5 @@ def uncopied(monkeypatch):
     monkeypatch.setattr(_wide, "_ALWAYS_COPIED", 0)
     monkeypatch.setattr(_wide, "_WORTH_NARROWING", 0)
     monkeypatch.setattr(_frames, "_LARGE", 50)
-    monkeypatch.setattr(_source, "_BLOCK_LINES", 16)
-    monkeypatch.setattr(_source, "_BLOCK_VALUES", 0)
+    monkeypatch.setattr(_blocks, "_BLOCK_LINES", 16)
+    monkeypatch.setattr(_blocks, "_BLOCK_VALUES", 0)

@@ -21,7 +21,7 @@ from priors import PRIORS
 
 import conjreg as cr
 from conjreg._cli import _streaming, main
-from conjreg._reader import _parquet, _parts, _source
+from conjreg._reader import _lines, _parquet, _parts
 from conjreg.sklearn import ConjugateRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
@@ -203,7 +203,7 @@ def test_the_command_line_uses_an_existing_cluster(cluster, tmp_path, capsys, mo
     table(1200).to_csv(tmp_path / "long.csv", index=False)
     table(1200).to_parquet(tmp_path / "long.parquet", row_group_size=100)
     monkeypatch.setattr(_parts, "LONG", 5000)
-    monkeypatch.setattr(_source, "_CHUNK", 10_000)
+    monkeypatch.setattr(_lines, "_CHUNK", 10_000)
     monkeypatch.setattr(_parquet, "_BATCH_VALUES", 1000)
 
     def tasks_run():

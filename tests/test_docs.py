@@ -95,3 +95,9 @@ def test_links_lead_somewhere():
             headings = re.findall("^#+ (.*)", PAGES.get(Path(target or name).name, ""), re.M)
             slugs = [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
             assert anchor in ["", *slugs], (name, target)
+
+
+def test_the_map_has_every_module_and_no_other():
+    package, page = ROOT / "src" / "conjreg", PAGES["contributing.md"]
+    modules = {path.stem for path in package.glob("_[a-z]*")}
+    assert set(re.findall(r"`(_[a-z_]+)(?:\.py)?`", page)) == modules

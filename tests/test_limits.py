@@ -12,7 +12,7 @@ from scipy import sparse
 
 import conjreg as cr
 from conjreg import _limits, _saved
-from conjreg._reader import _source
+from conjreg._reader import _lines
 
 X, y = simulate(30, 20_000)
 
@@ -73,13 +73,13 @@ def test_a_saved_model(free, monkeypatch, tmp_path):
 
 
 def test_a_files_line_and_a_file_read_whole(free, monkeypatch, tmp_path):
-    monkeypatch.setattr(_source, "_CHUNK", 100)
-    monkeypatch.setattr(_source, "LINE_CHARACTERS", 1000)
+    monkeypatch.setattr(_lines, "_CHUNK", 100)
+    monkeypatch.setattr(_lines, "LINE_CHARACTERS", 1000)
     (path := tmp_path / "t.csv").write_text("a,b\n1,2\n" + "1," * 5000)
     with pytest.raises(ValueError, match="Line 3 is past the limit of 1,000 characters"):
         cr.read_table(path)
     path.write_text("a,b\n" + "1,2\n" * 10**6)
-    monkeypatch.setattr(_source, "_CHUNK", 10**5)
+    monkeypatch.setattr(_lines, "_CHUNK", 10**5)
     free(1e6)
     with pytest.raises(ValueError, match=r"Reading it whole needs 3\d MB.*in parts"):
         cr.read_table(path)

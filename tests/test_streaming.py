@@ -18,7 +18,7 @@ from oracle import assert_same_posterior, simulate
 
 import conjreg as cr
 from conjreg._cli import main
-from conjreg._reader import _parquet, _parts, _source
+from conjreg._reader import _lines, _parquet, _parts
 
 X, y = simulate(600, 4)
 TABLE = pd.DataFrame(X, columns=list("abcd")).assign(
@@ -33,7 +33,7 @@ FIT = "--y y --keep site --drop w"
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_source, "_CHUNK", 4000)
+    monkeypatch.setattr(_lines, "_CHUNK", 4000)
     monkeypatch.setattr(_parquet, "_BATCH_VALUES", 300)
 
     def run(command, long=True):
@@ -150,7 +150,7 @@ def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
 
 
 def test_memory_does_not_grow_with_the_file(run, monkeypatch):
-    monkeypatch.setattr(_source, "_CHUNK", 100_000)
+    monkeypatch.setattr(_lines, "_CHUNK", 100_000)
     header, rows = PLAIN.split("\n", 1)
     peaks = []
     for copies in 10, 20, 200:
@@ -167,7 +167,7 @@ def test_memory_does_not_grow_with_the_file(run, monkeypatch):
 def test_an_interrupt_leaves_nothing(tmp_path):
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from conjreg._reader import _parts, _source; _parts.LONG = _source._CHUNK = 4000;"
+        "from conjreg._reader import _parts, _lines; _parts.LONG = _lines._CHUNK = 4000;"
         "from conjreg._cli import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, *shlex.split(f"fit - {FIT} --out o.csv --save model")]

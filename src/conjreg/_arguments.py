@@ -7,7 +7,7 @@ import numpy as np
 
 from ._columns import Columns
 from ._linalg import Array
-from ._source import is_sparse
+from ._sources import is_sparse
 from ._wording import counted, listing, repeats
 
 
@@ -138,10 +138,10 @@ def vector(values: Any, argument: str, count: int) -> Array:
     if hasattr(values, "iloc") and values.shape[1:] == (1,):
         values = values.iloc[:, 0]
     if library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
-        from . import _frames
+        from ._series import as_numbers
 
         name = name_of(values)
-        values = _frames.as_numbers(values, f"{argument} ({name!r})" if name else argument)
+        values = as_numbers(values, f"{argument} ({name!r})" if name else argument)
     column = numbers(values, argument)
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]

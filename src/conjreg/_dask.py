@@ -7,7 +7,7 @@ sweeps run on the workers. Either way, what the partitions return is merged in a
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate, pairwise
 from operator import add
 from typing import Any
@@ -15,17 +15,14 @@ from typing import Any
 import dask
 import numpy as np
 
-from ._arguments import is_frame, library, require_length, table
+from ._arguments import is_frame, library, require_length
 from ._columns import Columns
 from ._inputs import checked_data, training_data
 from ._limits import require_fit, require_memory
-from ._linalg import Array, Index
 from ._priors import Prior
-from ._source import ALL, Block, Merge, Source, Step, Which, checksum, is_sparse, joined
+from ._sources._dask import DaskSource, split, tree
 from ._summaries import Summary, summarise
 from ._training import Data
-
-_FAN_IN = 4
 
 
 def computed(*values: Any) -> Sequence[Any]:
@@ -47,7 +44,7 @@ def distributed_data(
         columns = Columns(X.shape[1], intercept)
         if len(X) > columns.width:
             require_fit(len(X), columns.width)
-            X = _split(X, 0)
+            X = split(X, 0)
             others = [_parts(*each, X.chunks[0]) for each in ((y, "y"), (weights, "weights"))]
             parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
             return _merged(summary, parts).finished(prior, intercept)
@@ -63,7 +60,7 @@ def distributed_data(
         columns = learn_columns(X.head(24, npartitions=-1), prior, intercept)
         X = X.astype(float).to_dask_array(lengths=lengths)
     y, weights = computed(y, weights)
-    return checked_data(DaskSource(_split(X, 1)), y, weights, lambda _: columns, several)
+    return checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
 
 
 def scattered(data: Data, prior: Prior, parts: int) -> Data:
@@ -90,14 +87,6 @@ def _with_known_shape(array: Any) -> Any:
 
 def _lengths(frame: Any) -> tuple[int, ...]:
     return tuple(map(int, frame.map_partitions(len).compute()))
-
-
-def _split(X: Any, axis: int) -> Any:
-    """Whole along the other axis, in partitions of the same size but no smaller than a square."""
-    breadth = X.shape[1 - axis]
-    if X.numblocks[1 - axis] == 1 and X.chunksize[axis] >= breadth and all(X.chunks[axis]):
-        return X
-    return X.rechunk({1 - axis: -1, axis: max(math.prod(X.chunksize) // breadth, breadth)})
 
 
 def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
@@ -138,7 +127,7 @@ def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any
 
 def _merged(summary: Callable[..., Summary], parts: Sequence[Any]) -> Summary:
     task = dask.delayed(partial(_summarised, summary), name="summarise")
-    result: Summary = _tree([task(*each) for each in zip(*parts, strict=True)], add).compute()
+    result: Summary = tree([task(*each) for each in zip(*parts, strict=True)], add).compute()
     return result
 
 
@@ -148,94 +137,3 @@ def _summarised(
     if any(each is not None and len(each) != X.shape[0] for each in (y, weights)):
         raise _MisalignedError("A Dask partition does not have the number of rows it declares.")
     return summary(X, y, weights, start=start)
-
-
-def _tree(tasks: Sequence[Any], merge: Merge) -> Any:
-    task = dask.delayed(partial(_merge, merge), name="merge")
-    while len(tasks) > 1:
-        tasks = [task(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
-    return tasks[0]
-
-
-def _merge(merge: Merge, *totals: Any) -> Any:
-    return None if totals[0] is None else reduce(merge, totals)
-
-
-class DaskSource(Source):
-    """A wide array, each of whose partitions has every row."""
-
-    is_external = True
-
-    def __init__(self, values: Any) -> None:
-        super().__init__(values)
-        cuts = pairwise(accumulate(values.chunks[1], initial=0))
-        self._spans = [slice(start, stop) for start, stop in cuts]
-
-    def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
-        if not isinstance(columns, slice) and not len(columns):
-            return np.empty((len(self), 0))[rows]
-        return table(self.values[:, columns][rows].compute(), "X")
-
-    def only(self, rows: Index) -> Source:
-        return DaskSource(_split(self.values[rows], 1))
-
-    def times(self, right: Array, origin: Array) -> Array:
-        return np.asarray(self.sweep(_times, (right.T, origin), add)[0])
-
-    def largest(self) -> float:
-        return float(self.sweep(_largest, (), np.maximum)[0])
-
-    def distinct_rows(self) -> int:
-        """A bound, since comparing the rows would gather them."""
-        return len(self)
-
-    def sweep(
-        self, step: Step, per_column: Sequence[Any], merge: Merge
-    ) -> tuple[Any, Array | None]:
-        shared = dask.delayed(step, traverse=False)  # sent once to each worker
-        task = dask.delayed(_swept, nout=3)
-        totals, each, checksums = zip(
-            *(
-                task(shared, piece, *(values[..., span] for values in per_column))
-                for span, piece in zip(self._spans, self.values.to_delayed().ravel(), strict=True)
-            ),
-            strict=True,
-        )
-        total, each, checksums = self._computed(_tree(totals, merge), each, checksums)
-        for i, found in enumerate(checksums):
-            self._verify(i, found)
-        return total, joined(each)
-
-    def _piece(self, i: int) -> Block:
-        piece = _by_columns(*self._computed(self.values.blocks[0, i]))
-        self._verify(i, checksum(piece, "C"))
-        return piece
-
-    def _computed(self, *tasks: Any) -> Any:
-        try:
-            return dask.compute(*tasks)
-        except Exception as error:
-            if not self._checksums or isinstance(error, ValueError | MemoryError):
-                raise
-            raise ValueError(
-                f"This posterior has to read X again, and Dask no longer can ({error!r}). Keep the "
-                "cluster and the data until the results are taken, or save the posterior first."
-            ) from error
-
-
-def _by_columns(piece: Any) -> Block:
-    piece = table(piece, "X")
-    return piece.tocsc() if is_sparse(piece) else piece
-
-
-def _swept(step: Step, piece: Any, *per_column: Any) -> tuple[Any, Array | None, int]:
-    piece = _by_columns(piece)
-    return *step(None, piece, *per_column), checksum(piece, "C")
-
-
-def _times(_: None, piece: Block, left: Array, origin: Array) -> tuple[Array, None]:
-    return Source(piece).times(left.T, origin), None
-
-
-def _largest(_: None, piece: Block) -> tuple[float, None]:
-    return Source(piece).largest(), None

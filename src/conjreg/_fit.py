@@ -27,8 +27,9 @@ def fit(
 
     Parameters
     ----------
-    X : an array or a pandas or polars frame, with a row for each sample. There may be more
-        columns than rows. Kept text columns and categorical columns are factors.
+    X : an array (of any real type, sparse or memory-mapped), a pandas or polars frame, or a Dask
+        array or frame, with a row for each sample. There may be more columns than rows.
+        Kept text columns and categorical columns are factors.
     y : a number for each row.
     prior : `Shrinkage` (by default with τ integrated out), `Factors`, `NormalGamma` or `Reference`.
     intercept : whether to add one.

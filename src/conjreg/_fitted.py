@@ -13,7 +13,7 @@ from ._inputs import new_rows
 from ._linalg import Array, Mask
 from ._priors import column_keys
 from ._report import report
-from ._source import Source
+from ._sources import Source
 from ._training import Observations
 from ._vector import Vector
 from ._wording import counted, listing

@@ -12,7 +12,7 @@ from ._columns import Columns
 from ._limits import require_fit
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from ._priors import Prior
-from ._source import ALL, Source
+from ._sources import ALL, Source, source_of
 from ._training import Data, observations_of
 from ._wording import NoRowsError, counted
 
@@ -57,9 +57,9 @@ def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool) -> 
     def columns_of(X: Any) -> Columns:
         if not columns.factors:
             return columns
-        from . import _frames
+        from ._levels import with_new_levels
 
-        return _frames.with_new_levels(X, columns)
+        return with_new_levels(X, columns)
 
     X, y, weights = in_memory(X, y, weights)
     X = like_the_fit(X, columns, "X_more")
@@ -83,7 +83,7 @@ def checked_data(
 ) -> Data:
     """X is a `table` or a `Source`. If it is a part of the rows, they are numbered from `start`."""
     count, is_part = X.shape[0], start is not None
-    X = X if is_frame(X) or isinstance(X, Source) else Source(X)
+    X = X if is_frame(X) or isinstance(X, Source) else source_of(X)
     rows = row_labels(count, {"X": X, "y": y, "weights": weights}, start or 0)
     response = None if several else _arguments.name_of(y)
     y, responses = _arguments.responses(y, count) if several else (vector(y, "y", count), [])
@@ -115,7 +115,7 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Source, Array | No
     X, weights = in_memory(X, weights)
     X = like_the_fit(X, columns, "X_new")
     rows = row_labels(X.shape[0], {"X_new": X, "weights": weights})
-    X = _coded(X if is_frame(X) else Source(X), columns)
+    X = _coded(X if is_frame(X) else source_of(X), columns)
     _finite_mean(X, None, rows, _column_describer("X_new", columns))
     if weights is not None:
         weights = _weights(_for_each_row(weights, X), rows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._limits import require_memory
 from ._linalg import Array, column_squares, product, reflect, row_products, with_rows
-from ._source import Block, Merge, Source, Step, dense, in_blocks, is_sparse, joined, shifted
+from ._sources import Block, Merge, Source, Step, dense, in_blocks, is_sparse, joined, shifted
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,6 @@ class Lazy:
     @property
     def size(self) -> int:
         return len(self) * len(self.scale)
-
-    @property
-    def is_sparse(self) -> bool:
-        return is_sparse(self.source.values)
 
     def __mul__(self, factors: Array) -> "Lazy":
         squares = self.squares * factors**2

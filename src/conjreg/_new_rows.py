@@ -8,7 +8,7 @@ from ._combinations import Combinations
 from ._lazy import ColumnReader, Lazy, whole
 from ._linalg import Array, Index, blocks, column_squares, product, rows_at_once, subtract_product
 from ._reduction import Reduction
-from ._source import ALL, Source, block_length, is_sparse
+from ._sources import ALL, Source, block_length, source_of
 from ._spectrum import Spectrum
 
 
@@ -50,7 +50,9 @@ class NewRows(Combinations):
     def project(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
         """In one pass over Z's columns, unless it is sparse and a product with it is cheap."""
         Z, width, start = spectrum.rows, len(self.reduction.scale), rows.start
-        if self.reduction.penalty.rotation is None and not (isinstance(Z, Lazy) and Z.is_sparse):
+        if self.reduction.penalty.rotation is None and not (
+            isinstance(Z, Lazy) and Z.source.is_sparse
+        ):
             return self._by_columns(spectrum, rows)
         parts = blocks(rows.stop - start, rows_at_once(width, 256))
         each = (self._formed(slice(start + part.start, start + part.stop)) for part in parts)
@@ -61,8 +63,8 @@ class NewRows(Combinations):
         Z, reduction, flat = spectrum.rows, self.reduction, self.flat[rows]
         width, reader = len(reduction.scale), ColumnReader(Z) if isinstance(Z, Lazy) else None
         first, X = width - self.X.shape[1], self.X
-        if is_sparse(X.values):
-            X, rows = Source(X.take(rows).tocsc()), ALL
+        if X.is_sparse:
+            X, rows = source_of(X.take(rows).tocsc()), ALL
         cross, lengths = np.zeros((len(flat), len(Z))), np.zeros(len(flat))
         for span in blocks(width, block_length(len(flat))):
             own = slice(max(span.start - first, 0), span.stop - first)

@@ -25,7 +25,7 @@ from ._notes import notes
 from ._priors import Prior, has_scale
 from ._report import describe
 from ._solution import Solution
-from ._source import Source
+from ._sources import Source
 from ._tau import FixedTau
 from ._textbook import Textbook
 
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 class Posterior(Fitted[Marginals]):
     """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
 
-    It is immutable, keeps no reference to the caller's arrays, and reports in the data's units.
+    It is immutable, and reports in the data's units. It keeps no reference to the caller's arrays,
+    except to a wide X that is memory-mapped or held by Dask, which it checks for changes.
     """
 
     def __init__(self, solution: Solution, model: Model) -> None:

@@ -22,7 +22,7 @@ from ._reduction import Projected, Reduction, Reductions, Responses
 from ._refine import refine_least_squares
 from ._rows import Rows, compact_rows
 from ._scaling import Scaler
-from ._source import ALL
+from ._sources import ALL
 from ._training import Data, Observations
 from ._wide import project, uncopied
 from ._wording import TooFewRowsError, listing
@@ -43,7 +43,7 @@ def rows_of(data: Data, penalty: Penalty) -> Rows:
     shift = data.columns.intercept and penalty.leaves_first_free
     if data.summary is None:
         return compact_rows(data, _less_prior_mean(data, penalty), shift)
-    rows = data.summary.copy(data.columns.intercept, shift)
+    rows = data.summary.for_model(data.columns.intercept, shift)
     if (mean := penalty.mean) is None:
         return rows
     y, y_origin = rows.y - product(rows.H, mean[:, None]), rows.y_origin - rows.origin @ mean

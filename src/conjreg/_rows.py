@@ -5,27 +5,23 @@ Here y is a matrix, with a column for each response.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
+from . import _triangle
 from ._columns import Columns, recoded
 from ._limits import require_memory
 from ._linalg import (
-    EPS,
-    ROUTE_TOLERANCE,
     Array,
     blocks,
-    checked,
     column_squares,
     product,
-    row_products,
     sparse_row_products,
 )
-from ._source import Block, block_length, dense, is_sparse, origin_in, shifted
+from ._sources import Block, block_length, dense, is_sparse, origin_in, shifted
 from ._training import Data
 
 IN_PLACE = "Save X with numpy.save, and fit numpy.load(path, mmap_mode='r'), which is not copied."
@@ -52,8 +48,8 @@ class Rows:
         table = recoded(np.vstack([self.H, self.origin]), old, new)  # the origin, as a row is
         return replace(self, H=table[:-1], origin=table[-1], reduced=0)
 
-    def copy(self, intercept: bool, shift: bool) -> "Rows":
-        """Shifted rows with an intercept, for a model that may lack it or allow no shift."""
+    def for_model(self, intercept: bool, shift: bool) -> "Rows":
+        """From shifted rows with an intercept, a copy for a model that may have neither."""
         if shift:
             return replace(
                 self, H=self.H.copy("K"), y=self.y.copy(), rss=self.rss.copy()
@@ -71,7 +67,7 @@ class Rows:
         triangle, top = np.zeros((width, width), order="F"), np.zeros((width, len(self.rss)))
         triangle[:done], top[:done] = self.H[:done], self.y[:done]
         below = self.H[done:].copy("F"), self.y[done:]
-        triangle, top, rest = _triangle_by_qr([below], triangle, top)
+        triangle, top, rest = _triangle.by_qr([below], triangle, top)
         return Rows(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
 
 
@@ -79,7 +75,7 @@ def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
     if len(y) > data.columns.width:
         rows = _tall_rows(data, y, shift=data.columns.intercept)  # which keeps H'H well conditioned
-        return rows if shift or not data.columns.intercept else rows.copy(True, shift)
+        return rows if shift or not data.columns.intercept else rows.for_model(True, shift)
     return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
 
 
@@ -129,15 +125,15 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
 def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
     X, width = data.X, data.columns.width
     origin, y_origin = np.zeros(width), np.zeros(y.shape[1])
-    sparse = is_sparse(X.values) and X.values.nnz <= SPARSE_SHARE * X.size
+    sparse = X.is_sparse and X.values.nnz <= SPARSE_SHARE * X.size
     if shift:
         origin[1:] = origin_in(X.values if sparse else X.floats(slice(0, None, len(y) // 64 + 1)))
         y_origin = origin_in(y)
     pieces, by_gram = partial(_blocks, data, y, origin, y_origin), None
     if len(y) * width > _ALWAYS_QR:
-        sums = _sparse_sums(data, y - y_origin, origin) if sparse else _sums(pieces())
-        by_gram = _triangle_by_gram(*sums)
-    H, top, rss = by_gram or _triangle_by_qr(
+        sums = _sparse_sums(data, y - y_origin, origin) if sparse else _triangle.sums(pieces())
+        by_gram = _triangle.by_gram(*sums)
+    H, top, rss = by_gram or _triangle.by_qr(
         pieces(), np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
     )
     return Rows(H, top, rss, origin, y_origin, width, by_gram is not None)
@@ -174,20 +170,8 @@ def _blocks(data: Data, y: Array, origin: Array, y_origin: Array) -> Iterator[tu
         yield block, responses
 
 
-def _sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
-    """The lower triangle of H'H, then H'y and y'y."""
-    gram, cross, squares = None, np.zeros(()), np.zeros(())
-    for H, y in pieces:
-        gram = row_products(H.T, add_to=gram)
-        # For one response, BLAS's second thread would only pull the block out of this core's cache.
-        cross = cross + (product(H.T, y) if y.shape[1] > 1 else np.einsum("ij,ik->jk", H, y))
-        squares = squares + column_squares(y)
-    assert gram is not None
-    return gram, cross, squares
-
-
 def _sparse_sums(data: Data, y: Array, origin: Array) -> tuple[Array, Array, Array]:
-    """The same for a sparse X, which the intercept's column centres only in the factorisation."""
+    """H'H, H'y and y'y. The intercept's column centres a sparse X only in the factorisation."""
     from scipy import sparse
 
     first = int(data.columns.intercept)
@@ -197,40 +181,3 @@ def _sparse_sums(data: Data, y: Array, origin: Array) -> tuple[Array, Array, Arr
         roots = np.sqrt(data.weights)[:, None]
         H, y = H.multiply(roots).tocsr(), y * roots
     return sparse_row_products(H.T), H.T @ y, column_squares(y)
-
-
-def _triangle_by_gram(
-    gram: Array, cross: Array, squares: Array
-) -> tuple[Array, Array, Array] | None:
-    """R, Q'y and rss by Cholesky, or None if squaring the condition number would cost accuracy."""
-    norms = np.sqrt(gram.diagonal())
-    divisors = np.where(norms > 0, norms, 1.0)
-    gram /= divisors
-    gram /= divisors[:, None]
-    np.fill_diagonal(gram, 1.0)
-    lower, failed = lapack.dpotrf(gram, lower=1, overwrite_a=1)
-    if failed:
-        return None
-    (smallest_eigenvalue,) = checked(*lapack.dpocon(lower, 1.0, uplo="L"))
-    if smallest_eigenvalue < EPS / ROUTE_TOLERANCE:
-        return None
-    top = blas.dtrsm(1.0, lower, cross / divisors[:, None], lower=1)
-    rss = squares - column_squares(top)
-    cancelled = squares + column_squares(blas.dtrsm(1.0, lower, top, lower=1, trans_a=1))
-    if (rss < cancelled * (EPS / ROUTE_TOLERANCE)).any():
-        return None
-    lower *= norms[:, None]
-    return np.asfortranarray(lower.T), top, rss
-
-
-def _triangle_by_qr(
-    pieces: Iterable[tuple[Array, Array]], triangle: Array, top: Array
-) -> tuple[Array, Array, Array]:
-    """R and Q'y with the pieces added, and what those add to rss."""
-    width, rss = len(triangle), np.zeros(top.shape[1])
-    for H, y in pieces:
-        stacked = lapack.dtpqrt(0, min(width, 16), triangle, H, overwrite_a=1, overwrite_b=1)
-        triangle, reflectors, scalars = checked(*stacked)
-        top, rest = checked(*lapack.dtpmqrt(0, reflectors, scalars, top, y, trans="T"))
-        rss += column_squares(rest)
-    return triangle, top, rss

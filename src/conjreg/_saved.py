@@ -37,7 +37,7 @@ from ._priors import (
 )
 from ._reduction import Reduction, Reductions, Responses
 from ._solve import solve
-from ._source import block_length
+from ._sources import block_length
 from ._training import Observations
 
 _FORMAT, _VERSION = "conjreg model", 2

@@ -16,7 +16,7 @@ from ._inputs import checked_data
 from ._limits import require_fit
 from ._priors import Prior
 from ._rows import compact_rows, merged
-from ._source import Source
+from ._sources import Source
 from ._training import Data
 from ._wording import NoRowsError
 
@@ -55,7 +55,7 @@ class Summary:
         return replace(data, columns=columns, observations=seen)
 
     def _arranged(self, columns: Columns, j: int, arrange: Arrange | None) -> Factor:
-        from ._frames import refuse_two_spellings
+        from ._levels import refuse_two_spellings
 
         factor, name = columns.factors[j], columns.inputs[j]
         if arrange and (chosen := arrange(name, factor.levels)):

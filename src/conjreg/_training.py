@@ -9,7 +9,7 @@ import numpy as np
 from ._columns import Columns
 from ._limits import require_memory
 from ._linalg import Array
-from ._source import Source
+from ._sources import Source
 
 if TYPE_CHECKING:
     from ._rows import Rows

@@ -26,7 +26,7 @@ from ._penalty import Penalty
 from ._reduction import Projected
 from ._rows import IN_PLACE, SPARSE_SHARE
 from ._scaling import Scaler
-from ._source import (
+from ._sources import (
     ALL,
     Block,
     Source,
@@ -36,6 +36,7 @@ from ._source import (
     is_sparse,
     origin_in,
     shifted,
+    source_of,
 )
 from ._training import Data
 
@@ -47,13 +48,13 @@ _UNCANCELLED = 0.1  # the least share of a column's squares that may be found by
 
 def uncopied(data: Data, penalty: Penalty) -> Source | None:
     """What a wide fit keeps in place of a float64 copy of X, if anything."""
-    X, values = data.X, data.X.values
+    X = data.X
     if len(X) > data.columns.width or X.size <= _ALWAYS_COPIED or not data.is_whole:
         return None
     if penalty.rotation is not None or np.count_nonzero(penalty.flat) >= len(X):
         return None
-    if is_sparse(values):
-        return Source(values.tocsc(copy=True))
+    if X.is_sparse:
+        return source_of(X.values.tocsc(copy=True))
     if X.is_external:
         return X
     unscaled = penalty.precision is not None and (penalty.precision[~penalty.flat] == 1).all()

@@ -24,7 +24,7 @@ from ._many import Posteriors, fit_many  # noqa: E402
 from ._marginals import Marginals  # noqa: E402
 from ._posterior import Posterior  # noqa: E402
 from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Keys, Prior, Shrinkage  # noqa: E402
-from ._source import is_sparse  # noqa: E402
+from ._sources import is_sparse  # noqa: E402
 from ._wording import TooFewRowsError  # noqa: E402
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "ConjugateRegressor"]

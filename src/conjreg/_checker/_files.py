@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._frames import as_numbers
 from .._linalg import Array
 from .._netcdf import is_netcdf, open_netcdf
 from .._reader import naming
 from .._reader._cells import BROKEN_CELL, typed
+from .._reader._lines import read_lines
 from .._reader._names import find_column
-from .._reader._source import read_lines
 from .._reader._text import parse_table
+from .._series import as_numbers
 from .._wording import listing, repeats
 from ._draws import Labelled
 

@@ -14,7 +14,7 @@ from .._loo import Loo, leave_one_out
 from .._many import Posteriors
 from .._posterior import Posterior
 from .._reader import naming
-from .._reader._source import STANDARD_INPUT
+from .._reader._lines import STANDARD_INPUT
 from .._report import json_rows
 from .._wording import counted, listing, log, printable, repeats
 from ._new_samples import new_samples

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .._fitted import AnyFitted
-from .._frames import has_label_name
 from .._many import Posteriors
 from .._reader._cells import text_columns
 from .._reader._labels import are_words, as_labels, is_labelled
-from .._reader._names import find_column, match
+from .._reader._names import find_column, match, matcher
+from .._series import has_label_name
 from .._wording import counted, listing, log
 from ._data import complete_rows, reader_for
 
@@ -58,17 +58,15 @@ def new_samples(
 
 def _spelt_as_in(wanted: list[str], names: list[str]) -> list[str]:
     """The file's spelling of each of the model's columns."""
-    exact, by_case = set(names), dict[str, list[str]]()
-    for name in exact.difference(wanted):
-        by_case.setdefault(name.casefold(), []).append(name)
-    found = [[name] if name in exact else by_case.get(name.casefold(), []) for name in wanted]
-    if absent := [name for name, alike in zip(wanted, found, strict=True) if len(alike) != 1]:
+    exact, find = set(names), matcher(list(set(names).difference(wanted)))
+    found = [name if name in exact else find(name) for name in wanted]
+    if absent := [name for name, spelt in zip(wanted, found, strict=True) if spelt is None]:
         raise ValueError(
             f"The file lacks {len(absent):,} of the model's {counted(len(wanted), 'column')}: "
             f"{listing(absent)}. It has {listing(names)}. Give --transpose and --samples as for "
             "fit, if the new samples are laid out in the same way."
         )
-    return [name for (name,) in found]
+    return list(map(str, found))
 
 
 def _labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":

@@ -1,15 +1,14 @@
 """The commands and their options. Nothing here imports a numerical library."""
 
 import argparse
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import conjreg
 
-CONJUGATE_MODELS = ["hierarchical_tau", "normal_gamma"]
-_MODELS = [*CONJUGATE_MODELS, "horseshoe", "lasso", "student_t", "unscaled_normal"]
+from . import _values
+
 _VERDICTS = "The exit status is 0 for a pass, 3 for a failure and 4 if inconclusive."
 _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
 
@@ -142,7 +141,7 @@ def _add_prior(parser: argparse.ArgumentParser, components: bool) -> None:
     add = parser.add_argument_group("prior").add_argument
     add(
         "--tau",
-        type=_tau,
+        type=_values.tau,
         help="the shrinkage scale: a number, 'mml' for the highest evidence, or a prior such as "
         "'halfcauchy(scale=0.1)' (default: integrated out, with a uniform signal share)",
     )
@@ -169,7 +168,7 @@ def _add_prior(parser: argparse.ArgumentParser, components: bool) -> None:
         return
     add(
         "--components",
-        type=_count,
+        type=_values.count,
         metavar="K",
         help="regress on K principal components, 'all', or 'mml' for the K of highest evidence",
     )
@@ -198,16 +197,21 @@ def _add_outputs(
         printed(f"--{form}", dest="form", action="store_const", const=form, help=about)
     add(
         "--out",
-        type=_path_ending(".csv", ".json"),
+        type=_values.path_ending(".csv", ".json"),
         metavar="TABLE",
         help=f"write {table}, as CSV or JSON",
     )
     if figure:
-        add("--plot", type=_FIGURE, metavar="FIGURE", help=f"draw {figure}, as PNG, PDF or SVG")
+        add(
+            "--plot",
+            type=_values.figure,
+            metavar="FIGURE",
+            help=f"draw {figure}, as PNG, PDF or SVG",
+        )
     if saves:
         add("--save", type=Path, metavar="MODEL", help="save the model, for the other commands")
     if intervals:
-        add("--level", type=_level, default=0.95, help="of the intervals (default: 0.95)")
+        add("--level", type=_values.level, default=0.95, help="of the intervals (default: 0.95)")
 
 
 def _add_prediction(parser: argparse.ArgumentParser) -> None:
@@ -221,20 +225,30 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add(
         "--model",
-        type=_model,
+        type=_values.model,
         metavar="NAME",
-        help=f"{', '.join(_MODELS)}, or your own FILE.py (default: the one of the first two that "
-        "suits the prior)",
+        help=f"{', '.join(_values.MODELS)}, or your own FILE.py (default: the one of the first "
+        "two that suits the prior)",
     )
     add("--literal", action="store_const", const=True, help="a conjugate model's textbook form")
     add("--effects", type=float, metavar="N", help="horseshoe: how many may matter (default: 5)")
     add("--nu", type=float, metavar="DF", help="student_t: the errors' df (default: learned)")
     add("--sampler", type=str.lower, choices=["gibbs", "nuts"], help="(default: gibbs if it can)")
-    add("--target-accept", type=_level, metavar="P", help="of NUTS; 0.95 avoids more divergences")
+    add(
+        "--target-accept",
+        type=_values.level,
+        metavar="P",
+        help="of NUTS; 0.95 avoids more divergences",
+    )
     add("--draws", type=int, default=1000, metavar="N", help="for each chain (default: 1000)")
     add("--chains", type=int, default=4, metavar="N", help="(default: 4)")
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
-    add("--out", type=_path_ending(".nc"), metavar="FILE.nc", help="write the draws, as netCDF")
+    add(
+        "--out",
+        type=_values.path_ending(".nc"),
+        metavar="FILE.nc",
+        help="write the draws, as netCDF",
+    )
 
 
 def _add_checking(parser: argparse.ArgumentParser) -> None:
@@ -242,7 +256,7 @@ def _add_checking(parser: argparse.ArgumentParser) -> None:
     add("draws", type=Path, nargs="+", metavar="DRAWS", help="a netCDF file, or CmdStan CSV files")
     add(
         "--rename",
-        type=_renaming,
+        type=_values.renaming,
         nargs="+",
         action="extend",
         default=[],
@@ -251,58 +265,5 @@ def _add_checking(parser: argparse.ArgumentParser) -> None:
     )
     add("--alpha", type=float, default=0.01, help="the chance of a false alarm (default: 0.01)")
     add("--given-ratios", action="store_true", help="the sampler held the groups' ratios fixed")
-    add("--plot", type=_FIGURE, metavar="FIGURE", help="write a plot, as PNG, PDF or SVG")
+    add("--plot", type=_values.figure, metavar="FIGURE", help="write a plot, as PNG, PDF or SVG")
     add("--json", action="store_true", help="print every test, as JSON")
-
-
-def _tau(text: str) -> object:
-    with suppress(ValueError):
-        return "mml" if text.lower() == "mml" else float(text)
-    from .._named_distributions import parse_distribution
-
-    try:
-        return parse_distribution(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _model(text: str) -> str | Path:
-    if (name := text.lower().replace("-", "_")) in _MODELS:
-        return name
-    if name.endswith(".py"):
-        return Path(text)
-    raise argparse.ArgumentTypeError(f"give one of {', '.join(_MODELS)} or FILE.py, not {text!r}")
-
-
-def _count(text: str) -> int | str:
-    if text.lower() in ("all", "mml"):
-        return text.lower()
-    if text.isdecimal() and int(text):
-        return int(text)
-    raise argparse.ArgumentTypeError(f"give a number from 1 up, 'all' or 'mml', not {text!r}")
-
-
-def _level(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < (level := float(text)) < 1:
-            return level
-    raise argparse.ArgumentTypeError(f"give a number between 0 and 1, such as 0.9, not {text!r}")
-
-
-def _renaming(text: str) -> tuple[str, str]:
-    old, _, new = text.rpartition("=")
-    if not (old and new):
-        raise argparse.ArgumentTypeError(f"give OLD=NEW, as in alpha=intercept, not {text!r}")
-    return old, new
-
-
-def _path_ending(*suffixes: str) -> Callable[[str], Path]:
-    def path(text: str) -> Path:
-        if not text.lower().endswith(suffixes):
-            raise argparse.ArgumentTypeError(f"the name must end in {' or '.join(suffixes)}")
-        return Path(text)
-
-    return path
-
-
-_FIGURE = _path_ending(".png", ".pdf", ".svg")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._frames import refuse_two_spellings
+from .._levels import refuse_two_spellings
 from .._priors import Factors, Prior, Reference, Shrinkage
 from .._reader import Reader
 from .._reader._cells import as_number, with_columns

@@ -15,7 +15,7 @@ import pandas as pd
 
 from .._extras import require
 from .._output import replacing, require_writable
-from .._reader._source import STANDARD_INPUT
+from .._reader._lines import STANDARD_INPUT
 from .._wording import printable, repeats
 
 STATUS = {"pass": 0, "fail": 3, "inconclusive": 4}

@@ -16,9 +16,9 @@ from .._priors import Shrinkage, has_tau_prior
 from .._report import report
 from .._wording import log
 from ._model_file import errors_in, model_file
-from ._options import CONJUGATE_MODELS
 from ._regression import regression
 from ._results import STATUS, write
+from ._values import CONJUGATE_MODELS
 
 _OWN_OPTIONS = {"literal": CONJUGATE_MODELS, "effects": ["horseshoe"], "nu": ["student_t"]}
 _MOST_SCORES = 5e7  # draws × rows, beyond which leave-one-out would take most of the memory

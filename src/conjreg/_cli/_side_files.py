@@ -8,7 +8,8 @@ from pathlib import Path
 from .._reader import naming
 from .._reader._cells import MISSING, as_number
 from .._reader._header import Line, find_header
-from .._reader._source import SPREADSHEETS, read_lines, read_sheet
+from .._reader._lines import SPREADSHEETS, read_lines, read_sheet
+from .._reader._names import matcher
 from .._wording import counted, listing, log, repeats, suggestion
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
@@ -68,11 +69,8 @@ def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[s
 
 def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
     """From a name in any letter case, if that is unambiguous, or as our own CSV guards it."""
-    keys = [_tidy(name).casefold() for name in names]
-    clashing = set(repeats(keys))
-    folded = {key: name for key, name in zip(keys, names, strict=True) if key not in clashing}
-    exact = {f"'{name}": name for name in names} | {name: name for name in names}
-    return lambda name: exact.get(name) or folded.get(name.casefold())
+    find = matcher(names)
+    return lambda name: find(name) or find(name.removeprefix("'"))
 
 
 def _tidy(cell: str) -> str:

@@ -20,7 +20,7 @@ from .._reduce import reduce
 from .._shared_grid import LEVEL, integrate_each, maximise_each
 from .._small_rule import gauss_rules
 from .._solve import solve
-from .._source import Source
+from .._sources import Source
 from .._student import mix
 from .._tau import IntegratedTau
 from .._training import Data, observations_of

@@ -19,11 +19,7 @@ from ._labels import (
     warn_of_row_numbers,
     with_labels,
 )
-from ._names import find_column, match
-from ._parquet import parquet_batches, parquet_shape, read_parquet
-from ._parts import Long, is_long, long_parquet, long_text
-from ._rows import warn_of_comments
-from ._source import (
+from ._lines import (
     PARQUET,
     SPREADSHEETS,
     STANDARD_INPUT,
@@ -37,6 +33,10 @@ from ._source import (
     stored_size,
     text_chunks,
 )
+from ._names import find_column, match
+from ._parquet import parquet_batches, parquet_shape, read_parquet
+from ._parts import Long, is_long, long_parquet, long_text
+from ._rows import warn_of_comments
 from ._text import Layout, parse_table
 from ._transpose import transposed
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._frames import looks_like_date
+from .._series import looks_like_date
 from .._wording import listing, log
 from ._cells import are_measurements
 

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 
-from .._wording import listing, suggestion
+from .._wording import listing, repeats, suggestion
 
 
 def match(name: str, names: Sequence[str]) -> str | None:
@@ -15,6 +15,14 @@ def match(name: str, names: Sequence[str]) -> str | None:
     wanted = unicodedata.normalize("NFC", name).strip().casefold()
     alike = [other for other in names if other.casefold() == wanted]
     return alike[0] if len(alike) == 1 else None
+
+
+def matcher(names: Sequence[str]) -> Callable[[str], str | None]:
+    """As `match`, for many names at once. Runs of spaces count as one."""
+    keys = [" ".join(name.split()).casefold() for name in names]
+    exact, clashing = set(names), set(repeats(keys))
+    folded = {key: name for key, name in zip(keys, names, strict=True) if key not in clashing}
+    return lambda name: name if name in exact else folded.get(" ".join(name.split()).casefold())
 
 
 def find_column(name: str, names: Sequence[str], option: str) -> str:

@@ -11,7 +11,7 @@ from pandas.api.types import is_scalar
 from .._extras import require
 from .._limits import require_memory
 from ._cells import text_columns
-from ._source import WHOLE_FILE, reading
+from ._lines import WHOLE_FILE, reading
 
 _BATCH_VALUES = 2**21
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ._cells import typed
 from ._labels import recurring, refuse_summaries
+from ._lines import Chunk, lines_of
 from ._parquet import parquet_batches, parquet_parts
 from ._rows import data_rows
-from ._source import Chunk, lines_of
 from ._text import Layout, parse_plain, parse_rows
 
 LONG = 2**24  # values. A table with more, and with more rows than columns, is read in parts

@@ -10,7 +10,7 @@ import numpy as np
 from .._wording import counted, listing, log, repeats
 from ._cells import BROKEN_CELL, is_value
 from ._header import Line, extent, split, without_quotes
-from ._source import LONGEST_CELL
+from ._lines import LONGEST_CELL
 
 
 def data_rows(

@@ -14,8 +14,8 @@ from .._wording import listing, repeats
 from ._cells import MISSING, is_value, text_columns
 from ._decimal import decimal_mark
 from ._header import Line, find_header, split
+from ._lines import Chunk
 from ._rows import data_rows
-from ._source import Chunk
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values

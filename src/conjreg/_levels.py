@@ -1,0 +1,132 @@
+"""A factor's levels: found in a column, matched in new rows, and coded as indicators."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._columns import Columns, Factor
+from ._series import first_word, holds_numbers, looks_like_date
+from ._sources import Block
+from ._wording import listing
+
+
+def levels_of(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, ...] | None:
+    """A factor's levels, the reference first; None if the column holds numbers after all."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return tuple(column.cat.remove_unused_categories().cat.categories.tolist()) or None
+    if holds_numbers(column):
+        return None
+    if (kind := pd.api.types.infer_dtype(column)) not in ("string", "mixed", "mixed-integer"):
+        first = column.dropna().head(1).astype(str).items()
+        example = "".join(f" (row {row!r} has {value})" for row, value in first)
+        raise ValueError(
+            f"Column {label!r} holds {kind} values{example}. Convert it to real numbers (for "
+            "dates, days since a start), or drop it."
+        )
+    levels = pd.Series(column.dropna().unique(), dtype=object)
+    word = first_word(column)
+    if word and pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
+        raise ValueError(
+            f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
+            "column is a factor, make it categorical (--factor)."
+        )
+    if not kept:
+        remedy = ""
+        if looks_like_date(str(levels[0])):
+            remedy = " Convert dates to numbers, such as days since a start. If they name batches:"
+        elif re.fullmatch(r"\W{0,2}\d[\d.,'\s]*(\W|\s\w+)?", str(levels[0])):
+            remedy = " Save numbers without units or thousands separators. If these are none:"
+        raise ValueError(
+            f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} Keep it as an "
+            "unshrunk factor (keep=, or --keep), make it categorical to shrink an indicator for "
+            "each level (--factor), make it the row labels (the index, or --id), or drop it "
+            "(--drop)."
+        )
+    refuse_two_spellings(levels, label)
+    return tuple(sorted(levels, key=str))
+
+
+def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
+    seen: dict[str, object] = {}
+    for level in levels:
+        key = unicodedata.normalize("NFKC", str(level)).casefold().strip(" .")
+        is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa do differ
+        if seen.setdefault(key, level) != level and not is_genotype:
+            raise _two_spellings(label, seen[key], level)
+
+
+def _two_spellings(label: str, first: object, second: object) -> ValueError:
+    return ValueError(
+        f"Column {label!r} has both {first!r} and {second!r}, which look like one level. Spell "
+        "them alike or, if they differ, rename one."
+    )
+
+
+def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
+    """Each value's place among the levels, or −1."""
+    code_of = {level: code for code, level in enumerate(levels)}
+    known = [code_of.get(value, -1) for value in values]
+    if -1 in known:
+        # A file does not say whether its 1 is the level 1, "1" or "01".
+        by_key = {_level_key(level): code for level, code in code_of.items()}
+        if len(by_key) == len(code_of):
+            known = [by_key.get(_level_key(value), -1) for value in values]
+    return known
+
+
+def indicators_of(column: "pd.Series[Any]", factor: Factor) -> Block:
+    cells, distinct = column.array.factorize()
+    known = _codes(distinct.tolist(), factor.levels)
+    if -1 in known:
+        unseen = column[cells == known.index(-1)]
+        raise ValueError(
+            f"Column {str(column.name)!r} has the level {unseen.tolist()[0]!r} in row "
+            f"{unseen.index.tolist()[0]!r}, which the fit did not see. Its levels are "
+            f"{listing(factor.levels, most=10)}."
+        )
+    codes = np.array([*known, -1])[cells]
+    indicators = np.equal.outer(codes, range(factor.has_reference, len(factor.levels)))
+    return np.where(cells[:, None] < 0, np.nan, indicators) if (cells < 0).any() else indicators
+
+
+def _level_key(level: object) -> object:
+    text = str(level).strip()
+    try:
+        return float({"true": "1", "false": "0"}.get(text.casefold(), text))
+    except ValueError:
+        return text
+
+
+def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
+    """The columns, with each factor's levels as a fit to the old rows and these would have them."""
+    factors = dict(columns.factors)
+    for j, factor in columns.factors.items():
+        column, old = frame.iloc[:, j], list(factor.levels)
+        seen, label = column.dropna().unique().tolist(), columns.inputs[j]
+        new = []
+        for value, code in zip(seen, _codes(seen, old), strict=True):
+            if code < 0:
+                new.append(value)
+            elif isinstance(value, str) and isinstance(old[code], str) and value != old[code]:
+                raise _two_spellings(label, old[code], value)
+        if new:
+            refuse_two_spellings(old + new, label)
+            order = column.cat.categories.tolist() if hasattr(column, "cat") else []
+            factors[j] = replace(factor, levels=tuple(_in_order(factor, old + new, order)))
+    return replace(columns, factors=factors)
+
+
+def _in_order(old: Factor, levels: list[object], categories: list[object]) -> list[object]:
+    """In the categories' order if they have them all; else sorted, as far as the old ones were."""
+    if -1 not in (places := _codes(levels, categories)):
+        return [levels[i] for i in np.argsort(places)]
+    key: Any = _level_key if all(isinstance(_level_key(each), float) for each in levels) else str
+    for start in range(old.ordered, 2):
+        if list(old.levels[start:]) == sorted(old.levels[start:], key=key):
+            return levels[:start] + sorted(levels[start:], key=key)
+    return levels

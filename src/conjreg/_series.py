@@ -1,0 +1,64 @@
+"""What one column of a frame holds: numbers, dates, labels or other words."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._linalg import Array
+
+_LABEL_NAME = re.compile(
+    r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
+    r"|.*[a-z]I[Dd]|[FI]ID"
+)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?|(19|20)\d\d-[01]\d"
+    rf"|\d\d?\.?[ -]?{_MONTH}\.?([ -]?\d{{2,4}})?|{_MONTH}\.?[ -]\d\d?(,? \d{{4}})?"
+    r"|\d\d?:\d\d(:\d\d)?)([ T]\d.*)?",
+    re.IGNORECASE,
+)
+
+
+def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
+    """A column that has to be numeric, with NaN for missing values."""
+    if not holds_numbers(column):
+        found = first_word(column) or f"its type is {column.dtype}"
+        raise ValueError(f"{subject} must hold numbers, but {found}. Correct or convert it.")
+    return floats(column)
+
+
+def has_label_name(name: str) -> bool:
+    return bool(_LABEL_NAME.fullmatch(name))
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def floats(values: "pd.DataFrame | pd.Series[Any]") -> Array:
+    try:
+        return values.to_numpy(dtype=np.float64)
+    except (TypeError, ValueError):  # pd.NA; asking for na_value up front would copy every frame
+        return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def holds_numbers(column: "pd.Series[Any]") -> bool:
+    numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+    return pd.api.types.infer_dtype(column) in numbers
+
+
+def first_word(column: "pd.Series[Any]") -> str | None:
+    """Where a column first has something that does not read as a number."""
+    words = column[pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()]
+    if pd.api.types.infer_dtype(column) != "string":  # some cells are numbers already
+        words = column[[isinstance(cell, str) for cell in column]] if words.empty else words
+    if words.empty:
+        return None
+    word = str(words.iloc[0])
+    if re.fullmatch(r"-?\d+,\d{3}", word):
+        place = f"row {words.index.tolist()[0]!r} has {word!r}"
+        return f"{place}, whose comma may separate thousands or, with --decimal ',', decimals"
+    kind = "the date " if looks_like_date(word) else ""
+    return f"row {words.index.tolist()[0]!r} has {kind}{word!r}"

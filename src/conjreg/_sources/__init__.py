@@ -1,0 +1,42 @@
+"""X as the caller keeps it, behind one interface that reads it a block at a time."""
+
+from ._array import Source
+from ._blocks import (
+    ALL,
+    Block,
+    Merge,
+    Step,
+    block_length,
+    dense,
+    in_blocks,
+    is_sparse,
+    joined,
+    origin_in,
+    shifted,
+)
+from ._mapped import Mapped, map_behind
+from ._pieces import Pieces
+from ._sparse import Sparse
+
+__all__ = [
+    "ALL",
+    "Block",
+    "Merge",
+    "Pieces",
+    "Source",
+    "Step",
+    "block_length",
+    "dense",
+    "in_blocks",
+    "is_sparse",
+    "joined",
+    "origin_in",
+    "shifted",
+    "source_of",
+]
+
+
+def source_of(values: Block) -> Source:
+    if is_sparse(values):
+        return Sparse(values)
+    return Source(values) if map_behind(values) is None else Mapped(values)

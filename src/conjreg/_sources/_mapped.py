@@ -1,0 +1,78 @@
+"""X outside this process's memory, where it can change between one reading and the next."""
+
+import mmap
+import zlib
+from typing import Any
+
+import numpy as np
+
+from .._linalg import Index
+from ._array import Source
+from ._blocks import ALL, Block, Which, is_sparse
+
+
+class Watched(Source):
+    """Each piece must have the checksum that it had in the first sweep."""
+
+    is_external = True
+
+    def __init__(self, values: Block) -> None:
+        super().__init__(values)
+        self._checksums: dict[int, int] = {}
+
+    def _verify(self, i: int, found: int) -> None:
+        if self._checksums.setdefault(i, found) != found:
+            raise _changed()
+
+
+class Mapped(Watched):
+    """A memory-mapped array. `used` picks rows, since a copy of them would be too large."""
+
+    def __init__(self, values: Block, used: Index | None = None) -> None:
+        super().__init__(values)
+        self._used, self._file_size = used, _file_size(values)
+        self.shape = len(values if used is None else used), values.shape[1]
+
+    def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
+        if _file_size(self.values) < self._file_size:
+            raise _changed()  # reading past the end of a mapped file would end the process
+        return super().take(rows if self._used is None else self._used[rows], columns)
+
+    def only(self, rows: Index) -> Source:
+        return Mapped(self.values, rows if self._used is None else self._used[rows])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickling copies the array, which must be found unchanged first."""
+        for i in list(self._checksums):
+            self._piece(i)
+        return super().__getstate__() | {"_file_size": 0, "_checksums": {}}
+
+    def _piece(self, i: int) -> Block:
+        piece = np.array(super()._piece(i))
+        self._verify(i, checksum(piece, "K"))
+        return piece
+
+
+def checksum(block: Block, order: Any) -> int:
+    parts = (block.data, block.indices, block.indptr) if is_sparse(block) else [block.ravel(order)]
+    return sum(map(zlib.crc32, parts))
+
+
+def map_behind(values: object) -> mmap.mmap | None:
+    while isinstance(values, np.ndarray):
+        values = values.base
+    return values if isinstance(values, mmap.mmap) else None
+
+
+def _file_size(values: Block) -> int:
+    try:
+        return 0 if (mapped := map_behind(values)) is None else mapped.size()
+    except (OSError, ValueError):  # it is closed, or is shared memory with no file
+        return 0
+
+
+def _changed() -> ValueError:
+    return ValueError(
+        "X has changed since the fit, and this posterior has to read it again. Restore the file "
+        "or array, or fit again. To make a posterior that stands alone, save and load it."
+    )
