@@ -230,3 +230,28 @@ def test_a_scheduler_that_does_not_answer(tmp_path, capsys, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert main(["fit", str(tmp_path / "a.csv"), "--y", "y", "--scheduler", address]) == 1
     assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_rows_stay_matched_after_a_merge(shape):
+    X, y = simulate(*shape)
+    frame, key = pd.DataFrame(X).add_prefix("g"), np.arange(len(y))
+    sheet = dd.from_pandas(pd.DataFrame({"key": key, "y": y, "w": 1 + key % 3}), npartitions=3)
+    held = dd.from_pandas(frame.assign(key=key), npartitions=4).merge(sheet, on="key")
+    found = cr.fit(held[list(frame)], held["y"], weights=held["w"])
+    assert_same_posterior(found, cr.fit(frame, y, weights=1 + key % 3), frame)
+    with pytest.raises(ValueError, match="different pandas indexes"):
+        cr.fit(dd.from_pandas(frame, npartitions=3), pd.Series(y)[::-1])
+
+
+def test_no_one_partition_decides_a_factors_levels():
+    frame = table()[["a", "site", "y"]].assign(part=["1", "2", "X"] * 20 + ["X", "Y", "MT"] * 20)
+    held, prior = dd.from_pandas(frame, npartitions=3), cr.Shrinkage(keep=["site", "part"])
+    found, expected = (
+        cr.fit(each.drop(columns="y").astype({"site": "category"}), each["y"], prior)
+        for each in (held, frame)
+    )
+    assert_same_posterior(found, expected, frame)
+    assert_same_posterior(
+        cr.fit(held["a"].rename(None), held["y"]), cr.fit(frame["a"].to_numpy(), frame["y"]), [1.0]
+    )

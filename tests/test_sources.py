@@ -3,6 +3,7 @@
 import pickle
 import tracemalloc
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -246,3 +247,21 @@ def test_memory_stays_far_below_a_float64_copy(kind, shape, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.5 * 8 * shape[0] * shape[1]
+
+
+@pytest.mark.parametrize(
+    "types", [["Int8"], ["int8[pyarrow]"], ["Sparse[int8]"], ["int8", "float32", "bool"]]
+)
+def test_other_compact_frames_are_not_widened(types, uncopied):
+    X, y = markers(30, 60)
+    floats = pd.DataFrame(np.minimum(X, 1))
+    frame = floats.astype(np.int8).astype(dict(zip(floats, types * 60, strict=False)))
+    post = cr.fit(frame, y)
+    assert post._solution.reduction.Z.source.nbytes <= 4 * X.size
+    assert_same_posterior(post, cr.fit(floats, y), frame)
+
+
+def test_a_posterior_that_joblib_loads_read_only(uncopied, tmp_path):
+    X, y = markers(30, 70)
+    joblib.dump(cr.fit(X.astype(np.int8), y), tmp_path / "post")
+    assert_same_posterior(joblib.load(tmp_path / "post", mmap_mode="r"), cr.fit(X, y), X[:2])

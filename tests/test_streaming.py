@@ -49,7 +49,7 @@ def assert_as_if_whole(run, command):
     assert run(f"fit {command} --save whole --no-loo", long=False)[:2] == (0, out)
     found, expected = cr.load("parts"), cr.load("whole")
     for pair in zip(found, expected, strict=True) if "y a" in command else [(found, expected)]:
-        assert_same_posterior(*pair, TABLE[:3])
+        assert_same_posterior(*pair, TABLE[:3].assign(t=1, **pair[1].reference_levels))
         assert pair[0]._columns == pair[1]._columns
     return err
 
@@ -85,6 +85,19 @@ FILES = {
     "quoted line breaks": PLAIN.replace("north", '"north\n\n\n\n\n\n\n\nend"'),
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "levels like numbers": PLAIN.replace("east", "7"),
+    "numbers and words": TABLE.assign(
+        site=["1", "2", "1", "X", "Y"] * 20 + ["1", "X", "Y", "X", "2"] * 100
+    ).to_csv(index=False),
+    "rows commented out": LABELLED.rename(
+        lambda name: "#" * (name[1] in "23" and len(name) > 3) + name
+    ).to_csv(),
+    "late decimal commas": TABLE.round()
+    .astype(int, errors="ignore")[:300]
+    .to_csv(index=False, sep=";")
+    + TABLE[300:].to_csv(index=False, sep=";", decimal=",", header=False),
+    "a rare level like a total": TABLE[["site", *TABLE.columns.drop("site")]]
+    .assign(site=TABLE["site"].mask(TABLE.index % 200 == 199, "average"))
+    .to_csv(index=False),
 }
 
 
@@ -116,12 +129,12 @@ def test_missing_values_and_comments_are_counted_once(run):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("1,2,oops,4,east,5,1,1", "'c' is mostly numbers, but row 602 has 'oops'"),
+        ("1,2,oops,4,east,5,1,1", "'c' starts with numbers, but row 602 has 'oops'"),
         ("1,2,,4,east,5,1,1", "'c' of X has a missing value in row 602"),
         ("1,2,3,4,east,5,1", "Line 602 has 7 values"),
         ("1,2,3,4,east,5,1,1,1", "Line 602 has 9 values"),
         ("1,2,3,4,West,5,1,1", "both 'west' and 'West'"),
-        ("Total,2,3,4,east,5,1,1", "Line 602 is labelled 'Total'"),
+        ("Total,2,3,4,east,5,1,1", "row 602 has 'Total'"),
         ("1,2,3,4,\xe9,5,1,1", "Line 602, column 5 is not UTF-8"),
     ],
 )
@@ -180,3 +193,29 @@ def test_an_interrupt_leaves_nothing(tmp_path):
         assert process.communicate() == ("", "")
     assert process.returncode == 130
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("gaps", [slice(0, 150), slice(450, 600)])
+def test_a_run_of_gaps_in_any_spelling(run, gaps):
+    table = TABLE.astype({"batch": object})
+    table.iloc[gaps, 5] = "null"
+    table.to_csv("t.csv", index=False)
+    assert "dropped 150" in assert_as_if_whole(run, f"t.csv {FIT} --keep batch --drop-missing")
+
+
+def test_parquet_with_a_named_range_as_its_index(run):
+    TABLE.set_axis(pd.RangeIndex(7, 1207, 2, name="t")).to_parquet("t.parquet", row_group_size=90)
+    assert_as_if_whole(run, f"t.parquet {FIT} --keep t")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_row_of_totals_is_refused(run, name):
+    table = LABELLED.rename({"m599": "Total"})
+    table.to_csv(name) if name == "t.csv" else table.to_parquet(name)
+    assert "is labelled 'Total'" in run(f"fit {name} {FIT}")[2]
+
+
+def test_thousands_points_that_appear_late_are_asked_about(run):
+    rows = (f"{i % 7};{i:,}\n".replace(",", ".") for i in range(3000))
+    Path("t.csv").write_text("y;x\n" + "".join(rows))
+    assert "could be a fraction or have a thousands separator" in run("fit t.csv --y y")[2]

@@ -32,7 +32,7 @@ def library(value: object) -> str:
 
 
 def is_frame(table: object) -> bool:
-    return hasattr(table, "columns")
+    return hasattr(table, "columns") and getattr(table, "ndim", 2) == 2
 
 
 def in_memory(*values: Any) -> Sequence[Any]:
@@ -57,6 +57,7 @@ def table(X: Any, argument: str) -> Any:
             return _frames.as_pandas(X.to_frame())
     if is_sparse(X) and X.dtype.kind in "biuf":
         return _canonical(X) if X.ndim == 2 else table(X.toarray(), argument)
+    X = X.data if isinstance(X, np.ma.MaskedArray) and not np.ma.is_masked(X) else X
     usable = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf" and X.itemsize <= 8
     array = np.asarray(X) if usable else numbers(X, argument)
     if array.ndim not in (1, 2):
@@ -111,7 +112,11 @@ def _row_or_column(series: Any, columns: Columns) -> Any:
 def name_of(values: Any) -> str | None:
     if not library(values):
         return None
-    name = next(iter(values.columns), None) if hasattr(values, "columns") else values.name
+    name = (
+        next(iter(values.columns), None)
+        if hasattr(values, "columns")
+        else getattr(values, "name", None)
+    )
     return name if isinstance(name, str) and name else None
 
 

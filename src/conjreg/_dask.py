@@ -7,7 +7,7 @@ sweeps run on the workers. Either way, what the partitions return is merged in a
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from operator import add
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from ._arguments import is_frame, library, require_length
+from ._arguments import is_frame, library, numbers, require_length, row_labels
 from ._columns import Columns
 from ._inputs import checked_data, training_data
 from ._limits import require_fit, require_memory
@@ -49,18 +49,35 @@ def distributed_data(
             parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
             return _merged(summary, parts).finished(prior, intercept)
     else:
-        X = X if is_frame(X) else X.to_frame()
-        width = len(X.columns) + intercept
-        if len(X.partitions[0]) > width or sum(lengths := _lengths(X)) > width:
+        width = math.prod(X._meta.shape[1:]) + intercept
+        if len(X.partitions[0]) > width or sum(_lengths(X)) > width:
             return _of_tall_frame(summary, X, y, weights).finished(prior, intercept)
-        if not sum(lengths) or any(kind.kind not in "biuf" for kind in X.dtypes):
+        if not _is_plain(X):
             return in_memory()
-        from ._frames import learn_columns
-
-        columns = learn_columns(X.head(24, npartitions=-1), prior, intercept)
-        X = X.astype(float).to_dask_array(lengths=lengths)
+        X, y, weights, columns = _wide_frame_as_array(X, y, weights, prior, intercept)
     y, weights = computed(y, weights)
     return checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
+
+
+def _is_plain(frame: Any) -> bool:
+    """Whether its names and types say all that there is to know about its columns."""
+    from ._series import has_label_name
+
+    numeric = is_frame(frame) and all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    return numeric and not any(map(has_label_name, map(str, frame.columns))) and len(frame) > 0
+
+
+def _wide_frame_as_array(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool
+) -> tuple[Any, ...]:
+    from ._frames import learn_columns
+
+    # Together, and once: after a merge, Dask's rows come in another order each time.
+    X, y, weights = dask.persist(X, y, weights, traverse=False)
+    index, y, weights = computed(X.index, y, weights)
+    row_labels(len(index), {"X": index.to_series(), "y": y, "weights": weights})
+    columns = learn_columns(X._meta, prior, intercept)
+    return X.astype(float).to_dask_array(lengths=True), y, weights, columns
 
 
 def scattered(data: Data, prior: Prior, parts: int) -> Data:
@@ -98,7 +115,7 @@ def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
         require_length(argument, len(values), sum(lengths))
         return list(values.rechunk((tuple(lengths), *values.shape[1:])).to_delayed().ravel())
     (values,) = computed(values)
-    values = values if library(values) else np.ma.atleast_1d(values)
+    values = values if library(values) else np.atleast_1d(numbers(values, argument))
     require_length(argument, len(values), sum(lengths))
     rows = getattr(values, "iloc", values)
     return [rows[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
@@ -110,19 +127,23 @@ class _MisalignedError(ValueError):
 
 def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any) -> Summary:
     """Partitions pair up as they are if they can, which spares a pass to count their rows."""
-    starts, given = range(X.npartitions), [each for each in (y, weights) if each is not None]
-    if all(hasattr(each, "divisions") and each.npartitions == X.npartitions for each in given):
-        parts = [
-            [None] * X.npartitions if each is None else each.to_delayed(optimize_graph=False)
-            for each in (X, y, weights)
-        ]
-        try:
-            return _merged(summary, [*parts, starts])
-        except _MisalignedError:
-            pass
-    lengths = _lengths(X)
-    others = _parts(y, "y", lengths), _parts(weights, "weights", lengths)
-    return _merged(summary, [X.to_delayed(), *others, starts])
+    lengths = cache(partial(_lengths, X))
+
+    def partitions(values: Any, argument: str, pairing: bool) -> Sequence[Any]:
+        if values is None:
+            return [None] * X.npartitions
+        if pairing and hasattr(values, "divisions") and values.npartitions == X.npartitions:
+            return list(values.to_delayed(optimize_graph=False))  # which share X's tasks
+        return _parts(values, argument, lengths())
+
+    def merged(pairing: bool) -> Summary:
+        others = partitions(y, "y", pairing), partitions(weights, "weights", pairing)
+        return _merged(summary, [partitions(X, "X", True), *others, range(X.npartitions)])
+
+    try:
+        return merged(pairing=True)
+    except _MisalignedError:
+        return merged(pairing=False)
 
 
 def _merged(summary: Callable[..., Summary], parts: Sequence[Any]) -> Summary:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -45,16 +45,16 @@ def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns
     return with_references(found_columns(frame, prior), prior, intercept)
 
 
-def found_columns(frame: pd.DataFrame, prior: Prior, check_labels: bool = True) -> Columns:
-    """The names, and the factors with all of their levels coded."""
+def found_columns(frame: pd.DataFrame, prior: Prior, start: int | None = None) -> Columns:
+    """The names, and the factors with all of their levels coded. `start` is that of a part."""
     labels = _labels(frame)
     kept = _kept(prior, labels)
-    if isinstance(prior, ScaledPrior) and check_labels:
+    if isinstance(prior, ScaledPrior) and not start:
         _refuse_row_labels(frame, labels, kept)
     factors = {}
     for j in _not_numeric(frame):
         column = frame.iloc[:, j]
-        if (levels := levels_of(column, labels[j], j in kept)) is not None:
+        if (levels := levels_of(column, labels[j], j in kept, start is not None)) is not None:
             factors[j] = Factor(levels, False, bool(getattr(column.dtype, "ordered", False)))
     return Columns(len(labels), True, labels, factors)
 
@@ -99,18 +99,32 @@ def encode(frame: pd.DataFrame, columns: Columns) -> Source:
 
 
 def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:
-    """Around each factor, and each large run of one type, which then need not be converted."""
+    """Around each factor, and each large run of like types, which then need not be widened."""
     cuts = {0, frame.shape[1], *columns.factors, *(j + 1 for j in columns.factors)}
     if frame.size > _LARGE:
-        cuts.update(*(run[:2] for run in _runs(frame) if (run[1] - run[0]) * len(frame) > _LARGE))
+        runs = [list(each) for _, each in groupby(_runs(frame), lambda run: _kin(run[2]))]
+        spans = ((each[0][0], each[-1][1]) for each in runs)
+        cuts.update(*(span for span in spans if (span[1] - span[0]) * len(frame) > _LARGE))
     return sorted(cuts)
 
 
+def _stored_as(dtype: Any) -> np.dtype[Any]:
+    """NumPy's type behind one of pandas's nullable, Arrow or sparse types."""
+    plain: np.dtype[Any] = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    return plain if dtype.kind in _NUMBER_KINDS and plain.itemsize <= 8 else np.dtype(float)
+
+
+def _kin(dtype: Any) -> object:
+    """The types that single precision holds exactly go together."""
+    return np.promote_types(_stored_as(dtype), np.float32) == np.float32 or _stored_as(dtype)
+
+
 def _numbers(frame: pd.DataFrame) -> Block:
-    """In their own type, if they share one of NumPy's."""
-    (*_, first), *others = _runs(frame)
-    shared = not others and isinstance(first, np.dtype) and first.itemsize <= 8
-    return frame.to_numpy() if shared else floats(frame)
+    """In the least type that holds them all."""
+    types = {dtype for *_, dtype in _runs(frame)}
+    if not all(isinstance(dtype, np.dtype) for dtype in types) and frame.isna().any(axis=None):
+        return floats(frame)
+    return frame.to_numpy(np.result_type(*map(_stored_as, types)))
 
 
 def _labels(frame: pd.DataFrame) -> list[str]:

@@ -14,8 +14,12 @@ from ._series import first_word, holds_numbers, looks_like_date
 from ._sources import Block
 from ._wording import listing
 
+_FEW = 100  # levels; more are a column of numbers with a slip in it
 
-def levels_of(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object, ...] | None:
+
+def levels_of(
+    column: "pd.Series[Any]", label: str, kept: bool, is_part: bool = False
+) -> tuple[object, ...] | None:
     """A factor's levels, the reference first; None if the column holds numbers after all."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(column.cat.remove_unused_categories().cat.categories.tolist()) or None
@@ -30,11 +34,8 @@ def levels_of(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object,
         )
     levels = pd.Series(column.dropna().unique(), dtype=object)
     word = first_word(column)
-    if word and pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
-        raise ValueError(
-            f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
-            "column is a factor, make it categorical (--factor)."
-        )
+    if word and not (is_part and kept and len(levels) <= _FEW):  # `all_levels` then decides
+        _refuse_mostly_numbers(levels, label, word)
     if not kept:
         remedy = ""
         if looks_like_date(str(levels[0])):
@@ -49,6 +50,31 @@ def levels_of(column: "pd.Series[Any]", label: str, kept: bool) -> tuple[object,
         )
     refuse_two_spellings(levels, label)
     return tuple(sorted(levels, key=str))
+
+
+def all_levels(
+    seen: Sequence[object], label: str, categories: Sequence[object] | None
+) -> tuple[object, ...]:
+    """In order, from those of a column's parts. `categories` is empty if the parts' differed."""
+    if categories is not None:
+        return tuple(
+            filter(
+                set(seen).__contains__, categories or pd.Categorical(list(seen)).categories.tolist()
+            )
+        )
+    levels = pd.Series(list(seen), dtype=object)
+    if len(words := levels[pd.to_numeric(levels, errors="coerce").isna()]):
+        _refuse_mostly_numbers(levels, label, f"has {words.iloc[0]!r}")
+    refuse_two_spellings(seen, label)
+    return tuple(sorted(seen, key=str))
+
+
+def _refuse_mostly_numbers(levels: "pd.Series[Any]", label: str, word: str) -> None:
+    if pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
+        raise ValueError(
+            f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
+            "column is a factor, make it categorical (--factor)."
+        )
 
 
 def refuse_two_spellings(levels: Iterable[object], label: str) -> None:

@@ -94,6 +94,8 @@ def reflect(reflectors: Array, scalars: Array, matrix: Array, transpose: str) ->
     """Q' @ matrix ("T") or Q @ matrix ("N") for Householder reflectors, in place if it can be."""
     if not len(scalars):
         return matrix
+    if not reflectors.flags.writeable:  # LAPACK puts ones on their diagonal for a moment
+        reflectors = reflectors.copy("F")
     work = 1 if matrix.shape[1] == 1 else min(len(scalars), 64) * max(matrix.shape) + 4160
     if matrix.flags.f_contiguous:
         result = lapack.dormqr("L", transpose, reflectors, scalars, matrix, work, overwrite_c=1)

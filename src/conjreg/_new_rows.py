@@ -54,7 +54,7 @@ class NewRows(Combinations):
             isinstance(Z, Lazy) and Z.source.is_sparse
         ):
             return self._by_columns(spectrum, rows)
-        parts = blocks(rows.stop - start, rows_at_once(width, 256))
+        parts = blocks(rows.stop - start, rows_at_once(width, 16))
         each = (self._formed(slice(start + part.start, start + part.stop)) for part in parts)
         seen, lengths = zip(*(some.project(spectrum, ALL) for some in each), strict=True)
         return np.concatenate(seen), np.concatenate(lengths)

@@ -33,10 +33,10 @@ class Summary:
     categories: Mapping[int, Sequence[Any]] = field(default_factory=dict)  # of categorical columns
 
     def __add__(self, later: "Summary") -> "Summary":
-        categories = {
-            j: list(dict.fromkeys([*self.categories.get(j, ()), *later.categories.get(j, ())]))
-            for j in {*self.categories, *later.categories}
-        }
+        categories = {**self.categories, **later.categories}
+        for j in self.categories.keys() & later.categories.keys():
+            if self.categories[j] != later.categories[j]:  # each part found its own
+                categories[j] = ()
         both = _joined(self.data, later.data) if self.data and later.data else None
         return Summary(both or self.data or later.data, self.ignored + later.ignored, categories)
 
@@ -55,28 +55,25 @@ class Summary:
         return replace(data, columns=columns, observations=seen)
 
     def _arranged(self, columns: Columns, j: int, arrange: Arrange | None) -> Factor:
-        from ._levels import refuse_two_spellings
+        from ._levels import all_levels
 
         factor, name = columns.factors[j], columns.inputs[j]
         if arrange and (chosen := arrange(name, factor.levels)):
             return Factor(tuple(chosen[0]), False, chosen[1])
-        if j in self.categories:
-            seen = set(factor.levels)
-            return replace(factor, levels=tuple(filter(seen.__contains__, self.categories[j])))
-        refuse_two_spellings(factor.levels, name)
-        return replace(factor, levels=tuple(sorted(factor.levels, key=str)))
+        return replace(factor, levels=all_levels(factor.levels, name, self.categories.get(j)))
 
 
 def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, start: int) -> Summary:
     """`start` numbers the rows if they have no labels, and is 0 only for the first part."""
     X, categories = table(X, "X"), {}
+    X = X[:, None] if X.ndim == 1 else X
 
     def columns_of(X: Any) -> Columns:
         if not is_frame(X):
             return Columns(X.shape[1], True)
         from ._frames import found_columns
 
-        found = found_columns(X, prior, check_labels=start == 0)
+        found = found_columns(X, prior, start)
         for j in found.factors:
             if hasattr(column := X.iloc[:, j], "cat"):
                 categories[j] = column.cat.categories.tolist()
@@ -101,11 +98,9 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
 def _joined(first: Data, second: Data) -> Data:
     old, new = first.columns.factors, second.columns.factors
     for j in old.keys() ^ new.keys():
-        word = next(iter((old.get(j) or new[j]).levels))
         raise ValueError(
             f"Column {first.columns.inputs[j]!r} has only numbers in one part of the rows, and "
-            f"text such as {word!r} in another. Correct that or, if the column is a factor, make "
-            "it categorical (--factor)."
+            "text in another. Correct that or, if it is a factor, make it categorical."
         )
     factors = {
         j: replace(factor, levels=tuple(dict.fromkeys(factor.levels + new[j].levels)))

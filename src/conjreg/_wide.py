@@ -86,13 +86,15 @@ def project(X: Source, y: Array, data: Data, penalty: Penalty, scaler: Scaler) -
     H, scalars = (H - flat_origin) * (1.0 if roots is None else roots), np.empty(0)
     if k := H.shape[1]:
         H, scalars, _ = checked(*lapack.dgeqrf(H, lwork=64 * k))
+    triangle = np.triu(H[:k])
+    np.fill_diagonal(H, 1.0)  # as LAPACK would for a moment, so that threads can share them
     rotation = Rotation(H, scalars, roots)
 
     step = _FirstPass(rotation, rotation.before(np.eye(k, len(X))), scaler)
     precision = () if penalty.precision is None else (penalty.precision,)
     sums, found = sweep_design(X, step, (moved, flat, *precision))
     origin, unexplained, flat_rows = found[0], found[1], found[2:]
-    origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, np.triu(H[:k])
+    origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, triangle
     scaling = scaler(unexplained, flat_rows, origin, flat, penalty.precision)
     scale = scaling.scale * scaling.active
     Z = Lazy(X, rotation, origin, scale, unexplained * scale**2, sums.kernel(rotation))

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa
 from sklearn.exceptions import NotFittedError  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
-from ._arguments import is_frame, library  # noqa: E402
+from ._arguments import in_memory, is_frame, library  # noqa: E402
 from ._fit import fit  # noqa: E402
 from ._frames import as_pandas  # noqa: E402
 from ._linalg import Array  # noqa: E402
@@ -95,12 +95,12 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         if post and (post.prior != self._prior() or post._columns.intercept != self.fit_intercept):
             raise ValueError("The parameters have changed since the first rows. Call fit instead.")
         if hasattr(self, "_waiting"):
-            X, y, weights = map(_stacked, self._waiting, rows)
+            X, y, weights = map(_stacked, self._waiting, in_memory(*rows))
             rows = X, _by_position(y, X), _by_position(weights, X)
         try:
             self._keep(post.update(*rows)) if post else self._fit(*rows)
         except TooFewRowsError as error:
-            self._waiting: tuple[Any, ...] = deepcopy(rows)
+            self._waiting: tuple[Any, ...] = deepcopy(tuple(in_memory(*rows)))
             self._reason = str(error)
         else:
             self.__dict__.pop("_waiting", None)

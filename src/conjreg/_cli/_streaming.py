@@ -2,8 +2,8 @@
 
 import warnings
 from argparse import Namespace
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,15 +11,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from .._extras import require
 from .._linalg import THREADS
 from .._priors import Prior
 from .._reader import naming
-from .._reader._cells import text_columns
+from .._reader._cells import columns_with_levels, text_columns
+from .._reader._labels import LAST_ROWS, refuse_summaries, summary_words
+from .._reader._lines import STANDARD_INPUT
 from .._reader._parts import Long, Part
 from .._reader._rows import warn_of_comments
+from .._series import first_word
 from .._summaries import Summary, summarise
 from .._training import Data
 from .._wording import log
@@ -39,10 +41,17 @@ class _Seen:
     summary: Summary = field(default_factory=Summary)
     gaps: Gaps = field(default_factory=Gaps)
     comments: Sequence[int] = ()
+    totals: Counter[str] = field(default_factory=Counter)  # "Total" and the like, in column 1
+    last: Mapping[Any, Any] = field(default_factory=dict)  # that column's last cells, by line
 
     def __add__(self, later: "_Seen") -> "_Seen":
-        comments = [*self.comments, *later.comments]
-        return _Seen(self.summary + later.summary, self.gaps + later.gaps, comments)
+        return _Seen(
+            self.summary + later.summary,
+            self.gaps + later.gaps,
+            [*self.comments, *later.comments],
+            self.totals + later.totals,
+            dict([*self.last.items(), *later.last.items()][-LAST_ROWS:]),
+        )
 
 
 def streamed(
@@ -50,18 +59,17 @@ def streamed(
 ) -> Data:
     from tqdm import tqdm
 
-    # A column that starts with words has levels, even where later ones look like numbers.
-    words = [
-        name for name in text_columns(head[choice.columns]) if infer_dtype(head[name]) == "string"
-    ]
-    text = {*words, *choice.references}
-    log.info(f"reading {options.file} in parts ...")
+    text = {*columns_with_levels(head[choice.columns]), *choice.references}
+    name = "standard input" if options.file == STANDARD_INPUT else options.file
+    log.info(f"reading {name} in parts ...")
     bar = tqdm(total=long.size, unit=long.unit, unit_scale=True, leave=False, disable=None)
     task, total = partial(_seen, choice, text, options.drop_missing), _Seen()
     with bar, _threads() as own, naming(options.file):
         for progress, seen in _in_order(workers or own, task, long.parts):
             total += seen
             bar.update(progress - bar.n)
+        levels = [word for word, count in total.totals.items() if count > 1]
+        refuse_summaries(pd.Series(total.last, dtype=object), "Line", levels)
     warn_of_comments(total.comments)
     if options.drop_missing:
         total.gaps.report()
@@ -70,14 +78,26 @@ def streamed(
 
 def _seen(choice: Choice, text: Collection[str], drop_missing: bool, i: int, part: Part) -> _Seen:
     total = _Seen()
-    for table in part.tables(choice.columns, text):
-        comments, table.attrs, gaps = table.attrs.get("comments", ()), {}, Gaps()
+    for table, first, comments in part.batches(choice.columns, text):
+        gaps = Gaps()
         if drop_missing:
             complete, gaps = Gaps.of(table)
             table = table[complete]
-        start = i + (total.summary.data is not None)
-        total += _Seen(_summary(*choice.split(table, False), choice.prior, start), gaps, comments)
+        _require_numbers(table, [name for name in text_columns(table) if name not in text])
+        summary = _summary(*choice.split(table, False), choice.prior, i + len(total.last))
+        total += _Seen(
+            summary, gaps, comments, summary_words(first), first.tail(LAST_ROWS).to_dict()
+        )
     return total
+
+
+def _require_numbers(table: pd.DataFrame, names: list[str]) -> None:
+    for name in names:
+        if word := first_word(table[name]):
+            raise ValueError(
+                f"Column {name!r} starts with numbers, but {word}. Correct that value or, if the "
+                "column is a factor, give it to --factor."
+            )
 
 
 def _summary(X: Any, y: Any, weights: Any, prior: Prior, start: int) -> Summary:

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import chain, starmap
 from os import PathLike
 from pathlib import Path
 
@@ -34,8 +35,8 @@ from ._lines import (
     text_chunks,
 )
 from ._names import find_column, match
-from ._parquet import parquet_batches, parquet_shape, read_parquet
-from ._parts import Long, is_long, long_parquet, long_text
+from ._parquet import parquet_batches, parquet_parts, parquet_shape, read_parquet
+from ._parts import Long, ParquetPart, TextPart, is_long
 from ._rows import warn_of_comments
 from ._text import Layout, parse_table
 from ._transpose import transposed
@@ -119,14 +120,12 @@ class Reader:
             if suffix not in PARQUET:
                 table, decimal, long = self._head_of_text(path)
             elif is_long(*(shape := parquet_shape(path))):
-                table, decimal, long = (
-                    next(parquet_batches(path)),
-                    ".",
-                    long_parquet(path, shape[0]),
-                )
+                table, decimal = next(parquet_batches(path)), "."
+                part = partial(ParquetPart, path.resolve(), table.columns[0])
+                long = Long(starmap(part, parquet_parts(path)), shape[0], " rows")
             else:
                 table, decimal, long = read_parquet(path), ".", None
-            return self._samples_in_rows(table, decimal, None), long
+            return self._samples_in_rows(table, decimal, None, whole=not long), long
 
     def _head_of_text(self, path: Path) -> tuple[pd.DataFrame, str, Long | None]:
         chunks, held = text_chunks(path, self.encoding), []
@@ -141,10 +140,11 @@ class Reader:
                 require_room(path, chunk)
         else:
             return *self._parsed(all_lines(path, _emptied(held))), None
-        parts = regrouped(chain(_emptied(held), chunks))
-        first = next(parts)
+        chunks = regrouped(chain(_emptied(held), chunks))
+        first = next(chunks)
         table, layout, _ = self._parse(lines_of(first))
-        return table, layout.form.decimal, long_text(parts, first, layout, table, stored_size(path))
+        parts = (TextPart(chunk, layout) for chunk in chain([first], chunks))
+        return table, layout.form.decimal, Long(parts, stored_size(path), "B")
 
     def _cells(
         self, path: Path, sheet: str | None, turned: bool = False
@@ -180,11 +180,14 @@ class Reader:
         wanted = {*self.factors, (self.id or "").casefold(), ""}
         return [name for name in names if name.casefold() in wanted]
 
-    def _typed(self, table: pd.DataFrame, decimal: str) -> pd.DataFrame:
-        refuse_summaries(table.iloc[:, 0], "Line")
+    def _typed(self, table: pd.DataFrame, decimal: str, whole: bool = True) -> pd.DataFrame:
+        if whole:
+            refuse_summaries(table.iloc[:, 0], "Line")
         return typed(table, decimal, set(self._verbatim(table.columns.tolist())))
 
-    def _samples_in_rows(self, table: pd.DataFrame, decimal: str, key: str | None) -> pd.DataFrame:
+    def _samples_in_rows(
+        self, table: pd.DataFrame, decimal: str, key: str | None, whole: bool = True
+    ) -> pd.DataFrame:
         """`key` is the sample sheet's column of IDs, which this file need not have."""
         names = table.columns.tolist()
         labels = None
@@ -193,12 +196,13 @@ class Reader:
         if self.transpose:
             refuse_summaries(table[labels or names[0]], "Line", self.reserved)
             return transposed(table, labels, decimal)
-        table = self._typed(table, decimal)
+        table = self._typed(table, decimal, whole)
         if labels is None:
             if (labels := label_column(table, self.reserved)) is None:
                 return table
             source = f"column {labels!r}" if labels else "the unnamed first column"
-            log.info(f"row labels are from {source}: {listing(table[labels].tolist(), 3)}.")
+            shown = table[labels].tolist() if whole else table[labels][:3].tolist()
+            log.info(f"row labels are from {source}: {listing(shown, 3)}{'' if whole else ', ..'}.")
         return with_labels(table, labels)
 
 

@@ -18,6 +18,7 @@ BROKEN_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A)")  # a spreadsheet's #REF!, and n
 _VALUE = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _ANY_CASE_MISSING = {word.casefold() for word in MISSING}
+_MEANINGS = _TRUTH | dict.fromkeys(_ANY_CASE_MISSING, np.nan)
 
 
 def is_value(cell: str) -> bool:
@@ -76,6 +77,29 @@ def retyped(text: pd.DataFrame, decimal: str, verbatim: Collection[str] = ()) ->
 def typed(table: pd.DataFrame, decimal: str, verbatim: Collection[str] = ()) -> pd.DataFrame:
     """The table, with its text columns retyped."""
     return with_columns(table, retyped(table[text_columns(table)], decimal, verbatim))
+
+
+def typed_as_before(table: pd.DataFrame, decimal: str, text: Collection[str]) -> pd.DataFrame:
+    """A later part of a table. Outside the `text` columns, only stray words stay words."""
+    names = text_columns(table)
+    cells, numbers = interpret(table[names], decimal)
+    columns = dict(zip(names, cells.T, strict=True))
+    for name, column, values in zip(names, cells.T, numbers.T, strict=True):
+        if name not in text:
+            words = np.isnan(values) & pd.notna(column)
+            meant = [_MEANINGS.get(str(word).casefold(), word) for word in column[words]]
+            columns[name] = values.astype(object if set(map(type, meant)) - {float} else float)
+            columns[name][words] = meant
+    return with_columns(table, pd.DataFrame(columns, index=table.index))
+
+
+def columns_with_levels(table: pd.DataFrame) -> list[str]:
+    """The text columns that have more than gaps."""
+    return [
+        name
+        for name in text_columns(table)
+        if any(str(cell).casefold() not in _ANY_CASE_MISSING for cell in table[name].dropna())
+    ]
 
 
 def text_columns(table: pd.DataFrame) -> list[Any]:

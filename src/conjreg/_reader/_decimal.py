@@ -11,9 +11,15 @@ _GROUPED = re.compile(r"[-+−]?[1-9]\d?\d?([.,])\d{3}")  # a fraction, or thous
 _SMALL_WHOLE = re.compile(r"[-+−]?\d{1,3}")
 
 
-def decimal_mark(rows: Sequence[str], separator: str) -> str:
+def whole_rows(rows: Sequence[str], separator: str) -> Sequence[str]:
+    """A sample of the rows, if it has no fraction that would show the mark; else none."""
+    cells = (cell for row in _sample(rows) for cell in _first_cells(row, separator))
+    return () if any(map(_FRACTION.fullmatch, cells)) else _sample(rows)
+
+
+def decimal_mark(rows: Sequence[str], separator: str, earlier: Sequence[str] = ()) -> str:
     """The more common of the marks that cannot be separating thousands."""
-    sample = [_first_cells(row, separator) for row in rows[:: len(rows) // 50 + 1]]
+    sample = [_first_cells(row, separator) for row in [*earlier, *_sample(rows)]]
     cells = [cell for row in sample for cell in row]
     marks = _marks(cells)
     has_points = any("." in cell for cell in filter(_FRACTION.fullmatch, cells))
@@ -37,6 +43,10 @@ def decimal_mark(rows: Sequence[str], separator: str) -> str:
         return "."
     log.warning(f"{grouped[0][0]!r} and its like are read as fractions, with a decimal comma.")
     return ","
+
+
+def _sample(rows: Sequence[str]) -> Sequence[str]:
+    return rows[:: len(rows) // 50 + 1]
 
 
 def _first_cells(row: str, separator: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Row labels. A labelled table has an index of text; any other has its line numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
@@ -11,6 +12,7 @@ from .._series import looks_like_date
 from .._wording import listing, log
 from ._cells import are_measurements
 
+LAST_ROWS = 6  # among which totals are looked for
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 # A number, perhaps with thousands separators, a bound or a unit.
 _QUANTITY = re.compile(r"[<>$€£(+−-]* ?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?(\s?[%€$£)]|\s\S+)?")
@@ -70,7 +72,7 @@ def as_labels(column: "pd.Series[Any]") -> list[str]:
 
 def refuse_summaries(labels: "pd.Series[Any]", place: str, reserved: Collection[str] = ()) -> None:
     """Totals and means at the end of a table. A word that recurs is a level instead."""
-    for number, label in labels.tail(6).items():
+    for number, label in labels.tail(LAST_ROWS).items():
         word = _word(label)
         if word in _SUMMARY_ROWS and word not in reserved and (labels == label).sum() == 1:
             raise ValueError(
@@ -78,9 +80,13 @@ def refuse_summaries(labels: "pd.Series[Any]", place: str, reserved: Collection[
             )
 
 
-def recurring(labels: "pd.Series[Any]") -> set[str]:
-    """The words that `refuse_summaries` looks for, and that are levels here."""
-    return _SUMMARY_ROWS.intersection(map(_word, labels[labels.duplicated()].unique()))
+def summary_words(labels: "pd.Series[Any]") -> Counter[str]:
+    """How often a part of a table has each word that `refuse_summaries` looks for."""
+    found = Counter[str]()
+    for label, count in labels.value_counts().items() if labels.dtype.kind == "O" else ():
+        if (word := _word(label)) in _SUMMARY_ROWS:
+            found[word] += count
+    return found
 
 
 def _word(label: object) -> str:

@@ -51,7 +51,14 @@ def parquet_batches(
         columns = wanted and [name for name in file.schema_arrow.names if name.strip() in names]
         size, chosen = _batch_rows(file.metadata), groups and list(groups)
         for batch in file.iter_batches(size, chosen, columns, use_pandas_metadata=True):
-            yield _tidied(batch.to_pandas(), start)
+            table = batch.to_pandas()
+            for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
+                if isinstance(index, dict) and index["name"]:  # a range, stored only as its ends
+                    values = pd.RangeIndex(
+                        index["start"], index["stop"], index["step"], name=index["name"]
+                    )
+                    table.index = values[start - 1 : start - 1 + len(table)]
+            yield _tidied(table, start)
             start += batch.num_rows
 
 
@@ -76,7 +83,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _tidied(table: pd.DataFrame, start: int) -> pd.DataFrame:
     if table.index.name or not isinstance(table.index, pd.RangeIndex):
-        names = [name or "" for name in table.index.names]
+        names = [name or (f"level_{i}" if i else "") for i, name in enumerate(table.index.names)]
         table = table.drop(columns=names, errors="ignore").reset_index(names=names)
     nested = [
         name

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from operator import contains, itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +14,25 @@ from ._header import Line, extent, split, without_quotes
 from ._lines import LONGEST_CELL
 
 
-def data_rows(
-    lines: list[str], start: int, header: Line, known: list[str] | None = None
-) -> tuple[list[int], list[str], list[str], list[int]]:
-    """The numbers and text of the lines with data, their cells' names, and the comments' numbers.
+class Shape(NamedTuple):
+    names: list[str]  # of a row's cells
+    comments_are_rare: bool  # or else lines that begin like them have labels
 
-    `start` is the first line's number, and the names are `known` in a later part of a long file.
+
+def data_rows(
+    lines: list[str], start: int, header: Line, known: Shape | None = None
+) -> tuple[list[int], list[str], Shape, list[int]]:
+    """The numbers and text of the lines with data, their shape, and the comments' numbers.
+
+    `start` is the first line's number, and the shape is `known` in a later part of a long file.
     pandas would pad a short row, and so put its values under the wrong names.
     """
-    separator, names = header.separator, known or header.cells[: header.extent]
+    separator, top = header.separator, [line[0] for line in lines[:1000] if line[:1].strip()]
+    rare = sum(first in "#!" for first in top) <= len(top) / 2
+    names, comments_are_rare = shape = known or Shape(header.cells[: header.extent], rare)
     if _are_plain(lines, separator, len(names)):
-        return list(range(start, start + len(lines))), lines, names, []
+        return list(range(start, start + len(lines))), lines, shape, []
     numbers, rows, shapes, comments = [], [], list[int](), []
-    top = [line[0] for line in lines[:1000] if line[:1].strip()]
-    comments_are_rare = sum(first in "#!" for first in top) <= len(top) / 2  # else they are labels
     for number, line, bare in _records(lines, start, separator):
         width = bare.count(separator) + 1
         filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
@@ -39,7 +45,7 @@ def data_rows(
             rows.append(line)
             shapes += width, filled
     if not rows:
-        return numbers, rows, names, comments
+        return numbers, rows, shape, comments
     widths, extents = np.reshape(shapes, (-1, 2)).T
     one_short = (widths > header.width).mean() > 0.5 and (extents > len(names)).any()
     if (
@@ -63,7 +69,7 @@ def data_rows(
         surplus = widths[i] - len(names)
         rows[i] = rows[i].rstrip("\n").rsplit(separator, max(surplus, 0))[0]
         rows[i] += separator * -surplus + "\n"
-    return numbers, rows, names, comments
+    return numbers, rows, shape._replace(names=names), comments
 
 
 def warn_of_comments(numbers: Sequence[int]) -> None:

@@ -12,10 +12,10 @@ import pandas as pd
 from .._linalg import THREADS, blocks
 from .._wording import listing, repeats
 from ._cells import MISSING, is_value, text_columns
-from ._decimal import decimal_mark
+from ._decimal import decimal_mark, whole_rows
 from ._header import Line, find_header, split
 from ._lines import Chunk
-from ._rows import data_rows
+from ._rows import Shape, data_rows
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
@@ -30,8 +30,9 @@ class Format(NamedTuple):
 
 class Layout(NamedTuple):
     header: Line
-    names: list[str]
+    shape: Shape
     form: Format
+    whole_rows: Sequence[str]  # some, if they leave the decimal mark for later rows to show
 
 
 def parse_table(
@@ -48,7 +49,8 @@ def parse_table(
     text even if they hold numbers.
     """
     header = find_header(lines, expected)
-    numbers, rows, names, comments = data_rows(lines[header.number :], header.number + 1, header)
+    numbers, rows, shape, comments = data_rows(lines[header.number :], header.number + 1, header)
+    names = shape.names
     if not rows:
         raise ValueError("The file has a header but no rows.")
     if repeated := repeats(filter(None, names)):
@@ -59,7 +61,8 @@ def parse_table(
         )
     form = Format(header.separator, decimal or decimal_mark(rows, header.separator))
     table = parse_rows(numbers, rows, names, form, verbatim(names))
-    return table, Layout(header, names, form), comments
+    undecided = () if decimal else whole_rows(rows, header.separator)
+    return table, Layout(header, shape, form, undecided), comments
 
 
 def parse_rows(
@@ -75,8 +78,9 @@ def parse_rows(
 
 def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.DataFrame | None:
     """The same without a look at each line, which takes longer than parsing. None if in doubt."""
-    (header, names, form), text = layout, chunk.text
-    odd = not text.isascii() or any(map(text.__contains__, "\0#!")) or form.separator == " "
+    (header, (names, _), form, undecided), text = layout, chunk.text
+    marks = {",": "", ";": ",."}.get(form.separator, ",") if undecided else ""
+    odd = not text.isascii() or any(map(text.__contains__, "\0#!" + marks)) or form.separator == " "
     if odd or chunk.start <= header.number or len(names) > _WIDE:
         return None
     try:

@@ -83,10 +83,10 @@ class DaskSource(Watched):
         try:
             return dask.compute(*tasks)
         except Exception as error:
-            if not self._checksums or isinstance(error, ValueError | MemoryError):
+            if not self._checksums or isinstance(error, MemoryError):
                 raise
             raise ValueError(
-                f"This posterior has to read X again, and Dask no longer can ({error!r}). Keep the "
+                f"X has to be read again, and Dask no longer can ({error!r}). Keep the "
                 "cluster and the data until the results are taken, or save the posterior first."
             ) from error
 

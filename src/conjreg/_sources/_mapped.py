@@ -30,7 +30,7 @@ class Mapped(Watched):
 
     def __init__(self, values: Block, used: Index | None = None) -> None:
         super().__init__(values)
-        self._used, self._file_size = used, _file_size(values)
+        self._used, self._file_size, self._order = used, _file_size(values), self.order
         self.shape = len(values if used is None else used), values.shape[1]
 
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
@@ -45,11 +45,11 @@ class Mapped(Watched):
         """Pickling copies the array, which must be found unchanged first."""
         for i in list(self._checksums):
             self._piece(i)
-        return super().__getstate__() | {"_file_size": 0, "_checksums": {}}
+        return super().__getstate__() | {"_file_size": 0}
 
     def _piece(self, i: int) -> Block:
-        piece = np.array(super()._piece(i))
-        self._verify(i, checksum(piece, "K"))
+        piece = np.array(super()._piece(i), order=self._order)
+        self._verify(i, checksum(piece, self._order))
         return piece
 
 
@@ -59,15 +59,18 @@ def checksum(block: Block, order: Any) -> int:
 
 
 def map_behind(values: object) -> mmap.mmap | None:
+    """That of a `numpy.memmap`, or of any view of one."""
     while isinstance(values, np.ndarray):
+        if isinstance(values, np.memmap) and isinstance(values.base, mmap.mmap):
+            return values.base
         values = values.base
-    return values if isinstance(values, mmap.mmap) else None
+    return None
 
 
 def _file_size(values: Block) -> int:
     try:
         return 0 if (mapped := map_behind(values)) is None else mapped.size()
-    except (OSError, ValueError):  # it is closed, or is shared memory with no file
+    except ValueError:  # it is closed
         return 0
 
 
