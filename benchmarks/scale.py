@@ -130,7 +130,7 @@ def memory():
             job = f"`fit`, {result}" + ", not standardised" * bool(scale)
             files = f"{stem}.npy", f"{stem}_y.npy"
             row(shape, files[0], job, "-c", MAPPED, *files, scale, result)
-    print_table(["shape", "file", "job", "time", "peak memory"], rows)
+    print_table(["shape", "file", "job", "time", "peak allocated"], rows)
 
 
 def _against_ridge(name, X, y, prior, target):

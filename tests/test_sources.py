@@ -18,6 +18,7 @@ from scipy import sparse
 import conjreg as cr
 from conjreg import _wide
 from conjreg._lazy import Lazy
+from conjreg._sources import Mapped
 from conjreg.sklearn import ConjugateRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
@@ -265,3 +266,15 @@ def test_a_posterior_that_joblib_loads_read_only(uncopied, tmp_path):
     X, y = markers(30, 70)
     joblib.dump(cr.fit(X.astype(np.int8), y), tmp_path / "post")
     assert_same_posterior(joblib.load(tmp_path / "post", mmap_mode="r"), cr.fit(X, y), X[:2])
+
+
+def test_a_mapped_file_is_read_only_a_few_times(uncopied, monkeypatch, tmp_path):
+    (X, y), reads, read = markers(30, 8000), [], Mapped._piece
+    monkeypatch.setattr(Mapped, "_piece", lambda self, i: reads.append(i) or read(self, i))
+    post = cr.fit(mapped(X, tmp_path), y)
+    assert reads.count(250) == 2
+    post.summary()
+    assert reads.count(250) <= 6  # for the intercept and the rest, and again for their far tails
+    reads.clear()
+    post.predict(X).interval()
+    assert reads.count(250) == 1

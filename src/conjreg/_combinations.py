@@ -66,7 +66,8 @@ class Coefficients(Combinations):
         lengths = self.scale[rows] ** 2
         stored = slice(*np.searchsorted(self.flat_positions, [rows.start, rows.stop]))
         chosen = self.flat_positions[stored] - rows.start
-        coordinates[chosen], lengths[chosen] = super().project(spectrum, stored)
+        if len(chosen):  # which may cost a pass over X
+            coordinates[chosen], lengths[chosen] = super().project(spectrum, stored)
         return coordinates, lengths
 
     def invert(self, values: Array) -> tuple[Array, Array]:

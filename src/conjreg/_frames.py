@@ -141,8 +141,9 @@ def _kept(prior: Prior, labels: list[str]) -> set[int]:
 
 def _runs(frame: pd.DataFrame) -> list[tuple[int, int, Any]]:
     """Where each run of columns of one type starts and stops, and that type."""
-    types = frame.dtypes.to_numpy()
-    starts = [0, *(np.flatnonzero(types[1:] != types[:-1]) + 1).tolist()] if len(types) else []
+    types = frame.dtypes.tolist()
+    identities = np.fromiter(map(id, types), np.intp)  # comparing categorical types is slow
+    starts = np.flatnonzero(np.diff(identities, prepend=0)).tolist()
     return [(start, stop, types[start]) for start, stop in pairwise([*starts, len(types)])]
 
 

@@ -213,8 +213,14 @@ def _on_formed(
 def _left_product(
     left: Array, _: None, block: Block, origin: Array, scale: Array
 ) -> tuple[None, Array]:
-    block = shifted(block, origin)
-    result = left @ block if is_sparse(block) else product(left, block)
+    if is_sparse(block):
+        result = left @ shifted(block, origin)
+    elif len(left) > 1:
+        result = product(left, shifted(block, origin))
+    elif block.itemsize == 1:  # too small for the origin to cancel, so it need not be converted
+        result = np.einsum("ki,ij->kj", left, block) - left.sum() * origin
+    else:  # BLAS's second thread would only pull the block out of this core's cache
+        result = np.einsum("ki,ij->kj", left, shifted(block, origin))
     result *= scale
     return None, result
 

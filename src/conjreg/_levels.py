@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ def levels_of(
 ) -> tuple[object, ...] | None:
     """A factor's levels, the reference first; None if the column holds numbers after all."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return tuple(column.cat.remove_unused_categories().cat.categories.tolist()) or None
+        values: Any = column.array
+        used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)
+        return tuple(compress(values.categories.tolist(), used[1:])) or None
     if holds_numbers(column):
         return None
     if (kind := pd.api.types.infer_dtype(column)) not in ("string", "mixed", "mixed-integer"):
@@ -106,7 +109,10 @@ def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
 
 
 def indicators_of(column: "pd.Series[Any]", factor: Factor) -> Block:
-    cells, distinct = column.array.factorize()
+    values: Any = column.array
+    cells, distinct = values.factorize()
+    if isinstance(column.dtype, pd.CategoricalDtype):  # whose own `tolist` is slow
+        distinct = values.categories.take(distinct.codes)
     known = _codes(distinct.tolist(), factor.levels)
     if -1 in known:
         unseen = column[cells == known.index(-1)]

@@ -63,11 +63,13 @@ class Rows:
         """With no more rows than columns."""
         if len(self.H) <= (width := self.H.shape[1]):
             return self
-        done = width * (not np.tril(self.H[:width], -1).any())  # the top may be a triangle already
+        done = width * _is_triangle(self.H[:width])
         triangle, top = np.zeros((width, width), order="F"), np.zeros((width, len(self.rss)))
         triangle[:done], top[:done] = self.H[:done], self.y[:done]
         below = self.H[done:].copy("F"), self.y[done:]
-        triangle, top, rest = _triangle.by_qr([below], triangle, top)
+        triangle, top, rest = _triangle.by_qr(
+            [below], triangle, top, width * _is_triangle(below[0])
+        )
         return Rows(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
 
 
@@ -85,6 +87,10 @@ def merged(first: Rows, second: Rows) -> Rows:
     H = np.vstack([first.H, second.H + ones * (second.origin - first.origin)])
     y = np.vstack([first.y, second.y + ones * (second.y_origin - first.y_origin)])
     return Rows(H, y, first.rss + second.rss, first.origin, first.y_origin).compressed()
+
+
+def _is_triangle(H: Array) -> bool:
+    return H.shape[0] == H.shape[1] and not np.tril(H, -1).any()
 
 
 def _wide_rows(data: Data, y: Array, shift: bool) -> Rows:

@@ -43,13 +43,16 @@ def by_gram(gram: Array, cross: Array, squares: Array) -> tuple[Array, Array, Ar
 
 
 def by_qr(
-    pieces: Iterable[tuple[Array, Array]], triangle: Array, top: Array
+    pieces: Iterable[tuple[Array, Array]], triangle: Array, top: Array, upper: int = 0
 ) -> tuple[Array, Array, Array]:
-    """R and Q'y with the pieces added, and what those add to rss."""
+    """R and Q'y with the pieces added, and what those add to rss.
+
+    The last `upper` rows of each piece are a triangle already.
+    """
     width, rss = len(triangle), np.zeros(top.shape[1])
     for H, y in pieces:
-        stacked = lapack.dtpqrt(0, min(width, 16), triangle, H, overwrite_a=1, overwrite_b=1)
+        stacked = lapack.dtpqrt(upper, min(width, 16), triangle, H, overwrite_a=1, overwrite_b=1)
         triangle, reflectors, scalars = checked(*stacked)
-        top, rest = checked(*lapack.dtpmqrt(0, reflectors, scalars, top, y, trans="T"))
+        top, rest = checked(*lapack.dtpmqrt(upper, reflectors, scalars, top, y, trans="T"))
         rss += column_squares(rest)
     return triangle, top, rss

@@ -4,7 +4,7 @@ A block of columns is rotated, scaled and multiplied in float64. Sparse columns,
 numbers that need no scaling, are multiplied as they are, and only the n × n sum is rotated.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -132,8 +132,8 @@ class _Sums:
             raw[np.diag_indices(len(raw))] /= 2
             raw = rotation.apply(rotation.apply(raw).T)
             total = _plus(total, raw if np.isfortran(raw) else raw.T)
-        assert total is not None
-        return np.asfortranarray(total[k:, k:])
+        size = len(rotation.reflectors) - k
+        return np.zeros((size, size)) if total is None else total[k:, k:]
 
 
 def _plus(*terms: Any) -> Array | None:
@@ -162,22 +162,28 @@ class _FirstPass:
         Z[:k] = 0.0
         unexplained = column_squares(Z)
         scaling = self.scaler(unexplained, flat_rows, origin, *prior)
-        Z *= scaling.scale * scaling.active
-        sums = replace(sums, rotated=row_products(Z, sums.rotated))
+        if scaling.active.any():
+            Z *= scaling.scale * scaling.active
+            sums.rotated = row_products(Z, sums.rotated)
         return sums, np.vstack([origin, unexplained, flat_rows])
 
     def _whole(
         self, sums: _Sums, block: Block, moved: Mask, flat: Mask, precision: Array
     ) -> tuple[_Sums, Array]:
-        low, high = min(int(block.min()), 0), max(int(block.max()), 0)
-        if (bound := (high - low) ** 2 * block.shape[1]) > _EXACT:
+        block = block.copy("K")  # the passes below are quicker over a contiguous one
+        reach = max(int(block.max()), 0) - min(int(block.min()), 0)
+        if (bound := reach**2 * max(block.shape)) > _EXACT:
             return self._dense(sums, block, moved, flat, precision)
         origin, roots = origin_in(block) * moved, self.rotation.roots
         single = block.astype(np.float32)
         single -= origin.astype(np.float32)
-        values = single.astype(np.float64)
-        flat_rows = product(self.flat_basis, values)
-        squares = column_squares(values if roots is None else values * roots)
+        if roots is None and self.rotation.flat_count == self.scaler.centred:  # exact sums again
+            flat_rows = self.flat_basis[:, :1] * single.sum(axis=0)
+            squares = column_squares(single).astype(np.float64)
+        else:
+            values = single.astype(np.float64)
+            flat_rows = product(self.flat_basis, values)
+            squares = column_squares(values if roots is None else values * roots)
         found = np.vstack([origin, squares - column_squares(flat_rows), flat_rows])
         rest = flat | (precision != 1) | (found[1] < _UNCANCELLED * squares)
         single[:, rest] = 0.0

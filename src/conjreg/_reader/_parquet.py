@@ -83,7 +83,9 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _tidied(table: pd.DataFrame, start: int) -> pd.DataFrame:
     if table.index.name or not isinstance(table.index, pd.RangeIndex):
-        names = [name or (f"level_{i}" if i else "") for i, name in enumerate(table.index.names)]
+        unnamed: list[Any] = [i for i, name in enumerate(table.index.names) if i and not name]
+        table = table.droplevel(unnamed) if unnamed else table
+        names = [name or "" for name in table.index.names]
         table = table.drop(columns=names, errors="ignore").reset_index(names=names)
     nested = [
         name
