@@ -1,4 +1,4 @@
-"""Large inputs, for the tables of docs/large-data.md.
+"""Large inputs, for the tables of docs/performance.md.
 
 python -m benchmarks.scale                    all four; it needs Linux, and 11 GB of temporary files
 python -m benchmarks.scale types cluster      some of them

@@ -16,6 +16,8 @@ from ._options import parse
 def run() -> int:
     """The entry point. Searching the libraries' new objects for garbage took a tenth of a run."""
     gc.set_threshold(200_000)
+    # Arrow's own allocator reserves a gigabyte at once, which a cap on memory would count.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         return main()
     finally:
