@@ -77,7 +77,10 @@ class Tridiagonal:
         return float(checked(*found)[1][0])
 
     def _rotate(self, columns: Array, transpose: str) -> Array:
-        return reflect(self.reflectors, self.scalars, columns.copy("F"), transpose)
+        result = np.empty(columns.shape, order="F")
+        result[0] = columns[0]
+        result[1:] = reflect(self.reflectors, self.scalars, columns[1:].copy("F"), transpose)
+        return result
 
     def _solve(self, tau: Array) -> tuple[Array, Array]:
         """The pivots of I + τT and (I + τT)⁻¹Q'y: a row for each τ, from one long system."""
@@ -101,9 +104,7 @@ def by_kernel(Z: Matrix, y: Array, rss: float, kernel: Array | None = None) -> F
     packed, diagonal, off_diagonal, scalars = checked(
         *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
     )
-    # Behind a first one that does nothing, the reflectors are laid out as those of a QR are.
-    reflectors, scalars = np.zeros_like(packed), np.append(0.0, scalars)
-    reflectors[:, 1:] = packed[:, :-1]
+    reflectors = np.asfortranarray(packed[1:, :-1])
     form = Tridiagonal(Z, diagonal, off_diagonal, reflectors, scalars, y, rss)
     smallest, largest = form.extremes
     return form if smallest > _RESOLVED * largest else _without_null_space(form)
