@@ -278,3 +278,11 @@ def test_a_mapped_file_is_read_only_a_few_times(uncopied, monkeypatch, tmp_path)
     reads.clear()
     post.predict(X).interval()
     assert reads.count(250) == 1
+
+
+def test_many_responses_with_a_shrunk_intercept_on_a_frame_of_mixed_types(uncopied):
+    X, y = markers(30, 60)
+    frame = pd.DataFrame(X.astype(np.int8)).assign(age=np.cos(np.arange(30)))
+    prior = cr.NormalGamma(np.ones(62))
+    found = cr.fit_many(frame, np.c_[y, y**2], prior).coef_mean[0]
+    assert_allclose(found, cr.fit(frame.astype(float), y, prior).coef.mean(), rtol=1e-8, atol=1e-12)

@@ -55,10 +55,11 @@ def _fill(stack: Stack, model: Model, reduction: Reduction, data: Data | None) -
     given = prior.tau if isinstance(prior, ScaledPrior) else 1.0
     suspect = (
         data
+        and not isinstance(given, float)
         and not prior.noise_df
         and may_fit_falsely(spectrum, reduction, data, model.observations)
     )
-    if searched_for(prior) or count > spectrum.rank or (suspect and not isinstance(given, float)):
+    if searched_for(prior) or count > spectrum.rank or suspect:
         return
     if not count:
         alone[:] = False
