@@ -112,11 +112,7 @@ def _row_or_column(series: Any, columns: Columns) -> Any:
 def name_of(values: Any) -> str | None:
     if not library(values):
         return None
-    name = (
-        next(iter(values.columns), None)
-        if hasattr(values, "columns")
-        else getattr(values, "name", None)
-    )
+    name = next(iter(values.columns), None) if is_frame(values) else getattr(values, "name", None)
     return name if isinstance(name, str) and name else None
 
 

@@ -61,10 +61,10 @@ def distributed_data(
 
 def _is_plain(frame: Any) -> bool:
     """Whether its names and types say all that there is to know about its columns."""
-    from ._series import has_label_name
+    from ._series import named_like_labels
 
     numeric = is_frame(frame) and all(dtype.kind in "biuf" for dtype in frame.dtypes)
-    return numeric and not any(map(has_label_name, map(str, frame.columns))) and len(frame) > 0
+    return numeric and not named_like_labels(list(map(str, frame.columns))) and len(frame) > 0
 
 
 def _wide_frame_as_array(

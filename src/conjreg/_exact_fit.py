@@ -15,7 +15,7 @@ from ._lazy import squares_of
 from ._linalg import SMALLEST_SQUARE, Array, Index, Mask, sum_of_squares
 from ._reduction import Reduction
 from ._spectrum import Form
-from ._training import Data, Observations
+from ._training import SHOWN_ROWS, Data, Observations
 from ._wording import TooFewRowsError, counted
 
 # Relative to a column's spread: the least rounding assumed, which covers single-precision
@@ -87,7 +87,7 @@ def _splits(form: Form, reduction: Reduction, data: Data, observations: Observat
     count = rows - reduction.flat_count - np.arange(form.rank + 1.0)  # of null directions
     sample = np.flatnonzero(reduction.active)[:: columns // 8 + 1]
     values, scale = (
-        data.X.floats(slice(24), sample - data.columns.intercept),
+        data.X.floats(slice(SHOWN_ROWS), sample - data.columns.intercept),
         reduction.scale[sample],
     )
     root_weight = math.sqrt(observations.mean_weight)

@@ -11,7 +11,7 @@ import pandas as pd
 from ._columns import Columns, Factor, locate
 from ._levels import indicators_of, levels_of
 from ._priors import Prior, Reference, ScaledPrior, column_keys
-from ._series import as_numbers, floats, has_label_name
+from ._series import as_numbers, floats, named_like_labels
 from ._sources import Block, Pieces, Source, source_of
 from ._wording import TooFewRowsError, listing, repeats
 
@@ -174,16 +174,12 @@ def _refuse_repeats(names: Iterable[str]) -> None:
 
 
 def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
-    # Most names are ruled out by their last or first letter, in a tenth of the pattern's time.
-    suspects = [
-        j for j, name in enumerate(labels) if name[-1:] in "dxwetorDXWETOR" or name[0] in "uU"
-    ]
-    for j in suspects:
-        if j not in kept and has_label_name(label := labels[j]):
+    for j in named_like_labels(labels):
+        if j not in kept:
             column = frame.iloc[:, j]
             if column.dtype.kind in _NUMBER_KINDS and column.is_unique and (column % 1 == 0).all():
                 raise ValueError(
-                    f"Column {label!r} looks like row labels: it has that kind of name, and a "
+                    f"Column {labels[j]!r} looks like row labels: it has that kind of name, and a "
                     "different whole number in each row. Make it the row labels (the index, or "
                     "--id) or drop it (--drop). If it is a predictor, keep it or rename it."
                 )

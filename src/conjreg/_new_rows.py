@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._combinations import Combinations
-from ._lazy import ColumnReader, Lazy, whole
+from ._lazy import ColumnReader, Lazy
 from ._linalg import Array, Index, blocks, column_squares, product, rows_at_once, subtract_product
 from ._reduction import Reduction
 from ._sources import ALL, Source, block_length, source_of
@@ -60,12 +60,12 @@ class NewRows(Combinations):
         return np.concatenate(seen), np.concatenate(lengths)
 
     def _by_columns(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
-        Z, reduction, flat = spectrum.rows, self.reduction, self.flat[rows]
-        width, reader = len(reduction.scale), ColumnReader(Z) if isinstance(Z, Lazy) else None
+        Z = ColumnReader(spectrum.rows) if isinstance(spectrum.rows, Lazy) else spectrum.rows
+        reduction, flat, width = self.reduction, self.flat[rows], len(self.reduction.scale)
         first, X = width - self.X.shape[1], self.X
         if X.is_sparse:
             X, rows = source_of(X.take(rows).tocsc()), ALL
-        cross, lengths = np.zeros((len(flat), len(Z))), np.zeros(len(flat))
+        cross, lengths = np.zeros((len(flat), len(spectrum.rows))), np.zeros(len(flat))
         for span in blocks(width, block_length(len(flat))):
             own = slice(max(span.start - first, 0), span.stop - first)
             directions = X.design(span.stop - span.start, rows, own)
@@ -73,7 +73,7 @@ class NewRows(Combinations):
             subtract_product(directions, flat, reduction.flat_rows[:, span])
             directions *= reduction.scale[span]
             lengths += column_squares(directions.T)
-            cross += product(directions, (reader[span] if reader else whole(Z)[:, span]).T)
+            cross += product(directions, (Z[:, span] if isinstance(Z, np.ndarray) else Z[span]).T)
         return spectrum.mixed(cross), lengths
 
     def _formed(self, rows: slice | Index) -> Combinations:

@@ -76,7 +76,7 @@ def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observat
     scaling = scaler(
         column_squares(Z), flat_rows, rows.origin, penalty.flat, penalty.precision, rounding
     )
-    Z *= scaling.scale * scaling.active
+    Z *= scaling.multiplier
     projected = Projected(Z, flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin)
     return _with_flat_fit(projected, penalty, data, scaler, refine=not rows.from_gram)
 

@@ -17,6 +17,11 @@ class Scaling(NamedTuple):
     variances: Array
     scale: Array
 
+    @property
+    def multiplier(self) -> Array:
+        """What turns a projected column into one of Z."""
+        return self.scale * self.active
+
 
 @dataclass(frozen=True)
 class Scaler:

@@ -1,6 +1,7 @@
 """What one column of a frame holds: numbers, dates, labels or other words."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,13 @@ def as_numbers(column: "pd.Series[Any]", subject: str) -> Array:
     return floats(column)
 
 
-def has_label_name(name: str) -> bool:
-    return bool(_LABEL_NAME.fullmatch(name))
+def named_like_labels(names: Sequence[str]) -> list[int]:
+    """Their positions. A name's last or first letter rules most out, quicker than the pattern."""
+    return [
+        j
+        for j, name in enumerate(names)
+        if (name[-1:] in "dxwetorDXWETOR" or name[0] in "uU") and _LABEL_NAME.fullmatch(name)
+    ]
 
 
 def looks_like_date(text: str) -> bool:

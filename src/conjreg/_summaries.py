@@ -17,10 +17,8 @@ from ._limits import require_fit
 from ._priors import Prior
 from ._rows import compact_rows, merged
 from ._sources import Source
-from ._training import Data
+from ._training import SHOWN_ROWS, Data
 from ._wording import NoRowsError
-
-_SHOWN = 24  # rows, which show how the values were rounded
 
 # From a factor's name and levels to the same in their order, and whether the user chose that.
 Arrange = Callable[[str, Sequence[Any]], tuple[Sequence[Any], bool] | None]
@@ -86,7 +84,7 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
     except NoRowsError:
         return Summary(ignored=X.shape[0])
     rows = compact_rows(data, data.y.reshape(len(data.y), -1), shift=True)
-    top = slice(_SHOWN)
+    top = slice(SHOWN_ROWS)
     shown: dict[str, Any] = {
         "X": Source(data.X.floats(top).copy()),
         "y": data.y[top].copy(),

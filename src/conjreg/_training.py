@@ -14,6 +14,8 @@ from ._sources import Source
 if TYPE_CHECKING:
     from ._rows import Rows
 
+SHOWN_ROWS = 24  # the first few, which show how the values were rounded
+
 _MODULUS = 2**52  # any JSON reader holds these exactly
 
 

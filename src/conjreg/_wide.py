@@ -96,7 +96,7 @@ def project(X: Source, y: Array, data: Data, penalty: Penalty, scaler: Scaler) -
     origin, unexplained, flat_rows = found[0], found[1], found[2:]
     origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, triangle
     scaling = scaler(unexplained, flat_rows, origin, flat, penalty.precision)
-    scale = scaling.scale * scaling.active
+    scale = scaling.multiplier
     Z = Lazy(X, rotation, origin, scale, unexplained * scale**2, sums.kernel(rotation))
     rss = np.zeros(y.shape[1])
     return Projected(Z, flat_rows, scaling, rotation.apply(y - y_origin), rss, origin, y_origin)
@@ -163,7 +163,7 @@ class _FirstPass:
         unexplained = column_squares(Z)
         scaling = self.scaler(unexplained, flat_rows, origin, *prior)
         if scaling.active.any():
-            Z *= scaling.scale * scaling.active
+            Z *= scaling.multiplier
             sums.rotated = row_products(Z, sums.rotated)
         return sums, np.vstack([origin, unexplained, flat_rows])
 
@@ -199,7 +199,7 @@ class _FirstPass:
         rest |= found[1] < _UNCANCELLED * squares
         scaling = self.scaler(np.maximum(found[1], 0), flat_rows, origin, *prior)
         light = piece[:, ~rest]
-        light.data *= np.repeat((scaling.scale * scaling.active)[~rest], np.diff(light.indptr))
+        light.data *= np.repeat(scaling.multiplier[~rest], np.diff(light.indptr))
         sums.raw = _plus(sums.raw, np.tril(sparse_row_products(light)))
         return self._the_rest(sums, found, rest, piece, moved, *prior)
 

@@ -11,7 +11,7 @@ from .._many import Posteriors
 from .._reader._cells import text_columns
 from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, match, matcher
-from .._series import has_label_name
+from .._series import named_like_labels
 from .._wording import counted, listing, log
 from ._data import complete_rows, reader_for
 
@@ -76,7 +76,7 @@ def _labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":
         name for name in text_columns(table[spare]) if len(table) > 1 and are_words(table[name])
     ]
     first = set(table.columns[:1]).intersection(spare)
-    for name in [*filter(has_label_name, spare), *words, *first]:
+    for name in [*(spare[j] for j in named_like_labels(spare)), *words, *first]:
         if table[name].dtype.kind != "f" or (table[name] % 1 == 0).all():
             log.info(f"row labels are from column {name!r}.")
             return pd.Index(as_labels(table[name]), name=name)

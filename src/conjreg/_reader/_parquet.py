@@ -50,16 +50,21 @@ def parquet_batches(
         names = set(wanted or ())
         columns = wanted and [name for name in file.schema_arrow.names if name.strip() in names]
         size, chosen = _batch_rows(file.metadata), groups and list(groups)
+        index = _named_range(file)
         for batch in file.iter_batches(size, chosen, columns, use_pandas_metadata=True):
             table = batch.to_pandas()
-            for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
-                if isinstance(index, dict) and index["name"]:  # a range, stored only as its ends
-                    values = pd.RangeIndex(
-                        index["start"], index["stop"], index["step"], name=index["name"]
-                    )
-                    table.index = values[start - 1 : start - 1 + len(table)]
+            if index is not None:
+                table.index = index[start - 1 : start - 1 + len(table)]
             yield _tidied(table, start)
             start += batch.num_rows
+
+
+def _named_range(file: Any) -> pd.RangeIndex | None:
+    """pandas stores such an index only as its ends, and so a batch lacks it."""
+    for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"]:
+            return pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+    return None
 
 
 def _batch_rows(about: Any) -> int:
