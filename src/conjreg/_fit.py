@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import more_data, training_data
+from ._inputs import Codes, more_data, training_data
 from ._lazy import Lazy
 from ._learn import Model
 from ._notes import boundary_note
@@ -21,7 +21,13 @@ from ._wording import TooFewRowsError, counted
 
 
 def fit(
-    X: Any, y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any,
+    y: Any,
+    prior: Prior = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    na: Codes = None,
 ) -> Posterior:
     """The exact posterior of y = intercept + Xβ + ε, with ε_i ~ N(0, 1 / (w_i φ)).
 
@@ -34,6 +40,8 @@ def fit(
     prior : `Shrinkage` (by default with τ integrated out), `Factors`, `NormalGamma` or `Reference`.
     intercept : whether to add one.
     weights : the rows' relative precisions w. A weight of 0 leaves the row out.
+    na : numbers that stand for a missing value. A conventional code, such as -9, that stands apart
+        from the other values is refused unless `na=()` says that there is no code.
 
     Raises
     ------
@@ -43,7 +51,7 @@ def fit(
     >>> post.coef.mean().round(2)
     array([0.15, 0.94])
     """
-    return fit_data(training_data(X, y, weights, prior, intercept, every_row=False), prior)
+    return fit_data(training_data(X, y, weights, prior, intercept, every_row=False, na=na), prior)
 
 
 def fit_data(data: Data, prior: Prior) -> Posterior:
@@ -91,7 +99,7 @@ def with_its_data(post: Posterior, X: Any, y: Any, weights: Any) -> tuple[Poster
     """The same posterior from these data, if they are its own in any order. It keeps no rows."""
     if X is None or y is None:
         raise ValueError("Give both X and y, as they were given to fit, or neither.")
-    data = more_data(X, y, weights, post._columns, several=False)
+    data = more_data(X, y, weights, post._columns, several=False, na=())
     if data.columns.names == post.names and len(data.y) == post.rows:
         solution = post._solution
         again = solve(post._model, reduced(data, post.prior).first, ratios=solution.learned)

@@ -1,7 +1,7 @@
 """The rows that `fit`, `update` and `predict` are given: checked, and coded as numbers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from ._sources import ALL, Source, source_of
 from ._training import Data, observations_of
 from ._wording import NoRowsError, counted
 
+Codes = Iterable[float] | None  # the numbers that stand for a missing value, if the caller says
+
 
 def training_data(
     X: Any,
@@ -25,6 +27,7 @@ def training_data(
     intercept: bool,
     several: bool = False,
     every_row: bool = True,
+    na: Codes = None,
 ) -> Data:
     """With `several`, y is a table of responses. Unless `every_row`, Dask keeps what it holds."""
     if not isinstance(prior, Prior):
@@ -51,7 +54,7 @@ def training_data(
     return checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
 
 
-def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool) -> Data:
+def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool, na: Codes) -> Data:
     """Further rows for a fit. Their `columns` are the fit's, with any new levels added."""
 
     def columns_of(X: Any) -> Columns:

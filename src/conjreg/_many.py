@@ -12,7 +12,7 @@ import numpy as np
 
 from ._fit import reduced
 from ._fitted import IN_PARTS
-from ._inputs import more_data, new_rows, training_data
+from ._inputs import Codes, more_data, new_rows, training_data
 from ._learn import Model
 from ._linalg import Array, product
 from ._notes import boundary_note
@@ -30,7 +30,13 @@ from ._wording import NoRowsError, counted, listing, suggestion
 
 
 def fit_many(
-    X: Any, Y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any,
+    Y: Any,
+    prior: Prior = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    na: Codes = None,
 ) -> "Posteriors":
     """A separate regression of each column of Y on X, at little more than the cost of one.
 
@@ -43,7 +49,7 @@ def fit_many(
     >>> many.responses, many.coef_mean.shape
     (['y0', 'y1'], (2, 2))
     """
-    data = training_data(X, Y, weights, prior, intercept, several=True, every_row=False)
+    data = training_data(X, Y, weights, prior, intercept, several=True, every_row=False, na=na)
     return fit_many_data(data, prior)
 
 
@@ -131,10 +137,12 @@ class Posteriors:
         arguments = X.copy(IN_PARTS), noise, None if weights is None else weights.copy(), labels
         return SideBySide(self, mean, arguments)
 
-    def update(self, X_more: Any, Y_more: Any, weights: Any = None) -> "Posteriors":
+    def update(
+        self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Codes = None
+    ) -> "Posteriors":
         """As `Posterior.update`. A frame of responses is matched by name."""
         try:
-            data = more_data(X_more, Y_more, weights, self._columns, several=True)
+            data = more_data(X_more, Y_more, weights, self._columns, several=True, na=na)
         except NoRowsError:
             return self
         given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")

@@ -14,6 +14,7 @@ from ._arguments import numbers
 from ._distribution import Distribution, Values
 from ._factor_posterior import FactorPosterior
 from ._fitted import Fitted
+from ._inputs import Codes
 from ._lazy import squares_of
 from ._learn import Model
 from ._limits import require_draws
@@ -142,7 +143,9 @@ class Posterior(Fitted[Marginals]):
         rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
         return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
 
-    def update(self, X_more: Any, y_more: Any, weights: Any = None) -> "Posterior":
+    def update(
+        self, X_more: Any, y_more: Any, weights: Any = None, *, na: Codes = None
+    ) -> "Posterior":
         """The posterior given these rows too, as one `fit` to all of the rows would give it.
 
         τ and the standardisation are learned again, and a factor may gain levels. `weights` are
@@ -150,7 +153,7 @@ class Posterior(Fitted[Marginals]):
         """
         from ._update import update
 
-        return update(self, X_more, y_more, weights)
+        return update(self, X_more, y_more, weights, na)
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> dict[str, Array]:
         """n exact, independent draws: {"beta": (n, p), "phi": (n,), "tau": (n,)}.

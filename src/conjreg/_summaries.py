@@ -12,7 +12,7 @@ import numpy as np
 
 from ._arguments import is_frame, table
 from ._columns import Columns, Factor, recoded
-from ._inputs import checked_data
+from ._inputs import Codes, checked_data
 from ._limits import require_fit
 from ._priors import Prior
 from ._rows import compact_rows, merged
@@ -38,7 +38,9 @@ class Summary:
         both = _joined(self.data, later.data) if self.data and later.data else None
         return Summary(both or self.data or later.data, self.ignored + later.ignored, categories)
 
-    def finished(self, prior: Prior, intercept: bool, arrange: Arrange | None = None) -> Data:
+    def finished(
+        self, prior: Prior, intercept: bool, arrange: Arrange | None = None, na: Codes = None
+    ) -> Data:
         """Coded as a fit to all of the rows at once would code them."""
         if (data := self.data) is None:
             raise NoRowsError()

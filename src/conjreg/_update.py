@@ -3,7 +3,7 @@
 from typing import Any
 
 from ._fit import warned
-from ._inputs import more_data
+from ._inputs import Codes, more_data
 from ._learn import Model
 from ._limits import require_fit, require_memory
 from ._penalty import penalty_for
@@ -17,9 +17,9 @@ from ._training import Data
 from ._wording import NoRowsError, listing
 
 
-def update(post: Posterior, X: Any, y: Any, weights: Any) -> Posterior:
+def update(post: Posterior, X: Any, y: Any, weights: Any, na: Codes) -> Posterior:
     try:
-        data = more_data(X, y, weights, post._columns, several=False)
+        data = more_data(X, y, weights, post._columns, several=False, na=na)
     except NoRowsError:
         return post
     name = data.observations.response

@@ -3,7 +3,9 @@
 import logging
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -17,6 +19,29 @@ class TooFewRowsError(ValueError):
 class NoRowsError(TooFewRowsError):
     def __str__(self) -> str:
         return "There are no rows to fit: the data are empty, or every weight is zero."
+
+
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Within this, remedies name the command's options. A new thread must enter it again."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def in_terms(python: str, command: str) -> str:
+    """Of two ways to word a remedy, the one that the reader can follow."""
+    return command if _on_command_line.get() else python
+
+
+def option(name: str) -> str:
+    """An argument that the command line has under the same name: noise_df= or --noise-df."""
+    return in_terms(f"{name}=", f"--{name.replace('_', '-')}")
 
 
 def require_count(name: str, count: object, least: int = 1) -> None:

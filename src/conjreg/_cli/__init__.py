@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .._wording import log, printable
+from .._wording import command_line, log, printable
 from ._options import parse
 
 
@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from ._results import check_outputs
 
         check_outputs(options)
-        with _notes_on_standard_error(), warnings.catch_warnings():
+        with command_line(), _notes_on_standard_error(), warnings.catch_warnings():
             if options.command in ("fit", "update"):
                 warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
             warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # likewise

@@ -26,6 +26,8 @@ def reader_for(
         options.samples_sheet,
         options.encoding,
         options.decimal,
+        options.na,
+        options.samples_encoding,
         landmark,
         {name.casefold() for name in reserved + factors},
         {name.casefold() for name in factors},

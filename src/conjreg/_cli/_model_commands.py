@@ -74,7 +74,7 @@ def predict(options: Namespace) -> int:
 def update(options: Namespace) -> int:
     old = load_exact(options.model)
     X, weights, y, _ = new_samples(options, old, needs_y=True)
-    new = old.update(X, y, weights)
+    new = old.update(X, y, weights, na=options.numeric_na)
     status = present(new, options)
     for j, before in old._columns.factors.items():
         levels, name = new._columns.factors[j].levels, old._columns.inputs[j]

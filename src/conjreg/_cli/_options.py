@@ -91,6 +91,16 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
+class _MissingCodes(argparse.Action):
+    """`na` goes to the reader, and `numeric_na` to `fit`: () turns off its guard on codes."""
+
+    def __call__(self, parser: Any, options: Any, words: Any, flag: str | None = None) -> None:
+        codes = [word for word in words if word.lower() != "none"]
+        options.na = [*options.na, *codes]
+        if not words or len(codes) < len(words):
+            options.numeric_na = ()
+
+
 def _add_files(parser: argparse.ArgumentParser, name: str = "file", **options: Any) -> None:
     add = parser.add_argument_group("files").add_argument
     add(
@@ -105,6 +115,16 @@ def _add_files(parser: argparse.ArgumentParser, name: str = "file", **options: A
     add("--id", metavar="COLUMN", help="the column of row labels, if it is not recognised")
     add("--drop-missing", action="store_true", help="leave out rows with missing values")
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    add("--samples-encoding", metavar="NAME", help="of --samples, if it is not that of FILE")
+    add(
+        "--na",
+        nargs="*",
+        action=_MissingCodes,
+        default=[],
+        metavar="CODE",
+        help="values that stand for a missing one, such as -9 or . ('none': no other number does)",
+    )
+    parser.set_defaults(numeric_na=None)
     add(
         "--decimal",
         choices=[".", ","],

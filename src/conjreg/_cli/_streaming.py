@@ -73,7 +73,9 @@ def streamed(
     warn_of_comments(total.comments)
     if options.drop_missing:
         total.gaps.report()
-    return total.summary.finished(choice.prior, options.intercept, choice.arranged)
+    return total.summary.finished(
+        choice.prior, options.intercept, choice.arranged, options.numeric_na
+    )
 
 
 def _seen(choice: Choice, text: Collection[str], drop_missing: bool, i: int, part: Part) -> _Seen:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._distribution import tails
 from .._fit import fit_data
-from .._inputs import training_data
+from .._inputs import Codes, training_data
 from .._linalg import Array, Index
 from .._notes import is_exact
 from .._posterior import Posterior
@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 
 
 def loo(
-    X: Any, y: Any, prior: Prior = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any,
+    y: Any,
+    prior: Prior = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    na: Codes = None,
 ) -> "Loo":
     """How well each row is predicted from the others. The arguments are those of `fit`.
 
@@ -40,7 +46,7 @@ def loo(
     >>> round(result.rmse, 2), result.coverage()
     (0.86, 0.975)
     """
-    data = training_data(X, y, weights, prior, intercept)
+    data = training_data(X, y, weights, prior, intercept, na=na)
     return leave_one_out(fit_data(data, prior), data)
 
 

@@ -70,7 +70,7 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
-    reader = Reader(id, transpose, sheet, samples_sheet, encoding, decimal)
+    reader = Reader(id, transpose, sheet, samples_sheet, encoding, decimal, (), None)
     second = None if samples is None else Path(samples).expanduser()
     table, _ = reader.read(Path(file).expanduser(), second)
     warn_of_row_numbers(table)
@@ -87,6 +87,8 @@ class Reader:
     samples_sheet: str | None
     encoding: str
     decimal: str | None
+    na: Sequence[str]  # further cells that stand for a missing value
+    samples_encoding: str | None  # if the sample sheet's is not `encoding`
     landmark: str | None = None  # a name that marks the header
     # Both of these hold names in lower case.
     reserved: Collection[str] = ()  # data, whatever they look like
