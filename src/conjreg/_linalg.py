@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
+from ._panels import add_row_products, column_major
+
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
@@ -31,11 +33,6 @@ THREADS = min(os.cpu_count() or 1, 4)  # for work that is not BLAS's
 _UNTHREADED = 8192
 
 
-def _column_major(matrix: Array) -> tuple[Array, bool]:
-    """The matrix or its transpose, whichever BLAS reads without a copy, and which it was."""
-    return (matrix, False) if matrix.strides[0] <= matrix.strides[1] else (matrix.T, True)
-
-
 def product(left: Array, right: Array) -> Array:
     """left @ right, for a matrix times a matrix or a vector."""
     result: Array
@@ -48,11 +45,11 @@ def product(left: Array, right: Array) -> Array:
     elif right.ndim == 1 and not left.flags.forc:
         result = np.einsum("ij,j->i", left, right)  # SciPy would copy a slice of the user's table
     elif right.ndim == 1:
-        matrix, transposed = _column_major(left)
+        matrix, transposed = column_major(left)
         result = blas.dgemv(1.0, matrix, right, trans=transposed)
     else:
-        a, transpose_a = _column_major(right.T)
-        b, transpose_b = _column_major(left.T)
+        a, transpose_a = column_major(right.T)
+        b, transpose_b = column_major(left.T)
         result = blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b).T
     return result
 
@@ -64,16 +61,18 @@ def subtract_product(target: Array, left: Array, right: Array) -> None:
         return
     if not target.flags.f_contiguous:
         target, left, right = target.T, right.T, left.T
-    (a, transpose_a), (b, transpose_b) = _column_major(left), _column_major(right)
+    (a, transpose_a), (b, transpose_b) = column_major(left), column_major(right)
     blas.dgemm(-1.0, a, b, 1.0, target, transpose_a, transpose_b, overwrite_c=1)
 
 
-def row_products(matrix: Array, add_to: Array | None = None) -> Array:
-    """The lower triangle of matrix @ matrix.T, optionally accumulated in place."""
-    a, transposed = _column_major(matrix)
+def row_products(matrix: NDArray[Any], add_to: NDArray[Any] | None = None) -> Array:
+    """The lower triangle of matrix @ matrix.T, optionally accumulated in place.
+
+    It is in double precision, unless `add_to` is in single.
+    """
     if add_to is None:
         add_to = np.zeros((len(matrix), len(matrix)), order="F")
-    result: Array = blas.dsyrk(1.0, a, beta=1.0, c=add_to, trans=transposed, lower=1, overwrite_c=1)
+    result: Array = add_row_products(add_to, matrix)
     return result
 
 

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from ._lazy import Lazy, Rotation, sweep_design
 from ._linalg import (
@@ -116,9 +116,7 @@ class _Sums:
             self.raw, self.single, self.bound = _plus(self.raw, self.single), None, 0.0
         if self.single is None:
             self.single = np.zeros((len(block), len(block)), dtype=np.float32, order="F")
-        turned = not np.isfortran(block)
-        matrix = block.T if turned else block
-        self.single = blas.ssyrk(1, matrix, 1, self.single, turned, lower=1, overwrite_c=1)
+        self.single = row_products(block, add_to=self.single)
         self.bound += bound
 
     def __add__(self, other: "_Sums") -> "_Sums":
