@@ -122,6 +122,10 @@ REFUSED = {
     "predict model data.csv --out data.csv": "is an input",
     f"{FIT} --save a.csv --out a.csv": "Two outputs",
     f"{FIT} --save kept --out nowhere/a.csv": "no folder",
+    f"{FIT} --save other.csv": "is not a conjreg model",
+    "fit absent.csv --y y --save other.csv": "is not a conjreg model",
+    f"{FIT} --out locked.csv": "write-protected",
+    f"{FIT} --out model.json": "is a saved model",
     f"{FIT} --save .": "it is a folder",
     "show data.csv": "not a conjreg model",
     "predict model other.csv --out a.csv --plot a.png": "needs that column",
@@ -133,6 +137,8 @@ REFUSED = {
 def test_a_refusal_leaves_every_file_as_it_was(run, command):
     Path("link.csv").symlink_to("data.csv")
     TABLE.drop(columns="y").to_csv("other.csv")
+    Path("locked.csv").touch(0o444)
+    POST.save("model.json")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, err = run(command)
     assert (status, out) == (1, "")

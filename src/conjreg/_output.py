@@ -1,33 +1,112 @@
 """Output files, which appear whole or not at all."""
 
 import os
+import secrets
+import signal
+import stat
+import threading
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+MODEL_DESCRIPTION = "conjreg.json"  # the member that makes a ZIP archive a saved model
+
+_FOR_OWNER, _FOR_ANYONE = 0o600, 0o666  # the umask narrows these
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+
+_unfinished: set[Path] = set()  # the temporary files that are being written
 
 
 def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, a path that is an input, is no file or has no folder."""
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+    """Refuse, before any long work, a path that is an input, no file, protected or in no folder."""
+    with _writing(path):
+        if not path.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
+        try:
+            mode = path.stat().st_mode
+        except FileNotFoundError:
+            return
+    if any(os.path.exists(source) and path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is an input, and would be overwritten. Choose another name.")
-    if path.exists() and not path.is_file():
+    if not stat.S_ISREG(mode):
         raise ValueError(f"Cannot write {path}: it is a {'folder' if path.is_dir() else 'device'}.")
-    if not path.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
+    # The mode is needed as well, since the superuser has access to everything.
+    if not (mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise ValueError(f"{path} is write-protected. Choose another name, or make it writable.")
+
+
+def require_replaceable_by_model(path: Path) -> None:
+    """A model's name may have any ending, so a slip could otherwise destroy any file."""
+    require_writable(path)
+    if path.exists() and path.stat().st_size > 0 and not is_model(path):
+        raise ValueError(
+            f"{path} exists and is not a conjreg model, so it is not replaced. Choose another "
+            "name, or delete that file first."
+        )
+
+
+def is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return MODEL_DESCRIPTION in archive.namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path, whose file takes the place of `path` if the block succeeds."""
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """An empty file with the ending of `path`, which takes its place if the block succeeds.
+
+    It has the permissions of the file that it replaces, unless it is `private`: then only its
+    owner can ever read it. They are set before the block, so that a private file which the block
+    puts in the place of this one stays private.
+    """
+    require_writable(path)
     target = path.resolve()
+    temporary = target.with_name(f".conjreg-{secrets.token_hex(8)}{path.suffix}")
+    with _writing(path), _removed_afterwards(temporary):
+        replaces = target.exists()
+        temporary.touch(_FOR_OWNER if private or replaces else _FOR_ANYONE, exist_ok=False)
+        if replaces and not private:
+            temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(target)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with TemporaryDirectory(dir=target.parent, prefix=".conjreg-") as folder:
-            yield (temporary := Path(folder, path.name))
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                temporary.chmod(target.stat().st_mode)  # a private file stays private
-            temporary.replace(target)
+        yield
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _removed_afterwards(temporary: Path) -> Iterator[None]:
+    """Also if a signal ends the process, which by default runs no `finally` clause.
+
+    A signal that the program handles or ignores is left to it. Only the main thread can catch one.
+    """
+    caught = []
+    if threading.current_thread() is threading.main_thread():
+        caught = [each for each in _STOP_SIGNALS if signal.getsignal(each) is signal.SIG_DFL]
+    _unfinished.add(temporary)
+    try:
+        for each in caught:
+            signal.signal(each, _tidy_and_stop)
+        yield
+    finally:
+        temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)
+        for each in caught:
+            signal.signal(each, signal.SIG_DFL)
+
+
+def _tidy_and_stop(number: int, _frame: object) -> None:
+    for temporary in list(_unfinished):
+        temporary.unlink(missing_ok=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

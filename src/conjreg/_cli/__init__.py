@@ -18,6 +18,11 @@ def run() -> int:
     gc.set_threshold(200_000)
     # Arrow's own allocator reserves a gigabyte at once, which a cap on memory would count.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Python has None for a stream that was closed at the start.
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()  # or else errors would be printed among the results
+    if sys.stdout is None:
+        sys.exit(f"conjreg: error: Standard output is closed. Send it to {os.devnull} instead.")
     try:
         return main()
     finally:

@@ -229,7 +229,13 @@ def _add_outputs(
             help=f"draw {figure}, as PNG, PDF or SVG",
         )
     if saves:
-        add("--save", type=Path, metavar="MODEL", help="save the model, for the other commands")
+        add(
+            "--save",
+            type=Path,
+            metavar="MODEL",
+            help="save the model, for the other commands. A wide one (more columns than rows) "
+            "shows whether a given sample was used",
+        )
     if intervals:
         add("--level", type=_values.level, default=0.95, help="of the intervals (default: 0.95)")
 
@@ -267,7 +273,7 @@ def _add_sampling(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=_values.path_ending(".nc"),
         metavar="FILE.nc",
-        help="write the draws, as netCDF",
+        help="write the draws, as netCDF. They can reveal the data's rows",
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from .._extras import require
-from .._output import replacing, require_writable
+from .._output import is_model, replacing, require_replaceable_by_model, require_writable
 from .._reader._lines import STANDARD_INPUT
 from .._wording import printable, repeats
 
@@ -31,10 +31,16 @@ def check_outputs(options: Namespace) -> None:
         given.get(name) for name in ("file", "samples", "model", "groups", "beta", "likelihood")
     ]
     read += given["draws"] if options.command == "check" else given.get("models", [])
+    if STANDARD_INPUT in read and sys.stdin is None:
+        raise ValueError("Standard input is closed. Pipe the data in, or give a file's name for -.")
     inputs = [Path("/dev/stdin") if p == STANDARD_INPUT else p for p in read if isinstance(p, Path)]
     for path in outputs:
         in_place = options.command == "update" and path is options.save
         require_writable(path, [p for p in inputs if not (in_place and p is options.model)])
+        if path is given.get("save"):
+            require_replaceable_by_model(path)
+        elif is_model(path):
+            raise ValueError(f"{path} is a saved model, and would be lost. Choose another name.")
     if repeated := repeats(str(path.resolve()) for path in outputs):
         raise ValueError(f"Two outputs would go to {repeated[0]}. Give each its own name.")
     if given.get("plot"):
@@ -60,12 +66,12 @@ def deliver(
         print(text)
 
 
-def write(outputs: Iterable[tuple[Path | None, Writer]]) -> None:
+def write(outputs: Iterable[tuple[Path | None, Writer]], private: bool = False) -> None:
     """If any of the files cannot be made, none is."""
     with ExitStack() as stack:
         for path, writer in outputs:
             if path is not None:
-                writer(stack.enter_context(replacing(path)))
+                writer(stack.enter_context(replacing(path, private)))
 
 
 def figure_writer(draw: Callable[[], Any]) -> Writer:
@@ -77,10 +83,12 @@ def figure_writer(draw: Callable[[], Any]) -> Writer:
         matplotlib.use("agg")
         from matplotlib import pyplot
 
+        image = io.BytesIO()  # matplotlib's PDF writer hides a full disk behind an error of its own
         with matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
             figure = draw()
-            figure.savefig(path, dpi=200)
+            figure.savefig(image, format=path.suffix[1:].lower(), dpi=200)
         pyplot.close(figure)
+        path.write_bytes(image.getvalue())
 
     return writer
 

@@ -50,7 +50,9 @@ def sample(options: Namespace) -> int:
         names = [each.name for each in model.unobserved_RVs if each.name not in white]
         counts = options.draws, options.chains, options.seed
         draws = models.sample(model, *counts, var_names=names, **settings)
-    write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))])
+    if options.out:
+        write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))], private=True)
+        log.info(f"a file of draws can reveal the data's rows, so only you can read {options.out}.")
 
     status = STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
     if name not in CONJUGATE_MODELS:
