@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inputs import Codes
 from conjreg._priors import Prior, Reference, Shrinkage
 from conjreg._report import describe_noise, distribution_name
 
@@ -19,7 +20,14 @@ from ._whitened import linear_predictor
 
 
 def design_for(
-    X: Any, y: Any, prior: Prior, intercept: bool, weights: Any, *, may_be_flat: bool = False
+    X: Any,
+    y: Any,
+    prior: Prior,
+    intercept: bool,
+    weights: Any,
+    na: Codes,
+    *,
+    may_be_flat: bool = False,
 ) -> Design:
     """The arguments of `fit`, if they mean something without the closed form."""
     if not (isinstance(prior, Shrinkage) or (may_be_flat and isinstance(prior, Reference))):
@@ -34,7 +42,7 @@ def design_for(
             f"This model cannot take tau={prior.tau!r}. Leave tau out, or give a positive number "
             "or a distribution."
         )
-    design = Design(X, y, prior, intercept, weights)
+    design = Design(X, y, prior, intercept, weights, na)
     if not (may_be_flat or design.free.any()):
         raise ValueError("No shrunk column varies, so this prior has no effect. Keep fewer.")
     return design

@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
 
 from ._build import build, design_for
@@ -27,11 +28,13 @@ def custom(
     *,
     coefficients: Callable[[int, Any], Any] | None = None,
     likelihood: Likelihood | None = None,
+    na: Codes = None,
 ) -> pm.Model:
     """The model of `fit`, with your own prior on the shrunk coefficients, or your own likelihood.
 
-    The first five arguments are those of `fit`. Both functions are called inside the model, and
-    may add variables to it. Unless a noise prior is given, σ² / (σ² + y's variance) is uniform.
+    The first five arguments and `na` are those of `fit`. Both functions are called inside the
+    model, and may add variables to it. Unless a noise prior is given, σ² / (σ² + y's variance) is
+    uniform.
 
     Parameters
     ----------
@@ -43,7 +46,7 @@ def custom(
     given = [each for each in (coefficients, likelihood) if each is not None]
     if not given or not all(map(callable, given)):
         raise ValueError("Give a function for coefficients, for likelihood, or for both.")
-    design = design_for(X, y, prior, intercept, weights, may_be_flat=coefficients is None)
+    design = design_for(X, y, prior, intercept, weights, na, may_be_flat=coefficients is None)
     if coefficients and getattr(prior, "tau", None) is not None:
         raise ValueError("tau belongs to the prior that yours replaces. Leave it out.")
 

@@ -10,7 +10,7 @@ from conjreg._arviz import coordinates
 from conjreg._combinations import Combinations
 from conjreg._fit import fit_data
 from conjreg._groups import groups_of
-from conjreg._inputs import training_data
+from conjreg._inputs import Codes, training_data
 from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
 from conjreg._loo._rows import ALONE
 from conjreg._priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
@@ -23,13 +23,15 @@ class Design:
     posterior is improper, and a sampler would return nonsense.
     """
 
-    def __init__(self, X: Any, y: Any, prior: Prior, intercept: bool, weights: Any) -> None:
+    def __init__(
+        self, X: Any, y: Any, prior: Prior, intercept: bool, weights: Any, na: Codes = None
+    ) -> None:
         if isinstance(prior, Factors):
             raise ValueError(
                 "There is no PyMC model for Factors. Take post.factors.scores(X) as the columns, "
                 "with Shrinkage(standardize=False)."
             )
-        data = training_data(X, y, weights, prior, intercept)
+        data = training_data(X, y, weights, prior, intercept, na=na)
         self.post = fit_data(data, prior)
         self.solution = self.post._solution
         self.solution.require_density()

@@ -5,6 +5,7 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 from conjreg._ratios import RATIO_SCALE
 
@@ -23,6 +24,7 @@ def hierarchical_tau(
     weights: Any = None,
     *,
     literal: bool = False,
+    na: Codes = None,
 ) -> pm.Model:
     """The model that `conjreg.fit` solves with these arguments, for a prior that integrates τ out.
 
@@ -37,7 +39,7 @@ def hierarchical_tau(
     With groups it is the full model, of which `fit` gives the part conditional on the ratios:
     `group_tau` is τ × exp(`log_ratio`), and the log ratios are independent Logistic(0, 0.5).
     """
-    design = Design(X, y, prior, intercept, weights)
+    design = Design(X, y, prior, intercept, weights, na)
     with pm.Model(coords=design.coords) as model:
         tau = tau_variable(design)
         ratios = _group_ratios(design, tau)

@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
@@ -26,6 +27,7 @@ def horseshoe(
     effects: float | None = None,
     slab_scale: float = 2.0,
     slab_df: float = 4.0,
+    na: Codes = None,
 ) -> pm.Model:
     """Shrink most coefficients nearly to zero, and leave a few nearly alone.
 
@@ -33,8 +35,8 @@ def horseshoe(
         √τ ~ HalfCauchy(effects / (p − effects) / √n)
         slab ~ InverseGamma(slab_df/2, slab_df × slab_scale²/2)
 
-    The first five arguments are those of `fit`; a `tau` in the prior replaces the second line. The
-    model has `beta`, `phi`, `tau`, `slab`, `local` (the λ_j) and the observed `y`.
+    The first five arguments and `na` are those of `fit`; a `tau` in the prior replaces the second
+    line. The model has `beta`, `phi`, `tau`, `slab`, `local` (the λ_j) and the observed `y`.
 
     Parameters
     ----------
@@ -42,7 +44,7 @@ def horseshoe(
     slab_scale, slab_df : large effects, in σ for each sd of their column, have about a T prior
         with this scale and these degrees of freedom. `math.inf` of them fix the slab.
     """
-    design = design_for(X, y, prior, intercept, weights)
+    design = design_for(X, y, prior, intercept, weights, na)
     n, p = len(design.y), int(design.free.sum())
     if effects is not None and prior.tau is not None:
         raise ValueError("effects only sets tau's prior, and tau is given. Give one of them.")

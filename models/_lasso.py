@@ -5,6 +5,7 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
@@ -13,7 +14,13 @@ from ._tau_prior import global_scale
 
 
 def lasso(
-    X: Any, y: Any, prior: Shrinkage = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any,
+    y: Any,
+    prior: Shrinkage = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    na: Codes = None,
 ) -> pm.Model:
     """The model of `fit`, with a Laplace prior of the same variance in place of the normal one.
 
@@ -22,7 +29,7 @@ def lasso(
     The arguments are those of `fit`. The model has `beta`, `phi`, `tau`, `local` (the λ_j) and the
     observed `y`. Unlike the lasso's estimate, its posterior sets no coefficient to zero.
     """
-    design = design_for(X, y, prior, intercept, weights)
+    design = design_for(X, y, prior, intercept, weights, na)
 
     def coefficients(phi: Any) -> Any:
         tau, local = global_scale(design), pm.Weibull("local", 2, 1, dims="shrunk")

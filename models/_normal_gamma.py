@@ -5,6 +5,7 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inputs import Codes
 from conjreg._priors import Prior
 
 from ._design import Design
@@ -21,6 +22,7 @@ def normal_gamma(
     weights: Any = None,
     *,
     literal: bool = False,
+    na: Codes = None,
 ) -> pm.Model:
     """The model that `conjreg.fit` solves with these arguments, for a prior that fixes τ.
 
@@ -31,7 +33,7 @@ def normal_gamma(
     themselves, and the model uses none of the closed form's algebra. Any groups keep the ratios
     that `fit` estimates.
     """
-    design = Design(X, y, prior, intercept, weights)
+    design = Design(X, y, prior, intercept, weights, na)
     with pm.Model(coords=design.coords) as model:
         tau = pm.Deterministic("tau", pt.as_tensor(design.fixed_tau(), dtype="float64"))
         phi, fitted = (literal_form if literal else whitened_form)(design, tau)

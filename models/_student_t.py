@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Reference, Shrinkage
 
 from ._build import build, design_for
@@ -25,17 +26,18 @@ def student_t(
     weights: Any = None,
     *,
     nu: float | None = None,
+    na: Codes = None,
 ) -> pm.Model:
     """The model of `fit`, with T errors in place of the normal ones.
 
         y_i ~ T_ν(h_i'β, 1/(w_i φ))    ν − 2 ~ Gamma(2, rate 0.1)
 
-    The first five arguments are those of `fit`, and a number above 2 for `nu` fixes ν. The model
-    has `beta`, `phi`, `tau`, `nu` and the observed `y`. σ is the errors' scale, not their sd.
+    The first five arguments and `na` are those of `fit`. A number above 2 for `nu` fixes ν. The
+    model has `beta`, `phi`, `tau`, `nu` and the observed `y`. σ is the errors' scale, not their sd.
     """
     if nu is not None and not _TAILS.least < nu <= 1e9:
         raise ValueError(f"nu must be above 2 and at most 1e9, or None to learn it; got {nu}.")
-    design = design_for(X, y, prior, intercept, weights, may_be_flat=True)
+    design = design_for(X, y, prior, intercept, weights, na, may_be_flat=True)
 
     def coefficients(phi: Any) -> Any:
         return pt.sqrt(global_scale(design) / phi) * pm.Normal("white_shrunk", dims="shrunk")

@@ -4,6 +4,7 @@ from typing import Any
 
 import pymc as pm
 
+from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
@@ -12,7 +13,13 @@ from ._whitened import normal_coefficients
 
 
 def unscaled_normal(
-    X: Any, y: Any, prior: Shrinkage = DEFAULT_PRIOR, intercept: bool = True, weights: Any = None
+    X: Any,
+    y: Any,
+    prior: Shrinkage = DEFAULT_PRIOR,
+    intercept: bool = True,
+    weights: Any = None,
+    *,
+    na: Codes = None,
 ) -> pm.Model:
     """The model of `fit`, with y's variance s² in place of 1/φ in the coefficients' prior.
 
@@ -21,7 +28,7 @@ def unscaled_normal(
     The arguments are those of `fit`, and s² is what the unshrunk columns leave. The model has
     `beta`, `phi`, `tau` and the observed `y`.
     """
-    design = design_for(X, y, prior, intercept, weights)
+    design = design_for(X, y, prior, intercept, weights, na)
 
     def coefficients(phi: Any) -> Any:
         return normal_coefficients(design, global_scale(design) * design.y_sd**2 * phi, phi)

@@ -70,7 +70,8 @@ def table(X: Any, argument: str) -> Any:
 def _canonical(matrix: Any) -> Any:
     from scipy import sparse
 
-    rows = sparse.csr_array(matrix).astype(np.float64, copy=False)
+    # Repeated entries are added in the matrix's own type, in which True and True make True.
+    rows = sparse.csr_array(matrix)
     if not rows.has_canonical_format:  # SciPy would sort the caller's arrays in place
         rows = rows.copy()
         rows.sum_duplicates()

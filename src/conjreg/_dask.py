@@ -54,7 +54,7 @@ def distributed_data(
             return _of_tall_frame(summary, X, y, weights).finished(prior, intercept)
         if not _is_plain(X):
             return in_memory()
-        X, y, weights, columns = _wide_frame_as_array(X, y, weights, prior, intercept)
+        return _of_wide_frame(X, y, weights, prior, intercept, several)
     y, weights = computed(y, weights)
     return checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
 
@@ -67,17 +67,19 @@ def _is_plain(frame: Any) -> bool:
     return numeric and not named_like_labels(list(map(str, frame.columns))) and len(frame) > 0
 
 
-def _wide_frame_as_array(
-    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool
-) -> tuple[Any, ...]:
-    from ._frames import learn_columns
+def _of_wide_frame(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
+) -> Data:
+    from ._frames import learn_columns, resolution_of
 
     # Together, and once: after a merge, Dask's rows come in another order each time.
     X, y, weights = dask.persist(X, y, weights, traverse=False)
     index, y, weights = computed(X.index, y, weights)
     row_labels(len(index), {"X": index.to_series(), "y": y, "weights": weights})
     columns = learn_columns(X._meta, prior, intercept)
-    return X.astype(float).to_dask_array(lengths=True), y, weights, columns
+    source = DaskSource(split(X.astype(float).to_dask_array(lengths=True), 1))
+    source = source.with_resolution(resolution_of(X._meta, columns))
+    return checked_data(source, y, weights, lambda _: columns, several)
 
 
 def scattered(data: Data, prior: Prior, parts: int) -> Data:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from ._columns import Columns, Factor, locate
 from ._levels import indicators_of, levels_of
+from ._linalg import Array
 from ._priors import Prior, Reference, ScaledPrior, column_keys
 from ._series import as_numbers, floats, named_like_labels
-from ._sources import Block, Pieces, Source, source_of
+from ._sources import Block, Pieces, Source, epsilon, source_of
 from ._wording import TooFewRowsError, listing, repeats
 
 _NUMBER_KINDS = "biuf"
@@ -78,6 +79,18 @@ def with_references(found: Columns, prior: Prior, intercept: bool) -> Columns:
 
 def encode(frame: pd.DataFrame, columns: Columns) -> Source:
     """A frame with these columns, as a matrix with one for each coefficient but the intercept."""
+    return _as_source(frame, columns).with_resolution(resolution_of(frame, columns))
+
+
+def resolution_of(frame: pd.DataFrame, columns: Columns) -> Array:
+    """`Source.resolution` for the coded frame, whose columns may have been widened."""
+    runs = _runs(frame)
+    by_run = [epsilon(_stored_as(dtype)) for *_, dtype in runs]
+    by_column = np.repeat(by_run, [stop - start for start, stop, _ in runs])
+    return np.repeat(by_column, np.diff(columns.starts, append=columns.width))
+
+
+def _as_source(frame: pd.DataFrame, columns: Columns) -> Source:
     for j in _not_numeric(frame):
         if j not in columns.factors:
             numbers = as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}")

@@ -88,7 +88,7 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
     rows = compact_rows(data, data.y.reshape(len(data.y), -1), shift=True)
     top = slice(SHOWN_ROWS)
     shown: dict[str, Any] = {
-        "X": Source(data.X.floats(top).copy()),
+        "X": Source(data.X.floats(top).copy()).with_resolution(data.X.resolution()),
         "y": data.y[top].copy(),
         "weights": None if data.weights is None else data.weights[top].copy(),
     }
@@ -112,7 +112,10 @@ def _joined(first: Data, second: Data) -> Data:
     first, second = _recoded(first, columns), _recoded(second, columns)
     assert first.summary is not None
     assert second.summary is not None
-    return replace(first, observations=observations, summary=merged(first.summary, second.summary))
+    coarser = np.maximum(first.X.resolution(), second.X.resolution())
+    shown = Source(first.X.values).with_resolution(coarser)
+    rows = merged(first.summary, second.summary)
+    return replace(first, X=shown, observations=observations, summary=rows)
 
 
 def _recoded(data: Data, columns: Columns) -> Data:
@@ -121,4 +124,7 @@ def _recoded(data: Data, columns: Columns) -> Data:
         return data
     shown = recoded(data.X.design(data.columns.width), data.columns, columns)[:, 1:]
     rows = data.summary.recoded(data.columns, columns)
-    return replace(data, X=Source(np.ascontiguousarray(shown)), columns=columns, summary=rows)
+    by_input = data.X.resolution()[data.columns.starts - 1]
+    resolution = np.repeat(by_input, np.diff(columns.starts, append=columns.width))
+    X = Source(np.ascontiguousarray(shown)).with_resolution(resolution)
+    return replace(data, X=X, columns=columns, summary=rows)

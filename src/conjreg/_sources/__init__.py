@@ -1,6 +1,6 @@
 """X as the caller keeps it, behind one interface that reads it a block at a time."""
 
-from ._array import Source
+from ._array import Source, epsilon
 from ._blocks import (
     ALL,
     Block,
@@ -27,6 +27,7 @@ __all__ = [
     "Step",
     "block_length",
     "dense",
+    "epsilon",
     "in_blocks",
     "is_sparse",
     "joined",

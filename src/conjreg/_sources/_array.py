@@ -4,7 +4,7 @@ import hashlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from ._blocks import ALL, Block, Merge, Step, Which, block_length, dense, fold, 
 _SCANNED = 2**19  # values at a time
 
 
+def epsilon(dtype: np.dtype[Any]) -> float:
+    """The relative rounding of a value that is stored in this type and then read as float64."""
+    is_coarser = dtype.kind == "f" and dtype.itemsize < np.dtype(float).itemsize
+    return float(np.finfo(dtype if is_coarser else float).eps)
+
+
 class Source:
     is_external = False  # to this process's memory, so that it is watched instead of copied
     is_sparse = False
@@ -22,6 +28,7 @@ class Source:
     def __init__(self, values: Block) -> None:
         self.values, self.shape = values, values.shape
         self._latest: tuple[int, Block] = -1, None
+        self._resolution: Array | float = epsilon(values.dtype)
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -45,6 +52,15 @@ class Source:
         strides = getattr(self.values, "strides", (0, 0))
         return "F" if abs(strides[0]) < abs(strides[1]) else "C"
 
+    def resolution(self) -> Array:
+        """The machine epsilon of the type in which the caller stored each column."""
+        return np.broadcast_to(self._resolution, self.shape[1])
+
+    def with_resolution(self, resolution: Array | float) -> Self:
+        """Record that of the caller's types, for a new source whose values have been widened."""
+        self._resolution = resolution
+        return self
+
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
         """In X's own type. Here and in `floats` they may be the caller's: never write to them."""
         if isinstance(rows, slice) or isinstance(columns, slice):
@@ -63,12 +79,12 @@ class Source:
         return H
 
     def only(self, rows: Index) -> "Source":
-        return type(self)(self.take(rows))
+        return type(self)(self.take(rows)).with_resolution(self._resolution)
 
     def copy(self, remedy: str) -> "Source":
         """In the same type, and in memory."""
         require_memory(self.nbytes, "A copy of {:,} × {:,} values".format(*self.shape), remedy)
-        return Source(self.take().copy("K"))
+        return Source(self.take().copy("K")).with_resolution(self._resolution)
 
     def times(self, right: Array, origin: Array) -> Array:
         """(X − origin) @ right."""

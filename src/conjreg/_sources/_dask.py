@@ -42,10 +42,10 @@ class DaskSource(Watched):
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
         if not isinstance(columns, slice) and not len(columns):
             return np.empty((len(self), 0))[rows]
-        return table(self.values[:, columns][rows].compute(), "X")
+        return source_of(table(self.values[:, columns][rows].compute(), "X")).values
 
     def only(self, rows: Index) -> Source:
-        return DaskSource(split(self.values[rows], 1))
+        return DaskSource(split(self.values[rows], 1)).with_resolution(self._resolution)
 
     def times(self, right: Array, origin: Array) -> Array:
         return np.asarray(self.sweep(_times, (right.T, origin), add)[0])
@@ -92,7 +92,7 @@ class DaskSource(Watched):
 
 
 def _by_columns(piece: Any) -> Block:
-    piece = table(piece, "X")
+    piece = source_of(table(piece, "X")).values
     return piece.tocsc() if is_sparse(piece) else piece
 
 

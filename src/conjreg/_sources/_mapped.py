@@ -39,7 +39,8 @@ class Mapped(Watched):
         return super().take(rows if self._used is None else self._used[rows], columns)
 
     def only(self, rows: Index) -> Source:
-        return Mapped(self.values, rows if self._used is None else self._used[rows])
+        used = rows if self._used is None else self._used[rows]
+        return Mapped(self.values, used).with_resolution(self._resolution)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickling copies the array, which must be found unchanged first."""

@@ -18,6 +18,7 @@ class Pieces(Source):
     def __init__(self, pieces: Sequence[Block]) -> None:
         self._pieces, self._ends = pieces, np.cumsum([piece.shape[1] for piece in pieces])
         super().__init__(np.broadcast_to(0.0, (len(pieces[0]), self._ends[-1])))
+        self._resolution = np.concatenate([Source(piece).resolution() for piece in pieces])
 
     @property
     def order(self) -> Literal["C", "F"]:
@@ -45,13 +46,14 @@ class Pieces(Source):
         return np.concatenate(parts, 1, np.empty(shape, np.result_type(*parts), self.order))
 
     def only(self, rows: Index) -> Source:
-        return Pieces([piece[rows] for piece in self._pieces])
+        return Pieces([piece[rows] for piece in self._pieces]).with_resolution(self._resolution)
 
     def copy(self, remedy: str) -> Source:
-        return Pieces([Source(piece).copy(remedy).values for piece in self._pieces])
+        copies = [Source(piece).copy(remedy).values for piece in self._pieces]
+        return Pieces(copies).with_resolution(self._resolution)
 
     def largest(self) -> float:
         return float(np.max([Source(piece).largest() for piece in self._pieces]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pieces, (self._pieces,)
+        return Pieces, (self._pieces,), {"_resolution": self._resolution}

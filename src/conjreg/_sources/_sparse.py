@@ -14,8 +14,12 @@ class Sparse(Source):
 
     is_sparse = True
 
+    def __init__(self, values: Block) -> None:
+        super().__init__(values)
+        self.values = values.astype(np.float64, copy=False)
+
     def copy(self, remedy: str) -> Source:
-        return Sparse(self.values.copy())
+        return Sparse(self.values.copy()).with_resolution(self._resolution)
 
     def times(self, right: Array, origin: Array) -> Array:
         return np.asarray(self.values @ right - product(origin[None], right))
