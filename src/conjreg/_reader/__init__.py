@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, starmap
 from os import PathLike
@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from .._wording import listing, log
-from ._cells import typed
+from ._cells import typed, with_columns
 from ._join import joined
 from ._labels import (
     is_labelled,
@@ -93,6 +93,7 @@ class Reader:
     # Both of these hold names in lower case.
     reserved: Collection[str] = ()  # data, whatever they look like
     factors: Collection[str] = ()  # levels, even if they are numbers
+    as_written: bool = False  # every column
 
     def read(self, path: Path, samples: Path | None) -> tuple[pd.DataFrame, list[str]]:
         """The table, and those of its columns that came from the sample sheet."""
@@ -101,17 +102,23 @@ class Reader:
                 f"{path} is given as both the data and the sample sheet. For two sheets of one "
                 "workbook, give --sheet and --samples-sheet."
             )
-        sheet, key = None, None
-        if samples is not None:
-            with naming(samples):
-                sheet = self._typed(*self._cells(samples, self.samples_sheet))
-            key = self.id and match(self.id, sheet.columns.tolist())
+        if samples is None:
+            with naming(path):
+                cells = self._cells(path, self.sheet, self.transpose)
+                return self._samples_in_rows(*cells, None), []
+        with naming(samples):
+            encoding = self.samples_encoding or self.encoding
+            as_text = replace(self, encoding=encoding, as_written=True)
+            sheet, decimal = as_text._cells(samples, self.samples_sheet)
+        key = self.id and match(self.id, sheet.columns.tolist())
         with naming(path):
             table = self._samples_in_rows(*self._cells(path, self.sheet, self.transpose), key)
-        if sheet is None:
-            return table, []
-        whole = joined(table, sheet, key)
-        return whole, whole.columns[: whole.shape[1] - table.shape[1]].tolist()
+        # Any column that only the sheet has may hold the IDs, and is typed after the join.
+        own = sheet.columns.difference(table.columns)
+        factors = self._verbatim(sheet.columns.tolist())
+        whole = joined(table, typed(sheet, decimal, {*own, *factors}), key)
+        added = whole.columns[whole.columns.isin(own)].tolist()
+        return with_columns(whole, typed(whole[added], decimal, factors)), added
 
     def read_head(self, path: Path) -> tuple[pd.DataFrame, Long | None]:
         """The whole table or, if it is long, its first rows and all of it in parts."""
@@ -180,7 +187,7 @@ class Reader:
 
     def _verbatim(self, names: Sequence[str]) -> list[str]:
         wanted = {*self.factors, (self.id or "").casefold(), ""}
-        return [name for name in names if name.casefold() in wanted]
+        return [name for name in names if self.as_written or name.casefold() in wanted]
 
     def _typed(self, table: pd.DataFrame, decimal: str, whole: bool = True) -> pd.DataFrame:
         if whole:
