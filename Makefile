@@ -3,14 +3,21 @@
 PYTHON ?= python3
 CORE := .venv-demo
 DEV := .venv
+OLDEST := .venv-oldest
+PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test validate lint bench check-install clean
+.PHONY: demo test test-oldest validate lint bench check-install clean
 
 demo: $(CORE)/installed
 	@$(CORE)/bin/conjreg demo
 
 test: $(DEV)/installed
-	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/pytest -n auto --maxprocesses 4 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/pytest $(PARALLEL)
+
+# With every dependency at its lower bound. TESTS may name some files. Old libraries use what
+# their own dependencies have since deprecated, so only `make test` treats that as an error.
+test-oldest: $(OLDEST)/installed
+	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest $(PARALLEL) -W ignore::DeprecationWarning $(TESTS)
 
 validate: $(DEV)/installed
 	@$(DEV)/bin/python -c 'import conjreg.models'
@@ -33,10 +40,12 @@ check-install: $(DEV)/installed
 	.ci/check-install $(DEV)/bin/python $(PYTHON)
 
 clean:
-	rm -rf $(CORE) $(DEV) .venv-3.11 build dist src/*.egg-info *.egg-info
+	rm -rf $(CORE) $(DEV) .venv-oldest* build dist src/*.egg-info *.egg-info
 
 $(DEV)/installed: EXTRAS := [dev]
-$(CORE)/installed $(DEV)/installed: pyproject.toml
+$(OLDEST)/installed: EXTRAS := [test]
+$(OLDEST)/installed: PINS := $(OLDEST)/lower-bounds.txt
+$(CORE)/installed $(DEV)/installed $(OLDEST)/installed: pyproject.toml
 	@command -v $(PYTHON) > /dev/null || { \
 		echo "conjreg needs Python 3.11 or later, but '$(PYTHON)' was not found." >&2; exit 1; }
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
@@ -44,5 +53,7 @@ $(CORE)/installed $(DEV)/installed: pyproject.toml
 		"Choose a newer one, as in: make demo PYTHON=python3.12")'
 	@echo "Installing conjreg into $(@D) ..." >&2
 	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	@$(if $(PINS),$(PYTHON) .ci/lower_bounds.py > $(PINS))
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check \
+		$(if $(PINS),--constraint $(PINS)) --editable '.$(EXTRAS)'
 	@touch $@
