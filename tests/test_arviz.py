@@ -20,6 +20,12 @@ WEIGHTS = np.append(0, np.linspace(0.5, 2, 59))
 POST = cr.fit(X, Y, weights=WEIGHTS)
 
 
+def test_an_old_arviz_is_refused(monkeypatch):
+    monkeypatch.setattr(az, "__version__", "0.22.0")
+    with pytest.raises(ImportError, match=r"to_arviz needs arviz 1\.1 or later, but this is 0\.22"):
+        POST.to_arviz()
+
+
 @pytest.fixture(scope="module")
 def model():
     return hierarchical_tau(X, Y, weights=WEIGHTS)

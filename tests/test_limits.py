@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import dask.array as da
@@ -11,7 +12,7 @@ from oracle import simulate
 from scipy import sparse
 
 import conjreg as cr
-from conjreg import _limits, _saved
+from conjreg import _cgroups, _limits, _saved
 from conjreg._reader import _lines
 
 X, y = simulate(30, 20_000)
@@ -94,3 +95,99 @@ def test_a_cap_on_the_process_counts():
     )
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "8,000 rows and 8,001 columns needs 2.6 GB of memory" in error
+
+
+def test_the_precision_matrix_and_large_joint_distributions(free):
+    book = cr.fit(X, y).textbook(1.0)
+    free(1e8)
+    with pytest.raises(ValueError, match=r"20,001 × 20,001 precision matrix needs 3\.2 GB.*scale_"):
+        _ = book.precision
+    for method in book.scale_matrix, book.joint_test:
+        with pytest.raises(ValueError, match="distribution of 5,000 coefficients needs"):
+            method(range(5000))
+    assert book.scale_matrix(range(5)).shape == (5, 5)
+
+
+def test_the_gibbs_samplers_own_matrices(free):
+    models = pytest.importorskip("conjreg.models", exc_type=ImportError)
+    model = models.lasso(X[:, :500], y)
+    free(4e5)
+    with pytest.raises(ValueError, match="Setting up the Gibbs sampler needs"):
+        models.sample(model, draws=1)
+    free(5e5)
+    with pytest.raises(ValueError, match=r"Running 4 Gibbs chains needs .* chains="):
+        models.sample(model, draws=1)
+
+
+@pytest.mark.parametrize("shape", [(300, 320), (300, 1200), (900, 300)])
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+@pytest.mark.parametrize("spread", [0, 6], ids=["even", "graded"])
+def test_the_accurate_route_asks_for_what_it_holds(shape, dtype, spread, free, uncopied):
+    rng = np.random.default_rng(0)
+    post = cr.fit(rng.integers(0, 3, shape).astype(dtype), rng.normal(size=shape[0]))
+    reduction = post._solution.reduction
+    ratios = np.logspace(0, 2 * spread, len(reduction.scale))
+    measured, refused = reduction.stretched(ratios), reduction.stretched(ratios)
+    tracemalloc.start()
+    assert measured.svd.rank >= 299
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    free(0.95 * peak)
+    with pytest.raises(ValueError, match=r"accurate factorisation .* needs"):
+        _ = refused.svd
+    free(1.6 * peak)
+    assert refused.svd.rank == measured.svd.rank
+
+
+def test_variances_and_groups_ask_when_they_start(free):
+    wide, response = simulate(300, 600)
+    post = cr.fit(wide, response)
+    free(2e6)
+    with pytest.raises(ValueError, match="Finding the posterior's variances needs 2 MB"):
+        post.summary()
+    free(4e6)
+    with pytest.raises(ValueError, match="Learning a scale for each group needs 4 MB"):
+        cr.fit(wide, response, cr.Shrinkage(groups={"a": range(10)}))
+
+
+GB = 10**9
+UNCAPPED = 9223372036854771712
+CONTROL_GROUPS = {
+    "a Slurm job, version 2": (
+        "0::/slurm/job_7/step_0/task_0",
+        {
+            "slurm/job_7/step_0/task_0/memory.max": "max",
+            "slurm/job_7/memory.max": 4 * GB,
+            "slurm/job_7/memory.stat": f"anon {GB}\nfile {2 * GB}\nshmem 0",
+            "slurm/job_8/memory.max": GB,
+        },
+    ),
+    "a Slurm job, version 1": (
+        "5:cpu,cpuacct:/other\n4:memory:/slurm/job_7/step_0\n0::/",
+        {
+            "memory/slurm/job_7/step_0/memory.limit_in_bytes": UNCAPPED,
+            "memory/slurm/job_7/memory.limit_in_bytes": 5 * GB,
+            "memory/slurm/job_7/memory.stat": f"rss 0\ntotal_rss {GB}\ntotal_shmem {GB}",
+            "memory/other/memory.limit_in_bytes": GB,
+        },
+    ),
+    "a slice tighter than its service": (
+        "0::/work.slice/a:b.service",
+        {"work.slice/a:b.service/memory.max": 8 * GB, "work.slice/memory.max": 3 * GB},
+    ),
+    "a container, version 2": ("0::/", {"memory.max": 3 * GB}),
+    "a container, version 1": ("4:memory:/docker/1f", {"memory/memory.limit_in_bytes": 3 * GB}),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
+@pytest.mark.parametrize("name", CONTROL_GROUPS)
+def test_the_tightest_control_group_counts(name, monkeypatch, tmp_path):
+    membership, files = CONTROL_GROUPS[name]
+    for path, text in {"cgroup": membership, **files}.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(f"{text}\n")
+    monkeypatch.setattr(_cgroups, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(_cgroups, "_MOUNTS", tmp_path)
+    assert min(_cgroups.room_under_caps()) == 3 * GB
+    assert 3 * GB in _limits._free_memory()

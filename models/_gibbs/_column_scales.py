@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from conjreg._linalg import Array
+from conjreg._wording import option
 
 from ._chain import Chain
 from ._compiled import compiled, dot
@@ -45,7 +46,8 @@ class Conjugate:
         if not self._lower.diagonal().max() ** 2 * inverse.diagonal().max() < _WORST_CONDITION:
             raise ValueError(
                 "Some columns fit y almost exactly, beyond the precision of the Gibbs sampler. "
-                "Check whether y was computed from them. If not, `keep` them: fit shows which."
+                f"Check whether y was computed from them. If not, list them in {option('keep')}: "
+                "the closed-form fit shows which they are."
             )
         return inverse
 

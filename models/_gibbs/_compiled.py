@@ -12,8 +12,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Sums may be reordered, which lets them use vector instructions."""
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, njit(function, cache=True, nogil=True, **options))
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    try:
+        return cast(Function, njit(function, cache=True, **options))
+    except RuntimeError:  # numba has no folder that it can write to, so each process compiles
+        return cast(Function, njit(function, **options))
 
 
 @compiled

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from conjreg._linalg import Array, column_squares
+from conjreg._panels import safe_threads
 
 from ._chain import LogDensity
 from ._column_scales import ColumnScales, Conjugate
@@ -47,7 +48,8 @@ class HorseshoeChain(ColumnScales):
         self._scales = self.tau * rng.standard_cauchy(len(problem.columns)) ** 2
         self._column_lengths = np.sqrt(column_squares(problem.columns.T))
         self._pairs = problem.pairs
-        self._given = self._conjugate(self._scales, self._slab)
+        with safe_threads(len(problem.y)):
+            self._given = self._conjugate(self._scales, self._slab)
 
     def step(self) -> None:
         problem, given, scales = self.problem, self._given, self._scales

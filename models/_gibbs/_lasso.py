@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from conjreg._linalg import Array
+from conjreg._panels import safe_threads
 
 from ._column_scales import ColumnScales, Conjugate
 from ._problem import Problem
@@ -16,7 +17,9 @@ _REPEATS = 2  # of the Metropolis steps, which cost less than the rest
 class LassoChain(ColumnScales):
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         super().__init__(problem, rng)
-        self._update_given_local_scales(self.tau * rng.standard_exponential(len(problem.columns)))
+        variances = self.tau * rng.standard_exponential(len(problem.columns))
+        with safe_threads(len(problem.y)):
+            self._update_given_local_scales(variances)
 
     def step(self) -> None:
         """τ moves twice: given the coefficients, and then given the local scales.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from conjreg._limits import require_values
 from conjreg._linalg import EPS, Array, Index, column_squares, product, sum_of_squares
 
 from .._design import Design
@@ -21,6 +22,8 @@ class Problem:
     def __init__(self, design: Design) -> None:
         rows, root, solution = design.rows, np.sqrt(design.weights), design.solution
         self.flat, self.residual = rows.flat * root[:, None], (design.y - rows.offset) * root
+        # The weighted columns, and three matrices no larger on the way to their basis.
+        require_values(4 * rows.shrunk.size, "Setting up the Gibbs sampler")
         shrunk = rows.shrunk[:, design.free] * root[:, None]
         Q = linalg.qr(np.hstack([self.flat, shrunk[:, : len(root)]]), mode="economic")[0]
         self.basis = np.ascontiguousarray(Q[:, self.flat.shape[1] :])
@@ -36,6 +39,11 @@ class Problem:
         self.tau: Any = getattr(design.prior, "tau", None) if design.free.any() else 1.0
         self.usual_tau = self.tau if isinstance(self.tau, float) else float(solution.tau.median())
         self.total_variance = solution.base.total_variance
+
+    @property
+    def values_in_a_step(self) -> int:
+        """At most: a scaled copy of Z or of its basis, and the kernel, its factor and inverse."""
+        return max(self.columns.size, self.basis.size) + 4 * len(self.y) ** 2
 
     @cached_property
     def svd(self) -> tuple[Array, Array, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from conjreg._linalg import EPS, Array, column_squares
+from conjreg._panels import safe_threads
 
 from ._chain import Chain
 from ._problem import Problem
@@ -44,7 +45,8 @@ class StudentChain(Chain):
         self._tails = nu if isinstance(nu, Tails) else None
         self._nu = nu.least + rng.gamma(nu.shape, 1 / nu.rate) if isinstance(nu, Tails) else nu
         self._precisions = np.ones(len(problem.residual))
-        self._update_coefficients()
+        with safe_threads(self._directions.shape[1]):
+            self._update_coefficients()
 
     @property
     def work(self) -> float:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from ._columns import Columns
-from ._lazy import kernel_of, row_triangle, squares_of, sweep
-from ._limits import fits
+from ._lazy import Lazy, kernel_of, row_triangle, squares_of, sweep
+from ._limits import fits, require_values
 from ._linalg import (
     EPS,
     Array,
@@ -24,15 +24,18 @@ from ._linalg import (
     sum_of_squares,
     with_rows,
 )
+from ._panels import cholesky, cholesky_inverse
 from ._priors import Shrinkage, column_keys
 from ._ratios import deflated
 from ._reduction import Reduction
-from ._wording import listing
+from ._wording import listing, option
 
 OTHER = "other"
 
 # A kernel is kept for each group if together they take no more than this many copies of Z.
 _KERNEL_COPIES = 8
+
+_SQUARES_HELD = 4  # beside those kernels, by the search and by the fit at the ratios that it finds
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def groups_of(prior: Shrinkage, columns: Columns, flat: Mask) -> Groups:
         if kept := [columns.inputs[j] for j in np.unique(inputs[~shrunk[inputs]])]:
             raise ValueError(
                 f"A kept column is not shrunk, and so cannot be in a group: {listing(kept)}. "
-                "Take it out of keep, or out of groups."
+                f"Take it out of {option('keep')}, or out of its group."
             )
         if len(rest := np.flatnonzero(shrunk & (np.bincount(inputs, minlength=len(shrunk)) == 0))):
             names += [OTHER] * (OTHER not in names)
@@ -81,8 +84,13 @@ class GroupsEvidence:
         self._rest, self._df = prior_squares + reduction.rss, df
         self.traces: Array = groups.shares.T @ squares_of(self._Z)
         size, count = len(self._y), len(groups.names)
+        rescaled = 0 if isinstance(self._Z, Lazy) else self._Z.size  # a copy of Z
+        working = _SQUARES_HELD * size**2 + rescaled + 3 * size * count  # the last in `information`
+        require_values(working, "Learning a scale for each group")
         self._kernels = None  # a row for each group's lower triangle
-        if 0 < count * size <= _KERNEL_COPIES * len(reduction.scale) and fits(16 * count * size**2):
+        worth_keeping = 0 < count * size <= _KERNEL_COPIES * len(reduction.scale)
+        with_kernels = working + 2 * count * size**2  # twice, while partial sums are merged
+        if worth_keeping and fits(8 * with_kernels):
             self._kernels = sweep(self._Z, partial(_add_kernels, size), self._shares.T)[0]
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
@@ -93,7 +101,7 @@ class GroupsEvidence:
         if self._kernels is None or self._is_delicate(scales):
             each = sweep(self._Z, partial(_column_slopes, lower, dual))[1]
             return float(value), self._shares.T @ each / 2
-        (inverse,) = checked(*lapack.dpotri(lower, lower=1, overwrite_c=1))
+        (inverse,) = checked(*cholesky_inverse(lower))
         excess = blas.dsyr(-1.0, dual, a=inverse, lower=1, overwrite_a=1)
         excess[np.diag_indices(len(excess))] /= 2
         return float(value), -product(self._kernels, excess.ravel(order="F"))
@@ -125,7 +133,7 @@ class GroupsEvidence:
             if (kernel := self.kernel(scales)) is None:
                 kernel = kernel_of(self._Z * np.sqrt(self._shares @ scales), size)
             kernel[np.diag_indices(size)] += 1
-            (lower,) = checked(*lapack.dpotrf(kernel, lower=1, overwrite_a=1))
+            (lower,) = checked(*cholesky(kernel))
         white = blas.dtrsv(lower, self._y, lower=1)
         return lower, white, self._rest + sum_of_squares(white)
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ._lazy import Matrix, kernel_of, squares_of, sweep, times
+from ._limits import require_values
 from ._linalg import EPS, Array, checked, column_squares, product, reflect, sum_of_squares
 from ._spectrum import Form, Spectrum
 
@@ -65,6 +66,9 @@ class Tridiagonal:
 
     def eigenvectors(self) -> tuple[Array, Array]:
         """The kernel's eigenvalues, descending, and eigenvectors."""
+        # T's eigenvectors, a copy to rotate, and the result. LAPACK's workspace is one square,
+        # which 32 bits can count.
+        require_values(3 * self.rank**2, "Finding the posterior's variances")
         values, vectors = checked(*lapack.dstevd(self.diagonal, self.off_diagonal))
         return values[::-1].copy(), self._rotate(vectors[:, ::-1], "N")
 

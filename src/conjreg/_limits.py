@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
+from ._cgroups import room_under_caps
 from ._wording import counted
 
 SHORT_SIDE = 40_000  # min(n, p). LAPACK's 32-bit sizes cannot count a square much larger
 LINE_CHARACTERS = 100_000_000
 SAVED_BYTES = 64e9
 
-_SQUARES_HELD = 5  # matrices of side min(n, p), at the peak of a fit and its variances
+# Matrices of side min(n, p), at the peak of a fit and its variances by the fast route. The routes
+# that hold more ask for it when they are taken.
+_SQUARES_HELD = 5
 _NEGLIGIBLE = 2**27  # bytes
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_SMALLER = "Use fewer rows or columns, or a machine with more memory."
 
 
 class TooLargeError(ValueError, MemoryError):
@@ -39,6 +41,11 @@ def require_draws(draws: int, width: int, copies: int = 1) -> None:
     )
 
 
+def require_values(count: int, job: str, remedy: str = _SMALLER) -> None:
+    """For a step that is about to hold this many more float64 values at once."""
+    require_memory(8 * count, job, remedy)
+
+
 def require_memory(needed: float, job: str, remedy: str) -> None:
     if not fits(needed):
         free = size(max(min(_free_memory()), 0))
@@ -56,18 +63,16 @@ def size(count: float) -> str:
 
 
 def _free_memory() -> Iterator[float]:
-    """In the machine and, on Linux, under a container's cap and under `ulimit`."""
+    """In the machine and, on Linux, under the caps of control groups and under `ulimit`."""
     import psutil
 
     if sys.platform != "linux":  # other systems make room on demand, by compressing and paging
         yield psutil.virtual_memory().total
         return
     yield psutil.virtual_memory().available
+    yield from room_under_caps()
     process = psutil.Process()
     used = process.memory_info()
-    for path in filter(Path.exists, map(Path, _CONTAINER_LIMITS)):
-        if (cap := path.read_text().strip()).isdecimal():
-            yield int(cap) - (used.rss - used.shared)
     for kind, held in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
         if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
             yield limit - held

@@ -30,7 +30,10 @@ ROUTE_TOLERANCE = 1e-10
 
 THREADS = min(os.cpu_count() or 1, 4)  # for work that is not BLAS's
 
+LARGEST_WORKSPACE = 2**31 - 1  # values, since SciPy's LAPACK counts them in 32 bits
+
 _UNTHREADED = 8192
+_REFLECTORS_AT_ONCE = 64  # at most, in dormqr, which also keeps a triangle of 65 × 64 values
 
 
 def product(left: Array, right: Array) -> Array:
@@ -95,13 +98,21 @@ def reflect(reflectors: Array, scalars: Array, matrix: Array, transpose: str) ->
         return matrix
     if not reflectors.flags.writeable:  # LAPACK puts ones on their diagonal for a moment
         reflectors = reflectors.copy("F")
-    work = 1 if matrix.shape[1] == 1 else min(len(scalars), 64) * max(matrix.shape) + 4160
+    work = _reflection_workspace(len(scalars), matrix.shape[1])
     if matrix.flags.f_contiguous:
         result = lapack.dormqr("L", transpose, reflectors, scalars, matrix, work, overwrite_c=1)
         return np.asarray(checked(*result)[0])
     other = "N" if transpose == "T" else "T"
     result = lapack.dormqr("R", other, reflectors, scalars, matrix.T, work, overwrite_c=1)
     return np.asarray(checked(*result)[0].T)
+
+
+def _reflection_workspace(reflectors: int, columns: int) -> int:
+    """Given less than it would like, dormqr applies fewer reflectors at once."""
+    if columns == 1:  # one at a time is quickest
+        return 1
+    triangle = (_REFLECTORS_AT_ONCE + 1) * _REFLECTORS_AT_ONCE
+    return min(min(reflectors, _REFLECTORS_AT_ONCE) * columns + triangle, LARGEST_WORKSPACE)
 
 
 def with_rows(triangle: Array, rows: Array) -> Array:

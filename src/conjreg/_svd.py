@@ -7,11 +7,23 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from ._lazy import Lazy, Matrix, row_triangle, times_squared
-from ._linalg import EPS, Array, Mask, checked, column_squares, product, sum_of_squares
+from ._limits import require_values
+from ._linalg import (
+    EPS,
+    LARGEST_WORKSPACE,
+    Array,
+    Mask,
+    checked,
+    column_squares,
+    product,
+    sum_of_squares,
+)
 from ._spectrum import Spectrum
 
 # Beyond this ratio of column norms, an ordinary SVD loses the small columns' digits.
 _GRADED = 1e4
+
+_JOB = "The accurate factorisation that these data call for"
 
 
 def by_svd(Z: Matrix, y: Array, rss: float, rounding: Array) -> Spectrum:
@@ -31,6 +43,8 @@ def by_svd(Z: Matrix, y: Array, rss: float, rounding: Array) -> Spectrum:
 
 def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
     active = rounding > 0
+    # The active columns, LAPACK's copy of them and V'; then U, and a workspace of four squares.
+    require_values(3 * Z.size + 5 * min(Z.shape) ** 2, _JOB)
     matrix = Z[:, active]
     graded = _is_graded(column_squares(matrix))
     U, d, Vt = _jacobi_svd(matrix) if graded else _svd(matrix)
@@ -48,6 +62,7 @@ def _in_blocks(Z: Lazy, count: int, rounding: Array) -> tuple[Array, Array, Lazy
     The first rounds each column by no more than its storage does, and always alike. It leaves rows
     that are nearly orthogonal, which a second stage can finish whatever their sizes.
     """
+    require_values(8 * len(Z) ** 2, _JOB)  # the triangle, its copy, U, V and the workspace
     first = _svd(row_triangle(Z)[-count:, -count:].T)[0]
     Z = Z.mixed(np.hstack([np.zeros((count, len(Z) - count)), first.T]))
     R = row_triangle(Z)
@@ -71,19 +86,30 @@ def _resolved(d: Array, squared_errors: Array, graded: bool, shape: tuple[int, .
 
 
 def _svd(matrix: Array) -> tuple[Array, Array, Array]:
-    V, d, Ut, failed = lapack.dgesdd(matrix.T, full_matrices=0, lwork=_svd_work(matrix.shape))
-    if failed:  # divide and conquer occasionally does not converge, where QR iteration does
-        V, d, Ut = linalg.svd(matrix.T, full_matrices=False, lapack_driver="gesvd")
+    """By divide and conquer if that can be done, and otherwise by QR iteration, which is slower.
+
+    The first needs a workspace of four squares, and occasionally does not converge. LAPACK's own
+    figure for the workspace overflows without a word, from a side of 23,170.
+    """
+    side = min(matrix.shape)
+    if 4 * side**2 + 7 * side <= LARGEST_WORKSPACE:
+        (work,) = checked(*lapack.dgesdd_lwork(*matrix.T.shape, full_matrices=0))
+        V, d, Ut, failed = lapack.dgesdd(matrix.T, full_matrices=0, lwork=int(work))
+        if not failed:
+            return Ut.T, d, V.T
+    V, d, Ut = linalg.svd(matrix.T, full_matrices=False, lapack_driver="gesvd")
     return Ut.T, d, V.T
-
-
-def _svd_work(shape: tuple[int, ...]) -> int:
-    return int(checked(*lapack.dgesdd_lwork(shape[1], shape[0], full_matrices=0))[0])
 
 
 def _jacobi_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """An SVD whose accuracy does not depend on the scaling of rows or columns."""
     wide = matrix.shape[0] < matrix.shape[1]
-    d, left, right, work, _ = checked(*lapack.dgejsv(matrix.T if wide else matrix, joba=2, jobp=0))
-    d = d * (work[0] / work[1])
+    tall = matrix.T if wide else matrix
+    rows, side = tall.shape
+    options = {"joba": 2, "jobp": 0}  # pivot both rows and columns, and perturb nothing
+    if 2 * side**2 + 6 * side > LARGEST_WORKSPACE:
+        # From a side of 32,767. V is then built up from the rotations, which needs one square.
+        options |= {"jobv": 1, "lwork": max(2 * rows + side, side**2 + 4 * side + 6)}
+    d, left, right, scaling, _ = checked(*lapack.dgejsv(tall, **options))
+    d = d * (scaling[0] / scaling[1])
     return (right, d, left.T) if wide else (left, d, right.T)

@@ -9,9 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from ._columns import Columns, locate
+from ._limits import require_values
 from ._linalg import Array, product
+from ._panels import safe_threads
 from ._priors import column_keys
 from ._solution import Solution
+
+_ROOT_COPIES = 5  # of a row of p values for each chosen coefficient, while they are correlated
 
 
 class JointTest(NamedTuple):
@@ -55,10 +59,18 @@ class Textbook:
             )
         reduction = self._solution.reduction
         scale, rotation = reduction.scale, reduction.penalty.rotation
+        width = len(scale)
+        squares = 1 if rotation is None else 5  # a full prior is solved for, and stacked
+        require_values(
+            squares * width**2 + 2 * reduction.Z.size,
+            f"The {width:,} × {width:,} precision matrix",
+            "Use scale_matrix(names) or joint_test(names) for the coefficients that you need.",
+        )
         inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
         root = reduction.design()
         if rotation is not None:
-            root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
+            with safe_threads(width):
+                root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
         precision = product(root.T, root)
         if rotation is None:
             # A coefficient pinned at 0 has infinite precision.
@@ -105,6 +117,11 @@ class Textbook:
 
     def _scale_root(self, positions: list[int]) -> Array:
         """M with MM' = sB⁻¹ for these coefficients."""
+        require_values(
+            _ROOT_COPIES * len(positions) * len(self.mean) + len(positions) ** 2,
+            f"The joint distribution of {len(positions):,} coefficients",
+            "Ask for fewer at a time.",
+        )
         chosen = self._coefficients.select(np.array(positions, dtype=np.intp))
         shrunk = self._solution.correlate(chosen.shrunk, self._solution.tau.nodes)
         return np.hstack([math.sqrt(self.noise_variance) * chosen.flat, shrunk])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from ._linalg import EPS, ROUTE_TOLERANCE, Array, checked, column_squares, product, row_products
+from ._panels import cholesky
 
 
 def sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
@@ -27,7 +28,7 @@ def by_gram(gram: Array, cross: Array, squares: Array) -> tuple[Array, Array, Ar
     gram /= divisors
     gram /= divisors[:, None]
     np.fill_diagonal(gram, 1.0)
-    lower, failed = lapack.dpotrf(gram, lower=1, overwrite_a=1)
+    lower, failed = cholesky(gram)
     if failed:
         return None
     (smallest_eigenvalue,) = checked(*lapack.dpocon(lower, 1.0, uplo="L"))
