@@ -13,11 +13,12 @@ pytestmark = pytest.mark.full
 SIDE = 23_000
 SQUARE = 8 * SIDE**2  # bytes
 
+# OpenBLAS takes 256 columns at a time, and only a full 256 overrun the buffer.
 THIN = f"""
 import numpy as np
 from conjreg._linalg import row_products
 
-X = np.random.default_rng(0).integers(0, 3, ({SIDE}, 400)).astype(float)
+X = np.random.default_rng(0).integers(0, 3, ({SIDE}, 512)).astype(float)
 lower = row_products(X)
 for row in 0, 1023, 1024, {SIDE - 1}:
     assert (lower[row, : row + 1] == X[: row + 1] @ X[row]).all()

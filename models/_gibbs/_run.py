@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from threading import Event
 from typing import Any
 
@@ -88,7 +89,8 @@ def _exhaust(jobs: list[Iterator[None]], threads: int | None, tick: Callable[[],
 
     with ThreadPoolExecutor(threads) as pool:
         try:
-            futures = [pool.submit(run, job) for job in jobs]
+            # The context tells an error whether to name Python's arguments or the command's.
+            futures = [pool.submit(copy_context().run, run, job) for job in jobs]
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
         finally:
