@@ -27,6 +27,12 @@ def free(monkeypatch):
     return leave
 
 
+@pytest.fixture
+def models():
+    reason = "needs the mcmc extra, and Python 3.12"
+    return pytest.importorskip("conjreg.models", reason=reason, exc_type=ImportError)
+
+
 @pytest.mark.parametrize(
     "build",
     [sparse.csr_array, lambda shape: np.broadcast_to(0.0, shape), da.zeros],
@@ -55,8 +61,7 @@ def test_draws():
         cr.fit(X, y).sample(10**9)
 
 
-def test_a_samplers_draws():
-    models = pytest.importorskip("conjreg.models", exc_type=ImportError)
+def test_a_samplers_draws(models):
     with pytest.raises(ValueError, match="4,000,000,000,000 draws"):
         models.sample(models.lasso(X[:, :5], y), draws=10**12)
 
@@ -108,8 +113,7 @@ def test_the_precision_matrix_and_large_joint_distributions(free):
     assert book.scale_matrix(range(5)).shape == (5, 5)
 
 
-def test_the_gibbs_samplers_own_matrices(free):
-    models = pytest.importorskip("conjreg.models", exc_type=ImportError)
+def test_the_gibbs_samplers_own_matrices(free, models):
     model = models.lasso(X[:, :500], y)
     free(4e5)
     with pytest.raises(ValueError, match="Setting up the Gibbs sampler needs"):
