@@ -1,6 +1,7 @@
 """`conjreg sample` and `conjreg check`."""
 
 import json
+import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -141,7 +142,9 @@ def test_without_the_extra_they_say_what_to_install(run, monkeypatch, command):
 def test_sampled_draws_are_checked_saved_and_checked_again(run):
     prior = "--y y --tau 0.3 --no-standardize --noise-df 2 --noise-variance 4"
     status, out, err = run(f"sample data.csv {prior} --model normal-gamma --out draws.nc")
-    assert (status, err) == (0, "")
+    assert status == 0
+    assert "can reveal the data's rows" in err
+    assert os.name != "posix" or Path("draws.nc").stat().st_mode & 0o077 == 0
     assert out.startswith("Converged, with 0 divergences")
     assert out.endswith(run(f"check data.csv draws.nc {prior}")[1])
     assert run("check data.csv draws.nc --y y --reference")[0] == 3

@@ -54,7 +54,7 @@ def fit(options: Namespace) -> int:
 
 def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Data, Prior]:
     """A long file is summarised in parts, unless an option needs all of its rows at once."""
-    if options.samples or options.loo:
+    if options.samples or options.average or options.loo:
         given = regression(options)
     else:
         table, long = reader(options).read_head(options.file)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._linalg import Mask
 from .._reader import Reader
+from .._reader._labels import is_labelled
 from .._wording import counted, listing, log
 
 _NAMED = 5  # of the rows that are dropped
@@ -19,6 +20,7 @@ _NAMED = 5  # of the rows that are dropped
 def reader_for(
     options: Namespace, landmark: str | None, reserved: list[str], factors: list[str]
 ) -> Reader:
+    as_written = [*factors, options.average] if options.average else factors
     return Reader(
         options.id,
         options.transpose,
@@ -30,8 +32,13 @@ def reader_for(
         options.samples_encoding,
         landmark,
         {name.casefold() for name in reserved + factors},
-        {name.casefold() for name in factors},
+        {name.casefold() for name in as_written},
     )
+
+
+def name_of_labels(table: pd.DataFrame) -> list[str]:
+    """The name of the row labels, if they have one. An option may give it as that of a column."""
+    return [str(table.index.name)] if is_labelled(table) and table.index.name else []
 
 
 def complete_rows(table: pd.DataFrame) -> Mask:

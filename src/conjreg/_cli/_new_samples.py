@@ -6,14 +6,18 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .._columns import Columns
 from .._fitted import AnyFitted
+from .._inputs import more_data, new_rows
 from .._many import Posteriors
-from .._reader._cells import text_columns
+from .._reader._cells import text_columns, with_columns
 from .._reader._labels import are_words, as_labels, is_labelled
-from .._reader._names import find_column, match, matcher
+from .._reader._names import find_column, spellings
 from .._series import named_like_labels
 from .._wording import counted, listing, log
-from ._data import complete_rows, reader_for
+from ._data import complete_rows, name_of_labels, reader_for
+from ._replicates import averaged
+from ._saved_models import other_responses, response_names
 
 
 class NewSamples(NamedTuple):
@@ -23,50 +27,113 @@ class NewSamples(NamedTuple):
     labels: "pd.Index[Any]"  # the rows' own, or their numbers from 1
 
 
+class _Found(NamedTuple):
+    """The file's own name for the column of each role."""
+
+    predictors: list[str]
+    responses: dict[str, str]  # from the file's names to the model's
+    weights: list[str]  # one, or none
+    average: list[str]  # likewise
+
+
 def new_samples(
     options: Namespace, fitted: AnyFitted | Posteriors, needs_y: bool = False
 ) -> NewSamples:
     columns = fitted._columns
-    inputs = list(columns.inputs)
+    inputs, wanted = list(columns.inputs), response_names(fitted)
     factors = [inputs[j] for j in columns.factors]
-    wanted = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
     reader = reader_for(options, next(iter(inputs), None), [*inputs, *wanted], factors)
     table, _ = reader.read(options.file, options.samples)
-    names = table.columns.tolist()
-    responses = {spelt: name for name in wanted if (spelt := match(name, names))}
-    if needs_y and (absent := [name for name in wanted if name not in responses.values()]):
-        raise ValueError(f"The file lacks the response {listing(absent)}. It has {listing(names)}.")
-    weights = [find_column(options.weights, names, "--weights")] if options.weights else []
-    if columns.labels is None and not set(inputs) <= set(names):
-        found = [name for name in names if name not in responses and name not in weights]
-        log.info("the model was fitted without column names, so they are matched by position.")
-    else:
-        found = _spelt_as_in(inputs, names)
-        responses = {name: responses[name] for name in responses if name not in found}
-    labels = table.index if is_labelled(table) else _labels(table, {*found, *weights, *responses})
+    found = _find(options, fitted, table)
+    responses = list(found.responses)
+    if needs_y and (absent := sorted(set(wanted).difference(found.responses.values()))):
+        raise ValueError(
+            f"The file lacks the response {listing(absent)}. It has {listing(table.columns)}."
+        )
+    if not needs_y:
+        table = with_columns(table, table[responses].apply(_observed))
+
+    by_column = [name for name in found.average if name in table.columns]
+    needed = list(dict.fromkeys([*found.predictors, *found.weights, *by_column]))
+    labels = table.index
+    if not (is_labelled(table) or found.average):
+        labels = _labels(table, {*needed, *responses})
     if options.drop_missing:
-        complete = complete_rows(table[found + weights + list(responses) * needs_y])
+        complete = complete_rows(table[needed + responses if needs_y else needed])
         table, labels = table[complete], labels[complete]
-    observed = table[list(responses)].rename(columns=responses)
+    if found.average:
+        levels = {found.predictors[j] for j in columns.factors}
+        means = averaged(table[needed + responses], found.average[0], levels, found.weights)
+        _check_as_read(options, _arranged(table, found, inputs, labels), columns)
+        table, labels = means, means.index
+    return _arranged(table, found, inputs, labels)
+
+
+def _arranged(
+    table: pd.DataFrame, found: _Found, inputs: list[str], labels: "pd.Index[Any]"
+) -> NewSamples:
     return NewSamples(
-        table[found] if columns.labels is None else table[found].set_axis(inputs, axis=1),
-        table[weights[0]] if weights else None,
-        observed if needs_y else observed.apply(_observed),
+        table[found.predictors].set_axis(inputs, axis=1),
+        table[found.weights[0]] if found.weights else None,
+        table[list(found.responses)].rename(columns=found.responses),
         labels.rename(labels.name or "sample"),
     )
 
 
-def _spelt_as_in(wanted: list[str], names: list[str]) -> list[str]:
-    """The file's spelling of each of the model's columns."""
-    exact, find = set(names), matcher(list(set(names).difference(wanted)))
-    found = [name if name in exact else find(name) for name in wanted]
-    if absent := [name for name, spelt in zip(wanted, found, strict=True) if spelt is None]:
+def _check_as_read(options: Namespace, rows: NewSamples, columns: Columns) -> None:
+    """Before they are averaged, since a mean would hide a missing code such as -9."""
+    if options.command == "update":
+        more_data(rows.X, rows.observed, rows.weights, columns, True, options.numeric_na)
+    elif options.command == "predict":
+        new_rows(rows.X, rows.weights, columns)
+
+
+def _find(options: Namespace, fitted: AnyFitted | Posteriors, table: pd.DataFrame) -> _Found:
+    """All roles are matched at once, so that no column is taken for one that is spelt like it."""
+    inputs, wanted = list(fitted._columns.inputs), response_names(fitted)
+    typed = [name for name in (options.weights, options.average) if name]
+    names, of_labels = table.columns.tolist(), name_of_labels(table)
+    spelt = spellings([*inputs, *wanted, *typed, *other_responses(options)], names + of_labels)
+
+    def column_for(name: str | None, flag: str, among: list[str]) -> list[str]:
+        if not name:
+            return []
+        column = find_column(name, among, flag)
+        if name not in spelt:
+            raise ValueError(
+                f"{flag}: there is no column {name!r}, and {column!r} may be one of the model's. "
+                "Give the name exactly as the file has it."
+            )
+        return [column]
+
+    weights = column_for(options.weights, "--weights", names)
+    average = column_for(options.average, "--average", names + of_labels)
+    spelt = {name: column for name, column in spelt.items() if column in table.columns}
+    absent = [name for name in inputs if name not in spelt]
+    responses = {spelt[name]: name for name in wanted if name in spelt}
+    if absent and fitted._columns.labels is None:
+        log.info("the model was fitted without column names, so they are matched by position.")
+        taken = {*responses, *weights, *average}
+        predictors = [name for name in names if name not in taken]
+        if len(predictors) != len(inputs):
+            raise ValueError(
+                f"The model has {counted(len(inputs), 'column')}, but the file has "
+                f"{len(predictors):,}: {listing(predictors)}. Give just the model's, in order."
+            )
+    elif absent:
         raise ValueError(
-            f"The file lacks {len(absent):,} of the model's {counted(len(wanted), 'column')}: "
+            f"The file lacks {len(absent):,} of the model's {counted(len(inputs), 'column')}: "
             f"{listing(absent)}. It has {listing(names)}. Give --transpose and --samples as for "
             "fit, if the new samples are laid out in the same way."
         )
-    return list(map(str, found))
+    else:
+        predictors = [spelt[name] for name in inputs]
+        # A response without a name is called y, which a predictor may be too.
+        for name in set(predictors).intersection(responses):
+            del responses[name]
+    if set(average).intersection([*predictors, *responses, *weights]):
+        raise ValueError(f"--average: the model uses {average[0]!r}. Give a column of sample IDs.")
+    return _Found(predictors, responses, weights, average)
 
 
 def _labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":

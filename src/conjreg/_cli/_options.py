@@ -1,6 +1,7 @@
 """The commands and their options. Nothing here imports a numerical library."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import conjreg
 
 from . import _values
+from ._missing_codes import MissingCodes, with_codes_attached
 
 _VERDICTS = "The exit status is 0 for a pass, 3 for a failure and 4 if inconclusive."
 _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
@@ -15,15 +17,20 @@ _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     main = parser()
-    options, extra = main.parse_known_args(argv)
+    options, extra = main.parse_known_args(
+        with_codes_attached(sys.argv[1:] if argv is None else argv)
+    )
     if options.command == "loo" and options.file is None and extra and extra[0][:2] != "--":
         options.file = Path(extra.pop(0))  # argparse misses an optional FILE behind an option
     if extra:
         main.error(f"unrecognized arguments: {' '.join(extra)}")
     if options.command == "fit" and options.file is None:
         if len(options.y) < 2:
-            main.error("fit needs a FILE")
+            codes = f" (--na has the codes {' '.join(options.na)})" if options.na else ""
+            main.error(f"fit needs a FILE{codes}")
         options.file = Path(options.y.pop())  # as in `--y acid mice.csv`
+    if any("," in code for code in getattr(options, "na", ())) and options.decimal != ",":
+        main.error("--na: put spaces between the codes. For a decimal comma, give --decimal ,")
     return options
 
 
@@ -91,16 +98,6 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
-class _MissingCodes(argparse.Action):
-    """`na` goes to the reader, and `numeric_na` to `fit`: () turns off its guard on codes."""
-
-    def __call__(self, parser: Any, options: Any, words: Any, flag: str | None = None) -> None:
-        codes = [word for word in words if word.lower() != "none"]
-        options.na = [*options.na, *codes]
-        if not words or len(codes) < len(words):
-            options.numeric_na = ()
-
-
 def _add_files(parser: argparse.ArgumentParser, name: str = "file", **options: Any) -> None:
     add = parser.add_argument_group("files").add_argument
     add(
@@ -113,13 +110,14 @@ def _add_files(parser: argparse.ArgumentParser, name: str = "file", **options: A
     add("--transpose", action="store_true", help="FILE has the samples in its columns")
     add("--samples", type=Path, metavar="FILE2", help="a second file, joined by sample ID")
     add("--id", metavar="COLUMN", help="the column of row labels, if it is not recognised")
+    add("--average", metavar="COLUMN", help="average the rows that share a value of this column")
     add("--drop-missing", action="store_true", help="leave out rows with missing values")
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
     add("--samples-encoding", metavar="NAME", help="of --samples, if it is not that of FILE")
     add(
         "--na",
         nargs="*",
-        action=_MissingCodes,
+        action=MissingCodes,
         default=[],
         metavar="CODE",
         help="values that stand for a missing one, such as -9 or . ('none': no other number does)",

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._inputs import training_data
 from .._levels import refuse_two_spellings
 from .._priors import Factors, Prior, Reference, Shrinkage
 from .._reader import Reader
 from .._reader._cells import as_number, with_columns
-from .._reader._labels import as_label, is_labelled, warn_of_row_numbers
-from .._reader._names import find_column, find_columns, match
+from .._reader._labels import as_label, warn_of_row_numbers
+from .._reader._names import find_column, find_columns, match, matcher
 from .._wording import listing, log
-from ._data import complete_rows, reader_for
+from ._data import complete_rows, name_of_labels, reader_for
+from ._replicates import averaged
+from ._roles import roles_of
 from ._side_files import read_groups
 
 
@@ -27,6 +30,7 @@ class Choice:
     predictors: list[str]
     responses: list[str]
     weights: list[str]  # one, or none
+    average: str | None  # the column that gives each row's sample
     references: dict[str, str]  # the factors, and any reference level that was asked for
     claimed: set[str]  # the columns that an option names
     prior: Prior
@@ -39,7 +43,7 @@ class Choice:
         """X, y and the weights. A part of the table need not have a factor's reference level."""
         X, factors = table[self.predictors], {}
         for name in filter(X.columns.__contains__, self.references):
-            factors[name] = _factor(X[name], self.references[name] * whole)
+            factors[name] = _factor(X[name], self.references[name] if whole else "")
         return (
             with_columns(X, pd.DataFrame(factors, X.index)),
             table[self.responses if len(self.responses) > 1 else self.responses[0]],
@@ -65,8 +69,20 @@ def reader(options: Namespace) -> Reader:
 
 
 def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[str, Any]:
+    needed = choice.columns
+    if choice.average in table.columns:
+        needed.append(str(choice.average))
     if options.drop_missing:
-        table = table[complete_rows(table[choice.columns])]
+        table = table[complete_rows(table[needed])]
+    if choice.average:
+        means = averaged(table[needed], choice.average, choice.references, choice.weights)
+        # A mean would hide a missing code such as -9, so the rows are checked as they were read.
+        X, y, weights = choice.split(table)
+        several = len(choice.responses) > 1
+        training_data(
+            X, y, weights, choice.prior, options.intercept, several, na=options.numeric_na
+        )
+        table = means
     X, y, weights = choice.split(table)
     warn_of_row_numbers(X, but=choice.claimed)
     return {
@@ -75,11 +91,14 @@ def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[s
         "prior": choice.prior,
         "intercept": options.intercept,
         "weights": weights,
+        "na": options.numeric_na,
     }
 
 
 def choose(options: Namespace, table: pd.DataFrame, from_sheet: Sequence[str] = ()) -> Choice:
-    roles, references = _roles(options, table)
+    names = [*table.columns.tolist(), *name_of_labels(table)]
+    average = find_column(options.average, names, "--average") if options.average else None
+    roles, references = roles_of(options, table, average)
 
     def having(*wanted: str | None) -> list[str]:
         return [name for name in table.columns.tolist() if roles.get(name) in wanted]
@@ -94,57 +113,14 @@ def choose(options: Namespace, table: pd.DataFrame, from_sheet: Sequence[str] = 
     responses, weights = [name for name in roles if roles[name] == "--y"], having("--weights")
     if len(responses) != 1 and (options.command != "fit" or not responses):
         raise ValueError(f"--y needs one column here; it has {listing(responses) or 'none'}.")
-    prior = _prior(options, having("--keep"), predictors)
-    return Choice(predictors, responses, weights, references, set(roles), prior)
+    keep = having("--keep")
+    prior = _prior(options, keep, _groups(options, keep, predictors, names))
+    return Choice(predictors, responses, weights, average, references, set(roles), prior)
 
 
 def _pieces(words: Iterable[str]) -> list[str]:
     """Every name that the words could stand for, before the file's names are known."""
     return [piece.strip() for word in words for piece in (word, *word.split(","))]
-
-
-def _roles(options: Namespace, table: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
-    """The option that claims each column, and the factors with any reference level asked for."""
-    roles = {str(table.index.name): "--id"} if is_labelled(table) and table.index.name else {}
-    names = [*table.columns.tolist(), *roles]
-    if match(options.y[0], names) is None and (row := match(options.y[0], _row_names(table))):
-        raise ValueError(
-            f"--y: {row!r} is a row, not a column. If the samples are in the file's columns, give "
-            "--transpose; if not, leave it out."
-        )
-
-    def claim(name: str, flag: str) -> None:
-        if roles.setdefault(name, flag) != flag:
-            raise ValueError(f"{name!r} is given to both {roles[name]} and {flag}. Choose one.")
-
-    responses, like_responses = find_columns(options.y, names, "--y")
-    for name in responses:
-        claim(name, "--y")
-    if options.weights:
-        claim(find_column(options.weights, names, "--weights"), "--weights")
-    # A name typed in full outranks any pattern, and patterns rank --drop, --y, --keep, --x.
-    lists = {"--drop": options.drop, "--keep": options.keep, "--x": options.x}
-    found = {flag: find_columns(words, names, flag) for flag, words in lists.items()}
-    for flag, (named, _) in found.items():
-        for name in named:
-            if (roles.get(name), flag) not in [("--keep", "--x"), ("--id", "--drop")]:
-                claim(name, flag)
-    patterns = {"--drop": found["--drop"][1], "--y": like_responses}
-    for flag, matched in (patterns | {flag: each[1] for flag, each in found.items()}).items():
-        for name in matched:
-            roles.setdefault(name, flag)
-
-    references: dict[str, str] = {}
-    for word in options.factor:
-        column, _, level = (word, "", "") if match(word, names) else word.partition("=")
-        named, matched = find_columns([column], names, "--factor")
-        references |= dict.fromkeys(named + matched, level)
-        roles = dict.fromkeys(named, "--x") | roles
-    return roles, references
-
-
-def _row_names(table: pd.DataFrame) -> list[str]:
-    return list(map(str, table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()))
 
 
 def _factor(column: "pd.Series[Any]", reference: str) -> Any:
@@ -172,11 +148,10 @@ def _in_order(name: str, labels: Sequence[str], reference: str) -> list[str]:
     return levels
 
 
-def _prior(options: Namespace, keep: list[str], predictors: list[str]) -> Prior:
+def _prior(options: Namespace, keep: list[str], groups: Any) -> Prior:
     shared = {
         name: getattr(options, name) for name in ("standardize", "noise_df", "noise_variance")
     }
-    groups = _groups(options, keep, predictors)
     if options.components is not None:
         if groups:
             raise ValueError("--components cannot be combined with groups. Choose one.")
@@ -194,21 +169,26 @@ def _prior(options: Namespace, keep: list[str], predictors: list[str]) -> Prior:
     return Reference() if options.reference else shrinkage
 
 
-def _groups(options: Namespace, keep: list[str], predictors: list[str]) -> Any:
+def _groups(options: Namespace, keep: list[str], predictors: list[str], names: list[str]) -> Any:
+    """`names` are all of the table's, so that none is taken for a predictor that is spelt alike."""
     if options.groups == "each":
         if options.group:
             raise ValueError("--groups each leaves no columns for --group. Choose one.")
         return "each"
     kept = set(keep)
     shrunk = [name for name in predictors if name not in kept]
-    groups = read_groups(options.groups, options.encoding, shrunk) if options.groups else {}
+    groups = read_groups(options.groups, options.encoding, shrunk, names) if options.groups else {}
+    find, is_predictor = matcher(names), set(predictors).__contains__
+    is_shrunk = set(shrunk).__contains__
     for name, *words in options.group:
         if not words:
             raise ValueError(
                 f"--group {name}: give a name and then columns, as in --group P450 'CYP*'."
             )
-        if match(name, shrunk):
+        if is_shrunk(find(name)):
             log.info(f"--group: {name!r} is taken as the group's name, not as one of its columns.")
-        named, matched = find_columns(words, predictors, "--group, among the predictors")
-        groups.setdefault(name, []).extend(named + [each for each in matched if each not in kept])
+        named, matched = find_columns(words, predictors, "--group", find)
+        if others := [each for each in named if not is_predictor(each)]:
+            raise ValueError(f"--group {name}: {listing(others)} is not among the predictors.")
+        groups.setdefault(name, []).extend([*named, *filter(is_shrunk, matched)])
     return groups

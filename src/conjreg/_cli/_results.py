@@ -37,7 +37,7 @@ def check_outputs(options: Namespace) -> None:
     for path in outputs:
         in_place = options.command == "update" and path is options.save
         require_writable(path, [p for p in inputs if not (in_place and p is options.model)])
-        if path is given.get("save"):
+        if path == given.get("save"):
             require_replaceable_by_model(path)
         elif is_model(path):
             raise ValueError(f"{path} is a saved model, and would be lost. Choose another name.")

@@ -53,9 +53,19 @@ def chosen(fitted: Any, response: str | None) -> Any:
     """The posterior of that response or, if none is named, all that the model has."""
     if response is None:
         return fitted
-    names = fitted.responses if isinstance(fitted, Posteriors) else [fitted.response or "y"]
-    name = find_column(response, names, "--y")
+    name = find_column(response, response_names(fitted), "--y")
     return fitted[name] if isinstance(fitted, Posteriors) else fitted
+
+
+def response_names(fitted: Any) -> list[str]:
+    return list(fitted.responses) if isinstance(fitted, Posteriors) else [fitted.response or "y"]
+
+
+def other_responses(options: Namespace) -> list[str]:
+    """All of the saved model's, where `predict --y` has kept only one. Their names are taken."""
+    if options.command != "predict" or not options.response or holds_draws(options.model):
+        return []
+    return response_names(load_exact(options.model))
 
 
 def single(fitted: Any) -> Any:

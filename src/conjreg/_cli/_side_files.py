@@ -1,7 +1,7 @@
 """Small files that give some of the model's columns a group, or a true coefficient."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
@@ -9,16 +9,26 @@ from .._reader import naming
 from .._reader._cells import MISSING, as_number
 from .._reader._header import Line, find_header
 from .._reader._lines import SPREADSHEETS, read_lines, read_sheet
-from .._reader._names import matcher
+from .._reader._names import Matcher, matcher
 from .._wording import counted, listing, log, repeats, suggestion
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
 _BETA_HEADINGS = ("beta", "value", "mean")
 
 
-def read_groups(path: Path, encoding: str, shrunk: Sequence[str]) -> dict[str, list[str]]:
-    """From a table of columns and their groups, or from a GMT file of gene sets."""
-    find = _finder(shrunk)
+def read_groups(
+    path: Path, encoding: str, shrunk: Sequence[str], names: Sequence[str]
+) -> dict[str, list[str]]:
+    """From a table of columns and their groups, or from a GMT file of gene sets.
+
+    `names` are those of all the data's columns, whatever their role.
+    """
+    find_any, is_shrunk = matcher(names), set(shrunk).__contains__
+
+    def find(name: str) -> str | None:
+        column = find_any(name)
+        return column if is_shrunk(column) else None
+
     with naming(path):
         if ".gmt" in map(str.lower, path.suffixes):
             sets = [list(map(_tidy, line.split("\t"))) for line in read_lines(path, encoding)]
@@ -47,7 +57,7 @@ def read_groups(path: Path, encoding: str, shrunk: Sequence[str]) -> dict[str, l
 
 
 def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[str, float]:
-    find, values = _finder(names), dict[str, float]()
+    find, values = matcher(names), dict[str, float]()
     with naming(path):
         pairs = _pairs(path, encoding, find, _BETA_HEADINGS)
         for name, text in pairs:
@@ -67,18 +77,12 @@ def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[s
     return values
 
 
-def _finder(names: Sequence[str]) -> Callable[[str], str | None]:
-    """From a name in any letter case, if that is unambiguous, or as our own CSV guards it."""
-    find = matcher(names)
-    return lambda name: find(name) or find(name.removeprefix("'"))
-
-
 def _tidy(cell: str) -> str:
     return " ".join(cell.split())
 
 
 def _pairs(
-    path: Path, encoding: str, find: Callable[[str], str | None], headings: Collection[str]
+    path: Path, encoding: str, find: Matcher, headings: Collection[str]
 ) -> list[tuple[str, str]]:
     """The column that holds the model's names, beside the one so headed or else the only other."""
     spreadsheet = path.suffix.lower() in SPREADSHEETS
@@ -105,4 +109,5 @@ def _pairs(
             f"{listing(column[0] for column in columns)}."
         )
     names = others.pop(counts.index(max(counts)))
-    return list(zip(names, (headed or others)[0], strict=True))[has_header:]
+    pairs = list(zip(names, (headed or others)[0], strict=True))
+    return pairs[1:] if has_header else pairs

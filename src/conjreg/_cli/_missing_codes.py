@@ -1,0 +1,39 @@
+"""`--na CODE ...`. Nothing here imports a numerical library."""
+
+import argparse
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+_OPTION = re.compile(r"--[a-z]|-h$")
+
+
+class MissingCodes(argparse.Action):
+    """`na` goes to the reader, and `numeric_na` to `fit`: () turns off its guard on codes."""
+
+    def __call__(self, parser: Any, options: Any, words: Any, flag: str | None = None) -> None:
+        codes = [word for word in words if word.lower() != "none"]
+        options.na = [*options.na, *codes]
+        if len(codes) < len(words):
+            options.numeric_na = ()
+
+
+def with_codes_attached(argv: Sequence[str]) -> list[str]:
+    """`--na . -9 data.csv` as `--na=. --na=-9 data.csv`.
+
+    The codes end at an option or at the name of a file. Left to itself, argparse would take the
+    file for a code, and a code such as -1e30 for an option.
+    """
+    words: list[str] = []
+    among_codes = False
+    for word in argv:
+        is_file = os.path.exists(word) and not os.path.isdir(word)
+        if among_codes and not is_file and not _OPTION.match(word):
+            if words[-1] == "--na":
+                words.pop()
+            words.append(f"--na={word}")
+        else:
+            words.append(word)
+            among_codes = word == "--na"
+    return ["--na=none" if word == "--na" else word for word in words]
