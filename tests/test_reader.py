@@ -136,7 +136,7 @@ def test_the_choice_of_sheet_is_said_and_can_be_made(read, caplog):
 @pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
 def test_other_encodings_are_read_only_when_named(read, encoding):
     assert_same(read(CLEAN.encode(encoding), encoding=encoding))
-    with pytest.raises(ValueError, match=r"Line 1, column \d is not UTF-8.*--encoding"):
+    with pytest.raises(ValueError, match=r"Line 1, column \d is not UTF-8.* to encoding="):
         read(CLEAN.encode(encoding))
 
 
@@ -262,7 +262,7 @@ REFUSALS = {
     ),
     "'rank' and 'mouse' could both": (",x\n1,5\n2,6\n", {"samples": "mouse,rank\nm1,2\nm2,1\n"}),
     "may be row numbers": (",x\n1,5\n2,6\n", {"samples": ",y\n1,0.5\n2,0.7\n"}),
-    "No sample ID matches.*--transpose": (GENES.T.to_csv(), {"samples": SHEET.to_csv()}),
+    "No sample ID matches.*transpose": (GENES.T.to_csv(), {"samples": SHEET.to_csv()}),
     "no row labels": (GENES.to_csv(index=False), {"samples": SHEET.to_csv()}),
     "'m1' repeat in the sample sheet": (GENES.to_csv(), {"samples": SHEET.to_csv() + "m1,1,sun"}),
     "Both files have the column 'y'": (CLEAN, {"samples": SHEET.to_csv()}),

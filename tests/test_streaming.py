@@ -219,3 +219,45 @@ def test_thousands_points_that_appear_late_are_asked_about(run):
     rows = (f"{i % 7};{i:,}\n".replace(",", ".") for i in range(3000))
     Path("t.csv").write_text("y;x\n" + "".join(rows))
     assert "could be a fraction or have a thousands separator" in run("fit t.csv --y y")[2]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_codes_for_missing_values(run, name):
+    table = TABLE.copy()
+    table.loc[[3, 400], ["y", "d"]] = -9
+    table.loc[500, "site"] = "."
+    table.to_csv(name, index=False) if name == "t.csv" else table.to_parquet(name)
+    assert "dropped 3 of" in assert_as_if_whole(run, f"{name} {FIT} --drop-missing --na -9 .")
+
+
+@pytest.mark.parametrize("start", [599, 350])
+def test_false_among_measurements_is_refused_either_way(run, start):
+    table = TABLE.astype({"c": object})
+    table.iloc[start:, 2] = "FALSE"
+    table.to_csv("t.csv", index=False)
+    for long in True, False:
+        status, _, err = run(f"fit t.csv {FIT}", long)
+        assert (status, f"row {start + 2} has 'FALSE'" in err) == (1, True)
+
+
+def test_levels_in_two_spellings_are_merged_either_way(run):
+    truths = ["TRUE", "FALSE"] * 150 + ["1", "0"] * 150
+    batches = ["1", "2", "3"] * 100 + ["1.0", "2.0", "3.0"] * 100
+    TABLE.assign(t=truths, batch=batches).to_csv("t.csv", index=False)
+    run(f"fit t.csv {FIT} --factor batch --save parts")
+    run(f"fit t.csv {FIT} --factor batch --save whole", long=False)
+    found, expected = cr.load("parts"), cr.load("whole")
+    assert_same_posterior(found, expected, TABLE[:3].assign(t=1, batch="2"))
+    assert [name for name in found.names if "batch" in name] == [f"batch[{i}]" for i in "123"]
+
+
+def test_a_parquet_folder_with_strings_like_numbers(run):
+    table = LABELLED.assign(site=["01", "02", "10", "NA"] * 150)
+    table.to_parquet("t", partition_cols=["w"])
+    assert_as_if_whole(run, f"t {FIT} --factor site")
+    assert "site[NA]" in cr.load("parts").names
+
+
+def test_a_fault_in_a_part_is_worded_for_the_command_line(run):
+    Path("t.csv").write_text(PLAIN + "1,2,3,4,\xe9,5,1,1", encoding="latin-1")
+    assert "to --encoding" in run(f"fit t.csv {FIT}")[2]

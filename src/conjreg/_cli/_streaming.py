@@ -2,8 +2,8 @@
 
 import warnings
 from argparse import Namespace
-from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,15 +16,14 @@ from .._extras import require
 from .._linalg import THREADS
 from .._priors import Prior
 from .._reader import naming
-from .._reader._cells import columns_with_levels, text_columns
-from .._reader._labels import LAST_ROWS, refuse_summaries, summary_words
+from .._reader._cells import columns_with_levels, levels_in, text_columns
+from .._reader._findings import Findings
 from .._reader._lines import STANDARD_INPUT
-from .._reader._parts import Long, Part
-from .._reader._rows import warn_of_comments
+from .._reader._parts import Head, Long, Part
 from .._series import first_word
 from .._summaries import Summary, summarise
 from .._training import Data
-from .._wording import log
+from .._wording import command_line, log
 from ._data import Gaps
 from ._regression import Choice
 
@@ -40,17 +39,11 @@ class Workers(NamedTuple):
 class _Seen:
     summary: Summary = field(default_factory=Summary)
     gaps: Gaps = field(default_factory=Gaps)
-    comments: Sequence[int] = ()
-    totals: Counter[str] = field(default_factory=Counter)  # "Total" and the like, in column 1
-    last: Mapping[Any, Any] = field(default_factory=dict)  # that column's last cells, by line
+    findings: Findings = field(default_factory=Findings)
 
     def __add__(self, later: "_Seen") -> "_Seen":
         return _Seen(
-            self.summary + later.summary,
-            self.gaps + later.gaps,
-            [*self.comments, *later.comments],
-            self.totals + later.totals,
-            dict([*self.last.items(), *later.last.items()][-LAST_ROWS:]),
+            self.summary + later.summary, self.gaps + later.gaps, self.findings + later.findings
         )
 
 
@@ -60,17 +53,16 @@ def streamed(
     from tqdm import tqdm
 
     text = {*columns_with_levels(head[choice.columns]), *choice.references}
+    settled = Head(choice.columns, {name: levels_in(head[name]) for name in text})
     name = "standard input" if options.file == STANDARD_INPUT else options.file
     log.info(f"reading {name} in parts ...")
     bar = tqdm(total=long.size, unit=long.unit, unit_scale=True, leave=False, disable=None)
-    task, total = partial(_seen, choice, text, options.drop_missing), _Seen()
+    task, total = partial(_seen, choice, settled, options.drop_missing), _Seen()
     with bar, _threads() as own, naming(options.file):
         for progress, seen in _in_order(workers or own, task, long.parts):
             total += seen
             bar.update(progress - bar.n)
-        levels = [word for word, count in total.totals.items() if count > 1]
-        refuse_summaries(pd.Series(total.last, dtype=object), "Line", levels)
-    warn_of_comments(total.comments)
+        total.findings.report()
     if options.drop_missing:
         total.gaps.report()
     return total.summary.finished(
@@ -78,18 +70,17 @@ def streamed(
     )
 
 
-def _seen(choice: Choice, text: Collection[str], drop_missing: bool, i: int, part: Part) -> _Seen:
+def _seen(choice: Choice, head: Head, drop_missing: bool, i: int, part: Part) -> _Seen:
     total = _Seen()
-    for table, first, comments in part.batches(choice.columns, text):
-        gaps = Gaps()
-        if drop_missing:
-            complete, gaps = Gaps.of(table)
-            table = table[complete]
-        _require_numbers(table, [name for name in text_columns(table) if name not in text])
-        summary = _summary(*choice.split(table, False), choice.prior, i + len(total.last))
-        total += _Seen(
-            summary, gaps, comments, summary_words(first), first.tail(LAST_ROWS).to_dict()
-        )
+    with command_line():  # which another thread or process does not inherit
+        for batch, (table, findings) in enumerate(part.batches(head)):
+            gaps = Gaps()
+            if drop_missing:
+                complete, gaps = Gaps.of(table)
+                table = table[complete]
+            _require_numbers(table, [n for n in text_columns(table) if n not in head.levels])
+            summary = _summary(*choice.split(table, False), choice.prior, i + batch)
+            total += _Seen(summary, gaps, findings)
     return total
 
 

@@ -1,31 +1,35 @@
 """The one reader of data files, for Python and the command line."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, starmap
+from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple, cast
 
 import pandas as pd
+from pandas.api.types import is_scalar
 
-from .._wording import listing, log
-from ._cells import typed, with_columns
+from .._wording import listing, log, option
+from ._annotations import Declared, declared_in, without_tallies
+from ._cells import spelt_alike, typed, with_columns, without_codes
+from ._findings import Findings, Summaries
 from ._join import joined
 from ._labels import (
+    are_ids,
     is_labelled,
     label_column,
-    refuse_summaries,
+    stored_labels,
     warn_of_row_numbers,
     with_labels,
 )
 from ._lines import (
-    PARQUET,
     SPREADSHEETS,
     STANDARD_INPUT,
     Chunk,
     all_lines,
+    is_parquet,
     lines_of,
     read_lines,
     read_sheet,
@@ -35,9 +39,8 @@ from ._lines import (
     text_chunks,
 )
 from ._names import find_column, match
-from ._parquet import parquet_batches, parquet_parts, parquet_shape, read_parquet
+from ._parquet import parquet_batches, parquet_contents, read_parquet
 from ._parts import Long, ParquetPart, TextPart, is_long
-from ._rows import warn_of_comments
 from ._text import Layout, parse_table
 from ._transpose import transposed
 
@@ -51,30 +54,49 @@ def read_table(
     sheet: str | None = None,
     samples_sheet: str | None = None,
     encoding: str = "utf-8",
+    samples_encoding: str | None = None,
     decimal: str | None = None,
+    na: str | float | Iterable[str | float] = (),
 ) -> pd.DataFrame:
     """A data file as a frame with a row for each sample, indexed by its row labels if it has any.
 
     Parameters
     ----------
-    file : a text table (compressed or not; "-" is standard input), Parquet or a spreadsheet.
+    file : a text table (compressed or not; "-" is standard input), a Parquet file or folder, or
+        a spreadsheet.
     id : the column of row labels, in either file. By default it is the first, if that has no name
-        or a different word in each row.
+        or a different word or ID in each row.
     transpose : whether the file has the samples in its columns.
     samples : a second file with a row for each sample. Its columns are joined by sample ID.
-    sheet, samples_sheet : of spreadsheets; by default the first that is not empty.
-    encoding : of text files.
+    sheet, samples_sheet : of spreadsheets; by default the first that is neither hidden nor empty.
+    encoding, samples_encoding : of text files; by default the second is as the first.
     decimal : "." or ",", if the numbers do not show which.
+    na : further values that stand for a missing one, such as -9 or ".". Row labels keep them.
 
     Missing values become NaN. Unmatched IDs are named on the "conjreg" logger.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
-    reader = Reader(id, transpose, sheet, samples_sheet, encoding, decimal, (), None)
+    codes = [str(code).strip() for code in ([na] if is_scalar(na) else cast(Iterable[object], na))]
+    reader = Reader(id, transpose, sheet, samples_sheet, encoding, decimal, codes, samples_encoding)
     second = None if samples is None else Path(samples).expanduser()
     table, _ = reader.read(Path(file).expanduser(), second)
     warn_of_row_numbers(table)
     return table if is_labelled(table) else table.reset_index(drop=True)
+
+
+class Cells(NamedTuple):
+    """A file as it is laid out, indexed by line number."""
+
+    table: pd.DataFrame
+    layout: Layout | None = None  # None for Parquet, where a string is a word whatever it spells
+    comments: Sequence[int] = ()
+    stored_index: Sequence[str] = ()
+    declared: Declared = Declared()
+
+    @property
+    def decimal(self) -> str:
+        return self.layout.form.decimal if self.layout else "."
 
 
 @dataclass(frozen=True)
@@ -93,50 +115,51 @@ class Reader:
     # Both of these hold names in lower case.
     reserved: Collection[str] = ()  # data, whatever they look like
     factors: Collection[str] = ()  # levels, even if they are numbers
-    as_written: bool = False  # every column
 
     def read(self, path: Path, samples: Path | None) -> tuple[pd.DataFrame, list[str]]:
         """The table, and those of its columns that came from the sample sheet."""
+        if samples is None:
+            with naming(path):
+                return self._samples_in_rows(self._cells(path)), []
         if path == samples and self.sheet == self.samples_sheet:
             raise ValueError(
                 f"{path} is given as both the data and the sample sheet. For two sheets of one "
-                "workbook, give --sheet and --samples-sheet."
+                f"workbook, give {option('sheet')} and {option('samples_sheet')}."
             )
-        if samples is None:
-            with naming(path):
-                cells = self._cells(path, self.sheet, self.transpose)
-                return self._samples_in_rows(*cells, None), []
         with naming(samples):
             encoding = self.samples_encoding or self.encoding
-            as_text = replace(self, encoding=encoding, as_written=True)
-            sheet, decimal = as_text._cells(samples, self.samples_sheet)
-        key = self.id and match(self.id, sheet.columns.tolist())
+            reader = replace(self, sheet=self.samples_sheet, encoding=encoding, transpose=False)
+            sheet = reader._cells(samples, as_written=True)
+            Findings(sheet.comments).report()
         with naming(path):
-            table = self._samples_in_rows(*self._cells(path, self.sheet, self.transpose), key)
+            table = self._samples_in_rows(self._cells(path, sheet.table), sheet.table)
         # Any column that only the sheet has may hold the IDs, and is typed after the join.
-        own = sheet.columns.difference(table.columns)
-        factors = self._verbatim(sheet.columns.tolist())
-        whole = joined(table, typed(sheet, decimal, {*own, *factors}), key)
-        added = whole.columns[whole.columns.isin(own)].tolist()
-        return with_columns(whole, typed(whole[added], decimal, factors)), added
+        key = self.id and match(self.id, sheet.table.columns.tolist())
+        shared = sheet.table[sheet.table.columns.intersection(table.columns)]
+        whole = joined(table, with_columns(sheet.table, self._typed(shared, sheet)), key)
+        added = whole.columns[: whole.shape[1] - table.shape[1]].tolist()
+        values = self._typed(whole[added], sheet)
+        Findings().with_levels(values).report()
+        return with_columns(whole, values), added
 
     def read_head(self, path: Path) -> tuple[pd.DataFrame, Long | None]:
         """The whole table or, if it is long, its first rows and all of it in parts."""
-        suffix = path.suffix.lower()
-        if self.transpose or self.sheet or suffix in SPREADSHEETS:
+        if self.transpose or self.sheet or path.suffix.lower() in SPREADSHEETS:
             return self.read(path, None)[0], None
         with naming(path):
-            if suffix not in PARQUET:
-                table, decimal, long = self._head_of_text(path)
-            elif is_long(*(shape := parquet_shape(path))):
-                table, decimal = next(parquet_batches(path)), "."
-                part = partial(ParquetPart, path.resolve(), table.columns[0])
-                long = Long(starmap(part, parquet_parts(path)), shape[0], " rows")
-            else:
-                table, decimal, long = read_parquet(path), ".", None
-            return self._samples_in_rows(table, decimal, None, whole=not long), long
+            cells, long = self._head_of_parquet(path) if is_parquet(path) else self._head(path)
+            return self._samples_in_rows(cells, whole=not long), long
 
-    def _head_of_text(self, path: Path) -> tuple[pd.DataFrame, str, Long | None]:
+    def _head_of_parquet(self, path: Path) -> tuple[Cells, Long | None]:
+        contents = parquet_contents(path)
+        if not is_long(contents.rows, contents.columns):
+            return Cells(read_parquet(contents), stored_index=contents.index), None
+        head = Cells(next(parquet_batches(contents.runs[0])), stored_index=contents.index)
+        naming_rows = self._naming_rows(head.table)
+        parts = (ParquetPart(run, naming_rows, self.na) for run in contents.runs)
+        return head, Long(parts, contents.rows, " rows")
+
+    def _head(self, path: Path) -> tuple[Cells, Long | None]:
         chunks, held = text_chunks(path, self.encoding), []
         for chunk in chunks:
             held.append(chunk)
@@ -148,71 +171,123 @@ class Reader:
             ):
                 require_room(path, chunk)
         else:
-            return *self._parsed(all_lines(path, _emptied(held))), None
+            return self._parsed(all_lines(path, _emptied(held))), None
         chunks = regrouped(chain(_emptied(held), chunks))
         first = next(chunks)
-        table, layout, _ = self._parse(lines_of(first))
-        parts = (TextPart(chunk, layout) for chunk in chain([first], chunks))
-        return table, layout.form.decimal, Long(parts, stored_size(path), "B")
+        head = self._parsed(lines_of(first))
+        layout, naming_rows = cast(Layout, head.layout), self._naming_rows(head.table)
+        parts = (TextPart(chunk, layout, naming_rows) for chunk in chain([first], chunks))
+        return head, Long(parts, stored_size(path), "B")
 
     def _cells(
-        self, path: Path, sheet: str | None, turned: bool = False
-    ) -> tuple[pd.DataFrame, str]:
-        """The file as it is laid out, and its decimal mark."""
-        suffix = path.suffix.lower()
-        if sheet and suffix not in SPREADSHEETS:
-            raise ValueError(f"It is not a spreadsheet, and so has no sheet {sheet!r}.")
-        if suffix in PARQUET:
-            return read_parquet(path), "."
-        lines = (
-            read_sheet(path, sheet) if suffix in SPREADSHEETS else read_lines(path, self.encoding)
+        self, path: Path, samples: pd.DataFrame | None = None, as_written: bool = False
+    ) -> Cells:
+        if path.suffix.lower() in SPREADSHEETS:
+            lines = read_sheet(path, self.sheet)
+            return self._parsed(lines, samples, as_written, from_workbook=True)
+        if self.sheet:
+            raise ValueError(f"It is not a spreadsheet, and so has no sheet {self.sheet!r}.")
+        if is_parquet(path):
+            contents = parquet_contents(path)
+            return Cells(read_parquet(contents), stored_index=contents.index)
+        return self._parsed(read_lines(path, self.encoding), samples, as_written)
+
+    def _parsed(
+        self,
+        lines: list[str],
+        samples: pd.DataFrame | None = None,
+        as_written: bool = False,
+        from_workbook: bool = False,
+    ) -> Cells:
+        landmark = self.id if self.transpose else self.landmark or self.id
+
+        def is_header(names: Sequence[str]) -> bool:
+            if landmark and match(landmark, names):
+                return True
+            return self.transpose and samples is not None and _has_most_of(samples, names)
+
+        def verbatim(names: Sequence[str], corner: pd.DataFrame) -> Collection[str]:
+            if as_written:
+                return names
+            if self.transpose:
+                return [*names[:1], *self._not_numbers(names, factors=())]
+            unclaimed = [name for name in corner if str(name).casefold() not in self.reserved]
+            ids = [str(name) for name in unclaimed[: 1 if names[0] else 2] if are_ids(corner[name])]
+            return [*ids, *self._not_numbers(names, self.factors)]
+
+        table, layout, comments = parse_table(
+            lines, is_header, verbatim, self.decimal, self.na, from_workbook
         )
-        return self._parsed(lines, turned)
+        return Cells(table, layout, comments, declared=declared_in(lines))
 
-    def _parsed(self, lines: list[str], turned: bool = False) -> tuple[pd.DataFrame, str]:
-        table, layout, comments = self._parse(lines, turned)
-        warn_of_comments(comments)
-        return table, layout.form.decimal
+    def _not_numbers(self, names: Iterable[str], factors: Collection[str]) -> list[str]:
+        wanted = {*factors, (self.id or "").casefold(), ""}
+        return [name for name in names if name.casefold() in wanted]
 
-    def _parse(
-        self, lines: list[str], turned: bool = False
-    ) -> tuple[pd.DataFrame, Layout, list[int]]:
-        landmark = self.id if turned else self.landmark or self.id
-        return parse_table(
-            lines,
-            lambda names: bool(landmark and match(landmark, names)),
-            lambda names: [*names[:turned], *self._verbatim(names)],
-            self.decimal,
-        )
+    def _naming_rows(self, table: pd.DataFrame) -> list[str]:
+        """The columns in which a row would be called a total."""
+        names = table.columns.tolist()
+        first = names[: 1 if names[0] else 2]
+        return [*first, *filter(None, [self.id and match(self.id, names)])]
 
-    def _verbatim(self, names: Sequence[str]) -> list[str]:
-        wanted = {*self.factors, (self.id or "").casefold(), ""}
-        return [name for name in names if self.as_written or name.casefold() in wanted]
-
-    def _typed(self, table: pd.DataFrame, decimal: str, whole: bool = True) -> pd.DataFrame:
-        if whole:
-            refuse_summaries(table.iloc[:, 0], "Line")
-        return typed(table, decimal, set(self._verbatim(table.columns.tolist())))
+    def _typed(self, table: pd.DataFrame, file: Cells, ids: Collection[str] = ()) -> pd.DataFrame:
+        table = without_codes(table, self.na)
+        if file.layout is None:
+            return table
+        verbatim = {*ids, *self._not_numbers(table.columns.tolist(), self.factors)}
+        return spelt_alike(typed(table, file.decimal, verbatim), {})
 
     def _samples_in_rows(
-        self, table: pd.DataFrame, decimal: str, key: str | None, whole: bool = True
+        self, file: Cells, samples: pd.DataFrame | None = None, whole: bool = True
     ) -> pd.DataFrame:
-        """`key` is the sample sheet's column of IDs, which this file need not have."""
-        names = table.columns.tolist()
-        labels = None
-        if self.id and (not key or match(self.id, names)):
-            labels = find_column(self.id, names, "--id")
+        """The column that `id` names need not be in this file, if it is among the `samples`'."""
+        table, names, labels = file.table, file.table.columns.tolist(), None
+        in_sheet = self.id and samples is not None and match(self.id, samples.columns.tolist())
+        if self.id and (not in_sheet or match(self.id, names)):
+            labels = find_column(self.id, names, option("id"))
         if self.transpose:
-            refuse_summaries(table[labels or names[0]], "Line", self.reserved)
-            return transposed(table, labels, decimal)
-        table = self._typed(table, decimal, whole)
+            Findings(file.comments).report()
+            return without_tallies(self._transposed(file, labels), self.reserved)
+
+        found = Findings(file.comments, Summaries.of(table, self._naming_rows(table)))
+        is_chosen = labels is not None
+        table, labels = stored_labels(table, file.stored_index, labels, self.reserved)
         if labels is None:
-            if (labels := label_column(table, self.reserved)) is None:
-                return table
+            labels = label_column(table, self.reserved)
+        if labels is not None:
+            table = with_labels(table, labels)
+        if labels is not None and not is_chosen:
             source = f"column {labels!r}" if labels else "the unnamed first column"
-            shown = table[labels].tolist() if whole else table[labels][:3].tolist()
-            log.info(f"row labels are from {source}: {listing(shown, 3)}{'' if whole else ', ..'}.")
-        return with_labels(table, labels)
+            shown = listing(table.index, 3) if whole else f"{listing(table.index[:3])}, .."
+            log.info(f"row labels are from {source}: {shown}.")
+        # IDs with a few repeats stay text, so that they cannot pass for a predictor.
+        unclaimed = [name for name in names[:2] if name.casefold() not in self.reserved]
+        ids = [name for name in unclaimed if name in table and table[name].dtype == object]
+        table = self._typed(table, file, [name for name in ids if are_ids(table[name])])
+        if whole:
+            (found.with_levels(table) if file.layout else found).report()
+        return without_tallies(table, self.reserved)
+
+    def _transposed(self, file: Cells, names: str | None) -> pd.DataFrame:
+        columns, rows = file.declared
+        table = transposed(file.table, names, file.decimal, self.na, columns, self.reserved)
+        if file.layout:
+            table = spelt_alike(table, {})
+        # A command fits every other column unless told not to; in Python, the user picks them.
+        about_samples = table.columns[:rows].tolist() if self.landmark else []
+        if unused := [name for name in about_samples if name.casefold() not in self.reserved]:
+            log.warning(f"left out, as annotations that no option names: {listing(unused, 10)}.")
+            return table.drop(columns=unused)
+        return table
+
+
+def _has_most_of(samples: pd.DataFrame, names: Sequence[str]) -> bool:
+    """Whether a line's cells are mostly the IDs in some column of the sample sheet."""
+    distinct = set(names)
+    found = samples.iloc[:, :100].isin(distinct)
+    return len(distinct) == len(names) and any(
+        2 * samples[name][found[name]].nunique() > len(names) for name in found
+    )
 
 
 def _emptied(held: list[Chunk]) -> Iterator[Chunk]:

@@ -1,26 +1,29 @@
 """Whether a table's decimal mark is a point or a comma."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from .._wording import log
-from ._header import split
+import numpy as np
+import pandas as pd
+
+from .._wording import in_terms, log
+from ._header import first_cells, split
 
 _FRACTION = re.compile(r"[-+−]?\d+([.,])\d+([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d?\d?([.,])\d{3}")  # a fraction, or thousands
 _SMALL_WHOLE = re.compile(r"[-+−]?\d{1,3}")
+_COLUMNS_EXAMINED = 100
 
 
 def whole_rows(rows: Sequence[str], separator: str) -> Sequence[str]:
     """A sample of the rows, if it has no fraction that would show the mark; else none."""
-    cells = (cell for row in _sample(rows) for cell in _first_cells(row, separator))
+    cells = (cell for row in _sample(rows) for cell in first_cells(row, separator))
     return () if any(map(_FRACTION.fullmatch, cells)) else _sample(rows)
 
 
 def decimal_mark(rows: Sequence[str], separator: str, earlier: Sequence[str] = ()) -> str:
     """The more common of the marks that cannot be separating thousands."""
-    sample = [_first_cells(row, separator) for row in [*earlier, *_sample(rows)]]
-    cells = [cell for row in sample for cell in row]
+    cells = [cell for row in [*earlier, *_sample(rows)] for cell in first_cells(row, separator)]
     marks = _marks(cells)
     has_points = any("." in cell for cell in filter(_FRACTION.fullmatch, cells))
     if not (marks or has_points or separator == ","):  # fractions may be rare
@@ -30,28 +33,48 @@ def decimal_mark(rows: Sequence[str], separator: str, earlier: Sequence[str] = (
         return "," if marks.count(",") > marks.count(".") else "."
 
     # Semicolons come from the locales that write a thousand as 1.000 and a half as 0,500.
-    grouped = []
-    for column in zip(*sample, strict=False):
-        found = list(filter(None, map(_GROUPED.fullmatch, column)))
-        if found and any(map(_SMALL_WHOLE.fullmatch, column)):
-            raise ValueError(
-                f"{found[0][0]!r} could be a fraction or have a thousands separator. If it is a "
-                f"fraction, give --decimal {found[0][1]}; if not, save without such separators."
-            )
-        grouped += found
+    grouped = list(filter(None, map(_GROUPED.fullmatch, cells)))
     if not grouped or grouped[0][1] == ".":
         return "."
     log.warning(f"{grouped[0][0]!r} and its like are read as fractions, with a decimal comma.")
     return ","
 
 
+def shows_its_mark(rows: Sequence[str], separator: str) -> bool:
+    """Whether a sample of the rows has a fraction that cannot be a number of thousands."""
+    return any(_marks(first_cells(row, separator)) for row in _sample(rows))
+
+
+def refuse_thousands(
+    table: pd.DataFrame, rows: Callable[[], Sequence[str]], separator: str
+) -> None:
+    """A column with both 1.234 and 950, in a file that does not show its decimal mark.
+
+    The parsed values, in columns labelled by position, say which few cells to look up as text.
+    """
+    floats = table.select_dtypes("floating")
+    sizes = np.abs(floats.to_numpy())
+    is_whole = sizes == np.floor(sizes)
+    is_fraction = ~is_whole & (sizes >= 1)
+    mixed = is_fraction.any(axis=0) & is_whole.any(axis=0) & ~(sizes >= 1000).any(axis=0)
+    suspects = np.flatnonzero(mixed)[:_COLUMNS_EXAMINED]
+    lines = rows() if len(suspects) else ()
+    for j in suspects:
+        places = is_fraction[:, j].argmax(), np.where(is_whole[:, j], sizes[:, j], -1).argmax()
+        large, small = (split(lines[i], separator)[int(floats.columns[j])].strip() for i in places)
+        # Programs write a bare 0 among fractions too. Semicolons come from where 1.000 is 1000.
+        is_telling = _SMALL_WHOLE.fullmatch(small) and (small != "0" or separator == ";")
+        if is_telling and (grouped := _GROUPED.fullmatch(large)):
+            remedy = in_terms(f"decimal={grouped[1]!r}", f"--decimal {grouped[1]}")
+            raise ValueError(
+                f"{large!r} could be a fraction or have a thousands separator (line "
+                f"{table.index[places[0]]}, in a column that also has {small!r}). If it is a "
+                f"fraction, give {remedy}; if not, save without such separators."
+            )
+
+
 def _sample(rows: Sequence[str]) -> Sequence[str]:
     return rows[:: len(rows) // 50 + 1]
-
-
-def _first_cells(row: str, separator: str) -> list[str]:
-    cells = split(row[:2000], separator)
-    return [cell.strip() for cell in (cells[:-1] if len(row) > 2000 else cells)]
 
 
 def _marks(cells: list[str]) -> list[str]:

@@ -17,18 +17,13 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from .._limits import LINE_CHARACTERS, TooLargeError, require_memory
-from .._wording import listing, log
-from ._names import find_column
+from .._wording import in_terms, listing, log, option
 
 STANDARD_INPUT = Path("-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 
 LONGEST_CELL = 100  # lines
-WHOLE_FILE = (
-    "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
-    "--transpose, --samples or --loo. From Python, fit takes a memory-mapped array."
-)
 
 _CHUNK = 2**23  # characters
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
@@ -65,7 +60,15 @@ def require_room(path: Path, first: Chunk) -> None:
     """For the text of the whole file, and two copies of its numbers."""
     chunks = (stored_size(path) or 0) / max(first.position, 1)
     needed = chunks * (len(first.text) + 16 * first.lines * first.width)
-    require_memory(needed, "Reading it whole", WHOLE_FILE)
+    require_memory(needed, "Reading it whole", whole_file_remedy())
+
+
+def whole_file_remedy() -> str:
+    return in_terms(
+        "Give fit a memory-mapped array or a Dask frame instead.",
+        "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
+        "--transpose, --samples or --loo. From Python, fit takes a memory-mapped array.",
+    )
 
 
 def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
@@ -85,7 +88,14 @@ def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
     except LookupError:
         raise ValueError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from None
     except UnicodeError as error:
-        raise ValueError(f"The file is not {encoding} text. Give another --encoding.") from error
+        raise ValueError(f"The file is not {encoding} text. {_encoding_remedy()}") from error
+
+
+def _encoding_remedy() -> str:
+    return (
+        f"Give its encoding, such as cp1252 or utf-16, to {option('encoding')} or, for a sample "
+        f"sheet, to {option('samples_encoding')}."
+    )
 
 
 def _whole_lines(file: IO[str], start: int) -> str:
@@ -126,13 +136,17 @@ def lines_of(chunk: Chunk) -> list[str]:
             line = chunk.start + before.count("\n")
             column = max(map(before.rpartition("\n")[2].count, ",;\t")) + 1
             raise ValueError(
-                f"Line {line}, column {column} is not {chunk.encoding.upper()} text. Give the "
-                "file's encoding, as in --encoding cp1252 or --encoding utf-16. If it is not a "
-                "text file, its name must end in its format, such as .gz or .xlsx."
+                f"Line {line}, column {column} is not {chunk.encoding.upper()} text. "
+                f"{_encoding_remedy()} If it is not a text file, its name must end in its format, "
+                "such as .gz or .xlsx."
             )
         text = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
     lines = text.splitlines(keepends=True)  # which also breaks at form feeds and the like
     return lines if len(lines) == chunk.lines else io.StringIO(text).readlines()
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET or (path != STANDARD_INPUT and path.is_dir())
 
 
 def stored_size(path: Path) -> int | None:
@@ -141,28 +155,14 @@ def stored_size(path: Path) -> int | None:
 
 def read_sheet(path: Path, sheet: str | None) -> list[str]:
     """A worksheet as tab-separated lines, so that it is laid out and typed as text files are."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
-    with reading(path, CalamineError), path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-        names = [find_column(sheet, book.sheet_names, "--sheet")] if sheet else book.sheet_names
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        if (filled := next((each for each in sheets if each.height), None)) is None:
-            return []
-        if len(names) > 1:
-            log.warning(f"{path}: reading sheet {filled.name!r}, of {listing(names)}.")
-        rows = filled.to_python(skip_empty_area=False)
+    from ._workbook import sheet_rows
+
     text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows(map(_cell, row) for row in rows)
+    with reading(path, CalamineError):
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(sheet_rows(path, sheet))
     return [line + "\n" for line in unicodedata.normalize("NFC", text.getvalue()).split("\n")]
-
-
-def _cell(value: object) -> object:
-    """Spreadsheets hold 7 as 7.0, and break lines inside cells."""
-    if isinstance(value, float):
-        return int(value) if value.is_integer() else value
-    return " ".join(value.split()) if isinstance(value, str) else value
 
 
 def _stored(path: Path) -> AbstractContextManager[IO[bytes]]:
@@ -172,6 +172,7 @@ def _stored(path: Path) -> AbstractContextManager[IO[bytes]]:
 def _unpacked(path: Path, stored: IO[bytes]) -> Any:
     openers: dict[str, Callable[[IO[bytes]], Any]] = {
         ".gz": gzip.open,
+        ".bgz": gzip.open,
         ".bz2": bz2.open,
         ".xz": lzma.open,
         ".zip": _only_member,

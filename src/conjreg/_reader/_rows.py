@@ -1,15 +1,15 @@
 """The lines below the header that hold data, each with a cell for each name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import repeat
 from operator import contains, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from .._wording import counted, listing, log, repeats
-from ._cells import BROKEN_CELL, is_value
+from .._wording import counted, log, repeats
+from ._cells import BROKEN_CELL, are_dotted_ids, as_number, is_value
 from ._header import Line, extent, split, without_quotes
 from ._lines import LONGEST_CELL
 
@@ -33,7 +33,7 @@ def data_rows(
     if _are_plain(lines, separator, len(names)):
         return list(range(start, start + len(lines))), lines, shape, []
     numbers, rows, shapes, comments = [], [], list[int](), []
-    for number, line, bare in _records(lines, start, separator):
+    for number, line, bare in _records(lines, start, separator, len(names)):
         width = bare.count(separator) + 1
         filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
         if line[0] in "#!" and (
@@ -72,11 +72,6 @@ def data_rows(
     return numbers, rows, shape._replace(names=names), comments
 
 
-def warn_of_comments(numbers: Sequence[int]) -> None:
-    if numbers:
-        log.warning(f"skipped, as comments: line {listing(numbers)}.")
-
-
 def _are_plain(lines: list[str], separator: str, width: int) -> bool:
     """Whether no line needs a closer look, which takes several times as long."""
     if separator == " " or set(map(str.count, lines, repeat(separator))) != {width - 1}:
@@ -86,7 +81,9 @@ def _are_plain(lines: list[str], separator: str, width: int) -> bool:
     return is_filled and not any(map(contains, lines, repeat('"')))
 
 
-def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, str, str]]:
+def _records(
+    lines: list[str], start: int, separator: str, width: int
+) -> Iterator[tuple[int, str, str]]:
     """Each row's line number and text, and that text without what is quoted."""
     opens_quote = re.compile(f'(^|[{separator}]) *"')
     rest = enumerate(lines, start)
@@ -94,16 +91,34 @@ def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int
         if separator == " ":
             aligned = "  " in line or "\t" in line
             line = (" ".join(line.split()) if aligned else line.strip()) + "\n"
-        bare = without_quotes(line)
+        bare, opening = without_quotes(line), line
         while '"' in bare and opens_quote.search(bare):
             last, more = next(rest, (number + LONGEST_CELL, ""))
             if last >= number + LONGEST_CELL:
                 raise ValueError(f"Line {number} opens a quote that is not closed. Correct it.")
+            if _is_another_row(more, opening, separator, width):
+                raise ValueError(
+                    f"Line {number} opens a quote that is not closed, and would swallow the row "
+                    f"on line {last}. Remove the quote or, if the two are one row, the line break."
+                )
             line = f"{line[:-1]} {more}"
             bare = without_quotes(line)
         yield number, line, bare
 
 
+def _is_another_row(line: str, opening: str, separator: str, width: int) -> bool:
+    """Whether it is a row by itself, as is the line whose open quote would take it in."""
+    cells, first = line.split(separator), opening.split(separator)
+    if min(len(cells), len(first)) < width:
+        return False
+    return _has_number(cells) or not _has_number(first)  # unlike prose with a few commas
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(as_number(cell.strip()) is not None for cell in cells)
+
+
 def _are_row_names(cells: list[str]) -> bool:
     cells = [cell.strip() for cell in cells]
-    return not repeats(cells) and all(cell.isdecimal() or not is_value(cell) for cell in cells)
+    are_names = all(cell.isdecimal() or not is_value(cell) for cell in cells)
+    return not repeats(cells) and (are_names or are_dotted_ids(cells))

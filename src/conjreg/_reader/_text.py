@@ -11,14 +11,18 @@ import pandas as pd
 
 from .._linalg import THREADS, blocks
 from .._wording import listing, repeats
-from ._cells import MISSING, is_value, text_columns
-from ._decimal import decimal_mark, whole_rows
-from ._header import Line, find_header, split
-from ._lines import Chunk
+from ._cells import MISSING, PANDAS_DROPS_DIGITS, is_value
+from ._decimal import decimal_mark, refuse_thousands, shows_its_mark, whole_rows
+from ._header import Line, find_header, first_cells, refuse_data_as_header, split
+from ._lines import Chunk, lines_of
 from ._rows import Shape, data_rows
 
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
+
+_ROWS_SAMPLED = 1000
+LABEL_COLUMNS = 2  # row labels are looked for among the first columns
+_ALL_DIGITS = {"float_precision": "round_trip"} if PANDAS_DROPS_DIGITS else {}
 
 _T = TypeVar("_T")
 
@@ -26,6 +30,8 @@ _T = TypeVar("_T")
 class Format(NamedTuple):
     separator: str
     decimal: str
+    na: Sequence[str] = ()  # further cells that the parser may take for gaps
+    is_in_doubt: bool = False  # nothing shows whether 1.234 is a fraction
 
 
 class Layout(NamedTuple):
@@ -38,19 +44,24 @@ class Layout(NamedTuple):
 def parse_table(
     lines: list[str],
     expected: Callable[[Sequence[str]], bool],
-    verbatim: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
+    verbatim: Callable[[Sequence[str], pd.DataFrame], Collection[str]] = lambda names, top: (),
     decimal: str | None = None,
+    na: Sequence[str] = (),
+    from_workbook: bool = False,
 ) -> tuple[pd.DataFrame, Layout, list[int]]:
     """The table, its layout and the numbers of the lines skipped as comments.
 
     An unnamed first column is named "".
 
-    `expected` recognises the header's names. `verbatim` picks, from them, the columns to leave as
-    text even if they hold numbers.
+    `expected` recognises the header's names. `verbatim` picks the columns to leave as text even
+    if they hold numbers, from those names and the top left corner of the table as it is written.
+    A workbook's numbers have no thousands separators.
     """
     header = find_header(lines, expected)
     numbers, rows, shape, comments = data_rows(lines[header.number :], header.number + 1, header)
-    names = shape.names
+    names, separator = shape.names, header.separator
+    if not expected(header.cells):
+        refuse_data_as_header(header, lines)
     if not rows:
         raise ValueError("The file has a header but no rows.")
     if repeated := repeats(filter(None, names)):
@@ -59,10 +70,17 @@ def parse_table(
             f"The header repeats {listing(repeated)} (line {header.number}, columns "
             f"{listing(places)}). Give each column its own name."
         )
-    form = Format(header.separator, decimal or decimal_mark(rows, header.separator))
-    table = parse_rows(numbers, rows, names, form, verbatim(names))
-    undecided = () if decimal else whole_rows(rows, header.separator)
+    is_in_doubt = not (decimal or from_workbook or shows_its_mark(rows, separator))
+    form = Format(separator, decimal or decimal_mark(rows, separator), na, is_in_doubt)
+    table = parse_rows(numbers, rows, names, form, verbatim(names, _corner(rows, names, separator)))
+    undecided = () if decimal else whole_rows(rows, separator)
     return table, Layout(header, shape, form, undecided), comments
+
+
+def _corner(rows: list[str], names: list[str], separator: str) -> pd.DataFrame:
+    cells = (first_cells(row, separator, 200) for row in rows[:_ROWS_SAMPLED])
+    labels = names[:LABEL_COLUMNS]
+    return pd.DataFrame([dict(zip(labels, row, strict=False)) for row in cells], dtype=object)
 
 
 def parse_rows(
@@ -73,6 +91,10 @@ def parse_rows(
     if table is None:
         table = _parse(rows, form, len(names), text)
     table.index = pd.Index(numbers, name="line")
+    if form.is_in_doubt and any(form.decimal in row for row in rows):
+        is_all_text = len(text) == len(names)  # as a sample sheet is at first
+        values = _parse(rows, form, len(names), set()).set_axis(numbers) if is_all_text else table
+        refuse_thousands(values, lambda: rows, form.separator)
     return _named(table, names)
 
 
@@ -84,13 +106,16 @@ def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.D
     if odd or chunk.start <= header.number or len(names) > _WIDE:
         return None
     try:
-        table = _read(text, form, **_typing(len(names), _positions(names, verbatim)))
+        table = _read(text, form, **_typing(form, len(names), _positions(names, verbatim)))
     except ValueError:  # as for a line with more cells than the first
         return None
     if table.shape != (chunk.lines, len(names)) or table.iloc[:, -1].hasnans:  # or with fewer
         return None
     table.index = pd.RangeIndex(chunk.start, chunk.start + chunk.lines, name="line")
-    return _named(table.copy(), names)
+    table = table.copy()
+    if form.is_in_doubt and form.decimal in text:
+        refuse_thousands(table, lambda: lines_of(chunk), form.separator)
+    return _named(table, names)
 
 
 def _positions(names: list[str], verbatim: Collection[str]) -> set[int]:
@@ -109,7 +134,7 @@ def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
         skip_blank_lines=False,
         skipinitialspace=True,
         low_memory=False,
-        **options,
+        **(_ALL_DIGITS | options),
     )
     return table
 
@@ -120,14 +145,20 @@ def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list
         return list(pool.map(function, parts))
 
 
-def _typing(width: int, text: set[int]) -> dict[str, Any]:
-    gaps = {j: [""] if j in text else MISSING for j in range(width)}  # "nan" is a gene
-    return {"dtype": dict.fromkeys(text, object), "na_values": gaps if text else MISSING}
+def _typing(form: Format, width: int, text: set[int]) -> dict[str, Any]:
+    """Columns that may be row labels keep the user's codes; as text, even "nan" is a gene."""
+    every_gap = [*MISSING, *form.na]
+    gaps = {j: MISSING if j < LABEL_COLUMNS else every_gap for j in range(width)}
+    gaps |= {j: [""] for j in text}
+    return {
+        "dtype": dict.fromkeys(text, object),
+        "na_values": gaps if text or form.na else MISSING,
+    }
 
 
 def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
     """In blocks, since pandas's tokens take several times the memory of the table."""
-    options = {"names": range(width), **_typing(width, text)}
+    options = {"names": range(width), **_typing(form, width, text)}
 
     def parse(part: slice) -> pd.DataFrame:
         return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks
@@ -136,9 +167,11 @@ def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.Data
         pieces = _in_threads(parse, blocks(len(rows), max(_BLOCK_CELLS // width, _FEWEST_ROWS)))
     except pd.errors.ParserError as error:
         raise ValueError(f"Cannot read the table; look for a stray quote. {error}") from error
-    found = [set(text_columns(piece)) for piece in pieces]
-    if in_some := set.union(*found) - set.intersection(*found):
-        return _parse(rows, form, width, text | in_some)
+    # A column that is numbers in one block, and words or TRUE in another, is judged as a whole.
+    kinds = np.array([[dtype.kind for dtype in piece.dtypes] for piece in pieces])
+    kinds[np.isin(kinds, list("iu"))] = "f"
+    if unsettled := set(np.flatnonzero((kinds != kinds[0]).any(axis=0)).tolist()) - text:
+        return _parse(rows, form, width, text | unsettled)
     return pd.concat(pieces)
 
 
@@ -147,7 +180,9 @@ def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd
     separator = form.separator
     if any('"' in row and row.count(separator) != width - 1 for row in rows):
         return None
-    words = (j for j, cell in enumerate(split(rows[0], separator)) if not is_value(cell.strip()))
+    first = map(str.strip, split(rows[0], separator))
+    words = (j for j, cell in enumerate(first) if not (is_value(cell) or cell in form.na))
+    gaps = [*MISSING, *form.na]
     fences = np.array(sorted({-1, width, *text, *words}))
     longest = int(np.diff(fences).argmax())
     start, stop = int(fences[longest] + 1), int(fences[longest + 1])
@@ -163,7 +198,7 @@ def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd
             run, *after = rest.rsplit(separator, width - stop)
             runs.append(run.replace(separator, "\n") + "\n")
             edges[i] = separator.join(before + after) + "\n"
-        column = _read("".join(runs), form, names=[0], dtype=np.float64, na_values=MISSING)
+        column = _read("".join(runs), form, names=[0], dtype=np.float64, na_values=gaps)
         values[part] = column.to_numpy().reshape(len(runs), -1)
 
     try:

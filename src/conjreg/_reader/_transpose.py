@@ -1,60 +1,70 @@
 """Turning a table that has its samples in columns."""
 
-from itertools import compress
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
-from .._linalg import Mask
-from .._wording import listing, log, repeats
-from ._cells import are_measurements, interpret, retyped, text_columns, with_columns
-from ._labels import as_label, refuse_summaries
-
-# What tools such as featureCounts and PLINK write between the genes and the samples.
-_ANNOTATIONS = {"chr", "chrom", "chromosome", "start", "end", "pos", "position", "length", "width"}
+from .._wording import listing, log, option, repeats
+from ._annotations import annotation_columns
+from ._cells import are_measurements, interpret, retyped, text_columns, with_columns, without_codes
+from ._findings import TOTALS, Summaries
+from ._labels import as_label
 
 
-def transposed(table: pd.DataFrame, chosen: str | None, decimal: str) -> pd.DataFrame:
-    """A row for each column but that of the names. A line with words becomes a text column."""
-    lines, names_column = table.index, chosen or table.columns[0]
-    refuse_summaries(pd.Series(table.columns, range(1, table.shape[1] + 1)), "Column")
-    names = list(map(as_label, table[names_column].fillna("").tolist()))
+def transposed(
+    table: pd.DataFrame,
+    chosen: str | None,
+    decimal: str,
+    na: Sequence[str],
+    declared: int,
+    reserved: Collection[str],
+) -> pd.DataFrame:
+    """A row for each column but that of the names. A line with words becomes a text column.
+
+    `chosen` is the column of names, if not the first; `declared` columns are annotations.
+    """
+    names_column = chosen or table.columns[0]
+    header = pd.DataFrame({"": table.columns}, range(1, table.shape[1] + 1))
+    Summaries.of(header, [""]).refuse("Column")
+    Summaries.of(table, [names_column], [word for word in TOTALS if word not in reserved]).refuse()
+    names = _variable_names(table[names_column], is_chosen=bool(chosen))
+    table = without_codes(table.drop(columns=list({names_column, ""}), errors="ignore"), na)
+    table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
+
+    text = text_columns(table)
+    cells, numbers = interpret(table[text], decimal)
+    is_word = pd.DataFrame(np.isnan(numbers) & pd.notna(cells), table.index, text)
+    values = with_columns(table, pd.DataFrame(numbers, table.index, text)).to_numpy(np.float64)
+    words = is_word.sum().reindex(table.columns, fill_value=0).to_numpy()
+    if (left_out := annotation_columns(table, values, words, declared)).any():
+        annotations = table.columns[left_out]
+        log.warning(f"left out, as annotations and not samples: {listing(annotations, 10)}.")
+        table, values = table.drop(columns=annotations), values[:, ~left_out]
+        is_word = is_word.drop(columns=annotations, errors="ignore")
+    if table.empty:
+        raise ValueError("The file has no column of samples to transpose.")
+
+    result = pd.DataFrame(values.T, pd.Index(table.columns, dtype=object), names, copy=False)
+    log.info(f"row labels are from the header: {listing(result.index.tolist(), 3)}.")
+    has_words = is_word.any(axis=1).to_numpy()
+    levels = table[has_words].astype(object).set_axis(result.columns[has_words]).T
+    return with_columns(result, retyped(levels, decimal))
+
+
+def _variable_names(column: "pd.Series[str]", is_chosen: bool) -> list[str]:
+    lines, names = column.index, list(map(as_label, column.astype(object).fillna("").tolist()))
     if "" in names:
         raise ValueError(f"Line {lines[names.index('')]} has values but no name. Name it.")
-    if not chosen and are_measurements(names):
+    if not is_chosen and are_measurements(names):
         raise ValueError(
-            f"Column {names_column!r} holds measurements ({listing(names, 2)}), not the rows' "
-            "names. Give the column that does to --id."
+            f"Column {column.name!r} holds measurements ({listing(names, 2)}), not the rows' "
+            f"names. Give the column that does to {option('id')}."
         )
     if repeated := repeats(names):
         places = lines[[name == repeated[0] for name in names]].tolist()
         raise ValueError(
             f"The row names repeat {listing(repeated)} (lines {listing(places)}). Give each row "
-            "its own name or, if another column has such names, give that to --id."
+            f"its own name or, if another column has such names, give that to {option('id')}."
         )
-    table = table.drop(columns=list({names_column, ""}), errors="ignore")
-    text = text_columns(table)
-    cells, numbers = interpret(table[text], decimal)
-    is_word = np.isnan(numbers) & pd.notna(cells)
-    values = with_columns(table, pd.DataFrame(numbers, lines, text))
-
-    # A few columns with words and hardly a number describe the rows, as gene symbols do.
-    describes = is_word.sum(axis=0) > 9 * np.isfinite(numbers).sum(axis=0)
-    describes &= bool(text) and (values.notna().mean() > 0.5).any()
-    described = set(compress(text, describes))
-    if left_out := [
-        n for n in table.columns.tolist() if n in described or n.casefold() in _ANNOTATIONS
-    ]:
-        log.warning(f"left out, as annotations and not samples: {listing(left_out, 10)}.")
-        table, values = table.drop(columns=left_out), values.drop(columns=left_out)
-        is_word = is_word[:, [name not in left_out for name in text]]
-    if table.empty:
-        raise ValueError("The file has only one column, and so no samples to transpose.")
-
-    result = pd.DataFrame(
-        values.to_numpy(np.float64).T, pd.Index(table.columns, dtype=object), names, copy=False
-    )
-    log.info(f"row labels are from the header: {listing(result.index.tolist(), 3)}.")
-    has_words: Mask = np.asarray(is_word.any(axis=1))
-    words = table[has_words].astype(object).set_axis(result.columns[has_words]).T
-    return with_columns(result, retyped(words, decimal))
+    return names
