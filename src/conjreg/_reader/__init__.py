@@ -21,6 +21,7 @@ from ._labels import (
     is_labelled,
     label_column,
     stored_labels,
+    stray_ids,
     warn_of_row_numbers,
     with_labels,
 )
@@ -153,8 +154,8 @@ class Reader:
     def _head_of_parquet(self, path: Path) -> tuple[Cells, Long | None]:
         contents = parquet_contents(path)
         if not is_long(contents.rows, contents.columns):
-            return Cells(read_parquet(contents), stored_index=contents.index), None
-        head = Cells(next(parquet_batches(contents.runs[0])), stored_index=contents.index)
+            return Cells(read_parquet(contents), stored_index=contents.stored_index), None
+        head = Cells(next(parquet_batches(contents.runs[0])), stored_index=contents.stored_index)
         naming_rows = self._naming_rows(head.table)
         parts = (ParquetPart(run, naming_rows, self.na) for run in contents.runs)
         return head, Long(parts, contents.rows, " rows")
@@ -189,7 +190,7 @@ class Reader:
             raise ValueError(f"It is not a spreadsheet, and so has no sheet {self.sheet!r}.")
         if is_parquet(path):
             contents = parquet_contents(path)
-            return Cells(read_parquet(contents), stored_index=contents.index)
+            return Cells(read_parquet(contents), stored_index=contents.stored_index)
         return self._parsed(read_lines(path, self.encoding), samples, as_written)
 
     def _parsed(
@@ -260,10 +261,8 @@ class Reader:
             source = f"column {labels!r}" if labels else "the unnamed first column"
             shown = listing(table.index, 3) if whole else f"{listing(table.index[:3])}, .."
             log.info(f"row labels are from {source}: {shown}.")
-        # IDs with a few repeats stay text, so that they cannot pass for a predictor.
-        unclaimed = [name for name in names[:2] if name.casefold() not in self.reserved]
-        ids = [name for name in unclaimed if name in table and table[name].dtype == object]
-        table = self._typed(table, file, [name for name in ids if are_ids(table[name])])
+        leading = [name for name in names[:2] if name.casefold() not in self.reserved]
+        table = self._typed(table, file, stray_ids(table, leading))
         if whole:
             (found.with_levels(table) if file.layout else found).report()
         return without_tallies(table, self.reserved)

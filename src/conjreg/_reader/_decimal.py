@@ -52,7 +52,7 @@ def refuse_thousands(
 
     The parsed values, in columns labelled by position, say which few cells to look up as text.
     """
-    floats = table.select_dtypes("floating")
+    floats = table.select_dtypes(float)
     sizes = np.abs(floats.to_numpy())
     is_whole = sizes == np.floor(sizes)
     is_fraction = ~is_whole & (sizes >= 1)
@@ -60,15 +60,19 @@ def refuse_thousands(
     suspects = np.flatnonzero(mixed)[:_COLUMNS_EXAMINED]
     lines = rows() if len(suspects) else ()
     for j in suspects:
-        places = is_fraction[:, j].argmax(), np.where(is_whole[:, j], sizes[:, j], -1).argmax()
-        large, small = (split(lines[i], separator)[int(floats.columns[j])].strip() for i in places)
+        first_fraction = int(is_fraction[:, j].argmax())
+        largest_whole = int(np.where(is_whole[:, j], sizes[:, j], -1).argmax())
+        large, small = (
+            split(lines[i], separator)[int(floats.columns[j])].strip()
+            for i in (first_fraction, largest_whole)
+        )
         # Programs write a bare 0 among fractions too. Semicolons come from where 1.000 is 1000.
         is_telling = _SMALL_WHOLE.fullmatch(small) and (small != "0" or separator == ";")
         if is_telling and (grouped := _GROUPED.fullmatch(large)):
             remedy = in_terms(f"decimal={grouped[1]!r}", f"--decimal {grouped[1]}")
             raise ValueError(
                 f"{large!r} could be a fraction or have a thousands separator (line "
-                f"{table.index[places[0]]}, in a column that also has {small!r}). If it is a "
+                f"{table.index[first_fraction]}, in a column that also has {small!r}). If it is a "
                 f"fraction, give {remedy}; if not, save without such separators."
             )
 

@@ -96,7 +96,7 @@ class Findings:
 
     def with_truths(self, cells: pd.DataFrame, values: pd.DataFrame) -> "Findings":
         """A part reads TRUE as 1, not knowing whether another has measurements in that column."""
-        numbers, truths = values.select_dtypes(["number", "bool"]), {}
+        numbers, truths = values.select_dtypes(["number", "bool"]), dict[str, str]()
         for name in numbers.columns.difference(cells.select_dtypes("number").columns):
             words = cells[name].dropna().drop_duplicates()
             for line, word in words[words.astype(str).str.strip().str.lower().isin(TRUTH)].items():

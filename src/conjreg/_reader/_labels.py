@@ -87,6 +87,13 @@ def are_ids(column: "pd.Series[Any]") -> bool:
     return is_spelt_so or is_named_like_ids(str(column.name))
 
 
+def stray_ids(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Columns of IDs that are not the labels. Left as text, they cannot pass for a predictor."""
+    ids = [n for n in names if n in table and table[n].dtype == object and are_ids(table[n])]
+    # These `fit` refuses even as numbers, with a better remedy.
+    return [name for name in ids if not (named_like_labels([name]) and table[name].is_unique)]
+
+
 def is_named_like_ids(name: str) -> bool:
     return bool(name and (named_like_labels([name]) or _UNIT_NAME.fullmatch(name)))
 

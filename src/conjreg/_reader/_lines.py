@@ -65,7 +65,7 @@ def require_room(path: Path, first: Chunk) -> None:
 
 def whole_file_remedy() -> str:
     return in_terms(
-        "Give fit a memory-mapped array or a Dask frame instead.",
+        "Give fit a memory-mapped array or a Dask frame, which it reads in parts.",
         "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
         "--transpose, --samples or --loo. From Python, fit takes a memory-mapped array.",
     )

@@ -38,7 +38,7 @@ class Contents(NamedTuple):
     runs: list[Run]
     columns: int
     row_bytes: int
-    index: list[str]  # the columns that were a frame's index; "" if one had no name
+    stored_index: list[str]  # the columns that were a frame's index; "" if one had no name
 
     @property
     def rows(self) -> int:

@@ -22,7 +22,7 @@ _WIDE = 500  # from this many columns on, pandas spends longer on each than on i
 
 _ROWS_SAMPLED = 1000
 LABEL_COLUMNS = 2  # row labels are looked for among the first columns
-_ALL_DIGITS = {"float_precision": "round_trip"} if PANDAS_DROPS_DIGITS else {}
+_ALL_DIGITS: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS_DROPS_DIGITS else {}
 
 _T = TypeVar("_T")
 
