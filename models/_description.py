@@ -1,6 +1,7 @@
 """The group "conjreg" of a sampler's draws, which makes them a model that can predict.
 
-docs/saved-models.md specifies it. Users keep it in netCDF files, so any change needs a new version.
+docs/saved-models.md specifies it. Users keep it in netCDF files, so any change but an optional
+array or key needs a new version.
 """
 
 import json
@@ -13,23 +14,34 @@ from conjreg import __version__
 from conjreg._columns import Columns
 from conjreg._linalg import Array
 from conjreg._notes import column_notes
-from conjreg._saved import describe_columns, described_columns
+from conjreg._saved_description import (
+    describe_columns,
+    describe_observations,
+    described_columns,
+    described_observations,
+)
 from conjreg._training import Observations
 
 from ._gibbs import Problem
 from ._recipe import Recipe
 
 _GROUP, _VERSION = "conjreg", 1
+# The first readers of this version take no other keys for "observations".
+_OBSERVATION_KEYS = (
+    *("response", "used", "ignored", "digests"),
+    *("mean_weight", "log_weight_sum", "mean_inverse_weight"),
+)
 
 
 def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | None) -> None:
     """With `left_out`, which a sampler may leave empty, it has what leave-one-out needs."""
     design, post = recipe.design, recipe.design.post
+    observations = describe_observations(post._observations)
     fields = {
         "version": _VERSION,
         "prior": recipe.prior_text,
         "errors": recipe.errors,
-        "observations": post._observations._asdict(),
+        "observations": {key: observations[key] for key in _OBSERVATION_KEYS},
         "notes": list(column_notes(design.solution.base, post._columns)),
         "row_name": design.row_name,
         **describe_columns(post._columns),
@@ -87,9 +99,11 @@ class Description(NamedTuple):
                 f"These draws have format version {fields['version']}, and conjreg {__version__} "
                 f"reads only up to version {_VERSION}. Upgrade conjreg."
             )
+        observations = described_observations(fields["observations"])
+        y = draws["observed_data"]["y"].to_numpy()
         return cls(
             described_columns(fields),
-            Observations(**fields["observations"]),
+            observations._replace(binary=[bool(np.isin(y, (0, 1)).all())]),
             fields["prior"],
             fields["errors"],
             fields["notes"],

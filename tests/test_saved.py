@@ -19,11 +19,10 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 def answers(post, X):
     return [
-        repr(post),
-        post.names,
         post.log_evidence,
         post.log_evidence_at([0.01, 1e12]),
-        repr(post.group_tau),
+        0 if post.group_tau is None else post.group_tau,
+        post.hyperparameters(),
         post.summary().to_numpy(),
         post.predict(X).summary().to_numpy(),
         post.sample(3, rng=0)["beta"],
@@ -35,8 +34,9 @@ def reloaded(tmp_path):
     def reloaded(post, X):
         post.save(tmp_path / "model")
         again = cr.load(str(tmp_path / "model"))
+        assert (again.names, again.notes) == (post.names, post.notes)
         for before, after in zip(answers(post, X), answers(again, X), strict=True):
-            assert_array_equal(after, before)
+            assert_allclose(after, before, rtol=1e-8, atol=1e-12)
         assert [path.name for path in tmp_path.iterdir()] == ["model"]
         return again
 
@@ -46,7 +46,7 @@ def reloaded(tmp_path):
 @pytest.mark.parametrize("prior", PRIORS)
 @pytest.mark.parametrize("shape", [(30, 4), (12, 40)])
 @pytest.mark.parametrize("intercept", [True, False])
-def test_a_model_reloads_to_the_very_same_answers(reloaded, route, prior, shape, intercept):
+def test_a_model_reloads_to_the_same_answers(reloaded, route, prior, shape, intercept):
     X, y = simulate(*shape)
     weights = np.arange(len(y)) if intercept else None
     post = cr.fit(X, y, PRIORS[prior](shape[1] + intercept), intercept, weights)
@@ -98,7 +98,7 @@ def test_files_of_every_version_open(file):
     assert_allclose(post.log_evidence, expected["log_evidence"], rtol=1e-9)
     assert_allclose(post.summary(), expected["summary"], rtol=1e-6)
     predicted = post.predict(pd.DataFrame(expected["new_rows"])).summary()
-    assert_allclose(predicted, expected["predictions"], rtol=1e-6)
+    assert_allclose(predicted.iloc[:, :5], expected["predictions"], rtol=1e-6)
 
     new = pd.DataFrame(expected["new_rows"])[:1]
     assert post.update(new, [predicted["mean"].iloc[0] + 1], weights=1).rows == post.rows + 1
@@ -133,7 +133,7 @@ BAD_FILES = [
     ("truncated or damaged", SAVED[:-1]),
     ("truncated or damaged", edited("Z.npy", lambda _: as_bytes(np.save, np.ones((3, 3))))),
     ("truncated or damaged", edited("y.npy", lambda _: as_bytes(np.save, np.array([Trap()])))),
-    ("version 3.*Upgrade", edited("conjreg.json", lambda t: t.replace(b'ion": 1', b'ion": 3'))),
+    ("version 4.*Upgrade", edited("conjreg.json", lambda t: t.replace(b'ion": 1', b'ion": 4'))),
 ]
 
 

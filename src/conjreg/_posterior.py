@@ -200,9 +200,10 @@ class Posterior(Fitted[Marginals]):
         return Textbook(solution, self._columns)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, whole or not at all, from which `load` gives the same answers.
+        """Write one file, whole or not at all, from which `load` gives these answers again.
 
-        With more columns than rows, that file contains the training data.
+        It depends on the rows only through their means and cross-products. Where even those can
+        reveal a row, the `conjreg` logger says so, and only the owner can read the file.
         """
         from ._saved import save
 

@@ -1,7 +1,8 @@
 """Saved models: a ZIP archive of one JSON description and some NumPy arrays.
 
 The file holds the reduced problem, which is factorised again on loading. docs/saved-models.md
-specifies it. Any change here needs a new version, and must go on reading the old ones.
+specifies it. A reader ignores keys and arrays that it does not know, so optional ones can be added.
+Any other change needs a new version, and must go on reading the old ones.
 """
 
 import json
@@ -17,34 +18,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import __version__
-from ._columns import Columns, Factor
+from ._canonical import canonical
 from ._lazy import ColumnReader, Lazy
 from ._learn import Model
 from ._limits import SAVED_BYTES, TooLargeError, require_memory, size
 from ._linalg import blocks
 from ._many import Posteriors
-from ._named_distributions import distribution_named, name_and_parameters
-from ._output import replacing, require_writable
+from ._output import MODEL_DESCRIPTION, replacing, require_replaceable_by_model
 from ._penalty import Penalty
 from ._posterior import Posterior
-from ._priors import (
-    ContinuousDistribution,
-    Factors,
-    NormalGamma,
-    Prior,
-    Reference,
-    Shrinkage,
-)
+from ._priors import NormalGamma
+from ._rare import SAME_SUM, carriers
 from ._reduction import Reduction, Reductions, Responses
+from ._saved_description import (
+    Arrays,
+    describe_columns,
+    describe_observations,
+    describe_prior,
+    described_columns,
+    described_observations,
+    described_prior,
+)
 from ._solve import solve
 from ._sources import block_length
-from ._training import Observations
+from ._wording import in_terms, listing, log
 
-_FORMAT, _VERSION = "conjreg model", 2
-_DESCRIPTION = "conjreg.json"
+_FORMAT, _VERSION = "conjreg model", 3
 
 # Shapes are in terms of p coefficients, k of them flat, and m reduced rows, r = m − k.
-# For several responses, the fields of `Responses` have a further, leading axis of length t.
 _REDUCTION = {
     "Z": "mp",
     "y": "r",
@@ -60,47 +61,86 @@ _REDUCTION = {
     "rounding": "p",
     "y_rounding": "",
 }
+# With several responses, these have a further, leading axis of length t.
+_FOR_EACH_RESPONSE = ("y", "rss", "baseline", "level", "y_rounding")
 _PENALTY = {"flat": "p", "precision": "p", "mean": "p", "rotation": "pp"}
 _MASKS = ("active", "flat")
 
-Arrays = Mapping[str, NDArray[Any]]
-
 
 def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
-    path = Path(path).expanduser()
-    require_writable(path)
+    path, model = Path(path).expanduser(), post._model
+    require_replaceable_by_model(path)
     if isinstance(post, Posteriors):
-        reduction, learned, responses = post._reductions.first, post._learned, post.responses
-        stacked = post._reductions.responses._asdict()
+        reductions, learned, responses = post._reductions, post._learned, post.responses
     else:
-        reduction, learned, responses = post._solution.base, [post._solution.learned], None
-        stacked = {}
+        solution = post._solution
+        reductions, learned, responses = Reductions.of(solution.base), [solution.learned], None
     description = {
         "format": _FORMAT,
         "version": _VERSION,
         "written_by": f"conjreg {__version__}",
-        "prior": _describe(post.prior),
-        "observations": post._model.observations._asdict(),
+        "prior": describe_prior(model.prior),
+        "observations": describe_observations(model.observations),
         "responses": responses,
         "ratios": [None if each is None else each.tolist() for each in learned],
-        **describe_columns(post._columns),
+        **describe_columns(model.columns),
     }
-    arrays = {name: getattr(reduction, name) for name in _REDUCTION} | stacked
-    arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
-    if isinstance(post.prior, NormalGamma):
-        arrays |= {"prior_precision": post.prior.precision, "prior_mean": post.prior.mean}
-
-    if (needed := 8 * reduction.Z.size) > SAVED_BYTES:
+    if (needed := 8 * reductions.first.Z.size) > SAVED_BYTES:
+        instead = in_terms("Save its summary() instead", "Use --out instead")
         raise TooLargeError(
             f"This model would take {size(needed)}, past the limit of {size(SAVED_BYTES)} for a "
-            "saved one. Save its summary() instead, which has the coefficients."
+            f"saved one. {instead}, which has the coefficients."
         )
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, allow_nan=False))
+
+    revealed = _what_it_reveals(reductions.first, model)
+    reductions = canonical(reductions, model)
+    reduction = reductions.first
+    arrays = {name: getattr(reduction, name) for name in _REDUCTION}
+    if responses is not None:
+        arrays |= {name: getattr(reductions.responses, name) for name in _FOR_EACH_RESPONSE}
+    arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
+    if isinstance(model.prior, NormalGamma):
+        arrays |= {"prior_precision": model.prior.precision, "prior_mean": model.prior.mean}
+
+    with (
+        replacing(path, private=bool(revealed)) as temporary,
+        zipfile.ZipFile(temporary, "w") as archive,
+    ):
+        archive.writestr(
+            zipfile.ZipInfo(MODEL_DESCRIPTION), json.dumps(description, allow_nan=False)
+        )
         for name, values in arrays.items():
             if values is not None:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     _write(member, values)
+    if revealed:
+        log.warning(
+            f"The saved model can reveal {'; and '.join(revealed)}. Only its owner can read the "
+            "file. Share it as you would the data."
+        )
+
+
+def _what_it_reveals(reduction: Reduction, model: Model) -> list[str]:
+    """What even the means and cross-products of these data say about single rows."""
+    columns, rows = model.columns, model.observations
+    revealed = []
+    if rows.used <= columns.width:
+        revealed.append(
+            "whether a given sample is in its training data, since it has no more rows than "
+            "coefficients"
+        )
+    # With weights, a level that weighs no more than the heaviest row may be a single row.
+    heaviest = (rows.weight_bound or math.inf) if rows.weighted else 1.0
+    one_row = heaviest + SAME_SUM * rows.used * rows.mean_weight
+    weights, of_references = carriers(reduction, model)
+    single = [columns.names[j] for j in np.flatnonzero(weights < one_row)]
+    with_reference = [(j, each) for j, each in columns.factors.items() if each.has_reference]
+    for (j, factor), weight in zip(with_reference, of_references, strict=True):
+        if weight < one_row:
+            single.append(f"{columns.inputs[j]}[{factor.levels[0]}]")
+    if single:
+        revealed.append(f"all the values of any row that is alone in {listing(single)}")
+    return revealed
 
 
 def _write(file: IO[bytes], values: Any) -> None:
@@ -123,14 +163,17 @@ def load(path: str | PathLike[str]) -> Any:
     ValueError : if the file is damaged, is not a saved model, or needs a newer conjreg.
     """
     path = Path(path).expanduser()
-    foreign = f"{path} is not a conjreg model. Give a file written by --save or Posterior.save."
+    writer = in_terms("Posterior.save", "--save")
+    foreign = f"{path} is not a conjreg model. Give a file written by {writer}."
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
-            if _DESCRIPTION in names:
+            if MODEL_DESCRIPTION in names:
                 needed = sum(member.file_size for member in archive.infolist())
                 require_memory(needed, f"Loading {path}", "Use a machine with more memory.")
-            description = json.loads(archive.read(_DESCRIPTION)) if _DESCRIPTION in names else {}
+            description = (
+                json.loads(archive.read(MODEL_DESCRIPTION)) if MODEL_DESCRIPTION in names else {}
+            )
             if description.get("format") != _FORMAT:
                 problem = foreign
             elif (version := description["version"]) > _VERSION:
@@ -146,7 +189,7 @@ def load(path: str | PathLike[str]) -> Any:
         raise
     except _DAMAGE as error:
         with path.open("rb") as file:
-            ours = _DESCRIPTION.encode() in file.read(200)
+            ours = MODEL_DESCRIPTION.encode() in file.read(200)
         damaged = f"{path} is truncated or damaged ({error}). Copy it again, or fit and save again."
         raise ValueError(damaged if ours else foreign) from error
     raise ValueError(problem)
@@ -158,74 +201,11 @@ _DAMAGE = (
 )
 
 
-def describe_columns(columns: Columns) -> dict[str, Any]:
-    return {
-        "intercept": columns.intercept,
-        "column_count": columns.count,
-        "columns": columns.labels,
-        "factors": [
-            {"column": j, **vars(f), "levels": list(map(_plain, f.levels))}
-            for j, f in columns.factors.items()
-        ],
-    }
-
-
-def described_columns(description: Mapping[str, Any]) -> Columns:
-    factors = {
-        each["column"]: Factor(
-            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
-        )
-        for each in description["factors"]
-    }
-    count, intercept = description["column_count"], description["intercept"]
-    return Columns(count, intercept, description["columns"], factors)
-
-
-def _plain(level: object) -> object:
-    """A level that JSON cannot hold is saved as its text, by which new rows still match it."""
-    plain = level.item() if isinstance(level, np.generic) else level
-    exact = isinstance(plain, str | int) or (isinstance(plain, float) and np.isfinite(plain))
-    return plain if exact and str(plain) == str(level) else str(level)
-
-
-def _describe(prior: Prior) -> dict[str, Any]:
-    if isinstance(prior, Reference):
-        return {"kind": "Reference"}
-    noise = {
-        name: np.asarray(getattr(prior, name)).item() for name in ("noise_df", "noise_variance")
-    }
-    if isinstance(prior, NormalGamma):
-        return {"kind": "NormalGamma", **noise}
-    tau: object = prior.tau
-    if isinstance(tau, ContinuousDistribution):
-        name, arguments, keywords = name_and_parameters(tau)
-        tau = {"name": name, "arguments": arguments, "keywords": keywords}
-    scaled = {"tau": tau, "keep": prior.keep, "standardize": bool(prior.standardize), **noise}
-    if isinstance(prior, Shrinkage):
-        return {"kind": "Shrinkage", "groups": prior.groups, **scaled}
-    scaled["tau"] = "inf" if tau == math.inf else tau
-    return {"kind": "Factors", "k": prior.k, "per_factor": bool(prior.per_factor), **scaled}
-
-
-def _prior(description: Mapping[str, Any], arrays: Arrays) -> Prior:
-    fields = dict(description)
-    kind = {each.__name__: each for each in (Reference, NormalGamma, Shrinkage, Factors)}
-    build = kind[fields.pop("kind")]
-    if build is NormalGamma:
-        fields |= {"precision": arrays["prior_precision"], "mean": arrays["prior_mean"]}
-    if isinstance(fields.get("tau"), dict):
-        fields["tau"] = distribution_named(**fields["tau"])
-    elif fields.get("tau") == "inf":
-        fields["tau"] = math.inf
-    prior: Prior = build(**fields)
-    return prior
-
-
 def _arrays(archive: zipfile.ZipFile) -> Arrays:
     arrays = {}
     for name in archive.namelist():
         with archive.open(name) as member:  # which holds its name to the one in the directory
-            if name != _DESCRIPTION:
+            if name != MODEL_DESCRIPTION:
                 values = np.lib.format.read_array(member, allow_pickle=False)
                 arrays[name.removesuffix(".npy")] = values
                 member.read()  # the checksum is tested only at the end
@@ -264,15 +244,15 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
     present = {name: _PENALTY[name] for name in _PENALTY if f"penalty_{name}" in arrays}
     parts = fields(present, "penalty_")
     penalty = Penalty(precision=parts.pop("precision", None), **parts)
-    prior = _prior(description["prior"], arrays)
-    model = Model(prior, columns, Observations(**description["observations"]))
+    prior = described_prior(description["prior"], arrays)
+    model = Model(prior, columns, described_observations(description["observations"]))
     if names is None:
         return Posterior(
             solve(model, Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
         )
-    responses = Responses(**fields({name: "t" + _REDUCTION[name] for name in Responses._fields}))
+    responses = Responses(**fields({name: "t" + _REDUCTION[name] for name in _FOR_EACH_RESPONSE}))
     shared = fields(
-        {name: _REDUCTION[name] for name in _REDUCTION if name not in Responses._fields}
+        {name: _REDUCTION[name] for name in _REDUCTION if name not in _FOR_EACH_RESPONSE}
     )
     first = Reduction(penalty, **shared, **responses.fields(0))
     return Posteriors(Reductions(first, responses), model, names, learned=learned)

@@ -1,7 +1,8 @@
 """The rows of a fit, and what a posterior keeps of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from ._columns import Columns
 from ._limits import require_memory
 from ._linalg import Array
-from ._sources import Source
+from ._priors import Prior, ScaledPrior, column_keys
+from ._sources import ALL, Source
 
 if TYPE_CHECKING:
     from ._rows import Rows
@@ -17,10 +19,11 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 24  # the first few, which show how the values were rounded
 
 _MODULUS = 2**52  # any JSON reader holds these exactly
+_FEW_VALUES = 12  # a column with no more whole numbers than this may be codes, such as of months
 
 
 class Observations(NamedTuple):
-    """What a posterior keeps of its rows. The field names are part of the saved format."""
+    """What a posterior keeps of its rows. None of it depends on their order."""
 
     response: str | None
     used: int  # rows with a positive weight
@@ -29,10 +32,31 @@ class Observations(NamedTuple):
     log_weight_sum: float
     mean_inverse_weight: float
     digests: Sequence[int] = ()  # of each response's values, in any order; version 1 has none
+    # Older files record none of the following.
+    binary: Sequence[bool] = ()  # for each response, whether every value is 0 or 1
+    weight_bound: float | None = None  # the largest weight, rounded up to a power of 2
+    # By position in X, the values of each kept column that has only a few whole numbers.
+    whole_values: Mapping[int, Sequence[int]] = {}  # noqa: RUF012 (it is never written to)
 
     @property
     def weighted(self) -> bool:
         return (self.mean_weight, self.mean_inverse_weight) != (1, 1)
+
+    @property
+    def is_binary(self) -> bool:
+        return bool(self.binary) and all(self.binary)
+
+    @property
+    def repeated_values(self) -> dict[int, Sequence[int]]:
+        """Those of `whole_values` that repeat as codes do, and are not few for want of rows."""
+        return {j: each for j, each in self.whole_values.items() if 2 * len(each) <= self.used}
+
+    def of_responses(self, positions: Sequence[int]) -> "Observations":
+        """The same rows, with only these responses and in this order."""
+        return self._replace(
+            digests=[self.digests[j] for j in positions] if self.digests else (),
+            binary=[self.binary[j] for j in positions] if self.binary else (),
+        )
 
     def plus(self, more: "Observations") -> "Observations":
         used = self.used + more.used
@@ -40,6 +64,9 @@ class Observations(NamedTuple):
         def pooled(name: str) -> float:
             return float(getattr(self, name) * self.used + getattr(more, name) * more.used) / used
 
+        in_both = self.whole_values.keys() & more.whole_values.keys()
+        values = {j: sorted({*self.whole_values[j], *more.whole_values[j]}) for j in in_both}
+        bounds = self.weight_bound, more.weight_bound
         return Observations(
             self.response,
             used,
@@ -48,6 +75,9 @@ class Observations(NamedTuple):
             self.log_weight_sum + more.log_weight_sum,
             pooled("mean_inverse_weight"),
             [(a + b) % _MODULUS for a, b in zip(self.digests, more.digests, strict=False)],
+            [a and b for a, b in zip(self.binary, more.binary, strict=False)],
+            max(filter(None, bounds)) if all(bounds) else None,
+            {j: values[j] for j in sorted(values) if len(values[j]) <= _FEW_VALUES},
         )
 
 
@@ -70,11 +100,32 @@ class Data:
     def is_whole(self) -> bool:
         return self.summary is None
 
+    def with_whole_values(self, prior: Prior) -> "Data":
+        """The same, with a record of the kept columns that have only a few whole numbers."""
+        if not self.is_whole or not isinstance(prior, ScaledPrior) or prior.keep == ():
+            return self
+        columns, found = self.columns, {}
+        kept = set(columns.locate(column_keys(prior.keep, "keep"), "keep")) - set(columns.factors)
+        for j in sorted(kept):
+            place = int(columns.starts[j]) - columns.intercept
+            if values := _few_whole_numbers(self.X, slice(place, place + 1)):
+                found[j] = values
+        return replace(self, observations=self.observations._replace(whole_values=found))
+
     def design(self) -> Array:
         """H: a copy of X, behind the intercept's column."""
         job = "A float64 copy of {:,} × {:,} values".format(*self.X.shape)
         require_memory(8 * self.X.size, job, "Only the closed form can do without one.")
         return np.ascontiguousarray(self.X.design(self.columns.width))
+
+
+def _few_whole_numbers(X: Source, column: slice) -> list[int]:
+    """The column's values if they are such, and otherwise none. The first rows rule most out."""
+    for rows in slice(SHOWN_ROWS), ALL:
+        values = np.unique(X.floats(rows, column))
+        if len(values) > _FEW_VALUES or (values % 1).any():
+            return []
+    return [int(value) for value in values]
 
 
 def observations_of(
@@ -83,8 +134,14 @@ def observations_of(
     each = np.ones(1) if weights is None else weights
     mean, logs, inverse = map(float, (each.mean(), np.log(each).sum(), np.mean(1 / each)))
     # Only seven digits count, so that a trip through a text file does not make another response.
-    bits = (y.reshape(len(y), -1) + 0.0).view(np.uint64)
+    Y = y.reshape(len(y), -1)
+    bits = (Y + 0.0).view(np.uint64)
     bits += 2**27
     bits >>= 28
     digests = np.einsum("ij,ij->j", bits, bits) % _MODULUS
-    return Observations(response, len(y), ignored, mean, logs, inverse, digests.tolist())
+    binary = np.isin(Y[0], (0, 1))  # which rules most responses out
+    binary[binary] = np.isin(Y[:, binary], (0, 1)).all(axis=0)
+    bound = 2.0 ** math.ceil(math.log2(each.max()))
+    return Observations(
+        response, len(y), ignored, mean, logs, inverse, digests.tolist(), binary.tolist(), bound
+    )
