@@ -13,17 +13,22 @@ import xarray as xr
 from conjreg import __version__
 from conjreg._columns import Columns
 from conjreg._linalg import Array
+from conjreg._loo._accuracy import kept_only_misses
 from conjreg._notes import column_notes
+from conjreg._priors import has_scale
 from conjreg._saved_description import (
     describe_columns,
     describe_observations,
     described_columns,
     described_observations,
 )
+from conjreg._sources import Source
 from conjreg._training import Observations
+from conjreg._wording import in_terms
 
 from ._gibbs import Problem
 from ._recipe import Recipe
+from ._summaries import explained_variances, squared_lengths
 
 _GROUP, _VERSION = "conjreg", 1
 # The first readers of this version take no other keys for "observations".
@@ -37,6 +42,7 @@ def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | Non
     """With `left_out`, which a sampler may leave empty, it has what leave-one-out needs."""
     design, post = recipe.design, recipe.design.post
     observations = describe_observations(post._observations)
+    X = Source(design.H[:, int(design.intercept) :])
     fields = {
         "version": _VERSION,
         "prior": recipe.prior_text,
@@ -44,18 +50,25 @@ def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | Non
         "observations": {key: observations[key] for key in _OBSERVATION_KEYS},
         "notes": list(column_notes(design.solution.base, post._columns)),
         "row_name": design.row_name,
+        "whole_values": observations["whole_values"],
+        "edge": float(squared_lengths(design.H, design.means, post).max()),
         **describe_columns(post._columns),
     }
     arrays: dict[str, tuple[Any, Any]] = {
         "shrunk": ("coef", post.shrunk),
         "pinned": ("coef", post._pinned),
         "column_sd": ("coef", post._column_sds),
+        "column_mean": ("coef", design.means),
+        "kept_miss": ("obs", kept_only_misses(post, X, design.y, design.weights)),
         "weight": ("obs", design.weights),
         "alone": ("obs", design.alone),
     }
     arrays = {name: (dim, values.astype(np.float64)) for name, (dim, values) in arrays.items()}
+    shape, dims = draws["posterior"]["phi"].shape, ("chain", "draw", "obs")
+    if has_scale(design.prior):
+        beta = draws["posterior"]["beta"].to_numpy().reshape(-1, design.H.shape[1])
+        arrays["explained"] = dims[:2], explained_variances(design, beta).reshape(shape)
     if left_out is not None:
-        shape, dims = draws["posterior"]["phi"].shape, ("chain", "draw", "obs")
         for name, values in (left_out or _left_out(draws["posterior"], recipe)).items():
             values /= np.sqrt(design.weights)
             arrays[name] = dims, values.reshape(*shape, -1)
@@ -81,6 +94,7 @@ class Description(NamedTuple):
     errors: str
     notes: list[str]
     row_name: str | None
+    edge: float | None  # the largest of the training rows' `squared_lengths`
     arrays: Any
 
     @classmethod
@@ -88,18 +102,21 @@ class Description(NamedTuple):
         if not isinstance(draws, xr.DataTree) or not {_GROUP, "posterior", "observed_data"} <= {
             *draws.children
         }:
-            raise ValueError(
-                "These draws do not say what model they are of. Give all that conjreg's `sample` "
-                "returns for a model of conjreg.models (not for a copy made by pm.do or the like), "
-                "or the file that `conjreg sample` writes."
+            wanted = in_terms(
+                "all that conjreg's `sample` returns for a model of conjreg.models (not for a copy "
+                "made by pm.do or the like)",
+                "the file that `conjreg sample` writes",
             )
+            raise ValueError(f"These draws do not say what model they are of. Give {wanted}.")
         fields = json.loads(draws[_GROUP].attrs["description"])
         if fields["version"] > _VERSION:
             raise ValueError(
                 f"These draws have format version {fields['version']}, and conjreg {__version__} "
                 f"reads only up to version {_VERSION}. Upgrade conjreg."
             )
-        observations = described_observations(fields["observations"])
+        observations = described_observations(
+            fields["observations"] | {"whole_values": fields.get("whole_values", ())}
+        )
         y = draws["observed_data"]["y"].to_numpy()
         return cls(
             described_columns(fields),
@@ -108,5 +125,6 @@ class Description(NamedTuple):
             fields["errors"],
             fields["notes"],
             fields["row_name"],
+            fields.get("edge"),
             draws[_GROUP].to_dataset(),
         )

@@ -18,7 +18,7 @@ from conjreg._linalg import Array, Index
 from conjreg._loo import Loo
 from conjreg._loo._predictive import LeftOut
 from conjreg._loo._result import row_name
-from conjreg._wording import counted, listing
+from conjreg._wording import counted, in_terms, listing
 
 from ._errors import StandardErrors
 from ._sampled import Draws, Sampled
@@ -33,7 +33,8 @@ def importance_sampled(post: "SampledPosterior", errors: StandardErrors | None) 
     """`errors` is None for a custom likelihood."""
     about, arrays = post._description, post._description.arrays
     if "miss" not in arrays:
-        raise ValueError("Leave-one-out needs the log likelihood. Sample with log_likelihood=True.")
+        remedy = in_terms("Sample with log_likelihood=True.", "Sample again, with --out.")
+        raise ValueError(f"Leave-one-out needs the log likelihood. {remedy}")
     if len(post._sigma) < _FEWEST_DRAWS:
         raise ValueError(f"Leave-one-out needs at least {_FEWEST_DRAWS} draws.")
     if not (known := post._array("alone") == 0).any():
@@ -73,9 +74,11 @@ def importance_sampled(post: "SampledPosterior", errors: StandardErrors | None) 
             f"{np.nanmax(pareto_k):.2f}. Those scores are unreliable, and usually too high; "
             "refit without each of those rows to be sure."
         )
-    notes = [f"Left out of the totals, since each alone determines a coefficient: {rows(~known)}."]
+    alone = f"Left out of the totals, since each alone determines a coefficient: {rows(~known)}."
+    notes = [] if known.all() else [alone]
     predictive = _Reweighted(draws, observed, labels)
-    return Loo(post, predictive, pointwise, weights, notes[: not known.all()], pareto_k, doubts)
+    kept_miss = post._array("kept_miss") if "kept_miss" in arrays else np.full(len(known), np.nan)
+    return Loo(post, predictive, pointwise, kept_miss, weights, notes, pareto_k, doubts)
 
 
 def _psis(log_density: Array) -> Any:

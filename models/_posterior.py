@@ -10,18 +10,21 @@ import pandas as pd
 
 from conjreg._distribution import Distribution, tails
 from conjreg._fitted import Fitted
-from conjreg._linalg import Array, Mask, product
+from conjreg._linalg import Array, Mask, blocks, product, rows_at_once
 from conjreg._loo import Loo
+from conjreg._notes import slope_notes
 from conjreg._sources import Source
+from conjreg._wording import in_terms
 
 from ._description import Description
 from ._errors import CustomErrors, Errors, Likelihood, StandardErrors
 from ._loo import importance_sampled
-from ._sampled import Draws, Sampled
+from ._sampled import Draws, Sampled, SampledPredictions
+from ._summaries import squared_lengths
 from ._variables import WHITE_VARIABLES
 
 
-class SampledPosterior(Fitted[Sampled]):
+class SampledPosterior(Fitted[Sampled, SampledPredictions]):
     """A `Posterior`'s tables, contrasts and predictions, from draws. Print it for an overview.
 
     Parameters
@@ -66,21 +69,29 @@ class SampledPosterior(Fitted[Sampled]):
     @property
     def notes(self) -> list[str]:
         """What the data could not determine, and whether the sampler failed."""
-        return self._doubts + self._description.notes
+        slopes = slope_notes(self._columns, self._observations)
+        return [*self._doubts, *self._description.notes, *slopes]
 
     def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
-        """Medians and intervals of σ, and of each of the model's variables that is one number."""
+        """Medians and intervals of the model's single numbers, σ and the explained share.
+
+        A number that the model fixes has no interval.
+        """
         single = {
             name: values.to_numpy()
             for name, values in self._posterior.data_vars.items()
             if values.ndim == 2 and name not in ("phi", *WHITE_VARIABLES)
         }
         every = [*sorted(single.items()), ("sigma", self._sigma)]
-        return pd.DataFrame(
+        if (shares := self._explained_shares()) is not None:
+            every.append(("explained_share", shares))
+        table = pd.DataFrame(
             [np.quantile(values, [0.5, *tails(level)]) for _, values in every],
             index=[name for name, _ in every],
             columns=["median", "lower", "upper"],
         )
+        table.loc[[np.ptp(values) == 0 for _, values in every], ["lower", "upper"]] = np.nan
+        return table
 
     def loo(self) -> Loo:
         """Leave-one-out by importance sampling, which warns if ArviZ's Pareto k is too high."""
@@ -89,8 +100,9 @@ class SampledPosterior(Fitted[Sampled]):
 
     @property
     def _doubts(self) -> list[str]:
-        failed = not self._draws.attrs.get("converged", True)
-        return ["The chains have not converged, so none of these figures can be trusted."] * failed
+        if self._draws.attrs.get("converged", True):
+            return []
+        return ["The chains have not converged, so none of these figures can be trusted."]
 
     @property
     def _pinned(self) -> Mask:
@@ -109,9 +121,10 @@ class SampledPosterior(Fitted[Sampled]):
         if self._description.errors != "custom":
             return self._standard_errors()
         if self._likelihood is None:
+            form = in_terms("SampledPosterior(draws, likelihood)", "--likelihood FILE.py")
             raise ValueError(
                 "New rows' noise needs the model's own likelihood, and draws hold no code. Give it "
-                "again, as SampledPosterior(draws, likelihood) or --likelihood FILE.py."
+                f"again, as {form}."
             )
         errors = CustomErrors(self._likelihood, self._posterior)
         if "miss" in self._description.arrays:
@@ -125,23 +138,43 @@ class SampledPosterior(Fitted[Sampled]):
         has_tails = self._description.errors == "student_t"
         return StandardErrors(self._by_draw(self._posterior["nu"]) if has_tails else None)
 
-    def _combinations(
-        self,
-        L: Array | Source,
-        subject: str,
-        labels: Sequence[Any],
-        *,
-        noise: Array | None = None,
-        single: bool = False,
-    ) -> Sampled:
-        draws_of = partial(self._draws_of, L, None if noise is None else (self._errors, noise))
-        return Sampled(() if single else (len(L),), subject, labels, len(self._beta), draws_of)
+    def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Sampled:
+        def draws_of(some: slice) -> Draws:
+            return Draws(product(self._beta, L[some].T))
 
-    def _draws_of(
-        self, L: Array | Source, noise: tuple[Errors, Array] | None, some: slice
-    ) -> Draws:
-        rows = L.design(self._columns.width, some) if isinstance(L, Source) else L[some]
-        mean = product(self._beta, rows.T)
+        return Sampled(() if single else (len(L),), "contrast", labels, len(self._beta), draws_of)
+
+    def _predictions(
+        self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
+    ) -> SampledPredictions:
+        draws_of = partial(self._draws_of, X, None if noise is None else (self._errors, noise))
+        distances, binary = partial(self._distances, X), self._observations.is_binary
+        return SampledPredictions(subject, labels, len(self._beta), draws_of, distances, binary)
+
+    def _distances(self, X: Source) -> Array:
+        """Draws have no spectrum, so this is a squared length over the longest training row's."""
+        distances, width = np.full(len(X), np.nan), self._columns.width
+        if edge := self._description.edge:
+            means = self._array("column_mean")
+            for some in blocks(len(X), rows_at_once(width)):
+                distances[some] = squared_lengths(X.design(width, some), means, self) / edge
+        return distances
+
+    def _explained_shares(self) -> Array | None:
+        """For each draw, if the draws record the fit's variance and the errors' is known."""
+        about = self._description
+        if "explained" not in about.arrays or about.errors == "custom":
+            return None
+        explained, noise = self._by_draw(about.arrays["explained"]), self._sigma**2
+        if about.errors == "student_t":
+            nu = self._by_draw(self._posterior["nu"])
+            if (nu <= 2).any():
+                return None
+            noise *= nu / (nu - 2)
+        return np.asarray(explained / (explained + noise))
+
+    def _draws_of(self, X: Source, noise: tuple[Errors, Array] | None, some: slice) -> Draws:
+        mean = product(self._beta, X.design(self._columns.width, some).T)
         if noise is None:
             return Draws(mean)
         errors, sigma = noise[0], self._sigma * np.sqrt(noise[1][some])

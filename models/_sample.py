@@ -10,7 +10,7 @@ import pymc as pm
 from rich.console import Console
 
 from conjreg._limits import require_draws
-from conjreg._wording import require_count, suggestion
+from conjreg._wording import in_terms, require_count, suggestion
 
 from ._by_gibbs import by_gibbs
 from ._convergence import diagnose
@@ -62,7 +62,7 @@ def sample(
     if sampler == "gibbs" and not (recipe and recipe.gibbs):
         raise ValueError(
             "Only horseshoe, lasso and student_t, with no terms added, have a Gibbs sampler. Use "
-            "NUTS."
+            + in_terms("sampler='nuts'.", "--sampler nuts.")
         )
     coefficients, rows = (len(model.coords.get(name) or ()) for name in ("coef", "obs"))
     require_draws(chains * draws, 1 + coefficients + rows * log_likelihood, copies=2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from conjreg._distribution import Values, log_mixture
 from conjreg._linalg import Array, Index, Mask, blocks
+from conjreg._predictions import Predictions
 from conjreg._vector import Vector
 
 _BLOCK = 2**23  # values held at once
@@ -110,3 +111,22 @@ class Sampled(Vector):
                     self._latest = some, self._draws_of(some)
                 result.reshape(rows.shape)[:, some] = function(self._latest[1], rows[:, some])
         return result
+
+
+class SampledPredictions(Predictions, Sampled):
+    """`distances` is called only for a table."""
+
+    def __init__(
+        self,
+        subject: str,
+        labels: Sequence[Any],
+        count: int,
+        draws_of: Callable[[slice], Draws],
+        distances: Callable[[], Array],
+        binary: bool,
+    ) -> None:
+        super().__init__((len(labels),), subject, labels, count, draws_of)
+        self._measure, self._binary = distances, binary
+
+    def _distances(self) -> Array:
+        return self._measure()

@@ -60,6 +60,21 @@ def assert_close(table, exact):
         assert not ((table[column] - exact[column]).abs() > tolerance * exact["sd"]).any()
 
 
+def test_draws_have_the_explained_share_and_the_kept_columns_error(draws):
+    post, exact = SampledPosterior(draws), cr.loo(X, y, PRIOR, weights=WEIGHTS)
+    shares = [each.hyperparameters().loc["explained_share"] for each in (post, EXACT)]
+    np.testing.assert_allclose(*shares, atol=0.03)
+    np.testing.assert_allclose(post.loo().kept_only, exact.kept_only)
+
+
+def test_draws_name_far_rows_and_give_a_binary_y_no_prob_positive(caplog):
+    post = SampledPosterior(sample(models.student_t(values[:, :3], y > 10), 20, 1))
+    assert post.predict(values[:, :3]).summary()["distance"].max() == pytest.approx(1)
+    assert not caplog.text
+    assert "prob_positive" not in post.predict(100 * values[:1, :3]).summary()
+    assert "Far outside the training data" in caplog.text
+
+
 def test_the_results_are_those_of_the_closed_form(draws):
     post, new = SampledPosterior(draws), X[::-3][X.columns[::-1]]
     assert_close(post.summary(0.9), EXACT.summary(0.9))

@@ -10,11 +10,11 @@ import pandas as pd
 from ._components import FlatFactors
 from ._linalg import Array, product, sum_of_squares
 from ._loo._result import Loo, total_and_error
+from ._notes import maximised_over
 from ._posterior import Posterior
-from ._priors import ScaledPrior, searched_for
 from ._reduction import Reductions
 from ._report import text_table
-from ._wording import listing, paragraph
+from ._wording import in_terms, listing, paragraph
 
 Compared = Loo | Posterior
 
@@ -80,9 +80,8 @@ class Comparison:
                 self.notes += [f"For {name!r}: {doubt}" for doubt in scored[name]._doubts]
         if scores is not None:
             if unscored := [name for name in self.table.index if name not in scored]:
-                self.notes.append(
-                    f"No elpd for {listing(unscored)}: give the result of loo, not of fit (--data)."
-                )
+                remedy = in_terms("give the result of loo, not of fit", "give its rows with --data")
+                self.notes.append(f"No elpd for {listing(unscored)}: {remedy}.")
             self.table = scores.reindex([*scores.index, *unscored]).join(self.table)
         self.table.index.name = "model"
 
@@ -208,11 +207,7 @@ class _Ground(NamedTuple):
 
 
 def _flaw(post: Posterior) -> str | None:
-    prior = post.prior
-    maximised = ["tau"] * (isinstance(prior, ScaledPrior) and prior.tau == "mml") + searched_for(
-        prior
-    )
-    if maximised:
+    if maximised := maximised_over(post.prior):
         return f"its evidence was maximised over {' and '.join(maximised)}, which flatters it"
     return (
         None

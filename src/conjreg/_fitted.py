@@ -11,6 +11,7 @@ from ._arguments import numbers
 from ._columns import Columns, locate
 from ._inputs import new_rows
 from ._linalg import Array, Mask
+from ._predictions import Predictions
 from ._priors import column_keys
 from ._report import report
 from ._sources import Source
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
 IN_PARTS = "Predict a part of the rows at a time."
 
 Marginal = TypeVar("Marginal", bound=Vector, covariant=True)
+Predicted = TypeVar("Predicted", bound=Predictions, covariant=True)
 
 
-class Fitted(ABC, Generic[Marginal]):
+class Fitted(ABC, Generic[Marginal, Predicted]):
     _columns: Columns
     _observations: Observations
 
@@ -82,11 +84,12 @@ class Fitted(ABC, Generic[Marginal]):
             table.loc[pinned, table.columns[1:]] = np.nan
         return table
 
-    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Marginal:
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Predicted:
         """The distribution of y at each new row or, with noise=False, of its regression mean.
 
         A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
-        by default a new row has the training rows' average noise variance.
+        by default a new row has the training rows' average noise variance. The result's `summary`
+        has each row's distance from the training data, and names the far ones.
         """
         X, weights, labels = new_rows(X_new, weights, self._columns)
         return self._predict(X.copy(IN_PARTS), noise, weights, labels)
@@ -100,7 +103,7 @@ class Fitted(ABC, Generic[Marginal]):
         matrix, index = self._in_order(L, "L"), getattr(L, "index", None)
         rows = np.array(matrix, ndmin=2)
         labels = index if hasattr(L, "columns") and index is not None else range(len(rows))
-        return self._combinations(rows, "contrast", labels, single=matrix.ndim == 1)
+        return self._contrasts(rows, labels, single=matrix.ndim == 1)
 
     def __repr__(self) -> str:
         return report(self, self.summary(), 0.95)
@@ -125,28 +128,23 @@ class Fitted(ABC, Generic[Marginal]):
         """Each coefficient's column's sd (root mean square without an intercept), or else 1."""
 
     @abstractmethod
-    def _combinations(
-        self,
-        L: Array | Source,
-        subject: str,
-        labels: Sequence[Any],
-        *,
-        noise: Array | None = None,
-        single: bool = False,
-    ) -> Marginal:
-        """Lβ, plus noise with these multiples of σ² as its variance.
+    def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginal:
+        """Lβ. L may be overwritten."""
 
-        A `Source` has rows of X, and may be kept. An array may be overwritten.
-        """
+    @abstractmethod
+    def _predictions(
+        self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
+    ) -> Predicted:
+        """Hβ, plus noise with these multiples of σ² as its variance. X may be kept."""
 
     def _predict(
         self, X: Source, noise: bool, weights: Array | None, labels: Sequence[Any]
-    ) -> Marginal:
+    ) -> Predicted:
         if not noise:
-            return self._combinations(X, "regression mean", labels)
+            return self._predictions(X, "regression mean", labels, None)
         usual = self._observations.mean_inverse_weight
         variances = np.full(len(X), usual) if weights is None else 1 / weights
-        return self._combinations(X, "new observation", labels, noise=variances)
+        return self._predictions(X, "new observation", labels, variances)
 
     def _in_order(self, values: Any, argument: str) -> Array:
         """A number for each coefficient, or rows of them, from an array or by name."""
@@ -171,4 +169,4 @@ class Fitted(ABC, Generic[Marginal]):
         return matrix
 
 
-AnyFitted = Fitted[Vector]
+AnyFitted = Fitted[Vector, Predictions]

@@ -9,7 +9,7 @@ import numpy as np
 from ._columns import Columns
 from ._combinations import Combinations
 from ._distribution import Values
-from ._linalg import Array, Mask, blocks
+from ._linalg import Mask, blocks
 from ._mixtures import EVERYWHERE, Block, Mixtures
 from ._small_rule import SmallRules
 from ._solution import Parts, Solution
@@ -30,14 +30,13 @@ class Marginals(Mixtures):
         subject: str,
         labels: Sequence[Any] | Columns,
         *,
-        extra_noise: Array | None = None,
         single: bool = False,
     ) -> None:
         shape = () if single else (len(combinations),)
         super().__init__(
             shape, subject, labels, len(combinations) >= _SEVERAL and solution.integrates_tau
         )
-        self._solution, self._combinations, self._extra_noise = solution, combinations, extra_noise
+        self._solution, self._combinations = solution, combinations
 
     def mean(self) -> Values:
         solution = self._solution
@@ -62,10 +61,7 @@ class Marginals(Mixtures):
         return list(self._build(EVERYWHERE, self._approximate))
 
     def _parts(self, rows: slice) -> Parts:
-        parts = self._solution.parts(self._combinations, rows)
-        if self._extra_noise is None:
-            return parts
-        return parts._replace(flat=parts.flat + self._extra_noise[rows])
+        return self._solution.parts(self._combinations, rows)
 
     def _build(self, wanted: Mask, approximate: bool) -> Iterator[Block]:
         solution, tau, df = self._solution, self._solution.tau, self._solution.evidence.df

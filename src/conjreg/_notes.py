@@ -7,18 +7,22 @@ from itertools import compress
 import numpy as np
 
 from ._columns import Columns
+from ._learn import Model
 from ._priors import Prior, ScaledPrior, Shrinkage, searched_for
 from ._reduction import Reduction
 from ._solution import Solution
 from ._tau import IntegratedTau
-from ._wording import counted, listing
+from ._training import Observations
+from ._wording import counted, in_terms, listing
 
 # A limit of τ is plausible if its log evidence is within this of the best.
 _PLAUSIBLE = 2.0
 
 
-def notes(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
-    yield from _on_columns(solution, prior, columns)
+def notes(solution: Solution, model: Model) -> Iterator[str]:
+    prior = model.prior
+    yield from _on_columns(solution, prior, model.columns)
+    yield from slope_notes(model.columns, model.observations)
     if is_exact(solution):
         by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
         yield (
@@ -89,6 +93,27 @@ def column_notes(reduction: Reduction, columns: Columns) -> Iterator[str]:
             yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
 
 
+def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
+    """Kept columns that may be codes. With only two values, a slope and a factor fit alike."""
+    coded = [
+        f"{columns.inputs[j]!r} ({len(values)} values, {values[0]} to {values[-1]})"
+        for j, values in observations.repeated_values.items()
+        if len(values) > 2
+    ]
+    if coded:
+        remedy = in_terms("make the column categorical", "give the column to --factor")
+        yield (
+            f"A kept column of a few whole numbers is fitted as a slope: {listing(coded, show=str)}"
+            f". If the numbers only name groups, such as batches, {remedy}."
+        )
+
+
+def maximised_over(prior: Prior) -> list[str]:
+    """What the fit chose by the evidence, which then gives no Bayes factor."""
+    maximises_tau = isinstance(prior, ScaledPrior) and prior.tau == "mml"
+    return ["tau", *searched_for(prior)] if maximises_tau else searched_for(prior)
+
+
 def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
     if searched := searched_for(prior):
         yield (
@@ -119,10 +144,11 @@ def _on_tau(tau: IntegratedTau) -> Iterator[str]:
             "nothing, and the lower end of tau's interval comes from the prior."
         )
     if at_infinity > best - _PLAUSIBLE:
+        noise_prior = in_terms("noise_df, noise_variance", "--noise-df, --noise-variance")
         yield (
             f"The evidence is {standing(at_infinity)} as tau goes to infinity: the data do not "
             "rule out a fit without noise, and the lower end of sigma's interval comes from the "
-            "prior. A noise prior (noise_df, noise_variance) would settle it."
+            f"prior. A noise prior ({noise_prior}) would settle it."
         )
     if tau.grid.error > 1e-6:
         yield (

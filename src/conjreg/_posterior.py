@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import numbers
-from ._distribution import Distribution, Values
+from ._distribution import Distribution, Values, tails
+from ._explained import explained_share
 from ._factor_posterior import FactorPosterior
 from ._fitted import Fitted
 from ._inputs import Codes
@@ -22,7 +23,8 @@ from ._linalg import Array, Mask, column_squares
 from ._marginals import Marginals
 from ._new_rows import NewRows
 from ._noise import noise_distribution
-from ._notes import notes
+from ._notes import maximised_over, notes
+from ._predictions import ExactPredictions
 from ._priors import Prior, has_scale
 from ._report import describe
 from ._solution import Solution
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Posterior(Fitted[Marginals]):
+class Posterior(Fitted[Marginals, ExactPredictions]):
     """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
 
     It is immutable, and reports in the data's units. It keeps no reference to the caller's arrays,
@@ -111,9 +113,22 @@ class Posterior(Fitted[Marginals]):
         return self._solution.tau.log_evidence
 
     @property
+    def log_bayes_factor(self) -> float:
+        """The log evidence less that at τ = 0, where the shrunk columns explain nothing.
+
+        It is NaN if the prior has no τ, if τ is 0 or infinite, or if the evidence was maximised
+        over τ, ratios or the number of factors, which would flatter it.
+        """
+        prior, solution = self._prior, self._solution
+        at_limit = not solution.integrates_tau and self.tau.median() in (0, math.inf)
+        if not has_scale(prior) or at_limit or maximised_over(prior):
+            return math.nan
+        return self.log_evidence - float(self.log_evidence_at(0.0))
+
+    @property
     def notes(self) -> list[str]:
         """What the data could not determine, in plain words."""
-        return list(notes(self._solution, self._prior, self._columns))
+        return list(notes(self._solution, self._model))
 
     def log_evidence_at(self, tau: ArrayLike) -> Values:
         """log p(y | τ), for one τ or an array of them. 0 and infinity give the limits."""
@@ -124,15 +139,18 @@ class Posterior(Fitted[Marginals]):
         return evidence.log_at(values.ravel()).reshape(values.shape)[()]
 
     def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
-        """Medians and intervals of σ, the effective number of parameters, τ and the signal share.
+        """Medians and intervals of σ, the effective number of parameters, τ and two shares.
 
-        The last two are there only if the prior has a τ. The signal share is τv / (1 + τv): the
-        part of y's variance that the prior expects the shrunk columns to supply.
+        The last three are there only if the prior has a τ. `explained_share` is the part of y's
+        variance, beyond the unshrunk columns, that the shrunk ones explain in these rows.
+        `signal_share` is τv / (1 + τv), a ratio of prior variances. If τ is fixed or "mml", then
+        τ and the functions of it have no interval, and show NaN.
         """
         import pandas as pd
 
         solution, sigma = self._solution, self.sigma
-        tau = np.array([self.tau.median(), *self.tau.interval(level)])
+        ends = self.tau.interval(level) if solution.integrates_tau else (math.nan, math.nan)
+        tau = np.array([self.tau.median(), *ends])
         finite = np.minimum(tau, solution.evidence.ceiling)
         rows = {}
         if has_scale(self._prior):
@@ -140,7 +158,11 @@ class Posterior(Fitted[Marginals]):
             rows = {"signal_share": signal / (1 + signal), "tau": tau}
         effective_rank = solution.spectrum.effective_rank(finite)
         rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
+        rows["effective_parameters"][np.isnan(tau)] = np.nan  # also if nothing is shrunk
         rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
+        if has_scale(self._prior):
+            probabilities = np.array([0.5, *tails(level)])
+            rows["explained_share"] = explained_share(solution, self.rows, probabilities)
         return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
 
     def update(
@@ -229,18 +251,15 @@ class Posterior(Fitted[Marginals]):
         variances = squares / (max(rows.used - centred, 1) * rows.mean_weight)
         return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
 
-    def _combinations(
-        self,
-        L: Array | Source,
-        subject: str,
-        labels: Sequence[Any],
-        *,
-        noise: Array | None = None,
-        single: bool = False,
-    ) -> Marginals:
-        reduction = self._solution.reduction
-        each = NewRows.of(L, reduction) if isinstance(L, Source) else reduction.combinations(L)
-        return Marginals(self._solution, each, subject, labels, extra_noise=noise, single=single)
+    def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginals:
+        contrasts = self._solution.reduction.combinations(L)
+        return Marginals(self._solution, contrasts, "contrast", labels, single=single)
+
+    def _predictions(
+        self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
+    ) -> ExactPredictions:
+        rows = NewRows.of(X, self._solution.reduction)
+        return ExactPredictions(self._solution, self._model, rows, subject, labels, noise)
 
     @cached_property
     def _coef(self) -> Marginals:

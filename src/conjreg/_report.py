@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._priors import Factors, NormalGamma, Prior, Reference
-from ._wording import counted, listing, paragraph, printable, shortened
+from ._wording import counted, in_terms, listing, paragraph, printable, shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,10 +29,13 @@ def report(
 ) -> str:
     """`table` is the posterior's summary at this level, and `further` lines go below τ's."""
     shrunk = post.shrunk
-    hyperparameters = post.hyperparameters(level).rename(index=lambda name: name.replace("_", " "))
+    hyperparameters = post.hyperparameters(level)
+    hyperparameters = hyperparameters.sort_index(  # the explained share leads
+        key=lambda names: names != "explained_share", kind="stable"
+    ).rename(index=lambda name: name.replace("_", " "))
     return _joined(
         [title(post), *_model(post)],
-        text_table(f"{100 * level:g}% intervals", hyperparameters),
+        [*text_table(f"{100 * level:g}% intervals", hyperparameters), *_bayes_factor(post)],
         *(_structure(post._exact, level) if post._exact else ()),
         further,
         _leading("Not shrunk", "first", table[~shrunk], _MOST_KEPT),
@@ -49,19 +53,21 @@ def report_many(
     shown, rows, notes = list(islice(many, _MOST_RESPONSES)), [], []
     for i, post in enumerate(shown):
         table, result = post.hyperparameters(level), left_out(i)
-        main = "signal_share" if "signal_share" in table.index else "sigma"
+        main = "explained_share" if "explained_share" in table.index else "sigma"
         row = dict(
             zip([main.removesuffix("_share"), "lower", "upper"], table.loc[main], strict=True)
         )
         row["sigma"] = table.loc["sigma", "median"]
         row |= {"factors": len(post.factors.names)} if post.factors else {}
-        rows.append(row | ({"LOO RMSE": result.rmse} if result else {}))
+        row |= {"log BF": post.log_bayes_factor}
+        rows.append(row | ({"LOO RMSE": result.rmse, "LOO R2": result.r_squared} if result else {}))
         notes.append(post.notes + (result.notes if result else []))
     shared = [note for note in notes[0] if all(note in each for each in notes)]
     if any(len(each) > len(shared) for each in notes):
-        shared.append("Some responses have notes of their own: index by name, or use show --y.")
+        remedy = in_terms("index the result by a name", "save the model, and use show --y")
+        shared.append(f"Some responses have notes of their own. To see them, {remedy}.")
     part = f": first {len(shown)} of {len(many):,}" if len(shown) < len(many) else ""
-    table = pd.DataFrame(rows, [post.response for post in shown])
+    table = pd.DataFrame(rows, [post.response for post in shown]).dropna(axis=1, how="all")
     return _joined(
         [f"Posteriors for {counted(len(many), 'response')}: {_size(shown[0])}", *_model(shown[0])],
         text_table(f"Medians, {100 * level:g}%{part}", table),
@@ -74,7 +80,9 @@ def record(post: "AnyFitted", table: "pd.DataFrame", level: float) -> dict[str, 
     rows = json_rows(post.hyperparameters(level).rename_axis("name"))
     hyperparameters: dict[str, Any] = {row.pop("name"): row for row in rows}
     if not post._exact:  # a user's model may have a variable of any name
-        hyperparameters = {"sigma": hyperparameters.pop("sigma"), "parameters": hyperparameters}
+        ours = [name for name in ("sigma", "explained_share") if name in hyperparameters]
+        fields = {name: hyperparameters.pop(name) for name in ours}
+        hyperparameters = fields | {"parameters": hyperparameters}
     return {
         "response": post.response,
         "rows": post.rows,
@@ -90,11 +98,20 @@ def record(post: "AnyFitted", table: "pd.DataFrame", level: float) -> dict[str, 
 
 def _exact_record(post: "Posterior", level: float) -> dict[str, Any]:
     fields = {"df": post.df, "log_evidence": json_value(post.log_evidence)}
+    fields["log_bayes_factor"] = json_value(post.log_bayes_factor)
     if ratios := post._solution.ratios:
         fields["groups"] = json_rows(ratios.table(level).rename_axis("name"))
     if post.factors:
         fields["factors"] = json_rows(post.factors.summary(level).rename_axis("name"))
     return fields
+
+
+def _bayes_factor(post: "AnyFitted") -> list[str]:
+    if not post._exact or math.isnan(log_factor := post._exact.log_bayes_factor):
+        return []
+    # A decimal has room for the exponent, where a float would overflow on strong evidence.
+    factor = Decimal(log_factor).exp(Context(prec=3, Emax=MAX_EMAX, Emin=MIN_EMIN))
+    return [f"  Bayes factor against tau = 0: {factor:g} (log {log_factor:.2f})"]
 
 
 def title(post: "AnyFitted") -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._distribution import Distribution, Values
 from ._linalg import Array
-from ._marginals import Marginals
+from ._predictions import ExactPredictions, name_far_rows
 from ._wording import counted
 
 if TYPE_CHECKING:
@@ -32,8 +32,10 @@ class SideBySide(Distribution):
         """Each response's table, under a first index level of their names."""
         import pandas as pd
 
-        tables = [column.summary(level) for column in self._columns()]
-        return pd.concat(tables, keys=self._many.responses, names=["response"])
+        tables = [column._table(level) for column in self._columns()]
+        name_far_rows(tables)
+        table = pd.concat(tables, keys=self._many.responses, names=["response"])
+        return table[max((each.columns for each in tables), key=len)]  # some may lack a column
 
     def __repr__(self) -> str:
         rows, responses = self._shape
@@ -48,7 +50,7 @@ class SideBySide(Distribution):
     def _ppf(self, q: Array) -> Array:
         return self._each(Distribution.ppf, q)
 
-    def _columns(self) -> Iterator[Marginals]:
+    def _columns(self) -> Iterator[ExactPredictions]:
         return (post._predict(*self._arguments) for post in self._many)
 
     def _each(self, method: Callable[[Distribution, Array], Array], argument: Array) -> Array:

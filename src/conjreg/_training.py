@@ -36,7 +36,7 @@ class Observations(NamedTuple):
     binary: Sequence[bool] = ()  # for each response, whether every value is 0 or 1
     weight_bound: float | None = None  # the largest weight, rounded up to a power of 2
     # By position in X, the values of each kept column that has only a few whole numbers.
-    whole_values: Mapping[int, Sequence[int]] = {}  # noqa: RUF012 (it is never written to)
+    whole_values: Mapping[int, Sequence[int]] = {}
 
     @property
     def weighted(self) -> bool:

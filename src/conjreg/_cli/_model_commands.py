@@ -13,6 +13,7 @@ from .._fit import with_its_data
 from .._loo import Loo, leave_one_out
 from .._many import Posteriors
 from .._posterior import Posterior
+from .._predictions import name_far_rows
 from .._reader import naming
 from .._reader._lines import STANDARD_INPUT
 from .._report import json_rows
@@ -36,10 +37,11 @@ def predict(options: Namespace) -> int:
     kind = "new observation" if options.noise else "regression mean"
     tables = []
     for post in fitted if isinstance(fitted, Posteriors) else [fitted]:
-        table = post.predict(X, options.noise, weights).summary(options.level).set_axis(labels)
+        table = post.predict(X, options.noise, weights)._table(options.level).set_axis(labels)
         if observed.shape[1]:
             table["observed"] = np.asarray(observed.get(post.response or "y", np.nan))
         tables.append(table)
+    name_far_rows(tables)
     table = long_table(fitted, tables)
     if options.noise and observed.shape[1] and (known := int(np.isfinite(table["observed"]).sum())):
         inside = np.count_nonzero(table["observed"].between(table["lower"], table["upper"]))
@@ -80,8 +82,8 @@ def update(options: Namespace) -> int:
         levels, name = new._columns.factors[j].levels, old._columns.inputs[j]
         if gained := [level for level in levels if level not in before.levels]:
             moved = before.has_reference and levels[0] != before.levels[0]
-            change = f"; its reference is now {levels[0]!r}, not {before.levels[0]!r}" * moved
-            log.warning(f"{name!r} has the new level {listing(gained)}{change}.")
+            change = f"; its reference is now {levels[0]!r}, not {before.levels[0]!r}"
+            log.warning(f"{name!r} has the new level {listing(gained)}{change if moved else ''}.")
     unsaved = "" if options.save else " The result is not saved; give --save for that."
     log.info(f"added {counted(new.rows - old.rows, 'row')} to {old.rows:,}.{unsaved}")
     return status

@@ -70,7 +70,7 @@ def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | Non
     if options.form == "csv":
         for post in posts:
             for note in post.notes:
-                log.info(printable(f"{post.response}: " * several + note))
+                log.info(printable(f"{post.response}: {note}" if several else note))
     return 0
 
 
@@ -78,7 +78,7 @@ def long_table(fitted: AnyFitted | Posteriors, tables: list[pd.DataFrame]) -> pd
     """The one response's table or, for several, theirs end to end with a column of their names."""
     if not isinstance(fitted, Posteriors):
         return tables[0]
-    table = pd.concat(tables)
+    table = pd.concat(tables)[max((each.columns for each in tables), key=len)]  # some lack one
     table.insert(0, "response", pd.Index(fitted.responses).repeat(len(tables[0])))
     return table
 

@@ -18,6 +18,7 @@ from .._report import json_rows, json_value, text_table
 from .._student import mix
 from .._training import Data
 from .._wording import counted, listing, paragraph, printable
+from ._accuracy import Accuracy, kept_only_misses
 from ._predictive import LeftOut, Predictive
 from ._rows import RowsLeftOut
 
@@ -67,7 +68,8 @@ def leave_one_out(post: Posterior, data: Data) -> "Loo":
         pointwise[each.rows] = each.log_density
         miss[each.rows] = mix(each.miss, each.weight)
     predictive = Predictive(predictions, observed, miss, data.row_labels)
-    return Loo(post, predictive, pointwise, data.weights, list(_notes(post, data, rows)))
+    kept_miss = kept_only_misses(post, data.X, data.y, data.weights)
+    return Loo(post, predictive, pointwise, kept_miss, data.weights, list(_notes(post, data, rows)))
 
 
 class Loo:
@@ -82,6 +84,10 @@ class Loo:
     elpd, se : their sum, and its standard error.
     predictive : the rows' predictive distributions.
     rmse : the root of the weighted mean squared error of their means.
+    r_squared : 1 less that mean squared error over the variance of y. It can be negative.
+    correlation : of those means with y.
+    kept_only : `rmse`, `r_squared` and `correlation` for least squares on the unshrunk columns,
+        over the same rows. Draws from a release that did not record them have NaN.
     posterior : the fit to all rows.
     pareto_k : each row's diagnostic, if the result is from draws; None if it is exact.
     """
@@ -91,6 +97,7 @@ class Loo:
         post: Any,
         predictive: LeftOut,
         pointwise: Array,
+        kept_miss: Array,
         weights: Array | None,
         notes: list[str],
         pareto_k: Array | None = None,
@@ -103,7 +110,12 @@ class Loo:
         known, miss = ~np.isnan(pointwise), predictive.miss
         self.elpd, self.se = total_and_error(self.pointwise[known])
         weights = None if weights is None else weights[known]
-        self.rmse = math.sqrt(np.average(miss[known] ** 2, weights=weights))
+        observed = self._observed[known]
+        self.rmse, self.r_squared, self.correlation = Accuracy.of(observed, miss[known], weights)
+        self.kept_only = Accuracy.of(observed, kept_miss[known], weights)
+        if np.count_nonzero(~post.shrunk) <= post._columns.intercept:
+            # The mean of the others falls as a row's own y rises, which always gives −1.
+            self.kept_only = self.kept_only._replace(correlation=math.nan)
 
     def coverage(self, level: float = 0.95) -> float:
         """The share of the rows that lie inside their intervals."""
@@ -138,6 +150,7 @@ class Loo:
             f"  elpd {self.elpd:.2f} (se {self.se:.2f}), RMSE {self.rmse:.4g}, "
             f"{self.coverage(level):.1%} inside their {100 * level:g}% intervals"
         )
+        yield from text_table("  Predicted from", self._accuracies())
         table = self.surprising(most, level).rename(columns={"tail_probability": "P(tail)"})
         table.index = table.index.map(lambda label: f"  {row_name(self._labels, label)}")
         yield from text_table(
@@ -145,14 +158,26 @@ class Loo:
         )
         yield from (paragraph("  ", note) for note in self.notes)
 
+    def _accuracies(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {"  this model": Accuracy(self.rmse, self.r_squared, self.correlation)}
+        if self.posterior.shrunk.any() and not math.isnan(self.kept_only.rmse):
+            rows["  unshrunk columns only"] = self.kept_only
+        return pd.DataFrame(list(rows.values()), list(rows)).set_axis(["RMSE", "R2", "r"], axis=1)
+
     def _record(self, level: float) -> dict[str, Any]:
+        kept_only = self.kept_only._asdict()
         totals = {
             "elpd": self.elpd,
             "se": self.se,
             "rmse": self.rmse,
+            "r_squared": self.r_squared,
+            "correlation": self.correlation,
             "coverage": self.coverage(level),
         }
         return {name: json_value(value) for name, value in totals.items()} | {
+            "kept_only": {name: json_value(value) for name, value in kept_only.items()},
             "surprising": json_rows(self.surprising(5, level).rename_axis("id")),
             "notes": self.notes,
         }
