@@ -92,7 +92,7 @@ def test_predictions_include_the_noise_and_say_so(post):
     assert_allclose(post.predict(new, weights=4).var() - means.var(), noise / 4, rtol=1e-6)
     assert "new observation, 90%" in str(rows.summary(0.9))
     assert "regression mean, 95%" in str(means)
-    assert post.predict(new[:0]).summary().shape == (0, 5)
+    assert post.predict(new[:0]).summary().shape == (0, 6)
 
 
 def test_contrasts_by_position_and_by_name(post):

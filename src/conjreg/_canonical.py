@@ -102,7 +102,7 @@ def _break_ties(axes: Array, eigenvalues: Array, Z: Matrix) -> None:
     if not ties:
         return
     tied = np.concatenate(ties)
-    weights = np.random.default_rng(0).uniform(1, 2, Z.shape[1])
+    weights = 1 + np.random.default_rng(0).random(size=(Z.shape[1],))
     kernel = kernel_of(_mixed(axes[tied], Z) * weights, len(tied))  # one pass for all the sets
     for members in ties:
         places = np.searchsorted(tied, members)

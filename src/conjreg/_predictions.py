@@ -19,7 +19,7 @@ from ._wording import counted, listing, log, printable
 if TYPE_CHECKING:
     import pandas as pd
 
-FAR = 10.0  # rows at a greater distance are named; docs/assessing.md shows how seldom
+FAR = 15.0  # rows at a greater distance are named; docs/assessing.md shows how seldom
 _BLOCK = 1024  # rows
 
 
