@@ -59,6 +59,30 @@ def ar1(rng, correlation, shape):
     return signal.lfilter([1], [1, -correlation], noise, axis=1)
 
 
+def stored(draws, form):
+    """The draws as a file would hold them: `form` is a format such as "%.6g", or a type."""
+    if isinstance(form, str):
+        return {name: np.char.mod(form, values).astype(float) for name, values in draws.items()}
+    return {name: values.astype(form) for name, values in draws.items()}
+
+
+def without(draws, unwanted, length):
+    """The first `length` draws of each chain that are not `unwanted`."""
+    kept = np.argsort(unwanted, axis=1, kind="stable")[:, :length]
+    return {name: values[np.arange(len(kept))[:, None], kept] for name, values in draws.items()}
+
+
+def random_walk(rng, step, shape):
+    """Standard normal variables by Metropolis's method, whose chains repeat their values."""
+    chains = np.empty(shape)
+    state = rng.standard_normal(shape[0])
+    for i in range(shape[1]):
+        proposal = state + step * rng.standard_normal(shape[0])
+        accepted = rng.exponential(size=shape[0]) > (proposal**2 - state**2) / 2
+        chains[:, i] = state = np.where(accepted, proposal, state)
+    return chains
+
+
 def inverse_cdf(grid, log_density, u):
     cdf = integrate.cumulative_trapezoid(np.exp(log_density - log_density.max()), initial=0)
     return np.interp(u, cdf / cdf[-1], grid)
@@ -78,14 +102,19 @@ class Sampler:
         noise = {"noise_df": NOISE_DF, "noise_variance": NOISE_SQUARES / NOISE_DF}
         return cr.fit(self.X, self.y, cr.Shrinkage(self.tau, **noise))
 
-    def draw(self, seed, correlation, chains=4, length=1000):
+    def draw(self, seed, correlation, chains=4, length=1000, metropolis_step=None):
+        """With `metropolis_step`, τ moves by a random walk, whatever the `correlation`."""
         rng, (n, p), bug = np.random.default_rng(seed), self.X.shape, self.bug
         d, Vt, z = self._svd
 
         def latent(*shape):
             return ar1(rng, correlation, (chains, length, *shape)).reshape(chains * length, *shape)
 
-        tau, ratio, phi = self._hyperparameters(special.ndtr(latent()), special.ndtr(latent()))
+        if metropolis_step is None:
+            of_tau = latent()
+        else:
+            of_tau = random_walk(rng, metropolis_step, (chains, length)).ravel()
+        tau, ratio, phi = self._hyperparameters(special.ndtr(of_tau), special.ndtr(latent()))
         variances = ratio[:, None] / (1 + ratio[:, None] * d**2)
         mean = np.column_stack([0 * phi, (variances * d * z) @ Vt])
         deviation = latent(p + 1)

@@ -1,5 +1,6 @@
 """The checker's false alarms and power, on 4 × 1,000 simulated draws, beside two usual checks."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import product
@@ -8,7 +9,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from simulated import GROSS_BUGS, SUBTLE_BUGS, TAU_BUGS, Sampler, diabetes, expression_like
+from simulated import (
+    GROSS_BUGS,
+    SUBTLE_BUGS,
+    TAU_BUGS,
+    Sampler,
+    diabetes,
+    expression_like,
+    stored,
+    without,
+)
 from threadpoolctl import threadpool_limits
 
 import conjreg as cr
@@ -136,3 +146,50 @@ def test_power_at_autocorrelation_one_half(bugs, plan):
     rivals = table[["R-hat/ESS", "KS"]].groupby(["bug", "data"]).mean().unstack()
     report("Bugs found", plan, ours.loc[list(bugs)], rivals.loc[list(bugs)])
     assert (table.loc[list(GROSS_BUGS), "fail"] >= 0.95).all()
+
+
+def tiers(quick, full):
+    return [pytest.param(quick, id="quick"), pytest.param(full, id="full", marks=pytest.mark.full)]
+
+
+@pytest.mark.parametrize("runs", tiers(3, 100))
+def test_a_missing_far_tail_is_found(runs):
+    sampler = Sampler(*diabetes(), None)
+    post, found = sampler.post, {}
+    for correlation, name, level in product((0, 0.5), ("tau", "phi"), (0.01, 0.99)):
+        edge, verdicts = getattr(post, name).ppf(level), []
+        for run in range(runs):
+            draws = sampler.draw([run, *f"{name}{level}".encode()], correlation, length=1100)
+            beyond = draws[name] < edge if level < 0.5 else draws[name] > edge
+            verdicts.append(cr.check(without(draws, beyond, 1000), post).verdict)
+        found[correlation, name, level] = verdicts.count("fail") / runs
+    print(f"\nMissing tails found, by autocorrelation, variable and quantile: {found}")
+    assert all(share >= 0.95 for (correlation, *_), share in found.items() if correlation == 0)
+
+
+@pytest.mark.parametrize("runs", tiers(5, 300))
+def test_false_alarms_when_tau_moves_by_metropolis_steps(runs):
+    sampler = Sampler(*expression_like(30, 3), None)
+    failures = {}
+    for step in 1, 2.4, 6:
+        chains = (sampler.draw(run, 0, metropolis_step=step) for run in range(runs))
+        failures[step] = sum(cr.check(each, sampler.post).verdict == "fail" for each in chains)
+    print(f"\nFalse alarms in {runs} runs, by the size of the step: {failures}")
+    assert sum(failures.values()) <= stats.binom.ppf(0.999, 3 * runs, 0.01)
+
+
+@pytest.mark.parametrize("runs", tiers(1, 25))
+def test_rounded_draws_are_blamed_only_for_their_bugs(runs):
+    """From harmless rounding to ruinous, by moving a column away from 0."""
+    X, y = expression_like(200, 2)
+    right, wrong = [], []
+    for origin, form in product((0, 1e3, 1e4, 1e5, 1e7), ("%.6g", "%.3f", np.float32)):
+        post = cr.fit(X + np.array([origin, 0]), y)
+        for run in range(runs):
+            draws = post.sample(2000, [run, int(origin)])
+            right.append(cr.check(stored(draws, form), post).verdict)
+            draws["phi"] *= 1.05
+            wrong.append(cr.check(stored(draws, form), post).verdict)
+    print(f"\nRounded draws. Right: {Counter(right)}. With phi 5% high: {Counter(wrong)}")
+    assert right.count("fail") <= stats.binom.ppf(0.999, len(right), 0.01)
+    assert set(wrong) == {"fail"}

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from .._linalg import Array, Mask
-from .._wording import counted, listing
+from .._posterior import Posterior
+from .._priors import has_scale
+from .._wording import counted, in_terms, listing
 from ._autocorrelation import echo
 from ._draws import Draws
 
@@ -14,6 +16,7 @@ _FEWEST_DRAWS, _SHORTEST_CHAIN = 400, 20
 ENOUGH_ESS = 100
 # Among thousands of estimates of an adequate ESS, the lowest is about half of the truth.
 _LOWEST_ESS = ENOUGH_ESS / 2
+_SAME_TAU = 0.01  # a smaller relative difference may be rounding, and would explain no failure
 
 
 def impossible(draws: Draws, names: Sequence[str], fixed: Mask, values: Array) -> Iterator[str]:
@@ -39,6 +42,47 @@ def too_few(draws: Draws) -> Iterator[str]:
         yield (
             f"Too few draws: {counted(chains, 'chain')} of {length:,}. A check needs "
             f"{_FEWEST_DRAWS} in all, and {_SHORTEST_CHAIN} in each chain."
+            + (" Are the axes (chain, draw), and not (draw, chain)?" if chains > length else "")
+        )
+
+
+def other_tau(values: Array, post: Posterior) -> Iterator[str]:
+    """For a fit that fixes τ, or has none: whether the draws were made at another."""
+    fitted = post._solution.tau.mean()
+    if np.allclose(values, fitted, rtol=_SAME_TAU, atol=0):
+        return
+    if constant := bool((values == values[0]).all()):
+        theirs = f"{values[0]:.6g}"
+    else:
+        theirs = f"from {values.min():.3g} to {values.max():.3g}"
+    ours = f"the fit fixes it at {fitted:.6g}" if has_scale(post.prior) else "the fit has none"
+    remedy = f"fit with {_tau_option(values[0])}" if constant else "let the fit integrate tau out"
+    yield (
+        f"tau is {theirs} in the draws, but {ours}. Give both the same prior: {remedy}, or change "
+        "the sampler's. If that variable is not the shrinkage scale, leave it out of the draws."
+    )
+
+
+def constant_tau(draws: Draws) -> Iterator[str]:
+    """For a fit that integrates τ out: whether the sampler moved, but held τ fixed."""
+    if draws.tau is not None and not np.ptp(draws.tau) and np.ptp(draws.phi):
+        value = draws.tau.flat[0]
+        yield (
+            f"tau is {value:.6g} in every draw, but the fit integrates it out. If the sampler "
+            f"fixes tau, fit with {_tau_option(value)}; if not, its tau is stuck."
+        )
+
+
+def _tau_option(value: float) -> str:
+    return in_terms(f"Shrinkage(tau={value:.6g})", f"--tau {value:.6g}")
+
+
+def divergent(flags: Mask) -> Iterator[str]:
+    if count := np.count_nonzero(flags):
+        yield (
+            f"The sampler reports {counted(count, 'divergence')} in {counted(flags.size, 'draw')}, "
+            "so it may have missed part of the posterior. Raise its target acceptance rate, or "
+            "reparametrise."
         )
 
 

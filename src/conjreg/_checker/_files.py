@@ -1,5 +1,6 @@
 """Files of draws: netCDF as ArviZ writes it, and CSV as CmdStan does."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,12 +18,15 @@ from .._reader._names import find_column
 from .._reader._text import parse_table
 from .._series import as_numbers
 from .._wording import listing, repeats
-from ._draws import Labelled
+from ._draws import DIVERGENCE_FLAGS, Labelled
 
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
 _COMMENT = re.compile(f' *"?(?!{BROKEN_CELL.pattern})#')
+_SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\w+)")
+_SIGNED_NAN = re.compile(r"[-+]nan\b(\(ind\))?")  # as C++ prints it
+_METHODS_WITHOUT_DRAWS = ("optimize", "diagnose", "log_prob")
 
 
 class Roles(NamedTuple):
@@ -65,23 +69,43 @@ def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
     with open_netcdf(path) as tree:
         variables = tree.children.get("posterior", tree).data_vars
         names = roles.among(list(map(str, variables)))
-        return {role: variables[name].load() for role, name in names.items()}
+        draws = {role: variables[name].load() for role, name in names.items()}
+        statistics = tree.children.get("sample_stats", tree).data_vars
+        flags = {name: statistics[name].load() for name in DIVERGENCE_FLAGS if name in statistics}
+        return draws | flags
 
 
 def _read_csv(path: Path) -> list[pd.DataFrame]:
     """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
     with naming(path):
         lines = read_lines(path)
-        table, layout, _ = parse_table(
-            ["\n" if _COMMENT.match(line) else line for line in lines], _has_elements
-        )
-    adapted = (n for n, line in enumerate(lines) if "# Adaptation terminated" in line)
-    table = table[table.index > next(adapted, 0)].drop(columns="", errors="ignore")
-    table = typed(table, layout.form.decimal)
+        settings = dict(match.groups() for line in lines if (match := _SETTING.match(line)))
+        if settings.get("method") in _METHODS_WITHOUT_DRAWS:
+            raise ValueError(
+                f"CmdStan's method = {settings['method']} makes no draws. Use method = sample."
+            )
+        rows = ["\n" if _COMMENT.match(line) else _SIGNED_NAN.sub("nan", line) for line in lines]
+        table, layout, _ = parse_table(rows, _has_elements)
+    table = table.iloc[_rows_before_draws(table, lines, settings) :]
+    table = typed(table.drop(columns="", errors="ignore"), layout.form.decimal)
     for name in table.columns:
         if name.casefold() in _CHAIN_COLUMNS:
             return [chain for _, chain in table.groupby(name, sort=False, dropna=False)]
     return [table]
+
+
+def _rows_before_draws(table: pd.DataFrame, lines: list[str], settings: dict[str, str]) -> int:
+    """CmdStan begins with any saved warm-up, or with the mean of a variational approximation."""
+    if settings.get("method") == "variational":
+        return 1
+    if "log_g__" in table:  # the same without its comments: the mean's row has no densities
+        return int(table["log_g__"].iloc[0] == 0)
+    for number, line in enumerate(lines, 1):
+        if "# Adaptation terminated" in line:
+            return int(np.count_nonzero(table.index < number))
+    if settings.get("save_warmup") in ("1", "true") and settings.get("algorithm") != "fixed_param":
+        return math.ceil(int(settings.get("num_warmup", 0)) / int(settings.get("thin", 1)))
+    return 0
 
 
 def _has_elements(names: Sequence[str]) -> bool:
@@ -126,4 +150,7 @@ def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
             draws[role] = array[..., 0] if len(order) == 1 else array
         else:
             draws[role] = array if numbered or order == [""] else Labelled(array, order)
+    for name in DIVERGENCE_FLAGS:
+        if name in chains[0]:
+            draws[name] = np.array([chain[name] for chain in chains])
     return draws

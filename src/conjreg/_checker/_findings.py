@@ -6,40 +6,57 @@ from typing import Any
 
 import pandas as pd
 
-from ._tests import POWER, TAIL
+from .._wording import listing
+from ._tests import FAR_TAIL, FAR_TAILS, POWER, TAIL
 
 
-def failures(tests: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each overall quantity that is off, and for the worst of each other kind."""
+def failures(tests: pd.DataFrame, given_tau: bool) -> Iterator[str]:
+    """A sentence for each overall quantity that is off, and for the worst of each other kind.
+
+    If τ is off, it gets the only one. `given_tau` says whether the draws have their own τ.
+    """
     failed = tests[tests["failed"]]
     statistic, names = failed["statistic"], failed["quantity"]
     # A wrong mean also trips the test of the sd, and either trips those of the tails.
     shifted = names.isin(names[statistic == "mean"])
     unclear = failed["error"].abs() < failed["detectable"] / 2
     explained = (statistic == "sd") & shifted & (unclear | (failed["family"] == "overall"))
-    in_tails = statistic.isin(["lower tail", "upper tail", "extreme"])
+    in_tails = statistic.isin(["lower tail", "upper tail", *FAR_TAILS, "extreme"])
     explained |= in_tails & names.isin(names[statistic.isin(["mean", "sd"])])
     failed = failed[~explained]
 
     of_tau = failed["quantity"] == "tau"
-    yield from (f"tau: {_describe(test)}." for test in failed[of_tau].itertuples())
-    failed = failed[~of_tau]
-    if of_tau.any() and len(failed):
-        yield "The rest are judged given each draw's tau, and may follow from that."
+    if of_tau.any():
+        yield _wrong_tau(failed[of_tau], failed[~of_tau])
+        return
     overall = failed["family"] == "overall"
-    yield from _worst(failed[failed["family"] == "coefficient"], tests)
-    yield from (f"{test.quantity}: {_describe(test)}." for test in failed[overall].itertuples())
-    yield from _worst(failed[failed["family"] == "direction"], tests)
+    yield from _worst(failed[failed["family"] == "coefficient"], tests, given_tau)
+    yield from (f"{_statement(test, given_tau)}." for test in failed[overall].itertuples())
+    yield from _worst(failed[failed["family"] == "direction"], tests, given_tau)
 
 
-def _worst(failed: pd.DataFrame, tests: pd.DataFrame) -> Iterator[str]:
+def _wrong_tau(of_tau: pd.DataFrame, others: pd.DataFrame) -> str:
+    finding = f"tau: {'; '.join(map(_describe, of_tau.itertuples()))}."
+    if others.empty:
+        return finding
+    which = listing(others["quantity"].unique(), 3, str)
+    return f"{finding} Other failures may follow from that, so correct tau first: {which}."
+
+
+def _statement(test: Any, given_tau: bool) -> str:
+    """An error given τ need not show in the marginal, so the reader must be told which it is."""
+    conditional = given_tau and test.statistic not in (*FAR_TAILS, "correlation")
+    return f"{test.quantity}: {_describe(test)}{', given tau' if conditional else ''}"
+
+
+def _worst(failed: pd.DataFrame, tests: pd.DataFrame, given_tau: bool) -> Iterator[str]:
     for (family, kind), alike in failed.groupby(["family", "statistic"], sort=False):
         worst = next(alike.iloc[[int(alike["error"].abs().argmax())]].itertuples())
         counted_by = kind if kind == "correlation" else "mean"
         total = ((tests["family"] == family) & (tests["statistic"] == counted_by)).sum()
         noun = "pairs" if kind == "correlation" else f"{family}s"
         among = f" (the worst of {len(alike):,} that fail among {total:,} {noun})"
-        yield f"{worst.quantity}: {_describe(worst)}{among if len(alike) > 1 else ''}."
+        yield f"{_statement(worst, given_tau)}{among if len(alike) > 1 else ''}."
 
 
 def sensitivity(tests: pd.DataFrame) -> str:
@@ -67,6 +84,8 @@ def _describe(test: Any) -> str:
         return f"a draw is {abs(error):.3g} sd too {'high' if error > 0 else 'low'}, beyond chance"
     if test.statistic.endswith("tail"):
         return f"{TAIL + error:.1%} of the draws lie in the exact {TAIL:.0%} {test.statistic}"
+    if test.statistic in FAR_TAILS:
+        return f"{max(FAR_TAIL + error, 0):.2%} of the draws lie in the exact {test.statistic}"
     if abs(error) < test.detectable / 4:
         return "the distribution has the wrong shape"
     if test.statistic == "sd":

@@ -1,12 +1,14 @@
 """Draws against exact densities, and the differences between their CDFs."""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy import stats
@@ -16,15 +18,18 @@ from .._distribution import Distribution
 from .._linalg import Array
 from .._posterior import Posterior
 from .._priors import column_keys
-from .._wording import printable
+from .._wording import shortened
 from ._autocorrelation import estimate_means
 from ._draws import Draws
-from ._pivots import Standardised, normal_scores
+from ._pivots import Pivots, Standardised, normal_scores
+from ._tests import FAR_TAILS
 
 if TYPE_CHECKING:
     from ._verdict import Check
 
 _MOST_COEFFICIENTS = 12
+_NARROWEST = 5.4  # inches, for the title and the legend
+_TITLE_WIDTH = 24  # letters
 _LEVELS = np.linspace(0, 1, 201)
 # A uniform sample's ECDF stays this many standard errors from the line about 99% of the time.
 _BAND = 3.6
@@ -42,17 +47,24 @@ class _Panel(NamedTuple):
 def plot_check(
     check: "Check", draws: Draws, post: Posterior, names: Iterable[str | int] | str | int | None
 ) -> NDArray[Any]:
-    panels = [*_coefficients(check, draws, post, names), *_scalars(draws, post)]
-    panels += _worst_joint(check, draws, post)
+    failed = check.table.index[check.table["failed"]].to_frame(index=False)
+    failures = failed.groupby("quantity")["statistic"].agg(list).to_dict()
+    standardised = Standardised(draws, post._solution, post.names)
+    with np.errstate(all="ignore"):
+        panels = [*_coefficients(check, draws, post, names), *_scalars(draws, post)]
+        if draws.tau is not None:
+            panels = _as_tested(panels, failures, standardised)
+        panels += _worst_joint(check, standardised, given_tau=draws.tau is not None)
+    width = max(2.7 * len(panels), _NARROWEST)
     figure, axes = plt.subplots(
-        2, len(panels), figsize=(2.7 * len(panels), 5.2), layout="constrained", squeeze=False
+        2, len(panels), figsize=(width, 5.6), layout="constrained", squeeze=False
     )
-    failed = set(check.table.index[check.table["failed"]].get_level_values("quantity"))
     for panel, (above, below) in zip(panels, axes.T, strict=True):
         difference, band = _ecdf_difference(panel, len(draws.phi))
-        # The tests are given τ and the panels are not, so a wrong τ does not condemn the others.
-        visible = "tau" not in failed or panel.quantity == "tau" or (abs(difference) > band).any()
-        colour = _WRONG if panel.quantity in failed and visible else _RIGHT
+        colour = _WRONG if panel.quantity in failures else _RIGHT
+        if panel.quantity in failures:
+            text = textwrap.fill(f"fails: {', '.join(failures[panel.quantity])}", _TITLE_WIDTH)
+            below.set_title(text, fontsize="small", color=colour)
         _densities(above, panel, colour)
         below.fill_between(_LEVELS, -band, band, color="0.88", label="range of chance (about 99%)")
         below.plot(_LEVELS, difference, color=colour, linewidth=1.2)
@@ -65,8 +77,8 @@ def plot_check(
     return np.asarray(axes)
 
 
-def _worst_first(check: "Check") -> list[str]:
-    ordered = check.table.assign(size=check.table["z"].abs())
+def _worst_first(table: pd.DataFrame) -> list[str]:
+    ordered = table.assign(size=table["z"].abs())
     ordered = ordered.sort_values(["failed", "size"], ascending=False)
     return list(ordered.index.unique("quantity"))
 
@@ -77,7 +89,7 @@ def _coefficients(
     labels = [f"beta[{name}]" for name in post.names]
     if names is None:
         where = {label: j for j, label in enumerate(labels)}
-        positions = [where[label] for label in _worst_first(check) if label in where][:2]
+        positions = [where[label] for label in _worst_first(check.table) if label in where][:2]
     else:
         positions = locate(column_keys(names, "names"), post.names, "names")
     if len(positions) > _MOST_COEFFICIENTS or post._solution.fixed[positions].any():
@@ -100,14 +112,63 @@ def _scalars(draws: Draws, post: Posterior) -> Iterator[_Panel]:
     return (on_log_scale(name, v, getattr(post, name)) for name, v in draws.scalars().items())
 
 
-def _worst_joint(check: "Check", draws: Draws, post: Posterior) -> Iterator[_Panel]:
-    standardised = Standardised(draws, post._solution, post.names)
-    with np.errstate(all="ignore"):
-        pivots = chain(standardised.summaries(), standardised.directions())
-        ranks = {name: some.rank[i] for some in pivots for i, name in enumerate(some.names)}
-    for name in [name for name in _worst_first(check) if name in ranks][:1]:
-        scores = normal_scores(ranks[name])
-        yield _Panel(name, "normal score, given phi", scores, stats.norm.ppf, stats.norm.pdf)
+def _as_tested(
+    panels: list[_Panel], failures: dict[Any, list[str]], standardised: Standardised
+) -> list[_Panel]:
+    """A quantity that failed given τ is drawn given τ, since its marginal may well be right."""
+    conditional = {
+        panel.quantity
+        for panel in panels
+        if panel.quantity != "tau" and set(failures.get(panel.quantity, ())) - set(FAR_TAILS)
+    }
+    if not conditional:
+        return panels
+    scores = _scores(chain([standardised.phi()], standardised.coefficients()), conditional)
+    return [
+        _normal(panel.quantity, "normal score, given tau", scores[panel.quantity])
+        if panel.quantity in conditional
+        else panel
+        for panel in panels
+    ]
+
+
+def _worst_joint(check: "Check", standardised: Standardised, given_tau: bool) -> Iterator[_Panel]:
+    """The worst direction or sum over directions, and the worst pair if one failed."""
+    table = check.table
+    joint = table[table["family"] != "coefficient"].drop(["phi", "tau"], level=0, errors="ignore")
+    paired = joint.index.get_level_values("statistic") == "correlation"
+    single, pair = (
+        _worst_first(joint[~paired])[:1],
+        _worst_first(joint[paired & joint["failed"]])[:1],
+    )
+    members = pair[0].split(" with ") if pair else []
+    pivots = chain(
+        [standardised.phi()],
+        standardised.tau(),
+        standardised.summaries(),
+        standardised.directions(),
+    )
+    scores = _scores(pivots, {*single, *members})
+    for name in single:
+        given = "phi and tau" if given_tau else "phi"
+        yield _normal(name, f"normal score, given {given}", scores[name])
+    for name in pair:
+        # The sum of independent scores is normal too, and a correlation changes its spread.
+        total = (scores[members[0]] + scores[members[1]]) / math.sqrt(2)
+        yield _normal(name, "sum of normal scores / √2", total)
+
+
+def _scores(pivots: Iterable[Pivots], wanted: set[str]) -> dict[str, Array]:
+    return {
+        name: normal_scores(rank)
+        for some in pivots
+        for name, rank in zip(some.names, some.rank, strict=True)
+        if name in wanted
+    }
+
+
+def _normal(quantity: str, axis: str, scores: Array) -> _Panel:
+    return _Panel(quantity, axis, scores, stats.norm.ppf, stats.norm.pdf)
 
 
 def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
@@ -118,9 +179,11 @@ def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
     axes.stairs(density, edges, fill=True, color=colour, alpha=0.55, label="draws")
     x = np.union1d(np.linspace(edges[0], edges[-1], 100), np.linspace(low, high, 100))
     axes.plot(x, panel.pdf(x), color="black", linewidth=1.2, label="exact")
-    title = printable(panel.quantity).replace(" outside", "\noutside").replace(" from", "\nfrom")
+    title = textwrap.fill(shortened(panel.quantity, 4 * _TITLE_WIDTH), _TITLE_WIDTH)
     axes.set_title(title, fontsize="medium", parse_math=False)
     axes.set(xlabel=panel.axis, yticks=[])
+    axes.locator_params(axis="x", nbins=3)
+    axes.ticklabel_format(axis="x", scilimits=(-3, 4))
 
 
 def _ecdf_difference(panel: _Panel, chains: int) -> tuple[Array, Array]:

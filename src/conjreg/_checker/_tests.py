@@ -13,12 +13,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .._linalg import Array, blocks
+from .._linalg import Array, Mask, blocks
+from .._posterior import Posterior
 from ._autocorrelation import Means, estimate_means
+from ._draws import Draws
 from ._pivots import Pivots, Standardised
 
 POWER = 0.9  # at which an error counts as detectable
-TAIL = 0.05
+TAIL, FAR_TAIL = 0.05, 0.01
+FAR_TAILS = ("lowest 1%", "highest 1%")
 _FAMILIES = 3
 _PAIRED_DIRECTIONS = 16
 # The change in each series' mean for a unit of error in a normal pivot.
@@ -27,6 +30,7 @@ _SLOPES = {
     "sd": math.sqrt(12) / math.pi,
     "lower tail": 1 / math.sqrt(TAIL * (1 - TAIL)),
     "upper tail": 1 / math.sqrt(TAIL * (1 - TAIL)),
+    **dict.fromkeys(FAR_TAILS, 1 / math.sqrt(FAR_TAIL * (1 - FAR_TAIL))),
     "correlation": 1.0,
 }
 
@@ -40,10 +44,13 @@ class _Tests(NamedTuple):
     error: Array
     log_sd: float = math.nan
     farthest: Array | float = 0.0  # the score of a draw that is too far out for chance, or 0
+    starts_wild: Mask | bool = False  # whether most chains begin with such a draw
 
 
-def run_tests(draws: Standardised, chains: int, alpha: float, values: int) -> pd.DataFrame:
-    """A row for each test. `values` is the number of values in the draws."""
+def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
+    """A row for each test."""
+    draws = Standardised(arrays, post._solution, post.names)
+    chains, values = len(arrays.phi), arrays.beta.size + arrays.phi.size
     # Ranks are blind to a few wild draws, and saturate if all are wild. But however the chains mix,
     # the chance that any pivot lands in a tail this thin is at most α/100 (a union bound).
     extreme = alpha / 100 / (2 * 4 * values)
@@ -60,6 +67,7 @@ def run_tests(draws: Standardised, chains: int, alpha: float, values: int) -> pd
         ),
         "overall": chain(
             marginal(scalars, tails=True),
+            _far_tails(arrays, post),
             marginal(summaries),
             _correlations(scalars + summaries, len(scalars + summaries), chains),
         ),
@@ -81,19 +89,52 @@ def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Itera
     centred = rank - 0.5
     distance = np.abs(centred)
     farthest = np.zeros(len(names))
+    starts_wild = np.zeros(len(names), dtype=bool)
     for i in np.flatnonzero(distance.max(axis=1) >= 0.5 - extreme):
-        wild = score[i, distance[i] >= 0.5 - extreme]
+        is_wild = distance[i] >= 0.5 - extreme
+        wild = score[i, is_wild]
         farthest[i] = wild[np.abs(wild).argmax()]
+        starts_wild[i] = is_wild.reshape(chains, -1)[:, 0].mean() > 0.5
     location = estimate_means(math.sqrt(12) * centred, chains)
     spread = estimate_means(math.sqrt(48) * (distance - 0.25), chains)
     yield _Tests(names, "mean", location, score.mean(axis=1), log_sd)
-    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, farthest)
+    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, farthest, starts_wild)
     if tails:
         for side, beyond in (("lower tail", rank < TAIL), ("upper tail", rank > 1 - TAIL)):
             tail = estimate_means(_SLOPES[side] * (beyond - TAIL), chains)
             # Rare visits reveal little about their own autocorrelation, and none reveal nothing.
             _, _, ess, df = np.min([tail, location, spread], axis=0)
             yield _Tests(names, side, tail._replace(ess=ess, df=df), tail.mean / _SLOPES[side])
+
+
+def _far_tails(draws: Draws, post: Posterior) -> Iterator[_Tests]:
+    """The share of draws in each 1% tail of the marginals of φ and τ, which samplers often miss.
+
+    φ is not taken given τ here, since that would blur the edge at which its draws stop.
+    """
+    chains = len(draws.phi)
+    for name, by_chain in draws.scalars().items():
+        values = by_chain.ravel()
+        levels = [FAR_TAIL, TAIL, 1 - TAIL, 1 - FAR_TAIL]
+        lowest, low, high, highest = getattr(post, name).ppf(levels)
+        rank = np.searchsorted(np.sort(values), values) / len(values)
+        sides = (values < lowest, values < low), (values > highest, values > high)
+        for side, (far, near) in zip(FAR_TAILS, sides, strict=True):
+            tail = estimate_means(_SLOPES[side] * (far[None] - FAR_TAIL), chains)
+            # A tail without visits is taken to mix as slowly as the slowest of these.
+            others = estimate_means(np.array([far, near, rank, np.abs(rank - 0.5)]), chains)
+            tail = tail._replace(ess=others.ess.min(keepdims=True), df=others.df.min(keepdims=True))
+            yield _Tests([name], side, tail, tail.mean / _SLOPES[side])
+
+
+def _shortfall_z(share: Array, ess: Array) -> Array:
+    """The normal score of the binomial chance of so few visits to a far tail, in `ess` draws.
+
+    For counts this small, the normal approximation would understate the evidence.
+    """
+    visits = np.maximum(share, 0) * ess
+    chance = special.betainc(ess - visits, visits + 1, 1 - FAR_TAIL)
+    return np.asarray(special.ndtri(np.clip(chance, 1e-300, 0.5)))
 
 
 def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[_Tests]:
@@ -123,19 +164,27 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
     # The exact variance is a floor, since the ranks of far-off draws hardly vary.
     standard_error = np.sqrt(np.maximum(variance, 1) / ess)
     z, level = mean / standard_error, share / len(mean)
-    reach = special.ndtri(POWER) - special.stdtrit(df, level / 2)
+    error = np.hstack([test.error for test in tests])
+    short = np.isin(statistics, FAR_TAILS) & (mean < 0)
+    z[short] = _shortfall_z(FAR_TAIL + error[short], ess[short])
+    critical_z = -special.stdtrit(df, level / 2)
+    reach = special.ndtri(POWER) + critical_z
     slopes = np.repeat([_SLOPES[test.statistic] for test in tests], sizes)
     return pd.DataFrame(
         {
             "quantity": [name for test in tests for name in test.names],
             "statistic": statistics,
             "family": family,
-            "error": np.hstack([test.error for test in tests]),
+            "error": error,
             "detectable": reach * standard_error / slopes,
             "ess": ess,
             "z": z,
             "p_value": np.minimum(2 * special.stdtr(df, -np.abs(z)) * alpha / level, 1),
             "farthest": np.hstack([np.broadcast_to(t.farthest, len(t.names)) for t in tests]),
+            "starts_wild": np.hstack([np.broadcast_to(t.starts_wild, len(t.names)) for t in tests]),
+            "series_mean": mean,
+            "standard_error": standard_error,
+            "critical_z": critical_z,
             "log_sd": np.repeat([test.log_sd for test in tests], sizes),
         }
     )

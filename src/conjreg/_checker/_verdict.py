@@ -1,34 +1,20 @@
 """`check`, and its result."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from .._extras import require
 from .._posterior import Posterior
-from .._wording import counted, paragraph
-from . import _defects, _findings
-from ._draws import Draws, as_draws
-from ._pivots import Standardised
-from ._tests import run_tests
+from .._wording import counted, in_terms, paragraph
+from . import _defects
+from ._draws import Draws, as_draws, divergences, unused_tau
+from ._judgement import COLUMNS, INDEX, Verdict, judge
+from ._rounding import with_zeros_restored
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-Verdict = Literal["pass", "fail", "inconclusive"]
-
-_INDEX = ["quantity", "statistic"]
-_COLUMNS = ["family", "error", "detectable", "ess", "z", "p_value", "failed"]
-_NO_TESTS = pd.DataFrame(columns=_INDEX + _COLUMNS)
-# Where chains mix badly, standard errors are doubtful, and a failure needs this much more evidence.
-_CAUTION = 1e-3
-_CONDITIONAL = (
-    "This fit is conditional on the estimated ratios between groups. It is not the full posterior, "
-    "so draws from the full model cannot be held to it. If the sampler fixed the ratios at those "
-    "estimates, say so with given_ratios=True (--given-ratios)."
-)
 
 
 def check(
@@ -59,42 +45,22 @@ def check(
     if not isinstance(post, Posterior):
         raise ValueError(f"post must be the result of conjreg.fit; got {type(post).__name__}.")
     if not 0 < alpha < 1:
-        raise ValueError(f"alpha must be between 0 and 1, such as 0.01; got {alpha}.")
-    solution, names = post._solution, post.names
+        name = in_terms("alpha", "--alpha")
+        raise ValueError(f"{name} must be between 0 and 1, such as 0.01; got {alpha}.")
+    solution = post._solution
     if solution.factor_count:
         raise ValueError(
-            "A fit under Factors cannot be checked in X's own coefficients. Fit to "
-            "post.factors.scores(X) with Shrinkage(standardize=False), and check that."
+            "A fit to principal components cannot be checked in X's own coefficients. Fit to "
+            + in_terms(
+                "post.factors.scores(X) with Shrinkage(standardize=False), and check that.",
+                "a file of the components' scores with --no-standardize, and check that.",
+            )
         )
     solution.require_density()
-    arrays = as_draws(draws, names, with_tau=solution.integrates_tau)
-    fixed = solution.fixed
-
-    def result(verdict: Verdict, findings: Iterable[str], tests: pd.DataFrame) -> Check:
-        return Check(verdict, list(findings), tests, alpha, arrays, post)
-
-    if found := list(_defects.impossible(arrays, names, fixed, solution.reduction.baseline)):
-        return result("fail", found, _NO_TESTS)
-    if solution.ratios and not (solution.ratios.maximised or given_ratios):
-        return result("inconclusive", [_CONDITIONAL], _NO_TESTS)
-    if found := list(_defects.too_few(arrays)):
-        return result("inconclusive", found, _NO_TESTS)
-
-    with np.errstate(all="ignore"):  # absurd draws overflow, and then fail as extreme
-        pivots = Standardised(arrays, solution, names)
-        tests = run_tests(pivots, len(arrays.phi), alpha, arrays.beta.size + arrays.phi.size)
-    failed = tests["p_value"] <= alpha
-    if doubts := [*_defects.stuck(arrays, names, fixed), *_defects.out_of_order(arrays)]:
-        failed &= False
-    elif doubts := list(_defects.slow_mixing(tests)):
-        failed = (tests["p_value"] <= _CAUTION * alpha) & (tests["ess"] >= _defects.ENOUGH_ESS)
-    tests["failed"] = failed | (tests["statistic"] == "extreme")
-
-    if tests["failed"].any():
-        return result("fail", [*_findings.failures(tests), *doubts], tests)
-    if doubts:
-        return result("inconclusive", doubts, tests)
-    return result("pass", [_findings.sensitivity(tests)], tests)
+    arrays = with_zeros_restored(as_draws(draws, post.names, with_tau=solution.integrates_tau))
+    verdict, findings, tests = judge(arrays, unused_tau(draws), post, alpha, given_ratios)
+    findings += _defects.divergent(divergences(draws))
+    return Check(verdict, findings, tests, alpha, arrays, post)
 
 
 class Check:
@@ -104,7 +70,7 @@ class Check:
     ----------
     verdict : "pass", "fail" or "inconclusive".
     findings : sentences. They say what is off and by how much, why no verdict was possible, or
-        how small an error a pass rules out.
+        how small an error a pass rules out. The last counts any divergences.
     table : a row for each test, indexed by quantity and statistic. `error` is in exact sds for
         a mean, relative for an sd, and a plain difference for a tail's share or a correlation.
         A quantity with a draw too far out for chance has a further row, "extreme", in sds.
@@ -122,7 +88,7 @@ class Check:
         post: Posterior,
     ) -> None:
         self.verdict, self.findings, self.alpha = verdict, findings, alpha
-        self.table = tests.set_index(_INDEX)[_COLUMNS]
+        self.table = tests.set_index(INDEX)[COLUMNS]
         self._draws, self._post = draws, post
 
     def assert_passed(self) -> None:
@@ -135,7 +101,8 @@ class Check:
         """Draws against exact densities, above the differences between their CDFs.
 
         It shows φ, τ, the worst joint quantity, and the coefficients named (by default the worst
-        two), and returns the 2-row array of matplotlib axes.
+        two), and returns the 2-row array of matplotlib axes. What failed is red, and is drawn as it
+        was tested: given each draw's τ, if that is integrated out.
         """
         require("plot", "A plot")
         from ._plot import plot_check

@@ -1,0 +1,133 @@
+"""Whether the rounding of stored draws could explain why they fail.
+
+Where coefficients are nearly collinear, some combination of them is known far better than any one,
+and six digits can be too few. To tell that from a bug, exact draws are tested twice: as they are,
+and rounded as the user's were. A failure is excused only if rounding does as much to those.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._linalg import EPS, Array, Mask
+from .._wording import counted
+from ._draws import Draws
+
+_VALUES_INSPECTED = 2000
+_FEWEST_DISTINCT = 5  # a few round numbers are a stuck chain, and tell nothing of the format
+_MOST_DIGITS = 14  # with more, float64's own rounding would pass for the format's
+_FLOAT_NAMES = {8: "bfloat16", 11: "float16", 24: "float32"}  # by their significant bits
+# Rounding's effect is measured on one set of exact draws, so up to twice that is allowed.
+_MARGIN = 2
+_TEST = ["quantity", "statistic"]
+
+
+class Format(NamedTuple):
+    """How many digits of a number are stored."""
+
+    digits: int
+    unit: Literal["significant digit", "bit", "decimal place"]
+
+    def step(self, values: Array) -> Array:
+        """The distance from each value to the next one that can be stored."""
+        if self.unit == "decimal place":
+            return np.full(values.shape, 10.0**-self.digits)
+        sizes = np.where(values == 0, 1.0, np.abs(values))
+        if self.unit == "bit":
+            return np.asarray(2.0 ** (np.floor(np.log2(sizes)) + 1 - self.digits))
+        return np.asarray(10.0 ** (np.floor(np.log10(sizes)) + 1 - self.digits))
+
+    def rounded(self, values: Array) -> Array:
+        step = self.step(values)
+        return np.asarray(np.round(values / step) * step)
+
+    def __str__(self) -> str:
+        if self.unit == "bit":
+            return _FLOAT_NAMES[self.digits]
+        return counted(self.digits, self.unit)
+
+
+def format_of(values: Array) -> Format | None:
+    """The coarsest format that holds these values, or None if they have float64's precision."""
+    sample = values.flat[np.random.default_rng(0).integers(values.size, size=_VALUES_INSPECTED)]
+    sample = sample[np.isfinite(sample) & (sample != 0)]
+    if len(np.unique(sample)) < _FEWEST_DISTINCT:
+        return None
+    candidates = [Format(count, "significant digit") for count in range(1, _MOST_DIGITS + 1)]
+    candidates += [Format(count, "bit") for count in _FLOAT_NAMES]
+    candidates += [Format(count, "decimal place") for count in range(_MOST_DIGITS + 1)]
+    fitting = [form for form in candidates if _equal(form.rounded(sample), sample)]
+    # Text holds a float32 as the shortest decimal that identifies it.
+    if _equal(sample.astype(np.float32).astype(str).astype(np.float64), sample):
+        fitting.append(Format(24, "bit"))
+    coarse = [form for form in fitting if (form.step(sample) > 100 * EPS * abs(sample)).any()]
+    return max(coarse, key=lambda form: np.log(form.step(sample)).mean(), default=None)
+
+
+def _equal(first: Array, second: Array) -> bool:
+    return np.allclose(first, second, rtol=8 * EPS, atol=0)
+
+
+def formats_of(draws: Draws) -> dict[str, Format]:
+    """The format of each variable that is rounded. The noise may have been stored as σ."""
+    variables = {"beta": draws.beta, "sigma": draws.phi**-0.5} | draws.scalars()
+    return {name: form for name, values in variables.items() if (form := format_of(values))}
+
+
+def rounded_like(exact: Draws, formats: dict[str, Format]) -> Draws:
+    def stored(name: str, values: Array) -> Array:
+        return formats[name].rounded(values) if name in formats else values
+
+    phi = stored("phi", stored("sigma", exact.phi**-0.5) ** -2.0)
+    tau = None if exact.tau is None else stored("tau", exact.tau)
+    return with_zeros_restored(Draws(stored("beta", exact.beta), phi, tau))
+
+
+def with_zeros_restored(draws: Draws) -> Draws:
+    """A τ that was rounded to 0.000 is not impossible: put it midway among those that would be."""
+    if draws.tau is None or draws.tau.all():
+        return draws
+    form = format_of(draws.tau)
+    if form is None or form.unit != "decimal place":
+        return draws
+    return draws._replace(tau=np.where(draws.tau == 0, form.step(draws.tau) / 4, draws.tau))
+
+
+def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -> Mask:
+    """For each of the user's tests, whether its result is what rounding alone might give.
+
+    `exact` and `rounded` are the tests of the same exact draws, before and after rounding.
+    """
+    own, before, after = (table.set_index(_TEST) for table in (tests, exact, rounded))
+    effect = after["series_mean"] - before["series_mean"].reindex(after.index)
+
+    reach = _MARGIN * effect.reindex(own.index)
+    nearest = own["series_mean"].clip(np.minimum(reach, 0), np.maximum(reach, 0))
+    unexplained_z = own["z"] * (1 - nearest / own["series_mean"])
+    within_chance = unexplained_z.abs() < own["critical_z"]
+    # The series are made of ranks, which cannot tell a large error from a huge one.
+    allowed = _MARGIN * after["error"].abs().reindex(own.index) + own["detectable"]
+    excused = within_chance & (own["error"].abs() <= allowed)
+
+    for quantity, test in tests[tests["statistic"] == "extreme"].set_index("quantity").iterrows():
+        location, spread = (quantity, "mean"), (quantity, "sd")
+        moved = any(abs(effect[key]) > after["standard_error"][key] for key in (location, spread))
+        disturbed = moved or (quantity, "extreme") in after.index
+        # An extreme draw's `detectable` is the most sds that chance allows.
+        sd = 1 + max(after["error"][spread], 0)
+        farthest = abs(after["error"][location]) + test["detectable"] * sd
+        excused[quantity, "extreme"] = disturbed and abs(test["error"]) <= _MARGIN * farthest
+    return excused.to_numpy()
+
+
+def finding(formats: dict[str, Format]) -> str:
+    names: dict[Format, list[str]] = {}
+    for name, form in formats.items():
+        names.setdefault(form, []).append(name)
+    how = "; ".join(f"{', '.join(which)} to {form}" for form, which in names.items())
+    return (
+        f"The draws are rounded ({how}). That is too coarse for this posterior: exact draws fail "
+        "in the same way when so rounded, and those failures are not counted. Keep the draws as "
+        "float64 with all their digits (in CmdStan, sig_figs=17), or centre X and y."
+    )
