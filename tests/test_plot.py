@@ -5,6 +5,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from oracle import simulate
 from scipy import stats
@@ -45,8 +46,8 @@ def test_paths_are_fixed_tau_fits_that_end_at_least_squares():
     least_squares = cr.fit(X, y, cr.Reference()).coef.mean()[1:] * sds
     assert_allclose(line(ax, "least squares")[1], least_squares)
     tau, path = ax.lines[1].get_xydata()[40]
-    largest = np.abs(least_squares).argmax()
-    assert_allclose(path, (cr.fit(X, y, cr.Shrinkage(tau)).coef.mean()[1:] * sds)[largest])
+    clearest = (POST.summary()["prob_positive"][1:] - 0.5).abs().argmax()
+    assert_allclose(path, (cr.fit(X, y, cr.Shrinkage(tau)).coef.mean()[1:] * sds)[clearest])
     wide = cr.plot.paths(cr.fit(*simulate(10, 30)))
     assert "least squares" not in wide.get_legend_handles_labels()[1]
 
@@ -56,7 +57,7 @@ def test_predictions_name_the_rows_outside_their_intervals():
     observed = POST.predict(new).summary()["mean"]
     observed.iloc[3], observed.iloc[5] = 1e3, np.nan
     ax = cr.plot.predictions(POST, new, observed)
-    assert [text.get_text()[:17] for text in ax.texts] == ["$m3$", "96% of 24 covered"]
+    assert [text.get_text()[:17] for text in ax.texts] == ["$m3$", "95.8% of 24 insid"]
     assert_allclose(*ax.lines[0].get_data())
 
 
@@ -68,15 +69,102 @@ def test_names_stay_text():
         assert svg.getvalue().count(name) == count
 
 
-@pytest.mark.parametrize("columns", [10, 20_000])
-def test_labels_do_not_overlap(columns):
-    X, y = simulate(30, columns)
-    axes = cr.plot.overview(cr.fit(X, y), X, y)
-    axes[0].figure.draw_without_rendering()
-    for labels in axes[0].get_yticklabels(), axes[2].texts:
-        boxes = [plt.Text.get_window_extent(text) for text in labels]
-        assert len(boxes) >= 10
-        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+def overprinted(figure, monkeypatch):
+    """The pairs of texts that overlap, among all that are drawn."""
+    boxes, draw = {}, Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text():
+            boxes[text] = Text.get_window_extent(text).padded(-0.5)
+
+    figure.draw_without_rendering()
+    monkeypatch.setattr(Text, "draw", record)
+    figure.draw_without_rendering()
+    assert len(boxes) > 5
+    return [(a, b) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])]
+
+
+def with_long_names(rows, columns):
+    X, y = simulate(rows, columns)
+    index = [f"patient number {i} of the study" for i in range(rows)]
+    X = pd.DataFrame(X * np.geomspace(1, 1e3, columns), index).add_prefix("a long measurement ")
+    return X, pd.Series(1e7 * y, index, name="the response, under a long name")
+
+
+@pytest.mark.parametrize("shape", [(30, 10), (30, 2000), (400, 3)])
+def test_no_text_of_the_overview_overprints(shape, monkeypatch):
+    X, y = with_long_names(*shape)
+    assert not overprinted(cr.plot.overview(cr.fit(X, y), X, y)[0].figure, monkeypatch)
+
+
+@pytest.mark.parametrize("figure", ["coefficients", "paths"])
+def test_no_text_overprints_on_small_axes(figure, monkeypatch):
+    _, ax = plt.subplots(figsize=(6, 3), layout="constrained")
+    getattr(cr.plot, figure)(cr.fit(*with_long_names(30, 40)), most=25, ax=ax)
+    assert not overprinted(ax.figure, monkeypatch)
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]
+
+
+def test_paths_name_the_columns_that_the_printed_fit_lists():
+    """Two near copies have by far the largest effects, but only at a τ that the data rule out."""
+    X, y = simulate(40, 20)
+    X[:, 19] = X[:, 18] + 1e-4 * np.random.default_rng(0).normal(size=40)
+    post = cr.fit(X, y)
+    listed = repr(post).split("Shrunk: clearest")[1].splitlines()[1:4]
+    assert set(texts(cr.plot.paths(post, most=3).texts)) == {row.split()[0] for row in listed}
+
+
+def test_levels_are_never_drawn_per_sd_and_the_numbers_are_the_summarys():
+    frame = pd.DataFrame({"dose": 100 * X[:, 0], "sex": pd.Categorical(X[:, 1] > 0)})
+    post = cr.fit(frame, y, cr.Reference())
+    means = post.summary()["mean"][1:]
+    ax = cr.plot.coefficients(post)
+    assert_allclose(line(ax, "not shrunk")[0], means * [frame["dose"].std(), 1])
+    numbers = [text.split()[0] for text in texts(ax.child_axes[0].get_yticklabels())]
+    assert numbers == [f"{mean:.3g}".replace("-", "−") for mean in means]
+
+    ends = line(cr.plot.paths(cr.fit(frame, y)), "least squares")[1]
+    assert_allclose(ends[-1], cr.fit(frame, y, cr.Shrinkage(1e9)).coef.mean()[-1], rtol=1e-5)
+
+
+def test_a_second_fit_is_drawn_beside_the_first_by_name(monkeypatch):
+    first, second = cr.fit(X, y), cr.fit(X, y, cr.Reference())
+    ax = cr.plot.coefficients(first, ["x0", "x1", "x2"], per_sd=False)
+    cr.plot.coefficients(second, ["x3", "x2", "x0"], ax=ax)
+    names = np.array(texts(ax.get_yticklabels()))
+    for key, post in ("fit 1", first), ("fit 2", second):
+        means, rows = line(ax, key)
+        assert_allclose(means, post.summary()["mean"][names[np.rint(rows).astype(int)]])
+    assert not overprinted(ax.figure, monkeypatch)
+    with pytest.raises(ValueError, match="the same level"):
+        cr.plot.coefficients(second, level=0.5, ax=ax)
+
+
+def test_other_figures_need_axes_of_their_own():
+    ax = cr.plot.paths(POST)
+    for figure in cr.plot.paths, cr.plot.tau, cr.plot.coefficients:
+        with pytest.raises(ValueError, match="holds a figure already"):
+            figure(POST, ax=ax)
+    ax.clear()
+    assert cr.plot.tau(POST, ax=ax) is ax
+
+
+@pytest.mark.parametrize("tau", [0.3, "mml", 0])
+def test_a_fixed_tau_has_no_interval(tau):
+    post = cr.fit(X, y, cr.Shrinkage(tau))
+    for ax in cr.plot.tau(post), cr.plot.paths(post):
+        assert "%" not in "".join(texts(ax.get_legend().get_texts()))
+        assert not ax.patches
+    assert ("interval" in cr.plot.coefficients(post, "x0").get_xlabel()) == (tau != 0)
+
+
+def test_the_weighted_error_is_that_of_the_table():
+    result = cr.loo(X, y, weights=np.geomspace(0.1, 10, 25))
+    assert f"RMSE {result.rmse:.4g}" in cr.plot.loo(result).texts[-1].get_text()
 
 
 UNUSUAL = {
@@ -111,8 +199,8 @@ def test_without_tau_its_figures_are_refused():
 def test_the_overview_predicts_each_row_from_the_others():
     ax = cr.plot.overview(cr.fit(X, y), X, y)[-1]
     points = np.vstack([line.get_xydata() for line in ax.lines[:2]])
-    expected = np.column_stack([y, cr.loo(X, y).predictive.mean()])
-    assert_allclose(points[np.argsort(points[:, 0])], expected[np.argsort(y)])
+    expected = np.column_stack([cr.loo(X, y).predictive.mean(), y])
+    assert_allclose(points[np.argsort(points[:, 1])], expected[np.argsort(y)])
     with pytest.raises(ValueError, match="not the data of this fit"):
         cr.plot.overview(cr.fit(X, y), X, y + 1)
 

@@ -186,7 +186,7 @@ def test_rounded_draws_are_blamed_only_for_their_bugs(runs):
     for origin, form in product((0, 1e3, 1e4, 1e5, 1e7), ("%.6g", "%.3f", np.float32)):
         post = cr.fit(X + np.array([origin, 0]), y)
         for run in range(runs):
-            draws = post.sample(2000, [run, int(origin)])
+            draws = post.sample(2000, [run, *f"{origin}{form}".encode()])
             right.append(cr.check(stored(draws, form), post).verdict)
             draws["phi"] *= 1.05
             wrong.append(cr.check(stored(draws, form), post).verdict)

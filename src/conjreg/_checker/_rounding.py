@@ -113,11 +113,11 @@ def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -
     for quantity, test in tests[tests["statistic"] == "extreme"].set_index("quantity").iterrows():
         location, spread = (quantity, "mean"), (quantity, "sd")
         moved = any(abs(effect[key]) > after["standard_error"][key] for key in (location, spread))
-        disturbed = moved or (quantity, "extreme") in after.index
+        wildest = abs(after["error"].get((quantity, "extreme"), 0))
         # An extreme draw's `detectable` is the most sds that chance allows.
         sd = 1 + max(after["error"][spread], 0)
-        farthest = abs(after["error"][location]) + test["detectable"] * sd
-        excused[quantity, "extreme"] = disturbed and abs(test["error"]) <= _MARGIN * farthest
+        by_chance = abs(after["error"][location]) + test["detectable"] * sd if moved else 0
+        excused[quantity, "extreme"] = abs(test["error"]) <= _MARGIN * max(wildest, by_chance)
     return excused.to_numpy()
 
 

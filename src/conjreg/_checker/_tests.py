@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .._linalg import Array, Mask, blocks
+from .._linalg import EPS, Array, Mask, blocks
 from .._posterior import Posterior
 from ._autocorrelation import Means, estimate_means
 from ._draws import Draws
@@ -150,8 +150,11 @@ def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[
     for part in blocks(len(first), 16):
         pairs = list(zip(first[part], second[part], strict=True))
         means = estimate_means(np.array([ranks[i] * ranks[j] for i, j in pairs]), chains)
+        # The ranks' sds are 1 only if the draws are right.
+        sds = np.array([ranks[i].std() * ranks[j].std() for i, j in pairs])
+        correlations = means.mean / np.maximum(sds, EPS)
         yield _Tests(
-            [f"{names[i]} with {names[j]}" for i, j in pairs], "correlation", means, means.mean
+            [f"{names[i]} with {names[j]}" for i, j in pairs], "correlation", means, correlations
         )
 
 

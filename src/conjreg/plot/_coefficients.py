@@ -1,17 +1,56 @@
 """Coefficients and their intervals."""
 
 from collections.abc import Iterable
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 
 from .._columns import locate
 from .._fitted import AnyFitted
 from .._priors import NormalGamma, column_keys
 from .._report import clearest_first
-from ._style import BLUE, GREY, LITERAL, ORANGE, axes_or_new, label
+from ._style import (
+    BLUE,
+    GREY,
+    LITERAL,
+    ORANGE,
+    RED,
+    Claim,
+    axes_or_new,
+    column_units,
+    label,
+    lines_that_fit,
+    title_and_legend,
+    unit_text,
+)
 
 _MOST_NAMED = 100
+_UNLIKE_SDS = 10  # the ratio of sds beyond which coefficients cannot share an axis
+_TIGHTEST = 1.3  # rows of names to a usual line of text
+_SPREAD = 0.6  # the share of a row over which several fits are spread
+_STYLES = [(BLUE, "o"), (ORANGE, "s"), (RED, "^"), ("0.2", "D"), ("#1b7837", "v")]
+_ENDS = ["lower", "centre", "upper"]
+
+
+class _Fit(NamedTuple):
+    table: pd.DataFrame  # by name: `_ENDS` as in the summary, shrunk, and the unit to draw them in
+    statistic: str
+    level: float
+    unit: str  # "" for the summary's own
+    total: int
+
+
+class _Drawing(Claim):
+    """What is on the axes, so that a further fit can be matched to it by name."""
+
+    def __init__(self, fits: list[_Fit], parts: list[Artist]) -> None:
+        super().__init__()
+        self.fits, self.parts = fits, parts
 
 
 def coefficients(
@@ -26,54 +65,122 @@ def coefficients(
     """Posterior means and intervals.
 
     Without `names`, it shows up to `most`: the kept columns, then the shrunk ones whose signs are
-    clearest. The intercept is left out. With `per_sd`, each is multiplied by its column's sd; by
-    default that is done only if those differ more than tenfold.
+    clearest. The intercept is left out. With `per_sd`, each is drawn multiplied by its column's sd,
+    unless it is a factor's level; by default that is done only if the sds differ more than tenfold.
+    The numbers on the right are always those of `summary`.
+
+    If `ax` holds the coefficients of other fits, this one is drawn beside them, name by name.
     """
-    shrunk = post.shrunk
     if names is None:
         kept, others = ranked(post, level)
         positions = (kept[: max(most // 2, most - len(others))] + others)[:most] or [0]
     else:
-        positions = locate(column_keys(names, "names"), post.names, "names")
+        positions = list(dict.fromkeys(locate(column_keys(names, "names"), post.names, "names")))
     if not 0 < len(positions) <= _MOST_NAMED:
         raise ValueError(f"Choose from 1 to {_MOST_NAMED} coefficients, not {len(positions):,}.")
-    chosen = post.contrast(np.equal.outer(positions, range(len(shrunk))))
-    (centre, statistic), ends = chosen._centre(), chosen.interval(level)
+
+    earlier = (
+        next((each for each in ax.artists if isinstance(each, _Drawing)), None) if ax else None
+    )
+    if ax is None or earlier is None:
+        fits = [_tabulate(post, positions, level, per_sd)]
+        ax = axes_or_new(ax, 7, 1.6 + 0.24 * len(positions))
+    else:
+        first = earlier.fits[0]
+        if level != first.level or per_sd not in (None, bool(first.unit)):
+            raise ValueError(
+                f"The fits on one axes need the same level and per_sd. The first has "
+                f"level={first.level:g} and per_sd={bool(first.unit)}."
+            )
+        fits = [*earlier.fits, _tabulate(post, positions, level, bool(first.unit))]
+        for part in [*earlier.parts, earlier]:
+            part.remove()
+    ax.add_artist(_Drawing(fits, _draw(ax, fits)))
+    return ax
+
+
+def _tabulate(post: AnyFitted, positions: list[int], level: float, per_sd: bool | None) -> _Fit:
+    names = post.names
+    chosen = post.contrast(np.equal.outer(positions, range(len(names))))
+    (centre, statistic), (lower, upper) = chosen._centre(), chosen.interval(level)
     scalable = not (post._exact and isinstance(post._exact.prior, NormalGamma))
     if per_sd and not scalable:
-        raise ValueError("per_sd needs a Shrinkage or Reference prior.")
-    sds = post._column_sds[positions] if scalable else np.ones(1)
-    per_sd = bool(sds.max() > 10 * sds.min()) if per_sd is None else per_sd
-    centre, lower, upper = np.array([centre, *ends]) * (sds if per_sd else 1)
+        raise ValueError("per_sd needs a Shrinkage or Reference prior. Give per_sd=False.")
+    units = column_units(post)[positions] if scalable else np.ones(len(positions))
+    if per_sd is None:
+        per_sd = bool(units.max() > _UNLIKE_SDS * units.min())
+    table = pd.DataFrame(
+        {"lower": lower, "centre": centre, "upper": upper, "shrunk": post.shrunk[positions]},
+        index=[names[j] for j in positions],
+    )
+    table["unit"] = units if per_sd else 1.0
+    unit = unit_text(post, positions) if per_sd else ""
+    return _Fit(table, statistic, level, unit, len(names) - post._columns.intercept)
 
-    ax = axes_or_new(ax, 7, 1.3 + 0.24 * len(positions))
-    rows = np.arange(len(positions))
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    for kind, colour, which in (
-        ("not shrunk", ORANGE, ~shrunk[positions]),
-        ("shrunk", BLUE, shrunk[positions]),
-    ):
-        if which.any():
-            ax.hlines(rows[which], lower[which], upper[which], color=colour, linewidth=1.6)
-            ax.plot(centre[which], rows[which], "o", color=colour, markersize=4, label=kind)
-    every = post.names
-    ax.set_yticks(rows, [label(every[j]) for j in positions], fontsize="small", **LITERAL)
-    ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.locator_params(axis="x", nbins=5)
-    ax.set_xlabel(f"{statistic} and {100 * level:g}% interval" + "\nper sd of the column" * per_sd)
 
-    figures = map("{:.3g} ({:.3g}, {:.3g})".format, centre, lower, upper)
+def _draw(ax: Axes, fits: list[_Fit]) -> list[Artist]:
+    """It returns the artists that a further fit has to replace."""
+    names = pd.Index([name for fit in fits for name in fit.table.index]).unique()
+    parts: list[Artist] = [ax.axvline(0, color=GREY, linewidth=0.8)]
+
+    def bars(table: pd.DataFrame, offset: float, colour: str, marker: str, key: str) -> None:
+        rows = names.get_indexer(table.index) + offset
+        lower, centre, upper = (table[end].to_numpy() * table["unit"].to_numpy() for end in _ENDS)
+        parts.append(ax.hlines(rows, lower, upper, color=colour, linewidth=1.6))
+        parts.extend(ax.plot(centre, rows, marker, color=colour, markersize=4, label=key))
+
+    # In axes too short for all the rows, the text shrinks with them.
+    squeeze = min(1.0, _TIGHTEST * lines_that_fit(ax, "small") / len(names))
+    size = squeeze * FontProperties(size="small").get_size_in_points()
+    first = fits[0]
+    if len(fits) == 1:
+        for shrunk, table in first.table.groupby("shrunk"):
+            colour, key = (BLUE, "shrunk") if shrunk else (ORANGE, "not shrunk")
+            bars(table, 0, colour, "o", key)
+        parts.append(_numbers(ax, first.table, size))
+        title = "Coefficients"
+        title += f": {len(names)} of {first.total:,}" if len(names) < first.total else ""
+    else:
+        for i, (fit, (colour, marker)) in enumerate(zip(fits, cycle(_STYLES))):
+            offset = _SPREAD * ((i + 0.5) / len(fits) - 0.5)
+            bars(fit.table, offset, colour, marker, f"fit {i + 1}")
+        title = f"Coefficients of {len(fits)} fits"
+    if len(fits) > 1 or first.table["shrunk"].nunique() > 1:
+        title_and_legend(ax, title)
+    else:
+        ax.set_title(title, loc="left")
+
+    ax.set_yticks(range(len(names)), [label(name) for name in names], fontsize=size, **LITERAL)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=3, min_n_ticks=2)
+    # A multiplier in the corner, such as 1e6, would run into the axis's label.
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:.4g}".replace("-", "−"))
+    ax.tick_params(axis="x", labelsize="small")
+    ax.set_xlabel(_axis_text(fits), fontsize="small")
+    return parts
+
+
+def _numbers(ax: Axes, table: pd.DataFrame, size: float) -> Artist:
+    texts = [
+        f"{centre:.3g} ({lower:.3g}, {upper:.3g})" if lower < upper else f"{centre:.3g} (fixed)"
+        for lower, centre, upper in table[_ENDS].to_numpy()
+    ]
     right = ax.secondary_yaxis("right")
-    right.set_yticks(rows, [text.replace("-", "−") for text in figures], fontsize="x-small")
+    texts = [text.replace("-", "−") for text in texts]
+    right.set_yticks(range(len(table)), texts, fontsize=0.85 * size)
     right.tick_params(length=0, labelcolor="0.3")
     right.spines[:].set_visible(False)
+    return right
 
-    total = len(every) - post._columns.intercept
-    part = f": {len(rows)} of {total:,}" if len(rows) < total else ""
-    ax.set_title(f"Coefficients{part}", loc="left")
-    if len(set(shrunk[positions])) > 1:
-        ax.legend(loc="best", fontsize="small", frameon=False, handletextpad=0)
-    return ax
+
+def _axis_text(fits: list[_Fit]) -> str:
+    text = " or ".join(dict.fromkeys(fit.statistic for fit in fits))
+    if any((fit.table["lower"] < fit.table["upper"]).any() for fit in fits):
+        text += f" and {100 * fits[0].level:g}% interval"
+    if fits[0].unit:
+        text += f",\n{max((fit.unit for fit in fits), key=len)}"
+        text += "\n(the numbers are per unit)" if len(fits) == 1 else ""
+    return text
 
 
 def ranked(post: AnyFitted, level: float) -> tuple[list[int], list[int]]:

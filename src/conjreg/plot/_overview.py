@@ -1,5 +1,6 @@
 """The other figures, on one page."""
 
+import textwrap
 from contextlib import suppress
 from typing import Any
 
@@ -11,12 +12,14 @@ from .._fit import with_its_data
 from .._fitted import AnyFitted
 from .._loo import Loo, leave_one_out
 from .._report import title
+from .._wording import printable
 from ._coefficients import coefficients, ranked
 from ._predictions import loo
 from ._shrinkage import has_tau, paths, tau
 from ._style import LITERAL
 
 _MOST_KEPT, _MOST_ROWS = 10, 30
+_LETTERS_PER_INCH = 11
 
 
 def overview(
@@ -36,11 +39,12 @@ def overview(
 def page(post: AnyFitted, left_out: Loo | None, level: float) -> list[Axes]:
     scaled = post._exact if post._exact and has_tau(post._exact) else None
     panels = 2 * bool(scaled) + (left_out is not None)
-    figure = plt.figure(
-        figsize=(11 if panels else 7, 3.6 + 1.6 * max(panels, 1)), layout="constrained"
-    )
-    figure.suptitle(f"{title(post)}\nPrior: {post._prior_text}", fontsize="medium", **LITERAL)
-    sides = figure.add_gridspec(1, 1 + bool(panels), width_ratios=[1, 1.3][: 1 + bool(panels)])
+    width = 11 if panels else 7
+    figure = plt.figure(figsize=(width, max(7, 1 + 2.8 * panels)), layout="constrained")
+    lines = title(post), f"Prior: {printable(post._prior_text)}"
+    text = "\n".join(textwrap.fill(line, _LETTERS_PER_INCH * width) for line in lines)
+    figure.suptitle(text, fontsize="medium", **LITERAL)
+    sides = figure.add_gridspec(1, 1 + bool(panels), width_ratios=[1, 1.2][: 1 + bool(panels)])
 
     kept, shrunk = ranked(post, level)
     most_kept = _MOST_KEPT if shrunk else _MOST_ROWS

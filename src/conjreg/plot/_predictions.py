@@ -1,5 +1,10 @@
-"""Predicted against observed."""
+"""Observed against predicted.
 
+The prediction goes across, since right predictions scatter evenly about the diagonal at each
+predicted value. At each observed value they do not: they lean towards the mean.
+"""
+
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,11 +13,11 @@ from matplotlib.axes import Axes
 
 from .._fitted import AnyFitted
 from .._inputs import observed_values
-from .._linalg import Array
 from .._loo import Loo
-from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, label
+from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, headroom, label, points, raised
 
 _MOST_POINTS, _MOST_NAMED = 300, 4
+_LABEL_WIDTH = 24  # letters
 
 
 def predictions(
@@ -24,7 +29,7 @@ def predictions(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each row's predictive mean and interval, noise included, against its observed y.
+    """Each row's observed y against its predictive mean, with the interval for a new observation.
 
     Give rows that the fit has not seen: its own look better than new ones will. Rows with a
     missing y are left out, and the furthest outside their intervals are named.
@@ -32,9 +37,12 @@ def predictions(
     predictive = post.predict(X, weights=weights)
     table = predictive.summary(level).assign(centre=predictive._centre()[0])
     table["observed"] = observed_values(y, X, len(table))
-    ax = _draw(table, post.response, ax)
-    ax.set_ylabel(f"predicted, {100 * level:g}% for a new observation")
-    ax.set_title("Predicted against observed", loc="left")
+    table = table[np.isfinite(table["observed"])]
+    if table.empty:
+        raise ValueError("There are no observed values to plot the predictions against.")
+    rmse = np.sqrt(np.mean((table["centre"] - table["observed"]) ** 2))
+    ax = _draw(table, rmse, level, post.response, "Observed against predicted", ax)
+    ax.set_xlabel("predicted")
     return ax
 
 
@@ -43,45 +51,74 @@ def loo(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
     table = result.predictive.summary(level).assign(
         centre=result.predictive._centre()[0], observed=result._observed
     )
-    ax = _draw(table[np.isfinite(table["centre"])], result.posterior.response, ax)
-    ax.set_ylabel(f"predicted from the others, {100 * level:g}%")
-    ax.set_title("Leave-one-out against observed", loc="left")
+    table = table[np.isfinite(table["centre"])]
+    ax = _draw(table, result.rmse, level, result.posterior.response, "Leave-one-out", ax)
+    ax.set_xlabel("predicted from the other rows")
     return ax
 
 
-def _draw(table: pd.DataFrame, response: str | None, ax: Axes | None) -> Axes:
-    table = table[np.isfinite(table["observed"])]
-    if table.empty:
-        raise ValueError("There are no observed values to plot the predictions against.")
+def _draw(
+    table: pd.DataFrame,
+    rmse: float,
+    level: float,
+    response: str | None,
+    title: str,
+    ax: Axes | None,
+) -> Axes:
     beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
     beyond -= 1e-9 * table["observed"].abs().max()  # an exact fit misses only by rounding
-    table["beyond"] = beyond
-    error = np.sqrt(np.mean((table["centre"] - table["observed"]) ** 2))
-    text = f"{np.mean(beyond <= 0):.0%} of {len(table):,} covered; RMSE {error:.3g}"
+    table = table.assign(beyond=beyond)
+    lines = [
+        f"{np.mean(beyond <= 0):.1%} of {len(table):,} inside their {100 * level:g}% intervals",
+        f"RMSE {rmse:.4g}",
+    ]
     if len(table) > _MOST_POINTS:
         order = np.random.default_rng(0).permutation(len(table))[:_MOST_POINTS]
         table = table.iloc[np.union1d(order, np.argsort(beyond.to_numpy())[-_MOST_NAMED:])]
-        text += f"\nshown: {_MOST_POINTS} at random, and the furthest out"
+        lines[-1] += f"; {_MOST_POINTS} at random shown, and the worst"
 
-    ax = axes_or_new(ax, 4.8, 4.5)
+    ax = axes_or_new(ax, 4.8, 4.8)
     missed = table[table["beyond"] > 0].sort_values("beyond", ascending=False)
-    faint = min(0.6, 3.6 / np.sqrt(len(table)))
+    faint = min(0.3, 1.8 / np.sqrt(len(table)))
     for rows, colour in ((table[table["beyond"] <= 0], BLUE), (missed, RED)):
-        ax.vlines(rows["observed"], rows["lower"], rows["upper"], color=colour, alpha=faint, lw=1)
-        ax.plot(rows["observed"], rows["centre"], "o", color=colour, markersize=3)
-    named: list[Array] = []
-    room = np.ptp(table[["observed", "lower"]].to_numpy(), axis=0) * [0.15, 0.1]
-    for name, row in missed.head(_MOST_NAMED).iterrows():
-        place = row["observed"], row["centre"]
-        if all((np.abs(other - place) > room).any() for other in named):
-            named.append(np.array(place))
-            name = name if isinstance(name, str) else f"{table.index.name or 'row'} {name}"
-            ax.annotate(
-                label(name), place, (4, -3), textcoords="offset points", size="x-small", **LITERAL
-            )
-    centre = float(table["observed"].median())
-    ax.axline((centre, centre), slope=1, color=GREY, linewidth=0.8, zorder=0)
-    ax.text(0.03, 0.98, text, transform=ax.transAxes, va="top", fontsize="small")
-    ax.margins(y=0.12)
-    ax.set_xlabel(f"observed {label(response or 'y')}", **LITERAL)
+        ax.vlines(rows["centre"], rows["lower"], rows["upper"], color=colour, alpha=faint, lw=1)
+        ax.plot(rows["centre"], rows["observed"], "o", color=colour, markersize=3)
+    middle = float(table["centre"].median())
+    ax.axline((middle, middle), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    ax.margins(y=0.15)
+    ax.locator_params(axis="x", nbins=5)
+    _name_rows(ax, missed.head(_MOST_NAMED))
+    clearance = headroom(ax)
+    ax.annotate(
+        "\n".join(lines),
+        (0, 1),
+        (0, clearance),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        va="bottom",
+        fontsize="x-small",
+    )
+    ax.set_title(title, loc="left", y=1, pad=clearance + len(lines) * points("x-small"))
+    ax.set_ylabel(textwrap.fill(f"observed {label(response or 'y')}", _LABEL_WIDTH), **LITERAL)
     return ax
+
+
+def _name_rows(ax: Axes, rows: pd.DataFrame) -> None:
+    """The names are listed in the two corners away from the diagonal, which are the emptiest."""
+    high = rows["observed"] > rows["centre"]
+    corners = [(rows[high], (0.02, 1), "left", -1), (rows[~high], (0.98, 0), "right", 1)]
+    for some, corner, side, inwards in corners:
+        outermost_first = some.sort_values("observed", ascending=inwards > 0)
+        for line, (name, row) in enumerate(outermost_first.iterrows()):
+            ax.annotate(
+                label(name if isinstance(name, str) else f"{rows.index.name or 'row'} {name}"),
+                (row["centre"], row["observed"]),
+                corner,
+                textcoords=raised(ax, inwards * (line + 0.7) * points("x-small")),
+                arrowprops={"arrowstyle": "-", "color": RED, "lw": 0.4, "alpha": 0.6},
+                ha=side,
+                va="center",
+                size="x-small",
+                color=RED,
+                **LITERAL,
+            )

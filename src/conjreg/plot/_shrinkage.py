@@ -7,11 +7,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._linalg import Array
+from .._linalg import Array, Index
 from .._posterior import Posterior
 from .._priors import has_scale
 from .._tau import IntegratedTau
-from ._style import BLUE, GREY, LITERAL, ORANGE, TAU, axes_or_new, label
+from ._coefficients import ranked
+from ._style import (
+    BLUE,
+    GREY,
+    LITERAL,
+    ORANGE,
+    TAU,
+    axes_or_new,
+    column_units,
+    label,
+    lines_that_fit,
+    title_and_legend,
+    unit_text,
+)
 
 _MOST_PATHS = 200  # more are drawn as bands
 
@@ -40,27 +53,29 @@ def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes
         _mark(ax, post, grid, level)
     evidence = _relative(post._solution.evidence.log_at(grid))
     ax.plot(grid, evidence, color=ORANGE, zorder=1, label="evidence")
-    ax.set(xscale="log", xlim=grid[[0, -1]], ylim=(0, 1.25), yticks=[0, 0.5, 1])
+    ax.set(xscale="log", xlim=grid[[0, -1]], ylim=(0, 1.05), yticks=[0, 0.5, 1])
     ax.set(xlabel=TAU, ylabel="relative to the peak")
-    ax.legend(loc="upper center", ncols=3, fontsize="small", frameon=False, columnspacing=1)
-    ax.set_title("The shrinkage scale", loc="left")
+    title_and_legend(ax, "The shrinkage scale")
     return ax
 
 
 def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | None = None) -> Axes:
     """Each shrunk coefficient's posterior mean as a function of τ, ending at any least squares.
 
-    They are multiplied by their columns' sds, and the `most` largest are named.
+    They are multiplied by their columns' sds, but for factors' levels. Up to `most` are named: the
+    ones that the printed fit lists first, as far as the axes have room.
     """
     grid, solution = _grid(post, 80), post._solution
     spectrum, shrunk = solution.spectrum, np.flatnonzero(solution.reduction.scale)
-    unit = (solution.reduction.scale * post._column_sds)[shrunk]
+    unit = (solution.reduction.scale * column_units(post))[shrunk]
     means = spectrum.expand(spectrum.means(grid)).take(shrunk, axis=1)
     means *= unit
-    order = np.argsort(-np.abs(means[-1]))
-    named, others = order[:most], means.take(order[most:], axis=1)
 
-    ax = axes_or_new(ax, 6.5)
+    ax = axes_or_new(ax, 6.5, max(4, 1.5 + 0.18 * min(most, len(shrunk))))
+    room = lines_that_fit(ax, "x-small")
+    most = min(most, int(room))
+    order = _clearest_first(post, level, shrunk, means[0])
+    named, others = order[:most], means.take(order[most:], axis=1)
     _mark(ax, post, grid, level)
     if others.shape[1] > _MOST_PATHS:
         others.sort(axis=1)
@@ -82,11 +97,18 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
     ax.set(xscale="log", xlim=(grid[0], x), xlabel=TAU)
     ax.autoscale(axis="y")
     names = post.names
-    _name_ends(ax, [label(names[j]) for j in shrunk[named]], ends[named], colours)
-    ax.set_ylabel("mean, per sd of the column")
-    ax.legend(loc="upper left", fontsize="x-small", frameon=False)
-    ax.set_title("Shrinkage paths", loc="left")
+    _name_ends(ax, [label(names[j]) for j in shrunk[named]], ends[named], colours, 1 / room)
+    ax.set_ylabel(f"mean,\n{unit_text(post, shrunk)}".replace(", or", ",\nor"))
+    title_and_legend(ax, "Shrinkage paths")
     return ax
+
+
+def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array) -> Index:
+    """The paths in the printed fit's order. At τ = 0 it has none, and their `starts` decide."""
+    place = np.full(len(post.names), np.inf)
+    clearest = ranked(post, level)[1]
+    place[clearest] = np.arange(len(clearest))
+    return np.lexsort((-np.abs(starts), place[shrunk]))
 
 
 def _grid(post: Posterior, size: int) -> Array:
@@ -121,11 +143,11 @@ def _mark(ax: Axes, post: Posterior, grid: Array, level: float) -> None:
     )
 
 
-def _name_ends(ax: Axes, names: list[str], ends: Array, colours: list[Any]) -> None:
-    """Write names to the right of the axes, moved apart just enough not to overlap."""
+def _name_ends(ax: Axes, names: list[str], ends: Array, colours: list[Any], gap: float) -> None:
+    """Write names to the right of the axes, moved apart to at least `gap` of the axes' height."""
     low, high = ax.get_ylim()
     order = np.argsort(ends)
-    steps = min(0.06, 1 / max(len(names), 1)) * np.arange(len(names))
+    steps = gap * np.arange(len(names))
     crowded = (ends[order] - low) / (high - low) - steps
     pushed = np.maximum.accumulate(crowded) + np.minimum.accumulate(crowded[::-1])[::-1]
     heights = (pushed / 2).clip(0, 1 - steps.max(initial=0)) + steps

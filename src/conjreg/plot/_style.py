@@ -1,10 +1,18 @@
 """What the figures share."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.transforms import ScaledTranslation, Transform
 
+from .._fitted import AnyFitted
+from .._linalg import Array
 from .._wording import shortened
 
 BLUE, ORANGE, RED, GREY = "#2166ac", "#d9730d", "#b2182b", "0.55"
@@ -13,12 +21,91 @@ TAU = "τ (larger shrinks less)"
 # For users' names, which must be neither mathematics nor TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
+_LINE = 1.5  # the height of a line of text and its gap, as a multiple of the font's size
+_POINTS_PER_INCH = 72
+
+
+class Claim(Artist):
+    """An invisible mark on axes that hold one of our figures. Clearing the axes removes it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set(visible=False, in_layout=False)
+
 
 def axes_or_new(ax: Axes | None, width: float = 5.5, height: float = 4) -> Axes:
     if ax is None:
         _, ax = plt.subplots(figsize=(width, height), layout="constrained")
+    if any(isinstance(artist, Claim) for artist in ax.artists):
+        raise ValueError(
+            "ax holds a figure already, and the labels of the two would be mixed up. Give each "
+            "its own axes, or call ax.clear(). Only plot.coefficients draws several fits together."
+        )
+    ax.add_artist(Claim())
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def points(size: str) -> float:
+    """The height that a line of text needs, at a font size such as "small"."""
+    return _LINE * FontProperties(size=size).get_size_in_points()
+
+
+def lines_that_fit(ax: Axes, size: str) -> float:
+    """In the axes' height, less a fifth that the figure's layout may yet take from it."""
+    return float(0.8 * ax.bbox.height / ax.figure.dpi * _POINTS_PER_INCH / points(size))
+
+
+def raised(ax: Axes, height: float) -> Transform:
+    """Fractions of the axes, moved up by `height` points."""
+    shift = ScaledTranslation(0, height / _POINTS_PER_INCH, ax.figure.dpi_scale_trans)
+    return ax.transAxes + shift
+
+
+def headroom(ax: Axes) -> float:
+    """The points to leave free above the axes, where matplotlib may write a multiplier like 1e6."""
+    formatter = ax.yaxis.get_major_formatter()
+    formatter.set_locs(list(ax.get_yticks()))
+    return points("medium") if formatter.get_offset() else 2
+
+
+def title_and_legend(ax: Axes, title: str, columns: int = 3) -> None:
+    """Both go above the axes, where they can cover nothing."""
+    entries = len(ax.get_legend_handles_labels()[1])
+    clearance = headroom(ax)
+    if entries:
+        ax.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            bbox_transform=raised(ax, clearance),
+            ncols=columns,
+            fontsize="x-small",
+            frameon=False,
+            borderaxespad=0,
+            columnspacing=1,
+        )
+    legend_height = math.ceil(entries / columns) * points("x-small")
+    ax.set_title(title, loc="left", y=1, pad=clearance + legend_height + 6)
+
+
+def column_units(post: AnyFitted) -> Array:
+    """Each column's sd, but 1 for a factor's indicators: a level has no spread to measure by."""
+    units, columns = np.array(post._column_sds), post._columns
+    for position in columns.factors:
+        units[columns.span(position)] = 1
+    return units
+
+
+def unit_text(post: AnyFitted, positions: Iterable[int]) -> str:
+    """What `column_units` makes of these coefficients."""
+    columns = post._columns
+    levels = {
+        j for position in columns.factors for j in range(columns.width)[columns.span(position)]
+    }
+    shown = set(positions)
+    if shown <= levels:
+        return "per level"
+    return "per sd of the column, or per level" if shown & levels else "per sd of the column"
 
 
 def label(name: object) -> str:
