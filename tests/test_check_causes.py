@@ -112,6 +112,7 @@ OTHER_TAU = {
         chains(cr.fit(X, y, cr.Shrinkage(1e-3))),
         cr.fit(X, y, cr.Reference()),
     ),
+    "the fit fixes it at 0.": (DRAWS, cr.fit(X, y, cr.Shrinkage(0))),
     "fit with Shrinkage(tau=0.5)": (chains(FIXED), POST),
     "times too low": (DRAWS | {"tau": DRAWS["tau"] / 1000}, POST),
 }

@@ -127,8 +127,10 @@ def test_levels_are_never_drawn_per_sd_and_the_numbers_are_the_summarys():
     numbers = [text.split()[0] for text in texts(ax.child_axes[0].get_yticklabels())]
     assert numbers == [f"{mean:.3g}".replace("-", "−") for mean in means]
 
-    ends = line(cr.plot.paths(cr.fit(frame, y)), "least squares")[1]
-    assert_allclose(ends[-1], cr.fit(frame, y, cr.Shrinkage(1e9)).coef.mean()[-1], rtol=1e-5)
+    ax = cr.plot.paths(cr.fit(frame, y))
+    drawn = np.array([path.get_xydata()[40] for path in ax.lines[1:4]])
+    at_tau = cr.fit(frame, y, cr.Shrinkage(drawn[0, 0])).coef.mean()[1:]
+    assert_allclose(np.sort(drawn[:, 1]), np.sort(at_tau * [frame["dose"].std(), 1, 1]))
 
 
 def test_a_second_fit_is_drawn_beside_the_first_by_name(monkeypatch):

@@ -78,7 +78,7 @@ def _tau_option(value: float) -> str:
 
 
 def divergent(flags: Mask) -> Iterator[str]:
-    if count := np.count_nonzero(flags):
+    if count := int(flags.sum()):
         yield (
             f"The sampler reports {counted(count, 'divergence')} in {counted(flags.size, 'draw')}, "
             "so it may have missed part of the posterior. Raise its target acceptance rate, or "

@@ -79,7 +79,7 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
     """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
     with naming(path):
         lines = read_lines(path)
-        settings = dict(match.groups() for line in lines if (match := _SETTING.match(line)))
+        settings = {match[1]: match[2] for line in lines if (match := _SETTING.match(line))}
         if settings.get("method") in _METHODS_WITHOUT_DRAWS:
             raise ValueError(
                 f"CmdStan's method = {settings['method']} makes no draws. Use method = sample."

@@ -39,7 +39,9 @@ def judge(
     about_tau = [] if solution.integrates_tau else list(_defects.other_tau(unused_tau, post))
     baseline = solution.reduction.baseline
     if found := list(_defects.impossible(draws, post.names, solution.fixed, baseline)):
-        return Judgement("fail", about_tau + found, _NO_TESTS)
+        # At τ = 0 the fit fixes every shrunk coefficient, and draws at another τ do not.
+        because_of_tau = about_tau and solution.tau.mean() == 0
+        return Judgement("fail", about_tau if because_of_tau else found, _NO_TESTS)
     if solution.ratios and not (solution.ratios.maximised or given_ratios):
         return Judgement("inconclusive", [_conditional_on_ratios()], _NO_TESTS)
     if found := list(_defects.too_few(draws)):

@@ -108,17 +108,19 @@ def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -
     within_chance = unexplained_z.abs() < own["critical_z"]
     # The series are made of ranks, which cannot tell a large error from a huge one.
     allowed = _MARGIN * after["error"].abs().reindex(own.index) + own["detectable"]
-    excused = within_chance & (own["error"].abs() <= allowed)
+    excused = (within_chance & (own["error"].abs() <= allowed)).to_numpy(copy=True)
 
-    for quantity, test in tests[tests["statistic"] == "extreme"].set_index("quantity").iterrows():
-        location, spread = (quantity, "mean"), (quantity, "sd")
-        moved = any(abs(effect[key]) > after["standard_error"][key] for key in (location, spread))
-        wildest = abs(after["error"].get((quantity, "extreme"), 0))
-        # An extreme draw's `detectable` is the most sds that chance allows.
-        sd = 1 + max(after["error"][spread], 0)
-        by_chance = abs(after["error"][location]) + test["detectable"] * sd if moved else 0
-        excused[quantity, "extreme"] = abs(test["error"]) <= _MARGIN * max(wildest, by_chance)
-    return excused.to_numpy()
+    disturbed = effect.abs() > after["standard_error"]
+    for i in np.flatnonzero(tests["statistic"] == "extreme").tolist():
+        test = tests.iloc[i]
+        errors = after["error"].loc[test["quantity"]]
+        farthest = abs(errors.get("extreme", 0))
+        if disturbed.loc[test["quantity"]].any():
+            # An extreme draw's `detectable` is the most sds that chance allows.
+            by_chance = test["detectable"] * (1 + max(errors["sd"], 0))
+            farthest = max(farthest, abs(errors["mean"]) + by_chance)
+        excused[i] = abs(test["error"]) <= _MARGIN * farthest
+    return excused
 
 
 def finding(formats: dict[str, Format]) -> str:

@@ -152,9 +152,9 @@ def _draw(ax: Axes, fits: list[_Fit]) -> list[Artist]:
 
     ax.set_yticks(range(len(names)), [label(name) for name in names], fontsize=size, **LITERAL)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.locator_params(axis="x", nbins=3, min_n_ticks=2)
+    ax.locator_params(axis="x", nbins=3, min_n_ticks=2, steps=[1, 2, 5, 10])
     # A multiplier in the corner, such as 1e6, would run into the axis's label.
-    ax.xaxis.set_major_formatter(lambda x, _: f"{x:.4g}".replace("-", "−"))
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:.4g}".replace("-", "−").replace("e+0", "e"))
     ax.tick_params(axis="x", labelsize="small")
     ax.set_xlabel(_axis_text(fits), fontsize="small")
     return parts
