@@ -46,7 +46,8 @@ def sample(
     Returns
     -------
     ArviZ data (an `xarray.DataTree`), for `SampledPosterior`. Its attributes "converged" (1 or 0)
-    and "convergence" (the text) are from `diagnose`.
+    and "convergence" (the text) are from `diagnose`. It has y and can reveal X, so keep a file of
+    it as private as the data.
     """
     require_count("draws", draws)
     require_count("chains", chains)

@@ -98,7 +98,7 @@ def test_files_of_every_version_open(file):
     assert_allclose(post.log_evidence, expected["log_evidence"], rtol=1e-9)
     assert_allclose(post.summary(), expected["summary"], rtol=1e-6)
     predicted = post.predict(pd.DataFrame(expected["new_rows"])).summary()
-    assert_allclose(predicted.iloc[:, :5], expected["predictions"], rtol=1e-6)
+    assert_allclose(predicted.drop(columns="distance"), expected["predictions"], rtol=1e-6)
 
     new = pd.DataFrame(expected["new_rows"])[:1]
     assert post.update(new, [predicted["mean"].iloc[0] + 1], weights=1).rows == post.rows + 1

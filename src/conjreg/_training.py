@@ -11,7 +11,7 @@ from ._columns import Columns
 from ._limits import require_memory
 from ._linalg import Array
 from ._priors import Prior, ScaledPrior, column_keys
-from ._sources import ALL, Source
+from ._sources import Source
 
 if TYPE_CHECKING:
     from ._rows import Rows
@@ -20,10 +20,11 @@ SHOWN_ROWS = 24  # the first few, which show how the values were rounded
 
 _MODULUS = 2**52  # any JSON reader holds these exactly
 _FEW_VALUES = 12  # a column with no more whole numbers than this may be codes, such as of months
+_SAMPLED_ROWS = 4096  # the most that are searched for such codes
 
 
 class Observations(NamedTuple):
-    """What a posterior keeps of its rows. None of it depends on their order."""
+    """What a posterior keeps of its rows."""
 
     response: str | None
     used: int  # rows with a positive weight
@@ -105,11 +106,14 @@ class Data:
         if not self.is_whole or not isinstance(prior, ScaledPrior) or prior.keep == ():
             return self
         columns, found = self.columns, {}
-        kept = set(columns.locate(column_keys(prior.keep, "keep"), "keep")) - set(columns.factors)
-        for j in sorted(kept):
-            place = int(columns.starts[j]) - columns.intercept
-            if values := _few_whole_numbers(self.X, slice(place, place + 1)):
-                found[j] = values
+        kept = columns.locate(column_keys(prior.keep, "keep"), "keep")
+        numeric = sorted(set(kept) - set(columns.factors))
+        sample = self.X.floats(
+            _spread_rows(len(self.X)), columns.starts[numeric] - columns.intercept
+        )
+        for j, column in zip(numeric, sample.T, strict=True):
+            if not (column % 1).any() and len(values := np.unique(column)) <= _FEW_VALUES:
+                found[j] = [int(value) for value in values]
         return replace(self, observations=self.observations._replace(whole_values=found))
 
     def design(self) -> Array:
@@ -119,13 +123,12 @@ class Data:
         return np.ascontiguousarray(self.X.design(self.columns.width))
 
 
-def _few_whole_numbers(X: Source, column: slice) -> list[int]:
-    """The column's values if they are such, and otherwise none. The first rows rule most out."""
-    for rows in slice(SHOWN_ROWS), ALL:
-        values = np.unique(X.floats(rows, column))
-        if len(values) > _FEW_VALUES or (values % 1).any():
-            return []
-    return [int(value) for value in values]
+def _spread_rows(count: int) -> slice:
+    """All rows, or enough of them, at a step that cannot fall in with a short cycle of codes."""
+    step = math.ceil(count / _SAMPLED_ROWS)
+    while math.gcd(step, math.factorial(_FEW_VALUES)) > 1:
+        step += 1
+    return slice(0, count, step)
 
 
 def observations_of(
