@@ -170,3 +170,18 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="No space left"):
         cr.fit(X, y).save(path)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [SAVED]
+
+
+def test_version_3_keeps_what_it_records_of_the_rows():
+    assert "'batch' (4 values, 1 to 4)" in cr.load(FIXTURES / "v3_coded.conjreg").notes[0]
+    assert cr.load(FIXTURES / "v3_responses.conjreg")._model.observations.binary == [True, False]
+
+
+def test_keys_that_a_later_release_adds_are_ignored(tmp_path):
+    def with_more(text):
+        description = json.loads(text) | {"later": 1}
+        description["prior"]["later"] = description["observations"]["later"] = 1
+        return json.dumps(description)
+
+    (tmp_path / "model").write_bytes(edited("conjreg.json", with_more))
+    assert repr(cr.load(tmp_path / "model")) == repr(cr.load(FIXTURES / "v1_factors.conjreg"))
