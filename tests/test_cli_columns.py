@@ -93,6 +93,11 @@ def test_replicates_with_a_sample_sheet(run):
     assert_fits(run(f"fit data.csv --samples by_plot.csv --id plot {FIT} --average plot --json"))
 
 
+def test_ids_that_were_read_as_fractions_are_refused(run):
+    SCANS.drop(columns="diet").rename(index="scan{}".format).T.to_csv("matrix.csv")
+    assert "holds fractions" in run("fit matrix.csv --transpose --y y --average plot")[2]
+
+
 def test_rows_that_are_dropped_or_have_no_weight_are_left_out_of_the_mean(run):
     stray = SCANS[:1].assign(a=99.0)
     extra = [stray.assign(w=0), stray.assign(b=np.nan), stray.assign(plot=None)]
@@ -163,6 +168,17 @@ def test_a_column_of_another_role_is_not_taken_for_the_models(run, command, colu
     status, _, err = run(f"{command} new.csv")
     assert status == 1
     assert message in err
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_a_column_spelt_like_a_factor_stays_numbers(run, monkeypatch, long):
+    monkeypatch.setattr("conjreg._reader.is_long", lambda *_: long)
+    table = GENES.assign(cat=pd.Categorical(["1", "2"] * 6))
+    post = cr.fit(table, y, cr.Shrinkage(keep="CAT"))
+    table.assign(y=y).to_csv("data.csv", index=False)
+    assert run("fit data.csv --y y --keep CAT --factor cat --save model")[0] == 0
+    found = pd.read_csv(io.StringIO(run("predict model data.csv")[1]))
+    assert_allclose(found["mean"], post.predict(table).mean())
 
 
 def test_a_predictor_is_not_reported_as_the_observed_response(run):

@@ -60,6 +60,7 @@ def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Data, Pri
         table, long = reader(options).read_head(options.file)
         choice = choose(options, table)
         if long:
+            table = choice.typed(table)
             warn_of_row_numbers(table[choice.predictors], but=choice.claimed)
             return streamed(options, long, choice, table, workers), choice.prior
         given = arguments(options, table, choice)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._linalg import Mask
 from .._reader import Reader
+from .._reader._cells import as_number, text_columns, with_columns
 from .._reader._labels import is_labelled
 from .._wording import counted, listing, log
 
@@ -39,6 +40,22 @@ def reader_for(
 def name_of_labels(table: pd.DataFrame) -> list[str]:
     """The name of the row labels, if they have one. An option may give it as that of a column."""
     return [str(table.index.name)] if is_labelled(table) and table.index.name else []
+
+
+def with_namesakes_as_numbers(table: pd.DataFrame, labels: Collection[str]) -> pd.DataFrame:
+    """`labels` are the columns of levels or IDs, which the reader leaves as text.
+
+    It goes by their names in any letter case, since it cannot know the roles. So beside a factor
+    "batch", a predictor "BATCH" has come as text too.
+    """
+    folded = {name.casefold() for name in labels}
+    numbers = {}
+    for name in text_columns(table) if labels else ():
+        if name.casefold() in folded and name not in labels:
+            values = table[name].map(lambda cell: as_number(str(cell)), na_action="ignore")
+            if values.count() == table[name].count():
+                numbers[name] = values.astype(float)
+    return with_columns(table, pd.DataFrame(numbers, table.index))
 
 
 def complete_rows(table: pd.DataFrame) -> Mask:

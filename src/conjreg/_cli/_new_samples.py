@@ -15,7 +15,7 @@ from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, spellings
 from .._series import named_like_labels
 from .._wording import counted, listing, log
-from ._data import complete_rows, name_of_labels, reader_for
+from ._data import complete_rows, name_of_labels, reader_for, with_namesakes_as_numbers
 from ._replicates import averaged
 from ._saved_models import other_responses, response_names
 
@@ -50,6 +50,8 @@ def new_samples(
         raise ValueError(
             f"The file lacks the response {listing(absent)}. It has {listing(table.columns)}."
         )
+    levels = {found.predictors[j] for j in columns.factors}
+    table = with_namesakes_as_numbers(table, {*levels, *found.average, *name_of_labels(table)})
     if not needs_y:
         table = with_columns(table, table[responses].apply(_observed))
 
@@ -62,7 +64,6 @@ def new_samples(
         complete = complete_rows(table[needed + responses if needs_y else needed])
         table, labels = table[complete], labels[complete]
     if found.average:
-        levels = {found.predictors[j] for j in columns.factors}
         means = averaged(table[needed + responses], found.average[0], levels, found.weights)
         _check_as_read(options, _arranged(table, found, inputs, labels), columns)
         table, labels = means, means.index

@@ -17,7 +17,7 @@ from .._reader._cells import as_number, with_columns
 from .._reader._labels import as_label, warn_of_row_numbers
 from .._reader._names import find_column, find_columns, match, matcher
 from .._wording import listing, log
-from ._data import complete_rows, name_of_labels, reader_for
+from ._data import complete_rows, name_of_labels, reader_for, with_namesakes_as_numbers
 from ._replicates import averaged
 from ._roles import roles_of
 from ._side_files import read_groups
@@ -38,6 +38,11 @@ class Choice:
     @property
     def columns(self) -> list[str]:
         return [*self.responses, *self.weights, *self.predictors]
+
+    def typed(self, table: pd.DataFrame) -> pd.DataFrame:
+        averaged_by = [self.average] if self.average else []
+        labels = {*self.references, *averaged_by, *name_of_labels(table)}
+        return with_namesakes_as_numbers(table, labels)
 
     def split(self, table: pd.DataFrame, whole: bool = True) -> tuple[pd.DataFrame, Any, Any]:
         """X, y and the weights. A part of the table need not have a factor's reference level."""
@@ -69,7 +74,7 @@ def reader(options: Namespace) -> Reader:
 
 
 def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[str, Any]:
-    needed = choice.columns
+    table, needed = choice.typed(table), choice.columns
     if choice.average in table.columns:
         needed.append(str(choice.average))
     if options.drop_missing:

@@ -28,6 +28,11 @@ class Samples:
                 f"--average: {ids.name!r} is missing in row {ids.index[ids.isna()].tolist()[0]!r}. "
                 "Fill it in, or give --drop-missing."
             )
+        if ids.dtype.kind == "f" and (ids % 1 != 0).any():
+            raise ValueError(
+                f"--average: {ids.name!r} holds fractions, so the IDs 1.1 and 1.10 would be one "
+                "sample. Give the IDs as a column of text, in the data or in a sample sheet."
+            )
         of_row, labels = pd.factorize(np.array(list(map(as_label, ids.tolist())), dtype=object))
         first_rows = np.unique(of_row, return_index=True)[1]
         return cls(pd.Index(labels, dtype=object, name=ids.name), of_row, first_rows)
