@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -19,6 +20,7 @@ TABLE = pd.DataFrame(X, columns=["=1+1", "+b", "-c", "@d"]).assign(dose=["01", "
 TABLE.index = pd.Index([f"=m{i}" for i in range(15)], name="@mouse")
 POST = cr.fit(TABLE.drop(columns="y"), TABLE["y"], cr.Shrinkage(keep="dose"))
 FIT = "fit data.csv --y y --keep dose"
+NUMBER = re.compile(r"\d+\.\d+(?:e-\d+)?")
 
 
 @pytest.fixture
@@ -35,7 +37,11 @@ def table(text):
 
 @pytest.mark.parametrize("options", ["", "--csv", "--json", "--level 0.5"])
 def test_show_prints_what_fit_did(run, options):
-    assert run(f"{FIT} --save saved --no-loo {options}")[:2] == run(f"show saved {options}")[:2]
+    """A saved model is rotated to hide its rows, which changes the last digits."""
+    fitted, shown = run(f"{FIT} --save saved --no-loo {options}"), run(f"show saved {options}")
+    assert fitted[0] == shown[0] == 0
+    assert NUMBER.split(fitted[1]) == NUMBER.split(shown[1])
+    assert_allclose(*(np.array(NUMBER.findall(each[1]), float) for each in (fitted, shown)), 1e-10)
 
 
 def test_the_coefficient_table_keeps_names_as_text(run):

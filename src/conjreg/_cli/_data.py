@@ -22,6 +22,9 @@ def reader_for(
     options: Namespace, landmark: str | None, reserved: list[str], factors: list[str]
 ) -> Reader:
     as_written = [*factors, options.average] if options.average else factors
+    claimed = [*reserved, *factors, *filter(None, [options.weights])]
+    if options.transpose:  # otherwise the column of --average may well be the row labels
+        claimed += as_written
     return Reader(
         options.id,
         options.transpose,
@@ -32,7 +35,7 @@ def reader_for(
         options.na,
         options.samples_encoding,
         landmark,
-        {name.casefold() for name in reserved + factors},
+        {name.casefold() for name in claimed},
         {name.casefold() for name in as_written},
     )
 
