@@ -39,7 +39,8 @@ class SampledPosterior(Fitted[Sampled, SampledPredictions]):
         self._posterior = draws["posterior"].to_dataset()
         needed = ["beta", "phi", *["nu"] * (about.errors == "student_t")]
         if absent := [name for name in needed if name not in self._posterior]:
-            raise ValueError(f"The draws lack {absent[0]!r}. Keep it in var_names.")
+            remedy = in_terms("Keep it in var_names.", "Sample again.")
+            raise ValueError(f"The draws lack {absent[0]!r}. {remedy}")
         beta = self._posterior["beta"]
         if beta.dims != ("chain", "draw", "coef") or beta["coef"].data.tolist() != self.names:
             raise ValueError(
@@ -165,6 +166,8 @@ class SampledPosterior(Fitted[Sampled, SampledPredictions]):
         about = self._description
         if "explained" not in about.arrays or about.errors == "custom":
             return None
+        if about.arrays["explained"].shape != self._posterior["phi"].shape:
+            return None  # only the posterior group was thinned, which the other rows allow
         explained, noise = self._by_draw(about.arrays["explained"]), self._sigma**2
         if about.errors == "student_t":
             nu = self._by_draw(self._posterior["nu"])

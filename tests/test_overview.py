@@ -55,6 +55,7 @@ def test_the_explained_share_at_its_limits():
     X, y = simulate(10, 3)
     for post, share in [
         (cr.fit(X, y, cr.Shrinkage(0)), 0),
+        (cr.fit(X, y, cr.Shrinkage(1e-300)), 0),
         (cr.fit(X, np.ones(10)), 0),
         (cr.fit(X[:, :0], y), 0),
         (cr.fit(X, X @ [1, 2, 3]), 1),

@@ -4,6 +4,7 @@ A row's leverage is h'B⁻¹h. The edge stands for the largest of the training r
 each is left out. A posterior keeps no rows, so the edge is estimated from the spectrum.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -26,8 +27,12 @@ class Ruler:
         self._solution, self._model = solution, model
         self._eigenvalues = solution.spectrum.eigenvalues
         self._room = model.observations.used - solution.reduction.flat_count
-        balanced = self._room / self._eigenvalues.sum() if len(self._eigenvalues) else 0.0
-        self._tau = float(np.clip(solution.tau.median(), *(balanced * np.array(_TAU_RANGE))))
+        self._tau = 0.0
+        if len(self._eigenvalues):
+            # The geometric mean needs only the fit's own nodes, where a median would need more.
+            balanced, nodes = self._room / self._eigenvalues.sum(), solution.tau.nodes
+            multiples = np.clip(nodes.tau / balanced, *_TAU_RANGE)
+            self._tau = balanced * math.exp((nodes.weight * np.log(multiples)).sum())
 
     def distances(self, parts: Parts) -> Array:
         """`parts.unseen` is the whole squared length outside the axes."""

@@ -24,6 +24,7 @@ from ._solution import Solution
 _NEGLIGIBLE_WEIGHT = 1e-12  # of a node, beside the heaviest
 _LEAST_POWER = 0.1  # a few large terms among many small ones would ask for 0 or less
 _LOG_RANGE = -40.0, 40.0  # of S / m, beyond which the share is 0 or 1 to the last digit
+_LEAST_SIGNAL = 1e-30  # a τd² that is 0 for every purpose, and whose powers do not underflow
 _BLOCK_VALUES = 2**16
 
 
@@ -34,7 +35,7 @@ def explained_share(solution: Solution, row_count: int, probabilities: Array) ->
         return np.zeros(len(probabilities))
     if not nodes.noise.any():  # an exact fit, unless the flat columns left nothing to explain
         return np.full(len(probabilities), 1.0 if solution.reduction.y.any() else 0.0)
-    counts = (nodes.weight > _NEGLIGIBLE_WEIGHT * nodes.weight.max()) & (nodes.tau > 0)
+    counts = nodes.weight > _NEGLIGIBLE_WEIGHT * nodes.weight.max()
     nodes = Nodes(*(values[counts] for values in nodes))
     mean, variance, third = _cumulants(solution, nodes)
 
@@ -69,7 +70,7 @@ def _cumulants(solution: Solution, nodes: Nodes) -> tuple[Array, Array, Array]:
     eigenvalues, squares = form.eigenvalues, form.scores**2
     central, shifted = np.empty((2, 3, len(nodes.tau)))
     for part in blocks(len(nodes.tau), _BLOCK_VALUES // form.rank):
-        signal = np.outer(nodes.tau[part], eigenvalues)
+        signal = np.maximum(np.outer(nodes.tau[part], eigenvalues), _LEAST_SIGNAL)
         a = signal / (1 + signal)
         raised = a.copy()
         for r in range(3):
