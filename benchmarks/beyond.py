@@ -11,11 +11,11 @@ import arviz as az
 import numpy as np
 import nutpie
 import pandas as pd
-from conjreg.models import SampledPosterior, horseshoe, lasso, sample, student_t, unscaled_normal
 
 import conjreg as cr
 from benchmarks.run import DATA, duration, peak_memory
 from benchmarks.sampling import timed
+from conjreg.models import SampledPosterior, horseshoe, lasso, sample, student_t, unscaled_normal
 from validation.simulated import ar1, expression_like
 
 SEEDS = range(3)

@@ -13,10 +13,10 @@ import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
-from conjreg.models import hierarchical_tau, sample
 
 import conjreg as cr
 from benchmarks.run import DATA, duration, median_times
+from conjreg.models import hierarchical_tau, sample
 from validation.simulated import expression_like
 
 VARIABLES = ["beta", "phi", "tau"]

@@ -12,6 +12,7 @@ import conjreg as cr
 
 az = pytest.importorskip("arviz", reason="needs the mcmc extra, and Python 3.12")
 import pymc as pm  # noqa: E402
+
 from conjreg.models import diagnose, hierarchical_tau, sample  # noqa: E402
 
 VALUES, Y = simulate(60, 3)

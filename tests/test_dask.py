@@ -255,3 +255,52 @@ def test_no_one_partition_decides_a_factors_levels():
     assert_same_posterior(
         cr.fit(held["a"].rename(None), held["y"]), cr.fit(frame["a"].to_numpy(), frame["y"]), [1.0]
     )
+
+
+def merged_frame(rows=600):
+    """y is exactly 2x, plus a little noise."""
+    rng, key = np.random.default_rng(0), np.arange(rows)
+    x = rng.normal(size=rows)
+    left = pd.DataFrame({"key": key, "x": x})
+    right = pd.DataFrame({"key": key, "y": 2 * x + rng.normal(0, 0.1, rows), "w": 1.0 + key % 3})
+    held = dd.from_pandas(left, npartitions=4).merge(dd.from_pandas(right, npartitions=4), on="key")
+    return held, left.merge(right)
+
+
+def test_one_run_of_a_merge_gives_every_argument():
+    held, frame = merged_frame()
+    expected = cr.fit(frame[["x"]], frame["y"], weights=frame["w"])
+    table, kept = held[["x", "y", "w"]].to_dask_array(lengths=True), held.persist()
+    for X, y, weights in [
+        (held[["x"]].repartition(npartitions=2), held["y"], held["w"]),
+        (kept[["x"]], kept["y"], kept["w"]),
+        (table[:, :1], table[:, 1], table[:, 2]),
+    ]:
+        assert cr.fit(X, y, weights=weights).coef.mean() == pytest.approx(expected.coef.mean())
+    found = cr.loo(held[["x"]], held["y"])
+    assert found.rmse == pytest.approx(cr.loo(frame[["x"]], frame["y"]).rmse)
+
+
+@pytest.mark.parametrize("function", [cr.fit, cr.loo])
+def test_rows_from_two_runs_of_a_merge_are_refused(function):
+    held, _ = merged_frame()
+    X, y = held[["x"]], held["y"]
+    for arguments in [
+        (X.persist(), y),
+        (X.persist(), y.persist()),
+        (X, y.compute()),
+        (X.compute(), y),
+        (X.to_dask_array(lengths=True), y.to_dask_array(lengths=True)),
+    ]:
+        with pytest.raises(ValueError, match="merge or another shuffle"):
+            function(*arguments)
+
+
+def test_shuffled_rows_with_their_own_labels_are_matched():
+    _, frame = merged_frame()
+    X, y = (
+        dd.from_pandas(frame[::-1], 3, sort=False).set_index("key")[each] for each in (["x"], "y")
+    )
+    expected = cr.fit(frame[["x"]], frame["y"]).coef.mean()
+    for response in y, frame.set_index("key")["y"]:
+        assert cr.fit(X, response).coef.mean() == pytest.approx(expected)

@@ -16,10 +16,10 @@ from conjreg._cli import main
 
 pm = pytest.importorskip("pymc", reason="needs the mcmc extra, and Python 3.12")
 import xarray as xr  # noqa: E402
-from conjreg.models import SampledPosterior, _sampled, sample  # noqa: E402
-from conjreg.models._errors import CustomErrors, StandardErrors  # noqa: E402
 
 from conjreg import models  # noqa: E402
+from conjreg.models import SampledPosterior, _sampled, sample  # noqa: E402
+from conjreg.models._errors import CustomErrors, StandardErrors  # noqa: E402
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The chains have not converged"),

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import simulate
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE, RFECV, SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -122,3 +123,52 @@ def test_partial_fit_outlasts_an_early_duplicate_and_keeps_categories():
     assert_allclose(model.coef_, ConjugateRegressor().fit(frame, y[rows]).coef_, rtol=1e-8)
     with pytest.raises(ValueError, match="parameters have changed"):
         model.set_params(tau=1).partial_fit(frame, y)
+
+
+def labelled_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(30, 4)), columns=list("abcd"))
+    return X, X @ [3, -2, 0, 1] + rng.normal(size=30)
+
+
+def test_a_masked_value_is_missing():
+    X, y = labelled_rows()
+    masked, model = np.ma.masked_greater(X.to_numpy(), 1.9), ConjugateRegressor()
+    with pytest.raises(ValueError, match="missing value"):
+        model.fit(masked, y)
+    with pytest.raises(ValueError, match="missing value"):
+        model.fit(X.to_numpy(), y).predict(masked)
+
+
+def test_the_same_labels_in_another_order_are_refused():
+    X, y = labelled_rows()
+    model = ConjugateRegressor().fit(X, y)
+    for method in model.fit, model.partial_fit, model.score:
+        with pytest.raises(ValueError, match="different pandas indexes"):
+            method(X, y[::-1])
+    renumbered = ConjugateRegressor().fit(X, y.set_axis(range(100, 130)))
+    assert renumbered.coef_ == pytest.approx(model.coef_)
+
+
+@pytest.mark.parametrize("selector", [RFE, RFECV, SequentialFeatureSelector])
+@pytest.mark.parametrize("options", [{"keep": [3]}, {"groups": {"g": [0]}}, {"keep": "x0"}])
+def test_a_selector_cannot_move_a_position(selector, options):
+    X, y = labelled_rows()
+    with pytest.raises(ValueError, match="removes columns"):
+        selector(ConjugateRegressor(**options)).fit(X.to_numpy(), y)
+
+
+def test_names_of_mixed_types():
+    X, y = labelled_rows()
+    expected = ConjugateRegressor().fit(X, y).predict(X)
+    for names in ["a", 1, 2, "d"], [0, "b", 2, 3]:
+        mixed = X.set_axis(names, axis=1)
+        assert ConjugateRegressor().fit(mixed, y).predict(mixed) == pytest.approx(expected)
+
+
+def test_codes_for_missing_values():
+    X, y = labelled_rows()
+    y[0] = -999
+    with pytest.raises(ValueError, match="-999 in row 0"):
+        ConjugateRegressor().fit(X, y)
+    assert ConjugateRegressor(na=()).fit(X, y).partial_fit(X + 1, y).posterior_.rows == 60

@@ -19,9 +19,9 @@ import conjreg as cr
 
 pm = pytest.importorskip("pymc", reason="needs the mcmc extra, and Python 3.12")
 import arviz as az  # noqa: E402
-from conjreg.models import SampledPosterior, _gibbs, sample  # noqa: E402
 
 from conjreg import models  # noqa: E402
+from conjreg.models import SampledPosterior, _gibbs, sample  # noqa: E402
 
 ALPHA, ERRORS = 1e-4, 4.5
 NOISE = {"noise_df": 6, "noise_variance": 4.0}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._columns import Columns
+from ._labelled import packages_of, with_labels
 from ._linalg import Array
 from ._sources import is_sparse
 from ._wording import counted, listing, repeats
@@ -13,9 +14,9 @@ from ._wording import counted, listing, repeats
 
 def numbers(values: Any, argument: str) -> Array:
     """Anything array-like as float64, with NaN for masked values."""
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
             return array.astype(np.float64, copy=False)
@@ -27,8 +28,7 @@ def numbers(values: Any, argument: str) -> Array:
 
 def library(value: object) -> str:
     """The package behind a value's type or one of its bases."""
-    packages = {base.__module__.partition(".")[0] for base in type(value).__mro__}
-    return next(iter(packages & {"pandas", "polars", "dask"}), "")
+    return next(iter(packages_of(value) & {"pandas", "polars", "dask"}), "")
 
 
 def is_frame(table: object) -> bool:
@@ -36,12 +36,12 @@ def is_frame(table: object) -> bool:
 
 
 def in_memory(*values: Any) -> Sequence[Any]:
-    """The same, with any that Dask holds computed."""
-    if "dask" not in map(library, values):
-        return values
-    from ._dask import computed
+    """The same, with any that Dask holds computed, and any other labels in pandas objects."""
+    if "dask" in map(library, values):
+        from ._dask import computed
 
-    return computed(*values)
+        return with_labels(*computed(*values))
+    return with_labels(*values)
 
 
 def table(X: Any, argument: str) -> Any:

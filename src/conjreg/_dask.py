@@ -17,9 +17,12 @@ import numpy as np
 
 from ._arguments import is_frame, library, numbers, require_length, row_labels
 from ._columns import Columns
-from ._inputs import checked_data, training_data
+from ._inputs import Codes, checked_data, training_data
+from ._labelled import with_labels
 from ._limits import require_fit, require_memory
 from ._priors import Prior
+from ._screening import screened
+from ._shuffles import settled, share_a_shuffle, shuffles_in
 from ._sources._dask import DaskSource, split, tree
 from ._summaries import Summary, summarise
 from ._training import Data
@@ -29,15 +32,17 @@ def computed(*values: Any) -> Sequence[Any]:
     needed = sum(getattr(each, "nbytes", 0) for each in values if _is_array(each))
     remedy = "Only fit and fit_many leave their data with Dask; give this fewer rows."
     require_memory(0 if math.isnan(needed) else needed, "Gathering this Dask array", remedy)
-    return tuple(dask.compute(*values, traverse=False))
+    return tuple(dask.compute(*settled(*values), traverse=False))
 
 
 def distributed_data(
-    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool, na: Codes
 ) -> Data:
-    summary = partial(summarise, prior=prior, several=several)
-    in_memory = partial(training_data, X, y, weights, prior, intercept, several)
+    y, weights = with_labels(y, weights)
+    summary = partial(summarise, prior=prior, several=several, na=na)
+    in_memory = partial(training_data, X, y, weights, prior, intercept, several, na=na)
     if _is_array(X):
+        X, y, weights = settled(X, y, weights)
         X = _with_known_shape(X[:, None] if X.ndim == 1 else X)
         if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
             return in_memory()  # which says what is wrong
@@ -47,16 +52,18 @@ def distributed_data(
             X = split(X, 0)
             others = [_parts(*each, X.chunks[0]) for each in ((y, "y"), (weights, "weights"))]
             parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
-            return _merged(summary, parts).finished(prior, intercept)
+            return _merged(summary, parts).finished(prior, intercept, na=na)
+        y, weights = computed(y, weights)
+        data = checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
     else:
         width = math.prod(X._meta.shape[1:]) + intercept
         if len(X.partitions[0]) > width or sum(_lengths(X)) > width:
-            return _of_tall_frame(summary, X, y, weights).finished(prior, intercept)
+            return _of_tall_frame(summary, X, y, weights).finished(prior, intercept, na=na)
         if not _is_plain(X):
             return in_memory()
-        return _of_wide_frame(X, y, weights, prior, intercept, several)
-    y, weights = computed(y, weights)
-    return checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
+        data = _of_wide_frame(X, y, weights, prior, intercept, several)
+    screened(data, prior, na).refuse(na)
+    return data
 
 
 def _is_plain(frame: Any) -> bool:
@@ -72,9 +79,8 @@ def _of_wide_frame(
 ) -> Data:
     from ._frames import learn_columns, resolution_of
 
-    # Together, and once: after a merge, Dask's rows come in another order each time.
-    X, y, weights = dask.persist(X, y, weights, traverse=False)
-    index, y, weights = computed(X.index, y, weights)
+    X, y, weights = dask.persist(*settled(X, y, weights), traverse=False)
+    index, y, weights = dask.compute(X.index, y, weights, traverse=False)
     row_labels(len(index), {"X": index.to_series(), "y": y, "weights": weights})
     columns = learn_columns(X._meta, prior, intercept)
     source = DaskSource(split(X.astype(float).to_dask_array(lengths=True), 1))
@@ -90,7 +96,9 @@ def scattered(data: Data, prior: Prior, parts: int) -> Data:
     lengths = [-1, -1]
     lengths[len(X) <= data.columns.width] = math.ceil(max(X.shape) / parts)
     held = dask.array.from_array(X, chunks=lengths, name=False)
-    moved = distributed_data(held, data.y, data.weights, prior, intercept, bool(data.responses))
+    several = bool(data.responses)
+    moved = distributed_data(held, data.y, data.weights, prior, intercept, several, na=())
+    moved.X.with_resolution(data.X.resolution())
     return replace(
         data, X=moved.X, y=moved.y, weights=moved.weights, mean=None, summary=moved.summary
     )
@@ -115,12 +123,24 @@ def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
     if _is_array(values) and values.ndim:
         values = _with_known_shape(values)
         require_length(argument, len(values), sum(lengths))
-        return list(values.rechunk((tuple(lengths), *values.shape[1:])).to_delayed().ravel())
+        cut = values.rechunk((tuple(lengths), *values.shape[1:]))
+        return list(cut.to_delayed(optimize_graph=False).ravel())
+    spans = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+    if hasattr(values, "divisions") and shuffles_in(values):  # it must stay in X's graph
+        require_length(argument, len(values), sum(lengths))
+        whole = dask.delayed(_concatenated)(values.to_delayed(optimize_graph=False))
+        return [whole.iloc[span] for span in spans]
     (values,) = computed(values)
     values = values if library(values) else np.atleast_1d(numbers(values, argument))
     require_length(argument, len(values), sum(lengths))
     rows = getattr(values, "iloc", values)
-    return [rows[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
+    return [rows[span] for span in spans]
+
+
+def _concatenated(parts: Sequence[Any]) -> Any:
+    import pandas as pd
+
+    return pd.concat(parts)
 
 
 class _MisalignedError(ValueError):
@@ -129,6 +149,7 @@ class _MisalignedError(ValueError):
 
 def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any) -> Summary:
     """Partitions pair up as they are if they can, which spares a pass to count their rows."""
+    share_a_shuffle([X, y, weights])  # they are computed in one graph in any case
     lengths = cache(partial(_lengths, X))
 
     def partitions(values: Any, argument: str, pairing: bool) -> Sequence[Any]:

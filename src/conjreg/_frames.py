@@ -10,11 +10,12 @@ import pandas as pd
 
 from ._columns import Columns, Factor, locate
 from ._levels import indicators_of, levels_of
+from ._limits import fits
 from ._linalg import Array
 from ._priors import Prior, Reference, ScaledPrior, column_keys
 from ._series import as_numbers, floats, named_like_labels
 from ._sources import Block, Pieces, Source, epsilon, source_of
-from ._wording import TooFewRowsError, listing, repeats
+from ._wording import TooFewRowsError, in_terms, listing, repeats
 
 _NUMBER_KINDS = "biuf"
 _LARGE, _MOST_PIECES = 2**18, 200  # values; arrays side by side
@@ -108,7 +109,10 @@ def _as_source(frame: pd.DataFrame, columns: Columns) -> Source:
         return source_of(pieces[0] if pieces else np.empty((len(frame), 0)))
     X = Pieces(pieces)
     saves_memory = X.size > _LARGE and (len(X) > X.shape[1] or X.nbytes < 6 * X.size)
-    return X if saves_memory and len(pieces) <= _MOST_PIECES else Source(X.take())
+    if saves_memory and len(pieces) <= _MOST_PIECES:
+        return X
+    needed = X.size * np.result_type(*{piece.dtype for piece in pieces}).itemsize
+    return Source(X.take()) if fits(needed) else X
 
 
 def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:
@@ -172,7 +176,8 @@ def matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     where = {label: j for j, label in enumerate(labels)}
     if absent := [label for label in wanted if label not in where]:
         raise ValueError(
-            f"X_new lacks the column {listing(absent)}. It needs every column of the fit, by name."
+            f"{in_terms('X_new', 'The file')} lacks the column {listing(absent)}. It needs every "
+            "column of the fit, by name."
         )
     _refuse_repeats(filter(set(wanted).__contains__, labels))
     return frame.iloc[:, [where[label] for label in wanted]]
@@ -182,7 +187,8 @@ def _refuse_repeats(names: Iterable[str]) -> None:
     if repeated := repeats(names):
         remedy = "Rename or drop the repeats."
         if "intercept" in repeated:
-            remedy = "fit adds the intercept itself: drop that column or pass intercept=False."
+            without = in_terms("pass intercept=False", "give --no-intercept")
+            remedy = f"fit adds the intercept itself: drop that column or {without}."
         raise ValueError(f"Column names must be unique, but {listing(repeated)} repeats. {remedy}")
 
 
@@ -191,8 +197,9 @@ def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -
         if j not in kept:
             column = frame.iloc[:, j]
             if column.dtype.kind in _NUMBER_KINDS and column.is_unique and (column % 1 == 0).all():
+                remedy = in_terms("(the index) or drop it", "(--id) or drop it (--drop)")
                 raise ValueError(
                     f"Column {labels[j]!r} looks like row labels: it has that kind of name, and a "
-                    "different whole number in each row. Make it the row labels (the index, or "
-                    "--id) or drop it (--drop). If it is a predictor, keep it or rename it."
+                    f"different whole number in each row. Make it the row labels {remedy}. If it "
+                    "is a predictor, keep it or rename it."
                 )

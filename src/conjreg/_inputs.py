@@ -1,7 +1,7 @@
 """The rows that `fit`, `update` and `predict` are given: checked, and coded as numbers."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,15 @@ import numpy as np
 from . import _arguments
 from ._arguments import in_memory, is_frame, like_the_fit, row_labels, table, vector
 from ._columns import Columns
-from ._limits import require_fit
+from ._limits import TooLargeError, require_fit
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
+from ._missing import Codes as Codes
+from ._missing import declared, label_of, refuse_unread_genotypes
 from ._priors import Prior
+from ._screening import column_describer, response_describer, screened
 from ._sources import ALL, Source, source_of
 from ._training import Data, observations_of
-from ._wording import NoRowsError, counted
-
-Codes = Iterable[float] | None  # the numbers that stand for a missing value, if the caller says
+from ._wording import NoRowsError, counted, in_terms
 
 
 def training_data(
@@ -37,10 +38,11 @@ def training_data(
         )
     if intercept not in (True, False):
         raise ValueError(f"intercept must be True or False; got {intercept!r}.")
+    na = declared(na)
     if not every_row and _arguments.library(X) == "dask":
         from ._dask import distributed_data
 
-        return distributed_data(X, y, weights, prior, bool(intercept), several)
+        return distributed_data(X, y, weights, prior, bool(intercept), several, na)
 
     def columns_of(X: Any) -> Columns:
         if not is_frame(X):
@@ -51,10 +53,20 @@ def training_data(
 
     X, y, weights = in_memory(X, y, weights)
     X = table(X, "X")
-    return checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
+    data = checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
+    screened(data, prior, na).refuse(na)
+    return data
 
 
-def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool, na: Codes) -> Data:
+def more_data(
+    X: Any,
+    y: Any,
+    weights: Any,
+    columns: Columns,
+    several: bool,
+    na: Codes,
+    prior: Prior | None = None,
+) -> Data:
     """Further rows for a fit. Their `columns` are the fit's, with any new levels added."""
 
     def columns_of(X: Any) -> Columns:
@@ -73,7 +85,10 @@ def more_data(X: Any, y: Any, weights: Any, columns: Columns, several: bool, na:
             else y
         )
         y = y if hasattr(y, "iloc") else np.reshape(y, (1, -1))
-    return checked_data(X, y, _for_each_row(weights, X), columns_of, several)
+    na = declared(na)
+    data = checked_data(X, y, _for_each_row(weights, X), columns_of, several)
+    screened(data, prior, na).refuse(na)
+    return data
 
 
 def checked_data(
@@ -102,12 +117,14 @@ def checked_data(
     require_fit(len(y), X.shape[1] + 1)  # before any pass over X
 
     columns = columns_of(X)
+    if columns.factors:
+        _require_room_for_levels(len(y), columns)
     X, Y = _coded(X, columns), y.reshape(len(y), -1)
     names: Sequence[str | None] = [*responses] or [response]
     if not columns.width:
         raise ValueError("There is nothing to fit: X has no columns, and there is no intercept.")
     _check_responses(Y, names, rows, is_part)
-    mean = _finite_mean(X, weights, rows, _column_describer("X", columns), is_part)
+    mean = _finite_mean(X, weights, rows, column_describer("X", columns), is_part)
     _refuse_responses_in_X(X, Y, names, columns)
     observations = observations_of(response, y, weights, count - len(y))
     return Data(X, y, weights, mean, columns, rows, observations, responses)
@@ -119,7 +136,8 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Source, Array | No
     X = like_the_fit(X, columns, "X_new")
     rows = row_labels(X.shape[0], {"X_new": X, "weights": weights})
     X = _coded(X if is_frame(X) else source_of(X), columns)
-    _finite_mean(X, None, rows, _column_describer("X_new", columns))
+    _finite_mean(X, None, rows, column_describer("X_new", columns))
+    refuse_unread_genotypes(X, rows, column_describer("X_new", columns))
     if weights is not None:
         weights = _weights(_for_each_row(weights, X), rows)
         if not weights.all():
@@ -129,8 +147,28 @@ def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Source, Array | No
 
 def observed_values(y: Any, X_new: Any, count: int) -> Array:
     """The responses of new rows. Missing ones are NaN."""
+    if _arguments.library(X_new) == "dask":
+        from ._shuffles import shuffles_in
+
+        if shuffles_in(X_new):  # its predictions came from another run
+            raise ValueError(
+                "These Dask rows come from a merge or another shuffle, so their order can change. "
+                "Compute the whole frame first, and take X and y from the result."
+            )
+    X_new, y = in_memory(X_new, y)
     row_labels(count, {"X": X_new, "y": y})
     return vector(y, "y", count)
+
+
+def _require_room_for_levels(rows: int, columns: Columns) -> None:
+    try:
+        require_fit(rows, columns.width)
+    except TooLargeError as error:
+        j = max(columns.factors, key=lambda j: len(columns.factors[j].levels))
+        raise TooLargeError(
+            f"{error} The factor {columns.inputs[j]!r} has {len(columns.factors[j].levels):,} "
+            "levels, each with a column. Merge some or, if they are row labels, drop it."
+        ) from None
 
 
 def _coded(X: Any, columns: Columns) -> Source:
@@ -150,9 +188,7 @@ def _for_each_row(weights: Any, X: Any) -> Any:
 def _check_responses(
     Y: Array, names: Sequence[str | None], rows: Sequence[Any], is_part: bool
 ) -> None:
-    def describe(j: int) -> str:
-        return f"y ({names[j]!r})" if names[j] else "y"
-
+    describe = response_describer(names)
     _finite_mean(Source(Y), None, rows, describe, is_part)
     for j in np.flatnonzero(column_squares(Y) < SMALLEST_SQUARE).tolist():
         if Y[:, j].any():
@@ -167,18 +203,10 @@ def _weights(values: Any, rows: Sequence[Any]) -> Array:
     if (weights < 0).any():
         i = int(np.argmax(weights < 0))
         raise ValueError(
-            f"weights has the negative value {weights[i]:g} in row {list(rows)[i]!r}. Weights are "
-            "precisions: give a positive number, or 0 to leave the row out."
+            f"weights has the negative value {weights[i]:g} in row {label_of(rows, i)!r}. Weights "
+            "are precisions: give a positive number, or 0 to leave the row out."
         )
     return weights
-
-
-def _column_describer(argument: str, columns: Columns) -> Callable[[int], str]:
-    def describe(j: int) -> str:
-        label = columns.inputs[int((columns.starts <= j + columns.intercept).sum()) - 1]
-        return f"Column {label!r} of {argument}"
-
-    return describe
 
 
 def _finite_mean(
@@ -201,17 +229,18 @@ def _finite_mean(
     i = int(np.argmax(unusable if unusable.any() else sizes))
     row = X.floats(slice(i, i + 1))[0]
     j = int(np.argmax(~np.isfinite(row) if unusable.any() else np.abs(row)))
-    place = f"in row {next(iter(rows[i : i + 1]))!r}"
+    place = f"in row {label_of(rows, i)!r}"
     if math.isfinite(row[j]):
         raise ValueError(
             f"{describe(j)} has the value {row[j]:g} {place}, too large to square safely. "
             "Correct it, or rescale the column."
         )
     kind = "a missing" if math.isnan(row[j]) else "an infinite"
+    flag = in_terms("", " (--drop-missing)") if math.isnan(row[j]) else ""
     affected = "rows" if is_part else counted(int(unusable.sum()), "row")
     raise ValueError(
         f"{describe(j)} has {kind} value {place}. Fill in the missing and infinite values, or "
-        f"drop the {affected} with any{' (--drop-missing)' * math.isnan(row[j])}."
+        f"drop the {affected} with any{flag}."
     )
 
 
@@ -219,9 +248,12 @@ def _refuse_responses_in_X(
     X: Source, Y: Array, names: Sequence[str | None], columns: Columns
 ) -> None:
     labels = columns.labels or ()
-    for response in sorted(filter(None, set(names).intersection(labels))):
-        j = columns.starts[labels.index(response)] - columns.intercept
-        if np.array_equal(X.floats(ALL, slice(j, j + 1))[:, 0], Y[:, names.index(response)]):
+    if not (shared := set(names).intersection(labels)):
+        return
+    in_X, in_Y = ({name: j for j, name in enumerate(each)} for each in (labels, names))
+    for response in sorted(filter(None, shared)):
+        j = columns.starts[in_X[response]] - columns.intercept
+        if np.array_equal(X.floats(ALL, slice(j, j + 1))[:, 0], Y[:, in_Y[response]]):
             raise ValueError(
                 f"The response {response!r} is also a column of X, and would predict itself. "
                 "Drop it from X."

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -11,21 +11,34 @@ import numpy as np
 import pandas as pd
 
 from ._columns import Columns, Factor
+from ._limits import require_memory
 from ._series import first_word, holds_numbers, looks_like_date
 from ._sources import Block
-from ._wording import listing
+from ._wording import in_terms, listing
 
 _FEW = 100  # levels; more are a column of numbers with a slip in it
+
+
+def as_categorical(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Arrow's dictionary type as pandas's own. Any other column is left as it is."""
+    if not hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type"):
+        return column
+    arrow: Any = column.array
+    values = arrow.__arrow_array__().to_pandas().array
+    return pd.Series(values, index=column.index, name=column.name)
 
 
 def levels_of(
     column: "pd.Series[Any]", label: str, kept: bool, is_part: bool = False
 ) -> tuple[object, ...] | None:
     """A factor's levels, the reference first; None if the column holds numbers after all."""
+    column = as_categorical(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
         values: Any = column.array
         used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)
-        return tuple(compress(values.categories.tolist(), used[1:])) or None
+        categories = tuple(compress(values.categories.tolist(), used[1:]))
+        refuse_two_spellings(categories, label, _category_key)
+        return categories or None
     if holds_numbers(column):
         return None
     if (kind := pd.api.types.infer_dtype(column)) not in ("string", "mixed", "mixed-integer"):
@@ -45,11 +58,14 @@ def levels_of(
             remedy = " Convert dates to numbers, such as days since a start. If they name batches:"
         elif re.fullmatch(r"\W{0,2}\d[\d.,'\s]*(\W|\s\w+)?", str(levels[0])):
             remedy = " Save numbers without units or thousands separators. If these are none:"
+        ways = in_terms(
+            "Keep it as an unshrunk factor (keep=), make it categorical to shrink an indicator for "
+            "each level, make it the row labels (the index), or drop it.",
+            "Keep it as an unshrunk factor (--keep), make it categorical to shrink an indicator "
+            "for each level (--factor), make it the row labels (--id), or drop it (--drop).",
+        )
         raise ValueError(
-            f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} Keep it as an "
-            "unshrunk factor (keep=, or --keep), make it categorical to shrink an indicator for "
-            "each level (--factor), make it the row labels (the index, or --id), or drop it "
-            "(--drop)."
+            f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} {ways}"
         )
     refuse_two_spellings(levels, label)
     return tuple(sorted(levels, key=str))
@@ -60,6 +76,7 @@ def all_levels(
 ) -> tuple[object, ...]:
     """In order, from those of a column's parts. `categories` is empty if the parts' differed."""
     if categories is not None:
+        refuse_two_spellings(seen, label, _category_key)
         return tuple(
             filter(
                 set(seen).__contains__, categories or pd.Categorical(list(seen)).categories.tolist()
@@ -76,17 +93,36 @@ def _refuse_mostly_numbers(levels: "pd.Series[Any]", label: str, word: str) -> N
     if pd.to_numeric(levels, errors="coerce").notna().mean() > 0.5:
         raise ValueError(
             f"Column {label!r} is mostly numbers, but {word}. Correct that value or, if the "
-            "column is a factor, make it categorical (--factor)."
+            f"column is a factor, make it categorical{in_terms('', ' (--factor)')}."
         )
 
 
-def refuse_two_spellings(levels: Iterable[object], label: str) -> None:
-    seen: dict[str, object] = {}
+def _category_key(level: object) -> object:
+    """What is left of a level without its spacing and its type. Categories may differ in case."""
+    return " ".join(unicodedata.normalize("NFKC", str(level)).split())
+
+
+def _spelling_key(level: object) -> object:
+    """Also without its case and any full stop, and with one form for each whole number.
+
+    Other numbers stay text: 1.1 and 1.10 may well be two plots, and 01 and 1 two codes.
+    """
+    spaced = str(_category_key(level))
+    text = spaced.casefold().strip(" .")
+    if len(text) == 2 and text[0] == text[1] and text.isalpha():  # AA, Aa and aa do differ
+        return spaced
+    if whole := re.fullmatch(r"(-?\d+)\.0+", text):
+        return whole[1]
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def refuse_two_spellings(
+    levels: Iterable[object], label: str, key_of: Callable[[object], object] = _spelling_key
+) -> None:
+    seen: dict[object, object] = {}
     for level in levels:
-        key = unicodedata.normalize("NFKC", str(level)).casefold().strip(" .")
-        is_genotype = len(key) == 2 and key[0] == key[1]  # AA, Aa and aa do differ
-        if seen.setdefault(key, level) != level and not is_genotype:
-            raise _two_spellings(label, seen[key], level)
+        if (first := seen.setdefault(key_of(level), level)) != level:
+            raise _two_spellings(label, first, level)
 
 
 def _two_spellings(label: str, first: object, second: object) -> ValueError:
@@ -109,6 +145,7 @@ def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
 
 
 def indicators_of(column: "pd.Series[Any]", factor: Factor) -> Block:
+    column = as_categorical(column)
     values: Any = column.array
     cells, distinct = values.factorize()
     if isinstance(column.dtype, pd.CategoricalDtype):  # whose own `tolist` is slow
@@ -122,8 +159,20 @@ def indicators_of(column: "pd.Series[Any]", factor: Factor) -> Block:
             f"{listing(factor.levels, most=10)}."
         )
     codes = np.array([*known, -1])[cells]
-    indicators = np.equal.outer(codes, range(factor.has_reference, len(factor.levels)))
-    return np.where(cells[:, None] < 0, np.nan, indicators) if (cells < 0).any() else indicators
+    is_complete = (cells >= 0).all()
+    dtype = np.dtype(bool if is_complete else np.float32)
+    require_memory(
+        len(codes) * len(factor.coded_levels) * dtype.itemsize,
+        f"Coding the {len(factor.levels):,} levels of {str(column.name)!r} in {len(codes):,} rows",
+        "Merge some levels or, if they are row labels, drop the column.",
+    )
+    indicators = np.zeros((len(codes), len(factor.coded_levels)), dtype)
+    first = int(factor.has_reference)
+    rows = np.flatnonzero(codes >= first)
+    indicators[rows, codes[rows] - first] = 1
+    if not is_complete:
+        indicators[cells < 0] = np.nan
+    return indicators
 
 
 def _level_key(level: object) -> object:
@@ -138,7 +187,7 @@ def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
     """The columns, with each factor's levels as a fit to the old rows and these would have them."""
     factors = dict(columns.factors)
     for j, factor in columns.factors.items():
-        column, old = frame.iloc[:, j], list(factor.levels)
+        column, old = as_categorical(frame.iloc[:, j]), list(factor.levels)
         seen, label = column.dropna().unique().tolist(), columns.inputs[j]
         new = []
         for value, code in zip(seen, _codes(seen, old), strict=True):

@@ -10,6 +10,10 @@ from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._arguments import numbers
+from ._labelled import labelled
+from ._wording import in_terms, option
+
 Keys = Iterable[str | int] | str | int  # one or several columns, by name or position
 
 
@@ -58,6 +62,7 @@ class Shrinkage:
         object.__setattr__(self, "tau", _checked_tau(self.tau))
         object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
         object.__setattr__(self, "groups", _checked_groups(self.groups))
+        _require_switch("standardize", self.standardize)
         _check_noise_prior(self.noise_df, self.noise_variance)
 
 
@@ -85,9 +90,11 @@ class Factors:
     noise_variance: float | None = None
 
     def __post_init__(self) -> None:
+        _require_switch("per_factor", self.per_factor)
+        _require_switch("standardize", self.standardize)
         if isinstance(self.k, Integral) and not isinstance(self.k, bool) and int(self.k) > 0:
             object.__setattr__(self, "k", int(self.k))
-        elif self.k not in (None, "mml"):
+        elif not (self.k is None or (isinstance(self.k, str) and self.k == "mml")):
             raise ValueError(f"k must be a number of factors, None or 'mml'; got {self.k!r}.")
         if not (isinstance(self.tau, float) and self.tau == math.inf):
             object.__setattr__(self, "tau", _checked_tau(self.tau))
@@ -122,9 +129,10 @@ class NormalGamma:
     def __post_init__(self) -> None:
         for name in ("precision", "mean"):
             # A pandas object's names are kept, so that `fit` can refuse another order.
-            axes = getattr(getattr(self, name), "axes", [])
+            given = labelled(getattr(self, name))
+            axes = getattr(given, "axes", [])
             self._labels.extend(list(axis) for axis in axes if axis.dtype.kind != "i")
-            values = np.array(getattr(self, name), dtype=np.float64)
+            values = _prior_numbers(given, name)
             if not np.isfinite(values).all():
                 raise ValueError(
                     f"NormalGamma's {name} has missing or infinite values; give finite numbers."
@@ -146,6 +154,15 @@ ScaledPrior = Shrinkage | Factors  # those with a τ
 Prior = ScaledPrior | NormalGamma | Reference
 
 
+def _prior_numbers(given: Any, name: str) -> Any:
+    if isinstance(given, Mapping):
+        raise ValueError(
+            f"NormalGamma's {name} cannot be a dict. Give a number for every coefficient, the "
+            "intercept first: as a list, or as a pandas Series, whose names are then checked."
+        )
+    return numbers(given, f"NormalGamma's {name}").copy()
+
+
 def has_scale(prior: Prior) -> bool:
     return isinstance(prior, ScaledPrior) and prior.tau != math.inf
 
@@ -157,9 +174,8 @@ def has_tau_prior(prior: Prior) -> bool:
 def searched_for(prior: Prior) -> list[str]:
     """What a fit estimates beside τ, and then holds fixed."""
     if isinstance(prior, Factors):
-        return ["the number of factors"] * (prior.k == "mml") + [
-            "the ratios between factors"
-        ] * prior.per_factor
+        searched = ["the number of factors"] if prior.k == "mml" else []
+        return [*searched, "the ratios between factors"] if prior.per_factor else searched
     return ["the ratios between groups"] if isinstance(prior, Shrinkage) and prior.groups else []
 
 
@@ -204,7 +220,8 @@ def _checked_tau(tau: object) -> object:
     if isinstance(tau, Real) and not isinstance(tau, bool):
         if not 0 <= float(tau) < math.inf:
             raise ValueError(
-                f"tau must be finite and at least 0; got {tau}. For no shrinkage, use Reference()."
+                f"{_argument('tau')} must be finite and at least 0; got {tau}. For no shrinkage, "
+                f"use {in_terms('Reference()', '--reference')}."
             )
         return float(tau)
     if isinstance(tau, ContinuousDistribution):
@@ -225,15 +242,29 @@ def _checked_tau(tau: object) -> object:
     )
 
 
+def _argument(name: str) -> str:
+    return option(name).removesuffix("=")
+
+
+def _require_switch(name: str, value: object) -> None:
+    if not (isinstance(value, Integral | np.bool_) and value in (True, False)):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value[()] if isinstance(value, np.ndarray) else value, Real)
+
+
 def _check_noise_prior(df: float, variance: float | None) -> None:
-    if not 0 <= df < math.inf:
-        raise ValueError(f"noise_df must be finite and at least 0; got {df}.")
-    if variance is not None and not 0 < variance < math.inf:
-        raise ValueError(f"noise_variance must be finite and positive; got {variance}.")
+    df_name, variance_name = _argument("noise_df"), _argument("noise_variance")
+    if not (_is_number(df) and 0 <= df < math.inf):
+        raise ValueError(f"{df_name} must be finite and at least 0; got {df!r}.")
+    if variance is not None and not (_is_number(variance) and 0 < variance < math.inf):
+        raise ValueError(f"{variance_name} must be finite and positive; got {variance!r}.")
     if (df > 0) != (variance is not None):
         raise ValueError(
-            "Give both noise_df and noise_variance, or neither: noise_variance is a guess at "
-            "sigma squared, and noise_df is how many observations that guess is worth."
+            f"Give both {df_name} and {variance_name}, or neither: {variance_name} is a guess at "
+            f"sigma squared, and {df_name} is how many observations that guess is worth."
         )
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from ._arguments import in_memory, numbers
 from ._fit import fit_data
 from ._inputs import new_rows, training_data
+from ._labelled import labelled
 from ._learn import accurate_spectrum
 from ._linalg import Array, blocks, column_squares, product
 from ._posterior import Posterior
@@ -66,6 +67,7 @@ def risk(
         post = X
     else:
         raise ValueError("A posterior has its own prior, intercept and weights. Leave those out.")
+    beta = labelled(beta)
     names, free_intercept = post.names, post._columns.intercept and not post.shrunk[0]
     if free_intercept and not hasattr(beta, "keys") and np.shape(beta) == (len(names) - 1,):
         beta = np.append(0.0, numbers(beta, "beta"))
@@ -150,8 +152,8 @@ def _design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
             f"This prior learns {' and '.join(searched)} from y. Fit it, and give the posterior "
             "in place of X."
         )
-    (X,) = in_memory(X)
-    data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept)
+    X, weights = in_memory(X, weights)
+    data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept, na=())
     if isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float):
         prior = replace(prior, tau=0.0)
     return fit_data(data, prior)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._linalg import Array
+from ._wording import in_terms
 
 _LABEL_NAME = re.compile(
     r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"
@@ -65,6 +66,7 @@ def first_word(column: "pd.Series[Any]") -> str | None:
     word = str(words.iloc[0])
     if re.fullmatch(r"-?\d+,\d{3}", word):
         place = f"row {words.index.tolist()[0]!r} has {word!r}"
-        return f"{place}, whose comma may separate thousands or, with --decimal ',', decimals"
+        how = in_terms("if read with decimal=','", "with --decimal ','")
+        return f"{place}, whose comma may separate thousands or, {how}, decimals"
     kind = "the date " if looks_like_date(word) else ""
     return f"row {words.index.tolist()[0]!r} has {kind}{word!r}"

@@ -16,9 +16,10 @@ from ._inputs import Codes, checked_data
 from ._limits import require_fit
 from ._priors import Prior
 from ._rows import compact_rows, merged
+from ._screening import Screening, screened
 from ._sources import Source
 from ._training import SHOWN_ROWS, Data
-from ._wording import NoRowsError
+from ._wording import NoRowsError, in_terms
 
 # From a factor's name and levels to the same in their order, and whether the user chose that.
 Arrange = Callable[[str, Sequence[Any]], tuple[Sequence[Any], bool] | None]
@@ -29,6 +30,7 @@ class Summary:
     data: Data | None = None  # None while no row has a positive weight
     ignored: int = 0  # rows of weight 0 that `data` does not count
     categories: Mapping[int, Sequence[Any]] = field(default_factory=dict)  # of categorical columns
+    screening: Screening | None = None  # of the rows in `data`
 
     def __add__(self, later: "Summary") -> "Summary":
         categories = {**self.categories, **later.categories}
@@ -36,7 +38,11 @@ class Summary:
             if self.categories[j] != later.categories[j]:  # each part found its own
                 categories[j] = ()
         both = _joined(self.data, later.data) if self.data and later.data else None
-        return Summary(both or self.data or later.data, self.ignored + later.ignored, categories)
+        screening = self.screening or later.screening
+        if self.screening and later.screening:
+            screening = self.screening + later.screening
+        data = both or self.data or later.data
+        return Summary(data, self.ignored + later.ignored, categories, screening)
 
     def finished(
         self, prior: Prior, intercept: bool, arrange: Arrange | None = None, na: Codes = None
@@ -44,6 +50,8 @@ class Summary:
         """Coded as a fit to all of the rows at once would code them."""
         if (data := self.data) is None:
             raise NoRowsError()
+        if self.screening:
+            self.screening.refuse(na)
         columns = replace(data.columns, intercept=intercept)
         if columns.labels is not None:
             from ._frames import with_references
@@ -63,7 +71,9 @@ class Summary:
         return replace(factor, levels=all_levels(factor.levels, name, self.categories.get(j)))
 
 
-def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, start: int) -> Summary:
+def summarise(
+    X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, start: int, na: Codes = None
+) -> Summary:
     """`start` numbers the rows if they have no labels, and is 0 only for the first part."""
     X, categories = table(X, "X"), {}
     X = X[:, None] if X.ndim == 1 else X
@@ -72,10 +82,11 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
         if not is_frame(X):
             return Columns(X.shape[1], True)
         from ._frames import found_columns
+        from ._levels import as_categorical
 
         found = found_columns(X, prior, start)
         for j in found.factors:
-            if hasattr(column := X.iloc[:, j], "cat"):
+            if hasattr(column := as_categorical(X.iloc[:, j]), "cat"):
                 categories[j] = column.cat.categories.tolist()
         # With a reference the columns are not collinear, which leaves the quick route open.
         factors = {j: replace(f, has_reference=len(f.levels) > 1) for j, f in found.factors.items()}
@@ -85,6 +96,9 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
         data = checked_data(X, y, weights, columns_of, several, start)
     except NoRowsError:
         return Summary(ignored=X.shape[0])
+    screening = screened(data, prior, na)
+    if start == 0:  # the first of several subtotals need not be among the rows that are kept
+        screening.ledger.refuse_totals()
     rows = compact_rows(data, data.y.reshape(len(data.y), -1), shift=True)
     top = slice(SHOWN_ROWS)
     shown: dict[str, Any] = {
@@ -92,7 +106,8 @@ def summarise(X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, star
         "y": data.y[top].copy(),
         "weights": None if data.weights is None else data.weights[top].copy(),
     }
-    return Summary(replace(data, **shown, mean=None, row_labels=(), summary=rows), 0, categories)
+    data = replace(data, **shown, mean=None, row_labels=(), summary=rows)
+    return Summary(data, 0, categories, screening)
 
 
 def _joined(first: Data, second: Data) -> Data:
@@ -100,7 +115,8 @@ def _joined(first: Data, second: Data) -> Data:
     for j in old.keys() ^ new.keys():
         raise ValueError(
             f"Column {first.columns.inputs[j]!r} has only numbers in one part of the rows, and "
-            "text in another. Correct that or, if it is a factor, make it categorical."
+            "text in another. Correct that or, if it is a factor, "
+            f"{in_terms('make it categorical', 'give it to --factor')}."
         )
     factors = {
         j: replace(factor, levels=tuple(dict.fromkeys(factor.levels + new[j].levels)))

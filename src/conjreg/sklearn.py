@@ -1,7 +1,9 @@
 """conjreg as a scikit-learn regressor. Needs the sklearn extra."""
 
+import traceback
 from collections.abc import Mapping
 from copy import deepcopy
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,9 +18,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa
 from sklearn.exceptions import NotFittedError  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
-from ._arguments import in_memory, is_frame, library  # noqa: E402
+from ._arguments import in_memory, is_frame, library, numbers, row_labels  # noqa: E402
 from ._fit import fit  # noqa: E402
 from ._frames import as_pandas  # noqa: E402
+from ._inputs import Codes  # noqa: E402
+from ._labelled import labelled, with_labels  # noqa: E402
 from ._linalg import Array  # noqa: E402
 from ._many import Posteriors, fit_many  # noqa: E402
 from ._marginals import Marginals  # noqa: E402
@@ -44,6 +48,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
     tau, keep, groups, standardize, noise_df, noise_variance : as in `conjreg.Shrinkage`.
     prior : any prior of conjreg's, such as `conjreg.Factors`, instead of those.
     fit_intercept : whether to add an intercept.
+    na : the numbers that stand for a missing value, as in `conjreg.fit`.
 
     Attributes
     ----------
@@ -70,6 +75,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         noise_variance: float | None = None,
         prior: Prior | None = None,
         fit_intercept: bool = True,
+        na: Codes = None,
     ) -> None:
         self.tau = tau
         self.keep = keep
@@ -79,6 +85,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         self.noise_variance = noise_variance
         self.prior = prior
         self.fit_intercept = fit_intercept
+        self.na = na
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` holds precisions, not repeat counts."""
@@ -98,7 +105,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             X, y, weights = map(_stacked, self._waiting, in_memory(*rows))
             rows = X, _by_position(y, X), _by_position(weights, X)
         try:
-            self._keep(post.update(*rows)) if post else self._fit(*rows)
+            self._keep(post.update(*rows, na=self.na)) if post else self._fit(*rows)
         except TooFewRowsError as error:
             self._waiting: tuple[Any, ...] = deepcopy(tuple(in_memory(*rows)))
             self._reason = str(error)
@@ -111,9 +118,29 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         if hasattr(self, "_waiting"):
             raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
         check_is_fitted(self)
-        predictive = self.posterior_.predict(self._validated(X, reset=False))
+        predictive = self.posterior_.predict(self._validated(labelled(X), reset=False))
         centre = predictive._centre()[0] if isinstance(predictive, Marginals) else predictive.mean()
         return (centre, predictive.std()) if return_std else centre
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², once the rows of X and y are known to match."""
+        X, y, weights = in_memory(X, y, sample_weight)
+        y, weights = _by_position(y, X), _by_position(weights, X)
+        row_labels(np.shape(y)[0], {"X": X, "y": y, "sample_weight": weights})
+        responses = getattr(getattr(self, "posterior_", None), "responses", None)
+        if responses and is_frame(y) and set(responses) == set(y.columns):
+            y = y[responses]
+        return float(super().score(X, y, weights))
+
+    def __sklearn_clone__(self) -> Any:
+        """A selector clones in its own process, though it may fit in another."""
+        try:
+            keys = _column_keys(self._prior())
+        except ValueError:  # scikit-learn wants invalid parameters to be reported by `fit`
+            keys = []
+        if not all(isinstance(key, str) for key in keys):
+            _refuse_moving_columns()
+        return super().__sklearn_clone__()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -137,8 +164,10 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return prior if self.prior is None else self.prior
 
     def _fit(self, X: Any, y: Any, weights: Any) -> Self:
+        if not _is_named(X) and _column_keys(self._prior()):  # even x0 is then a position
+            _refuse_moving_columns()
         function = fit if y.shape[1:] in [(), (1,)] else fit_many
-        self._keep(function(X, y, self._prior(), self.fit_intercept, weights))
+        self._keep(function(X, y, self._prior(), self.fit_intercept, weights, na=self.na))
         if _is_named(X):  # scikit-learn's own pass over the names would add a third to a wide fit
             self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
             self.n_features_in_ = len(self.feature_names_in_)
@@ -158,6 +187,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             raise ValueError(
                 "ConjugateRegressor requires y to be passed, but the target y is None."
             )
+        X, y, weights = with_labels(X, y, weights)
         if not (reset and _is_named(X)):
             X = self._validated(X, reset, fewest)
         y = y if hasattr(y, "ndim") or is_frame(y) else np.asarray(y)
@@ -167,6 +197,10 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
 
     def _validated(self, X: Any, reset: bool, fewest: int = 1) -> Any:
         """Frames stay frames, for their factors. conjreg itself looks for missing values."""
+        if _is_named(X):
+            X = _with_text_names(X)
+        if np.ma.is_masked(X):  # scikit-learn would read the values under the mask
+            X = numbers(X, "X")
         return validate_data(
             self,
             X,
@@ -179,7 +213,13 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
 
 
 def _is_named(X: Any) -> bool:
-    return is_frame(X) and len(X.columns) > 0 and isinstance(X.columns[0], str)
+    return is_frame(X) and any(isinstance(name, str) for name in X.columns)
+
+
+def _with_text_names(X: Any) -> Any:
+    """conjreg reads every name as text, and scikit-learn refuses a mixture of types."""
+    names = list(X.columns)
+    return X if set(map(type, names)) == {str} else X.rename(columns=str)
 
 
 def _stacked(first: Any, second: Any) -> Any:
@@ -195,10 +235,45 @@ def _stacked(first: Any, second: Any) -> Any:
         return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both
     if is_sparse(first) or is_sparse(second):
         return sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)])
-    return None if first is None else np.concatenate([first, second])
+    if first is None:
+        return None
+    is_masked = np.ma.is_masked(first) or np.ma.is_masked(second)
+    return np.ma.concatenate([first, second]) if is_masked else np.concatenate([first, second])
 
 
 def _by_position(values: Any, X: Any) -> Any:
-    """scikit-learn pairs rows by position, and its transformers may renumber a frame's."""
+    """scikit-learn pairs rows by position, and its transformers may renumber a frame's.
+
+    Labels that were not renumbered must agree, and `fit` refuses them if they do not.
+    """
     indexed = all(library(each) == "pandas" and hasattr(each, "iloc") for each in (values, X))
-    return values.set_axis(X.index) if indexed and len(values) == len(X) else values
+    if not indexed or len(values) != len(X) or values.index.equals(X.index):
+        return values
+    numbered = pd.RangeIndex(len(X))
+    is_renumbered = X.index.equals(numbered) or values.index.equals(numbered)
+    is_reordered = set(values.index) == set(X.index)
+    return values.set_axis(X.index) if is_renumbered and not is_reordered else values
+
+
+def _column_keys(prior: object) -> list[Any]:
+    """The names and positions by which a prior refers to columns."""
+    groups = getattr(prior, "groups", None)
+    members = groups.values() if isinstance(groups, Mapping) else ()
+    return list(chain(getattr(prior, "keep", ()), *members))
+
+
+def _refuse_moving_columns() -> None:
+    """These selectors refit to fewer columns, and tell the estimator nothing of which.
+
+    So only the calls that led here can show that positions are about to change their meaning.
+    """
+    from sklearn.feature_selection import RFE, SequentialFeatureSelector
+
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").startswith("sklearn.feature_selection"):
+            selector = frame.f_locals.get("self")
+            if isinstance(selector, RFE | SequentialFeatureSelector):
+                raise ValueError(
+                    f"{type(selector).__name__} removes columns, so the positions in keep or "
+                    "groups would move to other ones. Give X as a data frame, and name the columns."
+                )

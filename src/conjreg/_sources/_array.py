@@ -2,17 +2,21 @@
 
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from .._limits import require_memory
-from .._linalg import Array, Index, blocks, product
+from .._linalg import Array, Index, Mask, blocks, product
 from ._blocks import ALL, Block, Merge, Step, Which, block_length, dense, fold, is_sparse, shifted
 
 _SCANNED = 2**19  # values at a time
+_CACHED = 2**17  # values of a block that is read twice
+_CACHED_COLUMNS = 2**11  # at least
+
+T = TypeVar("T")
 
 
 def epsilon(dtype: np.dtype[Any]) -> float:
@@ -105,6 +109,28 @@ class Source:
         if self.order == "F":
             parts = (self.take(ALL, span) for span in blocks(self.shape[1], _SCANNED // len(self)))
         return float(np.max([(part.max(), -part.min()) for part in parts]))
+
+    def cells(self, rows: Index, columns: Index) -> Array:
+        """Some rows of some columns, without a copy of either in full."""
+        if len(rows) == len(self):
+            return self.floats(ALL, columns)
+        return self.floats(rows)[:, columns]
+
+    def ranges(self, least: float, greatest: float) -> tuple[Array, Array]:
+        """For each column, this range widened as far as its values need."""
+        low, high = np.full(self.shape[1], least), np.full(self.shape[1], greatest)
+        for span in blocks(self.shape[1], max(_CACHED // len(self), _CACHED_COLUMNS)):
+            for rows in blocks(len(self), _CACHED // (span.stop - span.start)):
+                block = self.take(rows, span)
+                if block.min() < least:  # which is much quicker to find than each column's
+                    np.minimum(low[span], block.min(axis=0), out=low[span])
+                if block.max() > greatest:
+                    np.maximum(high[span], block.max(axis=0), out=high[span])
+        return low, high
+
+    def survey(self, look: Callable[["Source", Mask], T], wanted: Mask) -> list[tuple[int, T]]:
+        """`look` at the wanted columns where they are: each part's first column, and its result."""
+        return [(0, look(self, wanted))]
 
     def distinct_rows(self) -> int:
         rows = (row for block in self._row_blocks() for row in dense(block) + 0.0)

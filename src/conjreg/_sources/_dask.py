@@ -1,7 +1,7 @@
 """X as a wide Dask array, whose sweeps run on the workers and merge in a tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import accumulate, pairwise
 from operator import add
@@ -11,9 +11,9 @@ import dask
 import numpy as np
 
 from .._arguments import table
-from .._linalg import Array, Index
+from .._linalg import Array, Index, Mask
 from . import source_of
-from ._array import Source
+from ._array import Source, T
 from ._blocks import ALL, Block, Merge, Step, Which, is_sparse, joined
 from ._mapped import Watched, checksum
 
@@ -52,6 +52,12 @@ class DaskSource(Watched):
 
     def largest(self) -> float:
         return float(self.sweep(_largest, (), np.maximum)[0])
+
+    def survey(self, look: Callable[[Source, Mask], T], wanted: Mask) -> list[tuple[int, T]]:
+        task = dask.delayed(partial(_surveyed, look), name="survey")
+        pieces = zip(self._spans, self.values.to_delayed().ravel(), strict=True)
+        results = self._computed(*(task(piece, wanted[span]) for span, piece in pieces))
+        return [(span.start, result) for span, result in zip(self._spans, results, strict=True)]
 
     def distinct_rows(self) -> int:
         """A bound, since comparing the rows would gather them."""
@@ -99,6 +105,10 @@ def _by_columns(piece: Any) -> Block:
 def _swept(step: Step, piece: Any, *per_column: Any) -> tuple[Any, Array | None, int]:
     piece = _by_columns(piece)
     return *step(None, piece, *per_column), checksum(piece, "C")
+
+
+def _surveyed(look: Callable[[Source, Mask], T], piece: Any, wanted: Mask) -> T:
+    return look(source_of(table(piece, "X")), wanted)
 
 
 def _times(_: None, piece: Block, left: Array, origin: Array) -> tuple[Array, None]:

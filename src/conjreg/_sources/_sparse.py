@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._linalg import Array, product
+from .._linalg import Array, Index, product
 from ._array import Source
-from ._blocks import Block
+from ._blocks import Block, dense
 
 
 class Sparse(Source):
@@ -26,6 +26,18 @@ class Sparse(Source):
 
     def largest(self) -> float:
         return float(np.abs(self.values.data).max(initial=0))
+
+    def cells(self, rows: Index, columns: Index) -> Array:
+        return dense(self.values[rows][:, columns])
+
+    def ranges(self, least: float, greatest: float) -> tuple[Array, Array]:
+        """Only stored values widen them."""
+        rows = self.values.tocsr()
+        low, high = np.full(self.shape[1], least), np.full(self.shape[1], greatest)
+        beyond = (rows.data < least) | (rows.data > greatest)
+        np.minimum.at(low, rows.indices[beyond], rows.data[beyond])
+        np.maximum.at(high, rows.indices[beyond], rows.data[beyond])
+        return low, high
 
     @cached_property
     def _spans(self) -> list[slice]:

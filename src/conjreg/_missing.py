@@ -1,0 +1,214 @@
+"""Looking for codes of missing values in y, in each kept column, and in the matrix as a whole.
+
+One shrunk column is never judged alone: among thousands, some would have such a value by chance.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ._codes import (
+    BED_READER_CODE,
+    CODES,
+    COMMON_SHARE,
+    EVERYDAY_CODES,
+    LARGEST_DOSAGE,
+    Tally,
+    is_code,
+)
+from ._linalg import Array, Index, Mask, blocks
+from ._sources import ALL, Source, block_length, dense, is_sparse
+from ._wording import counted, in_terms
+
+Codes = Iterable[float] | None  # the numbers that stand for a missing value, if the caller says
+Describer = Callable[[int], str]  # from a column's position to its name in a message
+
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 128, 32  # of the matrix
+_SAMPLED_KEPT = 2**15  # values of the kept columns
+_SMALL = 2**15  # values of a matrix that is read in full, whatever its sample shows
+_WIDEST_SCALE = 10  # whole numbers in a wider range are counts or measurements, not a coding
+_STRAY_SHARE = 0.1  # a column with this much outside the range of dosages is not a marker
+
+
+def declared(na: Codes) -> tuple[float, ...] | None:
+    """The caller's `na`, checked."""
+    if na is None:
+        return None
+    codes = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [na]
+    if not all(isinstance(code, Real) and not isinstance(code, bool) for code in codes):
+        raise ValueError(f"na must be a list of numbers, such as [-9], or (); got {na!r}.")
+    return tuple(map(float, codes))
+
+
+def first_declared(codes: Sequence[float], X: Source, wanted: Mask) -> tuple[int, int] | None:
+    """The row and column of one of these codes, in the wanted columns."""
+    for start, found in X.survey(partial(_first_equal, codes), wanted):
+        if found:
+            return found[0], start + found[1]
+    return None
+
+
+def _first_equal(codes: Sequence[float], X: Source, wanted: Mask) -> tuple[int, int] | None:
+    targets = [*codes, *np.array(codes, dtype=np.float32).tolist()]  # as either type holds them
+    for rows in blocks(len(X), max(2**19 // max(X.shape[1], 1), 1)):
+        block = X.take(rows)
+        if is_sparse(block) and 0 not in codes and not np.isin(block.data, targets).any():
+            continue
+        if len(places := np.argwhere(np.isin(dense(block), targets) & wanted)):
+            return rows.start + int(places[0, 0]), int(places[0, 1])
+    return None
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """Those of some rows. A code's place is its column's description and its row's label."""
+
+    alone: dict[str, Tally] = field(default_factory=dict)  # of the columns that are judged alone
+    matrix: Tally = field(default_factory=Tally)
+
+    def __add__(self, later: "Tallies") -> "Tallies":
+        alone = dict(self.alone)
+        for name, tally in later.alone.items():
+            alone[name] = alone[name] + tally if name in alone else tally
+        return Tallies(alone, self.matrix + later.matrix)
+
+    def refuse_codes(self) -> None:
+        for tally in self.alone.values():
+            if tally.counts and (code := tally.code_apart()) is not None:
+                raise _undeclared(code, tally, "its other values")
+        if (code := _code_in_matrix(self.matrix)) is not None:
+            raise _undeclared(code, self.matrix, "the matrix's other values")
+
+
+def _code_in_matrix(tally: Tally) -> float | None:
+    return -1.0 if tally.has_code_among_dosages() else tally.code_apart()
+
+
+def _undeclared(code: float, tally: Tally, others: str) -> ValueError:
+    (column, row), shown = tally.first[code], f"{code:.10g}"
+    missing = in_terms(
+        f"fill in or drop those rows (na=[{shown}] treats it as NaN)",
+        f"give --na {shown}, with --drop-missing to leave out those rows",
+    )
+    return ValueError(
+        f"{column} has {shown} in row {row!r}. That is a common code for a missing value, and it "
+        f"stands apart from {others} ({tally.low:g} to {tally.high:g}); it occurs "
+        f"{counted(tally.counts[code], 'time')}. If it is missing, {missing}. If it is a real "
+        f"value, give {in_terms('na=()', '--na none')}."
+    )
+
+
+def label_of(rows: Sequence[Any], i: int) -> Any:
+    """As a Python object, which prints plainly."""
+    return next(iter(rows[i : i + 1]))
+
+
+def column_tallies(
+    X: Source, columns: Index, rows: Sequence[Any], describe: Describer, every: int = 1
+) -> dict[str, Tally]:
+    """Each column is read in full only if a sample, of one row in `every`, ends at a code."""
+    if not len(columns):
+        return {}
+    tallies = {}
+    sample = X.floats(slice(None, None, every), ALL if len(columns) == X.shape[1] else columns)
+    for j, values in zip(columns.tolist(), sample.T, strict=True):
+        name = describe(j)
+
+        def place(i: int, name: str = name) -> tuple[str, Any]:
+            return name, label_of(rows, i)
+
+        tallies[name] = Tally.of(values, place)
+        if every > 1 and tallies[name].counts:
+            tallies[name] = Tally.of(X.floats(ALL, slice(j, j + 1))[:, 0], place)
+    return tallies
+
+
+def tallies_of_X(
+    X: Source, kept: Mask, shrunk: Mask, rows: Sequence[Any], describe: Describer
+) -> Tallies:
+    """The masks pick X's columns. Those of a factor's indicators are in neither."""
+    matrix = Tally()
+    if np.count_nonzero(shrunk) > 1:
+        for start, part in X.survey(_matrix_tally, shrunk):
+            first = {
+                code: (describe(start + j), label_of(rows, i))
+                for code, (i, j) in part.first.items()
+            }
+            matrix += replace(part, first=first)
+    columns = np.flatnonzero(kept)
+    every = len(X) * len(columns) // _SAMPLED_KEPT + 1
+    return Tallies(column_tallies(X, columns, rows, describe, every), matrix)
+
+
+def refuse_unread_genotypes(X: Source, rows: Sequence[Any], describe: Describer) -> None:
+    """For new rows, which have no `na`. Only bed-reader's code, in its own type, is that sure."""
+    if X.values.dtype != np.int8 or not X.size or X.values.min() != BED_READER_CODE:
+        return
+    tally = _matrix_tally(X, np.ones(X.shape[1], dtype=bool))
+    if tally.low >= 0 and tally.high <= LARGEST_DOSAGE and BED_READER_CODE in tally.first:
+        i, j = tally.first[BED_READER_CODE]
+        raise ValueError(
+            f"{describe(j)} has {BED_READER_CODE:g} in row {label_of(rows, i)!r}, which is the "
+            "code for a missing genotype in int8. Fill it in or, if it is a real value, convert "
+            "the rows to floats."
+        )
+
+
+def _matrix_tally(X: Source, wanted: Mask) -> Tally:
+    """A code's place is its row and column. A sample decides whether all of X has to be read."""
+    columns = np.flatnonzero(wanted)
+    if not len(columns):
+        return Tally()
+    sampled = columns[:: len(columns) // _SAMPLED_COLUMNS + 1]
+    sample = X.floats(slice(None, None, len(X) // _SAMPLED_ROWS + 1), sampled)
+    coded = is_code(sample)
+    strays = ~coded & ((sample < 0) | (sample > LARGEST_DOSAGE))
+    markers = strays.sum(axis=0) < _STRAY_SHARE * len(sample)
+    are_markers = 2 * int(markers.sum()) > len(markers)
+    pooled = markers if are_markers else ALL
+    usual = Tally.of(sample[:, pooled][~coded[:, pooled]])
+    could_be_coding = usual.step is not None and usual.high - usual.low <= _WIDEST_SCALE
+    is_small = len(X) * len(columns) <= _SMALL
+    outside = (sample[coded] < usual.low) | (sample[coded] > usual.high)
+    if not (could_be_coding or is_small or outside.any()):
+        return usual
+
+    low, high = X.ranges(usual.low, usual.high)
+    total = replace(usual, size=len(X) * len(columns))
+    if not (is_code(low[wanted]).any() or is_code(high[wanted]).any()):
+        return total
+    if not are_markers and not CODES & {low[wanted].min(), high[wanted].max()}:
+        return replace(total, low=float(low[wanted].min()), high=float(high[wanted].max()))
+    wider = np.flatnonzero(wanted & ((low < usual.low) | (high > usual.high)))
+    for span in blocks(len(wider), block_length(len(X))):
+        beyond = _tally_beyond(X, wider[span], usual, are_markers)
+        total += replace(beyond, size=0)
+    return total
+
+
+def _tally_beyond(X: Source, columns: Index, usual: Tally, are_markers: bool) -> Tally:
+    """Of the values outside the usual range. Beside markers, covariates are left out."""
+    block = X.take(ALL, columns)
+    if is_sparse(block):
+        entries = block.tocoo()
+        beyond = (entries.data < usual.low) | (entries.data > usual.high)
+        i, j, values = entries.row[beyond], entries.col[beyond], entries.data[beyond]
+    else:
+        i, j = np.nonzero((block < usual.low) | (block > usual.high))
+        values = block[i, j].astype(np.float64)
+    if are_markers:
+        of_marker = ~_are_covariates(j, values, len(X))[j]
+        i, j, values = i[of_marker], j[of_marker], values[of_marker]
+    return Tally.of(values, lambda k: (int(i[k]), int(columns[j[k]])))
+
+
+def _are_covariates(j: Index, values: Array, rows: int) -> Mask:
+    """The columns with many values that no marker has, such as ages, or a sex coded as ±1."""
+    strays = ~is_code(values) & ((values < 0) | (values > LARGEST_DOSAGE))
+    has_strays = np.bincount(j, strays) >= _STRAY_SHARE * rows
+    everyday = np.bincount(j, np.isin(values, EVERYDAY_CODES))
+    return has_strays | ((everyday >= COMMON_SHARE * rows) & (everyday > 1))
