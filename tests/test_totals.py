@@ -26,7 +26,7 @@ def test_anywhere_and_in_any_store(kind, store, shape):
     table = sheet(*shape)
     for place in 0, len(table) // 2, len(table):
         rows = np.insert(table, place, getattr(table, kind)(axis=0).round(2), axis=0)
-        with pytest.raises(ValueError, match=f"Row {place} is the {kind} of {len(table):,} other"):
+        with pytest.raises(ValueError, match=f"Row {place} is the {kind} of other"):
             cr.fit(store(rows[:, 1:]), rows[:, 0])
 
 
@@ -37,14 +37,14 @@ def test_several_summaries_beside_a_factor_and_a_year(added):
     frame = frame.assign(
         year=2000 + np.arange(len(frame)) % 7, site=np.resize(["p", "q"], len(frame))
     )
-    with pytest.raises(ValueError, match=r"Row '(sum|mean)' is the \1 of 30 other rows"):
+    with pytest.raises(ValueError, match=r"Row '(sum|mean)' is the \1 of other rows"):
         cr.fit(frame.drop(columns="y"), frame["y"], cr.Shrinkage(keep="site"))
 
 
 @pytest.mark.parametrize("store", [np.asarray, in_dask])
 def test_subtotals(store):
     rows = np.vstack([np.vstack([part, part.sum(axis=0)]) for part in np.split(sheet(40), 4)])
-    with pytest.raises(ValueError, match=r"Row 10 is the sum of 10 other rows"):
+    with pytest.raises(ValueError, match=r"Row 10 is the sum of other rows"):
         cr.fit(store(rows[:, 1:]), rows[:, 0])
 
 

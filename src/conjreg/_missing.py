@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -132,7 +132,11 @@ def tallies_of_X(
 ) -> Tallies:
     """The masks pick X's columns. Those of a factor's indicators are in neither."""
     matrix = Tally()
-    if np.count_nonzero(shrunk) > 1:
+    is_matrix = np.count_nonzero(shrunk) > 1
+    seen = _glance(X, np.flatnonzero(shrunk)) if is_matrix and X.is_external else None
+    if seen and not seen.is_worth_reading:
+        matrix = seen.usual  # which spares Dask a pass over its partitions
+    elif is_matrix:
         for start, part in X.survey(_matrix_tally, shrunk):
             first = {
                 code: (describe(start + j), label_of(rows, i))
@@ -158,25 +162,38 @@ def refuse_unread_genotypes(X: Source, rows: Sequence[Any], describe: Describer)
         )
 
 
-def _matrix_tally(X: Source, wanted: Mask) -> Tally:
-    """A code's place is its row and column. A sample decides whether all of X has to be read."""
-    columns = np.flatnonzero(wanted)
-    if not len(columns):
-        return Tally()
-    sampled = columns[:: len(columns) // _SAMPLED_COLUMNS + 1]
+class _Glance(NamedTuple):
+    """What a sample of the matrix shows."""
+
+    usual: Tally  # of its values that are not codes
+    are_markers: bool  # most of its columns hold dosages, and `usual` then leaves out the others
+    is_worth_reading: bool
+
+
+def _glance(X: Source, columns: Index) -> _Glance:
+    if X.is_external:  # neighbours are in the same page or partition
+        sampled = columns[max(len(columns) - _SAMPLED_COLUMNS, 0) // 2 :][:_SAMPLED_COLUMNS]
+    else:
+        sampled = columns[:: len(columns) // _SAMPLED_COLUMNS + 1]
     sample = X.floats(slice(None, None, len(X) // _SAMPLED_ROWS + 1), sampled)
     coded = is_code(sample)
     strays = ~coded & ((sample < 0) | (sample > LARGEST_DOSAGE))
     markers = strays.sum(axis=0) < _STRAY_SHARE * len(sample)
     are_markers = 2 * int(markers.sum()) > len(markers)
-    pooled = markers if are_markers else ALL
-    usual = Tally.of(sample[:, pooled][~coded[:, pooled]])
+    usual = Tally.of(sample[~coded & markers] if are_markers else sample[~coded])
     could_be_coding = usual.step is not None and usual.high - usual.low <= _WIDEST_SCALE
+    shows_code = ((sample[coded] < usual.low) | (sample[coded] > usual.high)).any()
     is_small = len(X) * len(columns) <= _SMALL
-    outside = (sample[coded] < usual.low) | (sample[coded] > usual.high)
-    if not (could_be_coding or is_small or outside.any()):
-        return usual
+    return _Glance(usual, are_markers, could_be_coding or is_small or bool(shows_code))
 
+
+def _matrix_tally(X: Source, wanted: Mask) -> Tally:
+    """A code's place is its row and column. A sample decides whether all of X has to be read."""
+    if not len(columns := np.flatnonzero(wanted)):
+        return Tally()
+    usual, are_markers, is_worth_reading = _glance(X, columns)
+    if not is_worth_reading:
+        return usual
     low, high = X.ranges(usual.low, usual.high)
     total = replace(usual, size=len(X) * len(columns))
     if not (is_code(low[wanted]).any() or is_code(high[wanted]).any()):

@@ -86,7 +86,7 @@ class Ledger:
             if kind := self._kind(claim):
                 remedy = in_terms("the posterior's update method", "conjreg update")
                 raise ValueError(
-                    f"Row {self.labels[claim.row]!r} is the {kind} of {claim.covered:,} other rows, "
+                    f"Row {self.labels[claim.row]!r} is the {kind} of other rows, "
                     "in y and in X, so it is a summary and not a sample. Remove it, and any "
                     "others like it. If it is a real sample, fit the other rows and add it with "
                     f"{remedy}."
@@ -160,7 +160,9 @@ class Ledger:
 
         # A total is rounded as it is shown, and may have been taken before the data were rounded.
         # Their errors are uniform, so those of a sum hardly exceed √count units.
-        own, of_data = _unit(values) / 2, _unit(others[:_ROWS_FOR_UNIT]).min(axis=0)
+        own = _unit(values, self.resolution) / 2
+        of_data = _unit(others[:_ROWS_FOR_UNIT], self.resolution).min(axis=0)
+        designed = _is_designed(others, values, mean, spread, of_data)
         of_data[(others == np.rint(others)).all(axis=0) & (spread < 1 / _NEAR)] = 0  # counts
         carried = math.sqrt(count) * (of_data + self.resolution * (np.abs(claim.sums) + spread))
         is_sum = np.abs(values - claim.sums) <= own + carried
@@ -177,9 +179,7 @@ class Ledger:
         chance = 2 * window * 0.4 / np.where(summed, reach, spread)
         shared = np.abs(others - np.where(summed, claim.sums, mean)) <= window
         chance = np.maximum(chance, (shared.sum(axis=0) - 1) / len(others))
-        telling = (chance < _TELLING_CHANCE) & (
-            summed | ~_is_designed(others, values, mean, spread)
-        )
+        telling = (chance < _TELLING_CHANCE) & (summed | ~designed)
         evidence = telling & matches
         if not evidence[1:].any() or evidence.sum() < _MATCHING_SHARE * (telling | ~matches).sum():
             return None
@@ -200,7 +200,8 @@ def _worth_reading(y: Array, mean: float) -> Index:
     reach = 4 * y[:: count // _END_ROWS].std() / math.sqrt(count)
     central = np.flatnonzero((y >= mean - reach) & (y <= mean + reach))[: 16 * _END_ROWS]
     ends = np.arange(-_END_ROWS, _END_ROWS) % count
-    return np.union1d(np.append(ends, [y.argmin(), y.argmax()]), central)
+    rows = np.sort(np.concatenate([ends, [y.argmin(), y.argmax()], central]))
+    return rows[np.diff(rows, prepend=-1) > 0]
 
 
 def _kept(rows: Array, mean: Array, ends: int) -> Index:
@@ -238,20 +239,22 @@ def _robust_spread(rows: Array) -> Array:
     return np.where(spread > 0, spread, rows.std(axis=0))
 
 
-def _unit(values: Array) -> Array:
+def _unit(values: Array, resolution: Array) -> Array:
     """The place of each value's last digit: 1 for a whole number, unless it has many zeros."""
     sizes = np.abs(values)
     leading = np.floor(np.log10(np.where(sizes > 1e-200, sizes, 1)))
     units = 10.0 ** (leading[..., None] - np.arange(13))
     multiples = sizes[..., None] / units
-    fits = np.abs(multiples - np.rint(multiples)) <= 1e-14 * multiples
+    fits = (
+        np.abs(multiples - np.rint(multiples)) <= np.maximum(resolution, 1e-14)[:, None] * multiples
+    )
     fits[..., -1] = True
     coarsest = np.maximum(10.0 ** (leading - 3), 1)  # a spreadsheet shows four digits at least
     unit: Array = np.minimum(10.0 ** (leading - fits.argmax(axis=-1)), coarsest)
     return unit
 
 
-def _is_designed(rows: Array, values: Array, mean: Array, spread: Array) -> Mask:
+def _is_designed(rows: Array, values: Array, mean: Array, spread: Array, unit: Array) -> Mask:
     """Columns in which an experiment's centre point is the mean of the other runs by design.
 
     Its value is midway between their extremes, or their mean is exactly as round as their values,
@@ -259,7 +262,6 @@ def _is_designed(rows: Array, values: Array, mean: Array, spread: Array) -> Mask
     """
     ordered, tolerance = np.sort(rows, axis=0), _EXACT * spread
     is_midway = np.abs((ordered[0] + ordered[-1]) / 2 - values) <= tolerance
-    unit = _unit(rows[:_ROWS_FOR_UNIT]).min(axis=0)
     is_round = np.abs(mean - unit * np.rint(mean / unit)) <= _EXACT * unit
     twins = (np.abs(ordered[:, :, None] - ordered[:, None]) <= tolerance).all(axis=0)
     designed: Mask = is_midway | is_round | (twins.sum(axis=0) > 1)
