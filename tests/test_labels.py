@@ -57,6 +57,13 @@ def test_columns_are_matched_by_name(convert):
     assert_allclose(post.predict(convert(X[["c", "a", "b"]])).mean(), expected.predict(X).mean())
 
 
+def test_named_tuples_are_matched_by_name():
+    X, y = samples()
+    post, rows = cr.fit(X, y), list(X[["c", "a", "b"]].itertuples(index=False))
+    assert_allclose(post.predict(rows).mean(), post.predict(X).mean())
+    assert_allclose(post.predict(rows[0]).mean(), post.predict(X[:1]).mean())
+
+
 def test_rows_of_xarray_are_compared():
     X, y = samples()
     for arguments in (as_xarray(X), y[::-1]), (X, as_xarray(y[::-1])):

@@ -57,10 +57,11 @@ def labelled(value: Any) -> Any:
             return _from_records(np.atleast_1d(value))
         design = getattr(value, "design_info", None)  # patsy's
         return value if design is None else _named(value, design.column_names)
-    if isinstance(value, list | tuple) and value and _is_named_row(value[0]):
+    rows = [value] if hasattr(value, "_fields") else value  # one named tuple is one row
+    if isinstance(rows, list | tuple) and rows and _is_named_row(rows[0]):
         import pandas as pd
 
-        return pd.DataFrame(list(value))
+        return pd.DataFrame(list(rows))
     if not any(hasattr(value, name) for name in _LABEL_ATTRIBUTES):
         return value
     for method in _CONVERTERS:
