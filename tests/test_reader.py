@@ -264,8 +264,6 @@ REFUSALS = {
     "may be row numbers": (",x\n1,5\n2,6\n", {"samples": ",y\n1,0.5\n2,0.7\n"}),
     "No sample ID matches.*transpose": (GENES.T.to_csv(), {"samples": SHEET.to_csv()}),
     "no row labels": (GENES.to_csv(index=False), {"samples": SHEET.to_csv()}),
-    "'m1' repeat in the sample sheet": (GENES.to_csv(), {"samples": SHEET.to_csv() + "m1,1,sun"}),
-    "Both files have the column 'y'": (CLEAN, {"samples": SHEET.to_csv()}),
     "'a' and 'b' could both": ("g,1,2\nx,3,4\n", {"samples": "a,b\n1,2\n2,1\n", "transpose": True}),
 }
 

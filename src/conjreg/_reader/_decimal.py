@@ -12,7 +12,7 @@ from ._header import first_cells, split
 _FRACTION = re.compile(r"[-+−]?\d+([.,])\d+([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d?\d?([.,])\d{3}")  # a fraction, or thousands
 _SMALL_WHOLE = re.compile(r"[-+−]?\d{1,3}")
-_COLUMNS_EXAMINED = 100
+_COLUMNS_EXAMINED = 30
 
 
 def whole_rows(rows: Sequence[str], separator: str) -> Sequence[str]:
@@ -53,21 +53,22 @@ def refuse_thousands(
     The parsed values, in columns labelled by position, say which few cells to look up as text.
     """
     floats = table.select_dtypes(float)
-    sizes = np.abs(floats.to_numpy())
-    is_whole = sizes == np.floor(sizes)
-    is_fraction = ~is_whole & (sizes >= 1)
-    mixed = is_fraction.any(axis=0) & is_whole.any(axis=0) & ~(sizes >= 1000).any(axis=0)
-    suspects = np.flatnonzero(mixed)[:_COLUMNS_EXAMINED]
-    lines = rows() if len(suspects) else ()
-    for j in suspects:
-        first_fraction = int(is_fraction[:, j].argmax())
-        largest_whole = int(np.where(is_whole[:, j], sizes[:, j], -1).argmax())
+    values = floats.to_numpy()
+    is_rounded = values == np.rint(values)
+    mixed = is_rounded.any(axis=0) & ~(is_rounded | np.isnan(values)).all(axis=0)
+    for j in np.flatnonzero(mixed)[:_COLUMNS_EXAMINED]:
+        sizes, is_whole = np.abs(values[:, j]), is_rounded[:, j]
+        is_fraction = ~is_whole & (sizes >= 1)
+        if not is_fraction.any() or (sizes >= 1000).any():
+            continue
+        first_fraction = int(is_fraction.argmax())
+        largest_whole = int(np.where(is_whole, sizes, -1).argmax())
         large, small = (
-            split(lines[i], separator)[int(floats.columns[j])].strip()
+            _cell(rows()[i], int(floats.columns[j]), separator)
             for i in (first_fraction, largest_whole)
         )
-        # Programs write a bare 0 among fractions too. Semicolons come from where 1.000 is 1000.
-        is_telling = _SMALL_WHOLE.fullmatch(small) and (small != "0" or separator == ";")
+        # Programs write a bare 0 or 2 among fractions too, but not where semicolons come from.
+        is_telling = _SMALL_WHOLE.fullmatch(small) and (len(small) > 1 or separator == ";")
         if is_telling and (grouped := _GROUPED.fullmatch(large)):
             remedy = in_terms(f"decimal={grouped[1]!r}", f"--decimal {grouped[1]}")
             raise ValueError(
@@ -75,6 +76,11 @@ def refuse_thousands(
                 f"{table.index[first_fraction]}, in a column that also has {small!r}). If it is a "
                 f"fraction, give {remedy}; if not, save without such separators."
             )
+
+
+def _cell(row: str, place: int, separator: str) -> str:
+    cells = split(row, separator) if '"' in row else row.split(separator, place + 1)
+    return cells[place].strip()
 
 
 def _sample(rows: Sequence[str]) -> Sequence[str]:

@@ -152,7 +152,7 @@ def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:
 
 def _are_serial_numbers(values: Array) -> bool:
     """Distinct, and either long and of one length, or too close together to be so by chance."""
-    if not np.isfinite(values).all() or len(np.unique(values)) < len(values):
+    if not (np.isfinite(values) & (values >= 0)).all() or len(np.unique(values)) < len(values):
         return False
     digits = {len(f"{value:.0f}") for value in (values.min(), values.max())}
     expected_ties = len(values) * (len(values) - 1) / 2 / (np.ptp(values) + 1)

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,8 +21,8 @@ from ._rows import Shape, data_rows
 _BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
 
-_ROWS_SAMPLED = 1000
-LABEL_COLUMNS = 2  # row labels are looked for among the first columns
+_CORNER_ROWS, _CORNER_CHARACTERS = 1000, 60
+_LABEL_COLUMNS = 2  # row labels are looked for among the first columns
 _ALL_DIGITS: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS_DROPS_DIGITS else {}
 
 _T = TypeVar("_T")
@@ -78,8 +79,8 @@ def parse_table(
 
 
 def _corner(rows: list[str], names: list[str], separator: str) -> pd.DataFrame:
-    cells = (first_cells(row, separator, 200) for row in rows[:_ROWS_SAMPLED])
-    labels = names[:LABEL_COLUMNS]
+    cells = (first_cells(row, separator, _CORNER_CHARACTERS) for row in rows[:_CORNER_ROWS])
+    labels = names[:_LABEL_COLUMNS]
     return pd.DataFrame([dict(zip(labels, row, strict=False)) for row in cells], dtype=object)
 
 
@@ -114,7 +115,7 @@ def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.D
     table.index = pd.RangeIndex(chunk.start, chunk.start + chunk.lines, name="line")
     table = table.copy()
     if form.is_in_doubt and form.decimal in text:
-        refuse_thousands(table, lambda: lines_of(chunk), form.separator)
+        refuse_thousands(table, cache(lambda: lines_of(chunk)), form.separator)
     return _named(table, names)
 
 
@@ -148,7 +149,7 @@ def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list
 def _typing(form: Format, width: int, text: set[int]) -> dict[str, Any]:
     """Columns that may be row labels keep the user's codes; as text, even "nan" is a gene."""
     every_gap = [*MISSING, *form.na]
-    gaps = {j: MISSING if j < LABEL_COLUMNS else every_gap for j in range(width)}
+    gaps = {j: MISSING if j < _LABEL_COLUMNS else every_gap for j in range(width)}
     gaps |= {j: [""] for j in text}
     return {
         "dtype": dict.fromkeys(text, object),
