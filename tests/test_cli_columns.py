@@ -125,6 +125,21 @@ def test_what_cannot_be_averaged_is_refused(run, change, options, message):
     assert message in err
 
 
+@pytest.mark.parametrize("command", ["fit data.csv --y y", "update model data.csv"])
+@pytest.mark.parametrize("average", ["", "--average tube"])
+def test_a_missing_code_is_refused_unless_na_says_what_it_is(run, command, average):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=60), "y": rng.normal(25, 1, 60).round(2)})
+    cr.fit(table[["x"]], table["y"]).save("model")
+    table.loc[[4, 31], "y"] = -9
+    (table.assign(tube=table.index // 2) if average else table).to_csv("data.csv", index=False)
+    status, _, err = run(f"{command} {average}")
+    assert status == 1
+    assert "--na" in err
+    assert run(f"{command} {average} --na none")[0] == 0
+    assert "dropped 2 of 60 rows" in run(f"{command} {average} --na -9 --drop-missing")[2]
+
+
 def test_the_commands_on_a_saved_model_average_too(run):
     post, rows = fit(), "scans.csv --average plot --weights w"
     post.save("model")

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._columns import Columns
 from .._fitted import AnyFitted
 from .._inputs import more_data, new_rows
 from .._many import Posteriors
@@ -65,7 +64,7 @@ def new_samples(
         table, labels = table[complete], labels[complete]
     if found.average:
         means = averaged(table[needed + responses], found.average[0], levels, found.weights)
-        _check_as_read(options, _arranged(table, found, inputs, labels), columns)
+        _check_as_read(options, _arranged(table, found, inputs, labels), fitted)
         table, labels = means, means.index
     return _arranged(table, found, inputs, labels)
 
@@ -81,12 +80,20 @@ def _arranged(
     )
 
 
-def _check_as_read(options: Namespace, rows: NewSamples, columns: Columns) -> None:
+def _check_as_read(options: Namespace, rows: NewSamples, fitted: Any) -> None:
     """Before they are averaged, since a mean would hide a missing code such as -9."""
     if options.command == "update":
-        more_data(rows.X, rows.observed, rows.weights, columns, True, options.numeric_na)
+        more_data(
+            rows.X,
+            rows.observed,
+            rows.weights,
+            fitted._columns,
+            several=True,
+            na=options.numeric_na,
+            prior=fitted.prior,
+        )
     elif options.command == "predict":
-        new_rows(rows.X, rows.weights, columns)
+        new_rows(rows.X, rows.weights, fitted._columns)
 
 
 def _find(options: Namespace, fitted: AnyFitted | Posteriors, table: pd.DataFrame) -> _Found:
