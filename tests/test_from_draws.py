@@ -207,7 +207,7 @@ def test_the_plots_take_draws(robust):
     post = SampledPosterior(robust)
     assert len(cr.plot.coefficients(post, most=7).get_yticks()) == 7
     assert "of 24 inside" in cr.plot.predictions(post, X, y).texts[-1].get_text()
-    assert "of 23 covered" in cr.plot.loo(post.loo()).texts[-1].get_text()
+    assert "of 23 inside" in cr.plot.loo(post.loo()).texts[-1].get_text()
 
 
 def test_version_1_draws_give_the_answers_that_they_gave():
