@@ -42,6 +42,22 @@ def test_one_coded_genotype_is_found(code, store, shape):
         cr.fit(store(X), y, na=[code])
 
 
+def test_one_code_in_a_wide_matrix_of_measurements():
+    X = np.random.default_rng(0).normal(8, 1, (20, 4000))
+    X[11, 1234] = -999
+    with pytest.raises(ValueError, match="'x1234' of X has -999 in row 11"):
+        cr.fit(X, genotypes(20)[1])
+
+
+def test_a_code_is_judged_against_every_partition():
+    X, y = genotypes(200, 10)
+    y[150:] = -9
+    with pytest.raises(ValueError, match=r"y has -9 in row 150.*50 times"):
+        cr.fit(in_dask(X), y)
+    y[:50] = np.arange(-20, 30)
+    assert cr.fit(in_dask(X), y).rows == 200
+
+
 def test_a_mapped_matrix(tmp_path):
     X, y = genotypes()
     X[3, 5] = -127

@@ -92,11 +92,8 @@ def resolution_of(frame: pd.DataFrame, columns: Columns) -> Array:
 
 
 def _as_source(frame: pd.DataFrame, columns: Columns) -> Source:
-    for j in _not_numeric(frame):
-        if j not in columns.factors:
-            numbers = as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}")
-            frame = frame.copy(deep=False)
-            frame.isetitem(j, numbers)
+    if others := [j for j in _not_numeric(frame) if j not in columns.factors]:
+        frame = _converted(frame, others)
     pieces = []
     for start, stop in pairwise(_cuts(frame, columns)):
         if start in columns.factors:
@@ -113,6 +110,15 @@ def _as_source(frame: pd.DataFrame, columns: Columns) -> Source:
         return X
     needed = X.size * np.result_type(*{piece.dtype for piece in pieces}).itemsize
     return Source(X.take()) if fits(needed) else X
+
+
+def _converted(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    """With these columns as floats. Replacing them one by one would take quadratic time."""
+    numbers = [as_numbers(frame.iloc[:, j], f"Column {str(frame.columns[j])!r}") for j in positions]
+    rest = np.delete(np.arange(frame.shape[1]), positions)
+    converted = pd.DataFrame(np.array(numbers).T, frame.index, frame.columns[positions])
+    both = pd.concat([frame.iloc[:, rest], converted], axis=1)
+    return both.iloc[:, np.argsort(np.append(rest, positions))]
 
 
 def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:

@@ -25,24 +25,35 @@ def with_labels(*values: Any) -> Sequence[Any]:
         return values
     import pandas as pd
 
-    is_pandas = [isinstance(each, pd.DataFrame | pd.Series) for each in converted]
-    numbered = [
-        is_pandas[i]
-        and not isinstance(old, pd.DataFrame)  # which formulaic's wrapper of a frame passes for
-        and new is not old
-        and isinstance(new.index, pd.RangeIndex)
-        and not getattr(old, "indexes", {}).get(new.index.name, np.empty(0)).size
-        for i, (new, old) in enumerate(zip(converted, values, strict=True))
-    ]
-    indexes = [each.index for i, each in enumerate(converted) if is_pandas[i] and not numbered[i]]
-    for i, each in enumerate(converted):
-        if numbered[i] and indexes and len(each) == len(indexes[0]):
-            converted[i] = each.set_axis(indexes[0])
+    index, unlabelled = None, []
+    for i, (new, old) in enumerate(zip(converted, values, strict=True)):
+        if not isinstance(new, pd.DataFrame | pd.Series):
+            continue
+        if _has_row_labels(old, new.index):
+            index = new.index if index is None else index
+        else:
+            unlabelled.append(i)
+    for i in unlabelled:
+        if index is not None and len(index) == len(converted[i]):
+            converted[i] = converted[i].set_axis(index)
     return converted
+
+
+def _has_row_labels(given: Any, index: Any) -> bool:
+    """Whether the index came with the value, and is not the numbering that pandas supplies."""
+    import pandas as pd
+
+    is_coordinate = index.name in getattr(given, "indexes", ())
+    return hasattr(given, "iloc") or is_coordinate or not isinstance(index, pd.RangeIndex)
 
 
 def labelled(value: Any) -> Any:
     """A pandas object if the value has labels, and is not already of a kind that is understood."""
+    rows = [value] if isinstance(value, tuple) and _is_named_row(value) else value
+    if isinstance(rows, list | tuple) and rows and _is_named_row(rows[0]):
+        import pandas as pd
+
+        return pd.DataFrame(list(rows))
     packages = packages_of(value)
     if value is None or packages & _NATIVE:
         return value
@@ -57,11 +68,6 @@ def labelled(value: Any) -> Any:
             return _from_records(np.atleast_1d(value))
         design = getattr(value, "design_info", None)  # patsy's
         return value if design is None else _named(value, design.column_names)
-    rows = [value] if hasattr(value, "_fields") else value  # one named tuple is one row
-    if isinstance(rows, list | tuple) and rows and _is_named_row(rows[0]):
-        import pandas as pd
-
-        return pd.DataFrame(list(rows))
     if not any(hasattr(value, name) for name in _LABEL_ATTRIBUTES):
         return value
     for method in _CONVERTERS:
@@ -73,8 +79,9 @@ def labelled(value: Any) -> Any:
     )
 
 
-def _is_named_row(row: object) -> bool:
-    return hasattr(row, "_fields") or (hasattr(row, "iloc") and np.ndim(row) == 1)  # type: ignore[arg-type]
+def _is_named_row(row: Any) -> bool:
+    """A named tuple, or a pandas series."""
+    return hasattr(row, "_fields") or (hasattr(row, "iloc") and row.ndim == 1)
 
 
 def _named(matrix: Any, names: Sequence[str]) -> Any:

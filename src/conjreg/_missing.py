@@ -28,7 +28,6 @@ Codes = Iterable[float] | None  # the numbers that stand for a missing value, if
 Describer = Callable[[int], str]  # from a column's position to its name in a message
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 128, 32  # of the matrix
-_SAMPLED_KEPT = 2**15  # values of the kept columns
 _SMALL = 2**15  # values of a matrix that is read in full, whatever its sample shows
 _WIDEST_SCALE = 10  # whole numbers in a wider range are counts or measurements, not a coding
 _STRAY_SHARE = 0.1  # a column with this much outside the range of dosages is not a marker
@@ -108,44 +107,44 @@ def label_of(rows: Sequence[Any], i: int) -> Any:
 
 
 def column_tallies(
-    X: Source, columns: Index, rows: Sequence[Any], describe: Describer, every: int = 1
+    X: Source, columns: Index, rows: Sequence[Any], describe: Describer, every: int, is_part: bool
 ) -> dict[str, Tally]:
-    """Each column is read in full only if a sample, of one row in `every`, ends at a code."""
+    """Each column is read in full only if a sample, of one row in `every`, ends at a code.
+
+    The others have no code that stands apart, and matter only beside other parts of the rows.
+    """
     if not len(columns):
         return {}
-    tallies = {}
     sample = X.floats(slice(None, None, every), ALL if len(columns) == X.shape[1] else columns)
-    for j, values in zip(columns.tolist(), sample.T, strict=True):
-        name = describe(j)
-
-        def place(i: int, name: str = name) -> tuple[str, Any]:
-            return name, label_of(rows, i)
-
-        tallies[name] = Tally.of(values, place)
-        if every > 1 and tallies[name].counts:
-            tallies[name] = Tally.of(X.floats(ALL, slice(j, j + 1))[:, 0], place)
+    ends_at_code = is_code(sample.min(axis=0)) | is_code(sample.max(axis=0))
+    tallies = {}
+    for k in np.flatnonzero(ends_at_code | is_part).tolist():
+        j = int(columns[k])
+        values = X.floats(ALL, slice(j, j + 1))[:, 0] if ends_at_code[k] else sample[:, k]
+        tallies[describe(j)] = Tally.of(values, partial(_place, describe(j), rows))
     return tallies
 
 
-def tallies_of_X(
-    X: Source, kept: Mask, shrunk: Mask, rows: Sequence[Any], describe: Describer
-) -> Tallies:
-    """The masks pick X's columns. Those of a factor's indicators are in neither."""
+def _place(column: str, rows: Sequence[Any], i: int) -> tuple[str, Any]:
+    return column, label_of(rows, i)
+
+
+def tally_of_matrix(
+    X: Source, mean: Array | None, shrunk: Mask, rows: Sequence[Any], describe: Describer
+) -> Tally:
+    """Of the shrunk columns together."""
     matrix = Tally()
     is_matrix = np.count_nonzero(shrunk) > 1
     seen = _glance(X, np.flatnonzero(shrunk)) if is_matrix and X.is_external else None
     if seen and not seen.is_worth_reading:
         matrix = seen.usual  # which spares Dask a pass over its partitions
     elif is_matrix:
-        for start, part in X.survey(_matrix_tally, shrunk):
+        for start, part in X.survey(partial(_matrix_tally, mean=mean), shrunk):
             first = {
-                code: (describe(start + j), label_of(rows, i))
-                for code, (i, j) in part.first.items()
+                code: _place(describe(start + j), rows, i) for code, (i, j) in part.first.items()
             }
             matrix += replace(part, first=first)
-    columns = np.flatnonzero(kept)
-    every = len(X) * len(columns) // _SAMPLED_KEPT + 1
-    return Tallies(column_tallies(X, columns, rows, describe, every), matrix)
+    return matrix
 
 
 def refuse_unread_genotypes(X: Source, rows: Sequence[Any], describe: Describer) -> None:
@@ -170,7 +169,7 @@ class _Glance(NamedTuple):
     is_worth_reading: bool
 
 
-def _glance(X: Source, columns: Index) -> _Glance:
+def _glance(X: Source, columns: Index, mean: Array | None = None) -> _Glance:
     if X.is_external:  # neighbours are in the same page or partition
         sampled = columns[max(len(columns) - _SAMPLED_COLUMNS, 0) // 2 :][:_SAMPLED_COLUMNS]
     else:
@@ -182,16 +181,21 @@ def _glance(X: Source, columns: Index) -> _Glance:
     are_markers = 2 * int(markers.sum()) > len(markers)
     usual = Tally.of(sample[~coded & markers] if are_markers else sample[~coded])
     could_be_coding = usual.step is not None and usual.high - usual.low <= _WIDEST_SCALE
-    shows_code = ((sample[coded] < usual.low) | (sample[coded] > usual.high)).any()
+    codes = sample[coded]
+    if mean is not None and len(X) < len(columns):
+        # One large code among few rows gives its column an extreme mean.
+        extreme = X.floats(ALL, np.sort(columns[[mean[columns].argmin(), mean[columns].argmax()]]))
+        codes = np.append(codes, extreme[is_code(extreme)])
+    shows_code = ((codes < usual.low) | (codes > usual.high)).any()
     is_small = len(X) * len(columns) <= _SMALL
     return _Glance(usual, are_markers, could_be_coding or is_small or bool(shows_code))
 
 
-def _matrix_tally(X: Source, wanted: Mask) -> Tally:
+def _matrix_tally(X: Source, wanted: Mask, mean: Array | None = None) -> Tally:
     """A code's place is its row and column. A sample decides whether all of X has to be read."""
     if not len(columns := np.flatnonzero(wanted)):
         return Tally()
-    usual, are_markers, is_worth_reading = _glance(X, columns)
+    usual, are_markers, is_worth_reading = _glance(X, columns, mean)
     if not is_worth_reading:
         return usual
     low, high = X.ranges(usual.low, usual.high)

@@ -16,12 +16,14 @@ from ._missing import (
     declared,
     first_declared,
     label_of,
-    tallies_of_X,
+    tally_of_matrix,
 )
 from ._priors import Prior, Reference, ScaledPrior, column_keys
 from ._sources import Source
 from ._totals import Ledger
 from ._training import Data
+
+_SAMPLED_KEPT = 2**15  # values of the kept columns
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Screening:
             self.tallies.refuse_codes()
 
 
-def screened(data: Data, prior: Prior | None, na: Codes) -> Screening:
+def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) -> Screening:
     """The codes in `na` are refused at once. Without a prior, no column counts as kept."""
     X, columns, rows = data.X, data.columns, data.row_labels
     Y = Source(data.y.reshape(len(data.y), -1))
@@ -58,8 +60,11 @@ def screened(data: Data, prior: Prior | None, na: Codes) -> Screening:
         _refuse_declared_levels(codes, columns)
     if codes != ():
         kept = _kept(prior, columns, X.shape[1])
-        tallies = Tallies(column_tallies(Y, np.flatnonzero(every_response), rows, in_y))
-        tallies += tallies_of_X(X, numeric & kept, numeric & ~kept, rows, in_X)
+        covariates = np.flatnonzero(numeric & kept)
+        every = len(X) * len(covariates) // _SAMPLED_KEPT + 1
+        alone = column_tallies(Y, np.arange(Y.shape[1]), rows, in_y, 1, is_part)
+        alone |= column_tallies(X, covariates, rows, in_X, every, is_part)
+        tallies = Tallies(alone, tally_of_matrix(X, data.mean, numeric & ~kept, rows, in_X))
     mean = data.mean if data.weights is None else None
     return Screening(tallies, Ledger.of(X, np.flatnonzero(numeric), Y.values[:, 0], rows, mean))
 

@@ -96,7 +96,7 @@ def summarise(
         data = checked_data(X, y, weights, columns_of, several, start)
     except NoRowsError:
         return Summary(ignored=X.shape[0])
-    screening = screened(data, prior, na)
+    screening = screened(data, prior, na, is_part=True)
     if start == 0:  # the first of several subtotals need not be among the rows that are kept
         screening.ledger.refuse_totals()
     rows = compact_rows(data, data.y.reshape(len(data.y), -1), shift=True)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._coincidence import is_designed, last_digit, robust_spread, unexplained
 from ._linalg import Array, Index, Mask, blocks
 from ._sources import Source, block_length, epsilon
 from ._wording import in_terms
@@ -22,13 +23,13 @@ _END_ROWS_OF_PARTS = 12  # in the ledger of several parts, which may travel betw
 _INNER_ROWS = 6  # others that could be the sum, and as many that could be the mean
 _ROWS_FOR_UNIT = 16  # that show how the data were rounded
 _MOST_TIED = 64  # rows whose y is equally near to what a total would show
-_EXACT = 1e-4  # in sds, or in units of the last digit
 _FEWEST_ROWS = 3  # that a total covers
 _MOST_SKIPPED = 4  # rows, such as of sds or counts, between the data and their total
 _NEAR = 0.1  # sds; a row that is further than this from a total is not examined
 _MOST_EXAMINED = 8
 _TELLING_CHANCE = 0.25  # a column that matches by chance more often than this shows nothing
 _MATCHING_SHARE = 0.75  # of the columns; a year or an ID need not have been added up
+_ROWS_AT_STAKE = 50  # at most, for a match among the first or last few, where totals belong
 _FALSE_ALARMS = 2e-3  # the expected number of real rows, at most, that match as well
 
 
@@ -156,13 +157,15 @@ class Ledger:
         if len(self.rows) < self.count:  # the inner rows were picked for their values
             is_typical[self.ends : -self.ends] = False
         others = self.rows[is_typical]
-        mean, spread = claim.sums / count, _robust_spread(others)
+        mean, spread = claim.sums / count, robust_spread(others)
 
         # A total is rounded as it is shown, and may have been taken before the data were rounded.
         # Their errors are uniform, so those of a sum hardly exceed √count units.
-        own = _unit(values, self.resolution) / 2
-        of_data = _unit(others[:_ROWS_FOR_UNIT], self.resolution).min(axis=0)
-        designed = _is_designed(others, values, mean, spread, of_data)
+        own = last_digit(values, self.resolution) / 2
+        of_data = last_digit(others[:_ROWS_FOR_UNIT], self.resolution).min(axis=0)
+        # A mean of 10.00 looks like a whole number, but may be as fine as the data.
+        own = np.where(np.abs(values - mean) <= of_data / 2, np.minimum(own, of_data / 2), own)
+        designed = is_designed(others, values, mean, spread, of_data)
         of_data[(others == np.rint(others)).all(axis=0) & (spread < 1 / _NEAR)] = 0  # counts
         carried = math.sqrt(count) * (of_data + self.resolution * (np.abs(claim.sums) + spread))
         is_sum = np.abs(values - claim.sums) <= own + carried
@@ -175,7 +178,7 @@ class Ledger:
         # for a sum that is far from any one row. It is higher if other rows have that value.
         summed = np.where(matches, is_sum, is_sum[0])
         window = own + np.where(summed, carried, carried / count)
-        reach = np.maximum(spread * math.sqrt(count), np.abs(claim.sums - mean))
+        reach = np.maximum(spread, np.abs(claim.sums - mean))
         chance = 2 * window * 0.4 / np.where(summed, reach, spread)
         shared = np.abs(others - np.where(summed, claim.sums, mean)) <= window
         chance = np.maximum(chance, (shared.sum(axis=0) - 1) / len(others))
@@ -185,8 +188,11 @@ class Ledger:
             return None
         # A match in one column makes one likelier in those correlated with it. y comes last.
         used = np.flatnonzero(evidence)[::-1][: len(others) - 1]
-        chances = np.minimum(chance[used] / _unexplained(others[:, used]), 1)
-        if self.count * np.prod(chances) > _FALSE_ALARMS:
+        chances = np.minimum(chance[used] / unexplained(others[:, used]), 1)
+        is_at_end = min(claim.row, len(self.rows) - 1 - claim.row) <= _MOST_SKIPPED
+        rivals = min(self.count, _ROWS_AT_STAKE) if is_at_end else self.count
+        choices = math.comb(len(matches), int(matches.sum()))  # of the columns that match
+        if rivals * choices * np.prod(chances) > _FALSE_ALARMS:
             return None
         return "sum" if is_sum[0] else "mean"
 
@@ -230,47 +236,3 @@ def _sums(X: Source, columns: Index) -> Array:
 def _labels_at(labels: Sequence[Any], places: Index) -> Array:
     chosen = labels.take(places) if hasattr(labels, "take") else map(labels.__getitem__, places)
     return np.fromiter(chosen, dtype=object, count=len(places))
-
-
-def _robust_spread(rows: Array) -> Array:
-    """The sd without each column's extremes, which may be other totals."""
-    trimmed = len(rows) // 10
-    spread: Array = np.sort(rows, axis=0)[trimmed : len(rows) - trimmed].std(axis=0)
-    return np.where(spread > 0, spread, rows.std(axis=0))
-
-
-def _unit(values: Array, resolution: Array) -> Array:
-    """The place of each value's last digit: 1 for a whole number, unless it has many zeros."""
-    sizes = np.abs(values)
-    leading = np.floor(np.log10(np.where(sizes > 1e-200, sizes, 1)))
-    units = 10.0 ** (leading[..., None] - np.arange(13))
-    multiples = sizes[..., None] / units
-    fits = (
-        np.abs(multiples - np.rint(multiples)) <= np.maximum(resolution, 1e-14)[:, None] * multiples
-    )
-    fits[..., -1] = True
-    coarsest = np.maximum(10.0 ** (leading - 3), 1)  # a spreadsheet shows four digits at least
-    unit: Array = np.minimum(10.0 ** (leading - fits.argmax(axis=-1)), coarsest)
-    return unit
-
-
-def _is_designed(rows: Array, values: Array, mean: Array, spread: Array, unit: Array) -> Mask:
-    """Columns in which an experiment's centre point is the mean of the other runs by design.
-
-    Its value is midway between their extremes, or their mean is exactly as round as their values,
-    or they hold the same values as another column, as those of a mixture do.
-    """
-    ordered, tolerance = np.sort(rows, axis=0), _EXACT * spread
-    is_midway = np.abs((ordered[0] + ordered[-1]) / 2 - values) <= tolerance
-    is_round = np.abs(mean - unit * np.rint(mean / unit)) <= _EXACT * unit
-    twins = (np.abs(ordered[:, :, None] - ordered[:, None]) <= tolerance).all(axis=0)
-    designed: Mask = is_midway | is_round | (twins.sum(axis=0) > 1)
-    return designed
-
-
-def _unexplained(rows: Array) -> Array:
-    """The share of each column's sd that the ones before it leave."""
-    centred = rows - rows.mean(axis=0)
-    lengths = np.abs(np.linalg.qr(centred, mode="r").diagonal())
-    shares: Array = np.maximum(lengths / np.linalg.norm(centred, axis=0), 1e-12)
-    return shares
