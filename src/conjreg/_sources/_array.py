@@ -111,10 +111,10 @@ class Source:
         return float(np.max([(part.max(), -part.min()) for part in parts]))
 
     def cells(self, rows: Index, columns: Index) -> Array:
-        """Some rows of some columns, without a copy of either in full."""
-        if len(rows) == len(self):
-            return self.floats(ALL, columns)
-        return self.floats(rows)[:, columns]
+        """Some rows of some columns, picked first along the axis that leaves less to copy."""
+        if len(self) * len(columns) <= len(rows) * self.shape[1]:
+            return dense(self.take(ALL, columns)[rows])
+        return dense(self.take(rows)[:, columns])
 
     def ranges(self, least: float, greatest: float) -> tuple[Array, Array]:
         """For each column, this range widened as far as its values need."""
