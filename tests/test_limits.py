@@ -114,12 +114,12 @@ def test_the_precision_matrix_and_large_joint_distributions(free):
 
 
 def test_the_gibbs_samplers_own_matrices(free, models):
-    model = models.lasso(X[:, :500], y)
-    free(4e5)
+    model = models.lasso(X[:, :30], y)
+    free(2e4)
     with pytest.raises(ValueError, match="Setting up the Gibbs sampler needs"):
         models.sample(model, draws=1)
-    free(5e5)
-    with pytest.raises(ValueError, match=r"Running 4 Gibbs chains needs .* chains="):
+    free(3.2e4)
+    with pytest.raises(ValueError, match=r"Each Gibbs chain needs .* chains="):
         models.sample(model, draws=1)
 
 

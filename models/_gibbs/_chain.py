@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from conjreg._limits import require_values
 from conjreg._linalg import Array
 from conjreg._tau_priors import tau_prior
+from conjreg._wording import option
 
 from ._problem import Problem
 
@@ -27,6 +29,8 @@ class Chain(ABC):
         rng: np.random.Generator,
         default: tuple[LogDensity, float] | None = None,
     ) -> None:
+        remedy = f"Ask for fewer with {option('chains')}, or use fewer rows or columns."
+        require_values(problem.values_in_a_step, "Each Gibbs chain", remedy)
         self.problem, self.rng, self.tuning = problem, rng, True
         self._lengths: dict[str, float] = defaultdict(lambda: 1.0)
         self._tuned: dict[str, int] = defaultdict(int)

@@ -11,9 +11,7 @@ import numpy as np
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
-from conjreg._limits import require_values
 from conjreg._linalg import Array, blocks
-from conjreg._wording import counted, option
 
 from .._convergence import worst
 from ._chain import Chain
@@ -41,11 +39,6 @@ def run_chains(
     Without `thin`, every other draw is dropped and the chains go on at twice the spacing, for as
     long as they have not mixed. So memory is that of the draws kept, and no step is wasted.
     """
-    require_values(
-        len(chains) * chains[0].problem.values_in_a_step,
-        f"Running {counted(len(chains), 'Gibbs chain')}",
-        f"Ask for fewer with {option('chains')}, or use fewer rows or columns.",
-    )
     with threadpool_limits(1):  # as below, where it also keeps large products from crashing
         first = record(chains[0])
     kept = {name: np.empty((len(chains), draws, *np.shape(first[name]))) for name in first}
