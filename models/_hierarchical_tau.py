@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import Codes
 from conjreg._priors import DEFAULT_PRIOR, Shrinkage
-from conjreg._ratios import RATIO_SCALE
+from conjreg._modes import RATIO_SCALE
 
 from ._design import Design
 from ._literal import literal_form

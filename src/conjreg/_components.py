@@ -80,24 +80,29 @@ class FactorsEvidence:
 
     def __init__(self, equal: Evidence) -> None:
         self.traces, self._scores = equal.form.eigenvalues, equal.form.scores
-        self._rest, self._df = equal.prior_squares + equal.form.rss, equal.df
+        self._rest, self.df = equal.prior_squares + equal.form.rss, equal.df
+        self.ranks = np.ones(len(self.traces))
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         growth, white, squares = self._whiten(scales)
-        value = -(np.log(growth).sum() + self._df * math.log(squares)) / 2
-        return value, self.traces / growth * (self._df * white**2 / squares - 1) / 2
+        value = -(np.log(growth).sum() + self.df * math.log(squares)) / 2
+        return value, self.traces / growth * (self.df * white**2 / squares - 1) / 2
+
+    def alignments(self, scales: Array) -> Array:
+        growth, white, squares = self._whiten(scales)
+        return np.asarray(self.traces / growth * self.df * white**2 / squares)
 
     def information(self, scales: Array) -> Array:
         growth, white, squares = self._whiten(scales)
         root = np.diag(self.traces / growth * white)
-        return deflated(root, white, squares) * math.sqrt(self._df / (2 * squares))
+        return deflated(root, white, squares) * math.sqrt(self.df / (2 * squares))
 
     def sizes(self, tau: float, ratios: Array) -> Array:
         """The posterior's E[θ²φ] / τ. Ratios at their mode would understate it."""
         if not 0 < tau < math.inf or not (self._rest or self._scores.any()):
             return ratios
         growth, white, squares = self._whiten(tau * ratios)
-        return np.asarray(ratios * (1 + (growth - 1) * self._df * white**2 / squares) / growth)
+        return np.asarray(ratios * (1 + (growth - 1) * self.df * white**2 / squares) / growth)
 
     def _whiten(self, scales: Array) -> tuple[Array, Array, float]:
         growth = 1 + scales * self.traces

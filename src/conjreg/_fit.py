@@ -102,7 +102,8 @@ def with_its_data(post: Posterior, X: Any, y: Any, weights: Any) -> tuple[Poster
     data = more_data(X, y, weights, post._columns, several=False, na=())
     if data.columns.names == post.names and len(data.y) == post.rows:
         solution = post._solution
-        again = solve(post._model, reduced(data, post.prior).first, ratios=solution.learned)
+        reduction = reduce(data, solution.base.penalty).first
+        again = solve(post._model, reduction, ratios=solution.learned)
         mean, expected = (s.mean(s.reduction.coefficients()) for s in (again, solution))
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
         if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):

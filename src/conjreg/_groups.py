@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.linalg import blas
 
 from ._columns import Columns
-from ._lazy import Lazy, kernel_of, row_triangle, squares_of, sweep
+from ._lazy import Lazy, kernel_of, row_triangle, squares_of, sweep, times
 from ._limits import fits, require_values
 from ._linalg import (
     EPS,
@@ -81,8 +81,9 @@ class GroupsEvidence:
         self, reduction: Reduction, groups: Groups, df: float, prior_squares: float
     ) -> None:
         self._Z, self._y, self._shares = reduction.Z, reduction.y, groups.shares
-        self._rest, self._df = prior_squares + reduction.rss, df
+        self._rest, self.df = prior_squares + reduction.rss, df
         self.traces: Array = groups.shares.T @ squares_of(self._Z)
+        self.ranks = groups.sizes
         size, count = len(self._y), len(groups.names)
         rescaled = 0 if isinstance(self._Z, Lazy) else self._Z.size  # a copy of Z
         working = _SQUARES_HELD * size**2 + rescaled + 3 * size * count  # the last in `information`
@@ -95,9 +96,9 @@ class GroupsEvidence:
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         lower, white, squares = self._factorise(scales)
-        value = -np.log(np.abs(lower.diagonal())).sum() - self._df / 2 * math.log(squares)
+        value = -np.log(np.abs(lower.diagonal())).sum() - self.df / 2 * math.log(squares)
         # The slope is ½ tr((φαα' − P) K_g), where P = (I + K)⁻¹, α = Py and φ = a'/b'.
-        dual = math.sqrt(self._df / squares) * blas.dtrsv(lower, white, lower=1, trans=1)
+        dual = math.sqrt(self.df / squares) * blas.dtrsv(lower, white, lower=1, trans=1)
         if self._kernels is None or self._is_delicate(scales):
             each = sweep(self._Z, partial(_column_slopes, lower, dual))[1]
             return float(value), self._shares.T @ each / 2
@@ -106,12 +107,18 @@ class GroupsEvidence:
         excess[np.diag_indices(len(excess))] /= 2
         return float(value), -product(self._kernels, excess.ravel(order="F"))
 
+    def alignments(self, scales: Array) -> Array:
+        lower, white, squares = self._factorise(scales)
+        dual = np.zeros(len(self._Z))
+        dual[-len(white) :] = blas.dtrsv(lower, white, lower=1, trans=1)
+        return np.asarray(self._shares.T @ times(dual[None], self._Z)[0] ** 2 * self.df / squares)
+
     def information(self, scales: Array) -> Array:
         lower, white, squares = self._factorise(scales)
         dual = blas.dtrsv(lower, white, lower=1, trans=1)
         pulls = sweep(self._Z, partial(_add_pulls, dual), self._shares.T)[0]
         root = blas.dtrsm(1.0, lower, pulls, lower=1)
-        return deflated(root, white, squares) * math.sqrt(self._df / (2 * squares))
+        return deflated(root, white, squares) * math.sqrt(self.df / (2 * squares))
 
     def kernel(self, scales: Array) -> Array | None:
         """The lower triangle of Σ τ_g K_g, if each K_g is at hand."""

@@ -23,7 +23,7 @@ Index = NDArray[np.intp]
 EPS = float(np.finfo(np.float64).eps)
 
 # Sums of squares stay between this and its inverse, which leaves room for later products.
-SMALLEST_SQUARE = 1e-200
+SMALLEST_SQUARE = 1e-140
 
 # The relative rounding error that a fast route may add before an accurate one takes over.
 ROUTE_TOLERANCE = 1e-10

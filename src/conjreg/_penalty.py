@@ -19,6 +19,7 @@ class Penalty:
     precision: Array | None  # None stands for the columns' variances
     mean: Array | None = None
     rotation: Array | None = None
+    pooled: tuple[slice, ...] = ()  # the levels of each shrunk factor, which share one variance
 
     @property
     def leaves_first_free(self) -> bool:
@@ -40,7 +41,10 @@ def penalty_for(prior: Prior, columns: Columns) -> Penalty:
     if prior.keep != ():
         for position in columns.locate(column_keys(prior.keep, "keep"), "keep"):
             flat[columns.span(position)] = True
-    return Penalty(flat, None if prior.standardize else np.ones(columns.width))
+    if not prior.standardize:
+        return Penalty(flat, np.ones(columns.width))
+    levels = map(columns.span, columns.factors)
+    return Penalty(flat, None, pooled=tuple(span for span in levels if not flat[span.start]))
 
 
 def _normal_gamma(prior: NormalGamma, columns: Columns) -> Penalty:

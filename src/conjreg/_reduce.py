@@ -75,7 +75,7 @@ def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observat
         rounding = product(np.abs(penalty.rotation.T), unrotated)
     scaling = scaler(
         column_squares(Z), flat_rows, rows.origin, penalty.flat, penalty.precision, rounding
-    )
+    ).pooled(penalty.pooled)
     Z *= scaling.multiplier
     projected = Projected(Z, flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin)
     return _with_flat_fit(projected, penalty, data, scaler, refine=not rows.from_gram)
@@ -96,7 +96,9 @@ def _with_flat_fit(
         baseline[0], rss[0] = refine_least_squares(data, baseline[0], flat_inverse, rows.origin)
 
     below = column_squares(y[k:]) + rss
-    y_rounding = scaler.rounding(column_squares(y[:k]) + below, rows.y_origin)
+    y_squares = column_squares(y[:k]) + below
+
+    y_rounding = scaler.rounding(y_squares, rows.y_origin)
     y_rounding += product(np.abs(flat_fit.T), rounding[flat])
     if (explained := below <= y_rounding**2).any():
         y[k:, explained], rss = 0.0, np.where(explained, 0.0, rss)

@@ -221,7 +221,7 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
     k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
     names = description.get("responses")  # version 1 has neither these nor ratios
     learned = [
-        None if each is None else np.array(each, dtype=np.float64)
+        None if each is None else np.array(each, dtype=np.float64, ndmin=2)
         for each in description.get("ratios", [None])
     ]
     sizes = {"p": columns.width, "k": k, "m": m, "r": m - k, "t": len(learned)}

@@ -22,6 +22,19 @@ class Scaling(NamedTuple):
         """What turns a projected column into one of Z."""
         return self.scale * self.active
 
+    def pooled(self, factors: tuple[slice, ...]) -> "Scaling":
+        """With the levels of each factor standardised together, by their mean variance.
+
+        A rare level's indicator has a small variance. Standardising it alone would give the
+        widest prior to the level that has the fewest rows to overrule it.
+        """
+        if not factors:
+            return self
+        precision = self.variances.copy()
+        for levels in factors:
+            precision[levels] = precision[levels].mean()
+        return self._replace(scale=_prior_sds(precision))
+
 
 @dataclass(frozen=True)
 class Scaler:
@@ -54,5 +67,10 @@ class Scaler:
         constant, count = spread <= rounding**2, self.observations.used
         variances = np.where(flat | constant, 0.0, spread / max(count - self.centred, 1))
         precision = variances if precision is None else np.where(flat, 0.0, precision)
-        scale = 1 / np.sqrt(np.where(precision > 0, precision, np.inf))
-        return Scaling(squares, rounding, ~flat & (unexplained > rounding**2), variances, scale)
+        active = ~flat & (unexplained > rounding**2)
+        return Scaling(squares, rounding, active, variances, _prior_sds(precision))
+
+
+def _prior_sds(precision: Array) -> Array:
+    """In units of √τ σ. Flat and constant columns have the precision 0 here, and get 0."""
+    return 1 / np.sqrt(np.where(precision > 0, precision, np.inf))

@@ -55,10 +55,13 @@ class Solution:
 
     @property
     def learned(self) -> Array | None:
-        """The ratios of the groups or of the factors in use, which spare a search for them."""
+        """The ratios of the groups or of the factors in use, which spare a search for them.
+
+        The first row is the fit's own, and any others are of rival modes.
+        """
         if self.ratios:
-            return self.ratios.values
-        return np.ones(self.factor_count) if self.factor_count else None
+            return np.vstack([self.ratios.values, self.ratios.rivals])
+        return np.ones((1, self.factor_count)) if self.factor_count else None
 
     @property
     def signal_variance(self) -> float:

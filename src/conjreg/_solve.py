@@ -10,8 +10,9 @@ from ._exact_fit import without_rounding_residual
 from ._lazy import squares_of
 from ._learn import Model, accurate_spectrum
 from ._linalg import Array, column_squares
+from ._modes import ScalesEvidence, best_scales, highest_modes
 from ._priors import Factors, ScaledPrior, Shrinkage
-from ._ratios import Ratios, ScalesEvidence, best_scales, ratios_at_mode
+from ._ratios import Ratios
 from ._reduction import Reduction
 from ._solution import Solution
 from ._spectrum import Spectrum
@@ -28,7 +29,10 @@ def solve(
     spectrum: Spectrum | None = None,
     ratios: Array | None = None,
 ) -> Solution:
-    """`data` is searched for a false exact fit. The last two are used if known already."""
+    """`data` is searched for a false exact fit. The last two are used if known already.
+
+    `ratios` has a row for the highest mode, and one for each of its rivals.
+    """
     if isinstance(model.prior, Factors):
         spectrum = spectrum or accurate_spectrum(reduction)
         return _with_factors(model, model.prior, reduction, data, spectrum, ratios)
@@ -55,11 +59,21 @@ def _with_groups(
     if ratios is None:
         equal = model.one_scale(base, data, spectrum, built.kernel(np.ones(len(variances))))
         ratios = _learn_ratios(equal, built, variances, prior)
-    reduction = base.stretched(groups.shares @ ratios)
-    tau = model.one_scale(reduction, kernel=built.kernel(ratios))
-    variance = base.total_variance * _mean(ratios, variances)
-    learned = groups.names, groups.sizes, ratios, variance, base, prior.tau == "mml"
-    return Solution(reduction, tau, Ratios(*learned, evidence, tau))
+    best = ratios[0]
+    reduction = base.stretched(groups.shares @ best)
+    tau = model.one_scale(reduction, kernel=built.kernel(best))
+    learned = Ratios(
+        names=groups.names,
+        sizes=groups.sizes,
+        values=best,
+        variance=base.total_variance * _mean(best, variances),
+        base=base,
+        maximised=prior.tau == "mml",
+        evidence=evidence,
+        tau=tau,
+        rivals=ratios[1:],
+    )
+    return Solution(reduction, tau, learned)
 
 
 def _with_factors(
@@ -79,7 +93,7 @@ def _with_factors(
         evidence = model.evidence(Components.of(spectrum, ratios, sizes), reduction)
         return model.learn_tau(evidence, reduction, variance(np.ones(len(ratios))))
 
-    count = len(ratios) if ratios is not None else prior.k or spectrum.rank
+    count = ratios.shape[1] if ratios is not None else prior.k or spectrum.rank
     if not spectrum.rank or (isinstance(count, int) and count > spectrum.rank):
         raise TooFewRowsError(
             f"The shrunk columns have {counted(spectrum.rank, 'principal component')}, once "
@@ -106,9 +120,20 @@ def _with_factors(
     evidence = partial(FactorsEvidence, tau.evidence)
     if ratios is None:
         ratios = _learn_ratios(tau, evidence(), spectrum.eigenvalues[:count], prior)
-    tau = learn(ratios, evidence().sizes(learn(ratios).median(), ratios))
-    learned = factor_names(count), np.ones(count), ratios, variance(ratios), reduction
-    return Solution(reduction, tau, Ratios(*learned, prior.tau == "mml", evidence, tau))
+    best = ratios[0]
+    tau = learn(best, evidence().sizes(learn(best).median(), best))
+    learned = Ratios(
+        names=factor_names(count),
+        sizes=np.ones(count),
+        values=best,
+        variance=variance(best),
+        base=reduction,
+        maximised=prior.tau == "mml",
+        evidence=evidence,
+        tau=tau,
+        rivals=ratios[1:],
+    )
+    return Solution(reduction, tau, learned)
 
 
 def _learn_ratios(
@@ -117,27 +142,29 @@ def _learn_ratios(
     variances: Array,
     prior: ScaledPrior,
 ) -> Array:
-    """`equal` is τ's posterior with every ratio at 1, and `variances` are as the parts in v."""
+    """A row for the highest mode, and one for each of its rivals.
+
+    `equal` is τ's posterior with every ratio at 1, and `variances` are the groups' terms in v.
+    """
     ones, form = np.ones(len(variances)), equal.evidence.form
     exact = equal.evidence.saturated and (
         equal.evidence.decay < 0 or (not equal.nodes.signal.any() and not equal.nodes.noise.any())
     )
     if len(ones) < 2 or not form.rank or exact or prior.tau == 0:
-        return ones
+        return ones[None]
     start = equal.median()
     if prior.tau != "mml":
         on_tau = equal.grid.prior if isinstance(equal, IntegratedTau) else None
-        return ratios_at_mode(evidence, start, on_tau)
+        modes = highest_modes(evidence, start, on_tau)
+        return np.array([mode.ratios * (mode.tau / modes[0].tau) for mode in modes])
     # The evidence can have several peaks. Search from its best point with equal scales, and from
     # where the default prior leads.
     neutral = UniformShare(evidence.traces.sum() / form.rank)
     middle = math.exp(neutral.middle)
-    starts = (
-        min(start, 1e3 / form.extremes[0]) * ones,
-        middle * ratios_at_mode(evidence, middle, neutral),
-    )
+    starts = [min(start, 1e3 / form.extremes[0]) * ones]
+    starts += [middle * mode.ratios for mode in highest_modes(evidence, middle, neutral)]
     scales = best_scales(evidence, starts)
-    return scales / _mean(scales, variances) if scales.any() else ones
+    return (scales / _mean(scales, variances) if scales.any() else ones)[None]
 
 
 def _mean(values: Array, weights: Array) -> float:

@@ -49,6 +49,7 @@ def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[M
             new = [name for name in data.columns.names if name not in model.columns.names]
             raise ValueError(f"The NormalGamma prior has no entry for {listing(new)}. Fit again.")
         rows = rows.recoded(model.columns, data.columns)
+    if data.columns.factors:
         penalty = penalty_for(model.prior, data.columns)
     observations = model.observations.plus(data.observations)
     reductions = reduce_rows(merged(rows, rows_of(data, penalty)), penalty, data, observations)

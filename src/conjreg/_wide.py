@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ._lazy import Lazy, Rotation, sweep_design
+from ._lazy import Lazy, Rotation, kernel_of, sweep_design
 from ._linalg import (
     Array,
     Mask,
@@ -92,12 +92,21 @@ def project(X: Source, y: Array, data: Data, penalty: Penalty, scaler: Scaler) -
 
     step = _FirstPass(rotation, rotation.before(np.eye(k, len(X))), scaler)
     precision = () if penalty.precision is None else (penalty.precision,)
-    sums, found = sweep_design(X, step, (moved, flat, *precision))
+    # A factor's scale depends on all of its levels, so they join the kernel after the sweep.
+    is_level = np.zeros(len(flat), dtype=bool)
+    for levels in penalty.pooled:
+        is_level[levels] = True
+    sums, found = sweep_design(X, step, (moved, flat | is_level, *precision))
     origin, unexplained, flat_rows = found[0], found[1], found[2:]
     origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, triangle
-    scaling = scaler(unexplained, flat_rows, origin, flat, penalty.precision)
+    scaling = scaler(unexplained, flat_rows, origin, flat, penalty.precision).pooled(penalty.pooled)
     scale = scaling.multiplier
-    Z = Lazy(X, rotation, origin, scale, unexplained * scale**2, sums.kernel(rotation))
+    squares, kernel = unexplained * scale**2, sums.kernel(rotation)
+    if is_level.any():
+        indicators = source_of(X.take(ALL, np.flatnonzero(is_level[first:])))
+        own = origin[is_level], scale[is_level], squares[is_level]
+        kernel += kernel_of(Lazy(indicators, rotation, *own, kernel=None), len(kernel))
+    Z = Lazy(X, rotation, origin, scale, squares, kernel)
     rss = np.zeros(y.shape[1])
     return Projected(Z, flat_rows, scaling, rotation.apply(y - y_origin), rss, origin, y_origin)
 

@@ -187,7 +187,7 @@ class RowsLeftOut:
             observations=observations,
         )
         precision = np.divide(1, base.scale**2, out=np.zeros_like(base.scale), where=base.scale > 0)
-        reduction = reduce(others, replace(base.penalty, precision=precision)).first
+        reduction = reduce(others, replace(base.penalty, precision=precision, pooled=())).first
         reduction = replace(reduction, total_variance=base.total_variance)
         model = replace(self._post._model, observations=observations)
         solution = solve(model, reduction)
