@@ -6,8 +6,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from conjreg._inputs import Codes
-from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 from conjreg._modes import RATIO_SCALE
+from conjreg._priors import DEFAULT_PRIOR, Shrinkage
 
 from ._design import Design
 from ._literal import literal_form

@@ -66,7 +66,7 @@ def test_least_squares_and_no_intercept():
 def test_the_responses_are_not_solved_one_by_one(shape, prior, monkeypatch):
     solved, solve = [], cr.Posteriors._solve
     monkeypatch.setattr(
-        cr.Posteriors, "_solve", lambda self, i, data=None: solved.append(i) or solve(self, i, data)
+        cr.Posteriors, "_solve", lambda self, i, *given: solved.append(i) or solve(self, i, *given)
     )
     many = cr.fit_many(*simulate(*shape, 600), prior)
     assert len(solved) < 12

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._guarded import solve_guarded, ties_in
 from ._inputs import Codes, more_data, training_data
 from ._lazy import Lazy
 from ._learn import Model
@@ -17,7 +18,7 @@ from ._reduce import reduce
 from ._reduction import Reductions
 from ._solve import solve
 from ._training import Data
-from ._wording import TooFewRowsError, counted
+from ._wording import TooFewRowsError, counted, in_terms
 
 
 def fit(
@@ -56,7 +57,9 @@ def fit(
 
 def fit_data(data: Data, prior: Prior) -> Posterior:
     model = Model(prior, data.columns, data.observations)
-    solution = solve(model, reduced(data, prior).first, data)
+    reduction = reduced(data, prior).first
+    ties = ties_in(data, model, reduction).get(0)
+    solution, model = solve_guarded(model, reduction, data, ties)
     if isinstance(solution.reduction.Z, Lazy):
         _ = solution.gamma_mean  # now, so that means never need X again
     return warned(Posterior(solution, model))
@@ -85,9 +88,12 @@ def _require_enough_rows(data: Data, prior: Prior, flat_count: int) -> None:
         for j, factor in columns.factors.items()
     )
     if isinstance(prior, Reference):
+        remedy = in_terms(
+            "Use Shrinkage(), or fewer columns.", "Leave it out, or use fewer columns."
+        )
         raise TooFewRowsError(
-            f"Reference() needs more rows than coefficients, but there are {rows} for "
-            f"{counted(flat_count, 'coefficient')}.{factors} Use Shrinkage(), or fewer columns."
+            f"{in_terms('Reference()', '--reference')} needs more rows than coefficients, but "
+            f"there are {rows} for {counted(flat_count, 'coefficient')}.{factors} {remedy}"
         )
     raise TooFewRowsError(
         f"Too few rows: {rows} for {counted(flat_count, 'unshrunk coefficient')}, which need at "
@@ -108,7 +114,8 @@ def with_its_data(post: Posterior, X: Any, y: Any, weights: Any) -> tuple[Poster
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
         if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
             return Posterior(again, post._model), data
+    same = in_terms("X, y and weights", "files and --weights")
     raise ValueError(
-        "These are not the data of this fit. Give the X, y and weights that fit was given "
-        "(on the command line, the same files and --weights). For new rows, use predict."
+        f"These are not the data of this fit. Give the {same} that fit was given. For new rows, "
+        "use predict."
     )

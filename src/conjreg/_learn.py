@@ -9,7 +9,7 @@ import numpy as np
 
 from ._columns import Columns
 from ._evidence import Evidence
-from ._exact_fit import refuse_false_exact_fit, without_rounding_residual
+from ._exact_fit import Relations, shared_relations, without_rounding_residual
 from ._kernel import by_kernel
 from ._linalg import ROUTE_TOLERANCE, Array
 from ._priors import NormalGamma, Prior, ScaledPrior
@@ -24,6 +24,13 @@ from ._training import Data, Observations
 _ALWAYS_SVD = 2**10
 
 
+class FalseExactFit(Exception):
+    """y obeys relations among the rows of X, which the model would read as σ = 0."""
+
+    def __init__(self, relations: Relations) -> None:
+        self.relations = relations
+
+
 @dataclass(frozen=True)
 class Model:
     """All that defines a fit, apart from the numbers in its rows."""
@@ -31,6 +38,14 @@ class Model:
     prior: Prior
     columns: Columns
     observations: Observations
+    merged: int = 0  # rows that count as one with another, since their tie in y could be chance
+
+    @property
+    def can_collapse(self) -> bool:
+        """Whether τ is learned with no noise prior, so that an exact fit would take σ to 0."""
+        prior = self.prior
+        learns_tau = isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float)
+        return learns_tau and not prior.noise_df
 
     @property
     def prior_squares(self) -> float:
@@ -39,7 +54,7 @@ class Model:
 
     def df(self, reduction: Reduction) -> float:
         """a'."""
-        return self.prior.noise_df + (self.observations.used - reduction.flat_count)
+        return self.prior.noise_df + (self.observations.used - self.merged - reduction.flat_count)
 
     def evidence(self, form: Form, reduction: Reduction, flat_factors: int = 0) -> Evidence:
         prior, prior_squares, df = self.prior, self.prior_squares, self.df(reduction) - flat_factors
@@ -68,16 +83,10 @@ class Model:
         return tau
 
     def refuse_false_exact_fit(self, form: Form, reduction: Reduction, data: Data | None) -> None:
-        prior = self.prior
-        learns = isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float)
-        if (
-            data
-            and learns
-            and not prior.noise_df
-            and reduction.total_variance
-            and reduction.y.any()
-        ):
-            refuse_false_exact_fit(form, reduction, data, self.observations)
+        if data and self.can_collapse and reduction.total_variance and reduction.y.any():
+            relations = shared_relations(form, reduction, data, self.observations)
+            if relations.number > self.merged:
+                raise FalseExactFit(relations)
 
     def learn_tau(self, evidence: Evidence, reduction: Reduction, variance: float) -> TauPosterior:
         prior = self.prior

@@ -12,6 +12,7 @@ import numpy as np
 
 from ._fit import reduced
 from ._fitted import IN_PARTS
+from ._guarded import solve_guarded, ties_in
 from ._inputs import Codes, more_data, new_rows, training_data
 from ._learn import Model
 from ._linalg import Array, product
@@ -19,6 +20,7 @@ from ._notes import boundary_note
 from ._posterior import Posterior
 from ._priors import DEFAULT_PRIOR, Prior
 from ._reduction import Reductions
+from ._replicates import Ties
 from ._report import report_many
 from ._side_by_side import SideBySide
 from ._solution import Solution
@@ -68,10 +70,12 @@ class Posteriors:
         responses: Sequence[str],
         data: Data | None = None,
         learned: Sequence[Array | None] | None = None,
+        merged: Sequence[int] | None = None,
     ) -> None:
         self._reductions, self._model, self._responses = reductions, model, responses
         self._columns = model.columns
         self._learned = list(learned or [None] * len(reductions))
+        self._merged = list(merged or [0] * len(reductions))  # each response's `Model.merged`
         self._stack = stacked(model, reductions, data)
         self._coef_mean, self._level = self._means(data)
         self._coef_mean.flags.writeable = False
@@ -123,7 +127,7 @@ class Posteriors:
         observations = observations._replace(
             response=self._responses[i], digests=observations.digests[i : i + 1]
         )
-        return Posterior(self._solve(i), replace(self._model, observations=observations))
+        return Posterior(self._solve(i), replace(self._model_of(i), observations=observations))
 
     def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> SideBySide:
         """As `Posterior.predict`, with a row for each new row and a column for each response.
@@ -157,7 +161,7 @@ class Posteriors:
                 f"Y_more has {listing(given)}. Give the same ones."
             )
         model, reductions = extended(self._model, self._reductions, data, weights)
-        return Posteriors(reductions, model, self._responses, data)
+        return Posteriors(reductions, model, self._responses, data, merged=self._merged)
 
     def save(self, path: str | PathLike[str]) -> None:
         """As `Posterior.save`."""
@@ -168,14 +172,22 @@ class Posteriors:
     def __repr__(self) -> str:
         return report_many(self, 0.95)
 
-    def _solve(self, i: int, data: Data | None = None) -> Solution:
-        stack = self._stack
+    def _model_of(self, i: int) -> Model:
+        return replace(self._model, merged=self._merged[i])
+
+    def _solve(self, i: int, data: Data | None = None, ties: Ties | None = None) -> Solution:
+        """`data` are given the first time, and are then searched for a false exact fit."""
+        stack, model, reduction = self._stack, self._model_of(i), self._reductions[i]
         spectrum = replace(stack.spectrum, scores=stack.scores[i], rss=float(stack.rss[i]))
         try:
-            own = data and replace(data, y=data.y[:, i])
-            return solve(self._model, self._reductions[i], own, spectrum, self._learned[i])
+            if data is None:
+                return solve(model, reduction, None, spectrum, self._learned[i])
+            own = replace(data, y=data.y[:, i])
+            solution, model = solve_guarded(model, reduction, own, ties, spectrum)
         except ValueError as error:
             raise type(error)(f"For the response {self._responses[i]!r}: {error}") from None
+        self._merged[i] = model.merged
+        return solution
 
     def _means(self, data: Data | None) -> tuple[Array, Array]:
         """Each response's mean coefficients, and its mean fitted value at the origin."""
@@ -193,8 +205,10 @@ class Posteriors:
             level, mean = origin.apply(gamma), coefficients.apply(gamma)
         mean += responses.baseline
         level = level[:, 0] + responses.level
-        for i in np.flatnonzero(alone).tolist():
-            solution = self._solve(i, data)
+        ties = ties_in(data, self._model, first) if data else {}
+        alone[list(ties)] = True
+        for i in np.flatnonzero(alone | (np.array(self._merged) > 0)).tolist():
+            solution = self._solve(i, data, ties.get(i))
             self._learned[i] = solution.learned
             at_limit[i] = boundary_note(solution, self.prior) is not None
             mean[i] = solution.mean(solution.reduction.coefficients())

@@ -1,7 +1,7 @@
 """The search for the ratios r between several shrinkage scales τ_g = τ r_g.
 
 By default they are at the highest joint mode of log τ and log r. Each log r_g is logistic: its
-narrow core holds small groups together, and its exponential tails let well-supported ones move away.
+narrow core holds small groups together, and its long tails let well-supported ones move away.
 
 That posterior often has several modes. Five columns among 10,000 must raise their ratio a
 thousandfold before the evidence notices them, and until then the prior pulls them back to 1. So
@@ -133,7 +133,7 @@ def _promising_starts(evidence: ScalesEvidence, mode: Mode) -> Iterator[Array]:
 def _nearest_mode(
     evidence: ScalesEvidence, ratios: Array, start: float, prior: TauPrior | None
 ) -> Mode:
-    """The search moves the log ratios, and the variable t of τ's prior from its value at `start`."""
+    """The search moves the log ratios, and the variable t of τ's prior. τ begins at `start`."""
     first = float(prior.position(np.array(start))) if prior else 0.0
     step = 1e-4  # for the derivatives in t, which a SciPy prior does not supply
     nearby = np.array([0, step, -step])

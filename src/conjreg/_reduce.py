@@ -21,11 +21,13 @@ from ._penalty import Penalty
 from ._reduction import Projected, Reduction, Reductions, Responses
 from ._refine import refine_least_squares
 from ._rows import Rows, compact_rows
-from ._scaling import Scaler
+from ._scaling import Scaler, resolution_of
 from ._sources import ALL
 from ._training import Data, Observations
 from ._wide import project, uncopied
 from ._wording import TooFewRowsError, listing
+
+_WIDEST_WEIGHT = 1e30
 
 
 def reduce(data: Data, penalty: Penalty) -> Reductions:
@@ -68,13 +70,20 @@ def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observat
     """The rows are consumed. `observations` counts them all; `data` may be only the latest."""
     scaler, k = _scaler(data, penalty, observations), int(np.count_nonzero(penalty.flat))
     Z, y = _reflect(rows, penalty, k)
-    flat_rows, rounding = Z[:k].copy(), None
+    flat_rows, rounding, resolution = Z[:k].copy(), None, resolution_of(data)
     Z[:k] = 0.0
     if penalty.rotation is not None:
         unrotated = scaler.rounding(column_squares(rows.H), rows.origin)
         rounding = product(np.abs(penalty.rotation.T), unrotated)
+        resolution = np.zeros_like(resolution)  # the rotated columns are not those that were stored
     scaling = scaler(
-        column_squares(Z), flat_rows, rows.origin, penalty.flat, penalty.precision, rounding
+        column_squares(Z),
+        flat_rows,
+        rows.origin,
+        penalty.flat,
+        resolution,
+        penalty.precision,
+        rounding,
     ).pooled(penalty.pooled)
     Z *= scaling.multiplier
     projected = Projected(Z, flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin)
@@ -97,7 +106,7 @@ def _with_flat_fit(
 
     below = column_squares(y[k:]) + rss
     y_squares = column_squares(y[:k]) + below
-
+    _refuse_overflow(data, squares, y_squares, count)
     y_rounding = scaler.rounding(y_squares, rows.y_origin)
     y_rounding += product(np.abs(flat_fit.T), rounding[flat])
     if (explained := below <= y_rounding**2).any():
@@ -128,6 +137,22 @@ def _refuse_underflow(data: Data, squares: Array) -> None:
             raise ValueError(
                 f"Column {name!r} has only values too small to square safely. Rescale it."
             )
+
+
+def _refuse_overflow(data: Data, squares: Array, y_squares: Array, rows: int) -> None:
+    """The checks on input see only the means, and not what the weights make of the values."""
+    weights = data.weights
+    if weights is not None and not 1 / _WIDEST_WEIGHT < weights.max() < _WIDEST_WEIGHT:
+        raise ValueError(
+            f"The largest weight is {weights.max():g}, too far from 1 to compute with. Rescale the "
+            "weights: only their ratios affect the coefficients."
+        )
+    largest = rows / SMALLEST_SQUARE
+    if not squares.max() < largest:
+        name = data.columns.names[int(np.argmin(squares < largest))]
+        raise ValueError(f"Column {name!r} has values too large to square safely. Rescale it.")
+    if not y_squares.max() < largest:
+        raise ValueError("y has values too large to square safely. Rescale it.")
 
 
 def _baseline(flat_fit: Array, rows: Projected, penalty: Penalty) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._linalg import EPS, Array, Mask, column_squares
-from ._training import Observations
+from ._training import Data, Observations
 
 
 class Scaling(NamedTuple):
@@ -46,10 +46,13 @@ class Scaler:
 
     def rounding(self, squares: Array, origin: Array) -> Array:
         """The norm of a column's rounding error: from its storage, then from our arithmetic."""
+        computed = (10 + math.sqrt(max(self.observations.used, self.width))) * np.sqrt(squares)
+        return np.asarray(EPS * (self._stored_rounding(origin) + computed))
+
+    def _stored_rounding(self, origin: Array) -> Array:
+        """In units of the stored type's machine epsilon."""
         rows = self.observations
-        stored = 2 * math.sqrt(rows.used * rows.mean_weight) * np.abs(origin)
-        computed = (10 + math.sqrt(max(rows.used, self.width))) * np.sqrt(squares)
-        return np.asarray(EPS * (stored + computed))
+        return np.asarray(2 * math.sqrt(rows.used * rows.mean_weight) * np.abs(origin))
 
     def __call__(
         self,
@@ -57,18 +60,30 @@ class Scaler:
         flat_rows: Array,
         origin: Array,
         flat: Mask,
+        resolution: Array,
         precision: Array | None = None,
         rounding: Array | None = None,
     ) -> Scaling:
-        """`unexplained` and `flat_rows` are the columns' parts outside and in the flat span."""
+        """`unexplained` and `flat_rows` are the columns' parts outside and in the flat span.
+
+        `resolution` is the machine epsilon of the type in which each column was stored.
+        """
         spread = unexplained + column_squares(flat_rows[self.centred :])
         squares = spread + flat_rows[0] ** 2 if self.centred else spread
         rounding = self.rounding(squares, origin) if rounding is None else rounding
+        # A coarser type's rounding settles whether a column is constant. One that is not is data.
+        stored = self._stored_rounding(origin) * resolution
+        rounding = np.where(spread <= stored**2, np.maximum(rounding, stored), rounding)
         constant, count = spread <= rounding**2, self.observations.used
         variances = np.where(flat | constant, 0.0, spread / max(count - self.centred, 1))
         precision = variances if precision is None else np.where(flat, 0.0, precision)
         active = ~flat & (unexplained > rounding**2)
         return Scaling(squares, rounding, active, variances, _prior_sds(precision))
+
+
+def resolution_of(data: Data) -> Array:
+    """For each coefficient, the machine epsilon of its column as the caller stored it."""
+    return np.append(np.full(int(data.columns.intercept), EPS), data.X.resolution())
 
 
 def _prior_sds(precision: Array) -> Array:

@@ -24,6 +24,7 @@ from ._ratios import Ratios
 from ._reduction import Reduction
 from ._spectrum import Spectrum, rounding_error
 from ._tau import IntegratedTau, TauPosterior
+from ._wording import option
 
 
 class Parts(NamedTuple):
@@ -94,8 +95,9 @@ class Solution:
         if not self.tau.nodes.noise.any():
             raise ValueError(
                 "The data are fitted exactly, so the posterior has sigma = 0, and no density to "
-                "sample or check. Give a noise prior (noise_df, noise_variance), or integrate "
-                "tau out if it was 'mml'."
+                "sample or check. Give a noise prior "
+                f"({option('noise_df')}, {option('noise_variance')}), or integrate tau out if it "
+                "was 'mml'."
             )
 
     def evidence_for(self, tau: Array) -> Evidence:

@@ -11,6 +11,7 @@ from ._distribution import CubicTable, Distribution, PointMass, invert_cdf
 from ._evidence import Evidence, Nodes
 from ._linalg import Array, Index
 from ._quadrature import Grid
+from ._wording import in_terms
 
 _DENSE_SIZE = 2049
 
@@ -23,7 +24,8 @@ class FixedTau(PointMass):
     def __init__(self, evidence: Evidence, value: float) -> None:
         if evidence.ceiling < value < math.inf:
             raise ValueError(
-                f"tau = {value:g} is too large to compute with. For no shrinkage, use Reference()."
+                f"tau = {value:g} is too large to compute with. For no shrinkage, use "
+                f"{in_terms('Reference()', '--reference')}."
             )
         super().__init__(value)
         self.evidence = evidence

@@ -1,8 +1,10 @@
 """Adding rows to a fit. The reduction gives back compact rows, which stand in for the old data."""
 
+from dataclasses import replace
 from typing import Any
 
 from ._fit import warned
+from ._guarded import solve_guarded, ties_in
 from ._inputs import Codes, more_data
 from ._learn import Model
 from ._limits import require_fit, require_memory
@@ -14,7 +16,7 @@ from ._reduction import Reductions
 from ._rows import merged
 from ._solve import solve
 from ._training import Data
-from ._wording import NoRowsError, listing
+from ._wording import NoRowsError, listing, option
 
 
 def update(post: Posterior, X: Any, y: Any, weights: Any, na: Codes) -> Posterior:
@@ -30,15 +32,17 @@ def update(post: Posterior, X: Any, y: Any, weights: Any, na: Codes) -> Posterio
         )
     model, reductions = extended(post._model, Reductions.of(post._solution.base), data, weights)
     # Without the old rows, a fit that was exact all along cannot be told from a false one.
-    was_exact = post._solution.evidence.decay < 0
-    return warned(Posterior(solve(model, reductions.first, None if was_exact else data), model))
+    if post._solution.evidence.decay < 0:
+        return warned(Posterior(solve(model, reductions.first), model))
+    ties = ties_in(data, model, reductions.first).get(0)
+    return warned(Posterior(*solve_guarded(model, reductions.first, data, ties)))
 
 
 def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[Model, Reductions]:
     if weights is None and model.observations.weighted:
         raise ValueError(
-            "The fit has weights, so the new rows need them too, on the same scale (weights=, or "
-            "--weights)."
+            "The fit has weights, so the new rows need them too, on the same scale "
+            f"({option('weights')})."
         )
     count, width = model.observations.used + data.observations.used, data.columns.width
     require_fit(count, width)
@@ -53,4 +57,4 @@ def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[M
         penalty = penalty_for(model.prior, data.columns)
     observations = model.observations.plus(data.observations)
     reductions = reduce_rows(merged(rows, rows_of(data, penalty)), penalty, data, observations)
-    return Model(model.prior, data.columns, observations), reductions
+    return replace(model, columns=data.columns, observations=observations), reductions

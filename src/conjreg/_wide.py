@@ -25,7 +25,7 @@ from ._linalg import (
 from ._penalty import Penalty
 from ._reduction import Projected
 from ._rows import IN_PLACE, SPARSE_SHARE
-from ._scaling import Scaler
+from ._scaling import Scaler, resolution_of
 from ._sources import (
     ALL,
     Block,
@@ -91,15 +91,17 @@ def project(X: Source, y: Array, data: Data, penalty: Penalty, scaler: Scaler) -
     rotation = Rotation(H, scalars, roots)
 
     step = _FirstPass(rotation, rotation.before(np.eye(k, len(X))), scaler)
+    resolution = resolution_of(data)
     precision = () if penalty.precision is None else (penalty.precision,)
     # A factor's scale depends on all of its levels, so they join the kernel after the sweep.
     is_level = np.zeros(len(flat), dtype=bool)
     for levels in penalty.pooled:
         is_level[levels] = True
-    sums, found = sweep_design(X, step, (moved, flat | is_level, *precision))
+    sums, found = sweep_design(X, step, (moved, flat | is_level, resolution, *precision))
     origin, unexplained, flat_rows = found[0], found[1], found[2:]
     origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, triangle
-    scaling = scaler(unexplained, flat_rows, origin, flat, penalty.precision).pooled(penalty.pooled)
+    scaling = scaler(unexplained, flat_rows, origin, flat, resolution, penalty.precision)
+    scaling = scaling.pooled(penalty.pooled)
     scale = scaling.multiplier
     squares, kernel = unexplained * scale**2, sums.kernel(rotation)
     if is_level.any():
@@ -159,7 +161,7 @@ class _FirstPass:
     def __call__(self, sums: _Sums | None, piece: Block, *prior: Any) -> tuple[_Sums, Any]:
         if is_sparse(piece):
             return self._sparse(sums or _Sums(), piece.tocsc(), *prior)
-        unscaled = piece.dtype.kind != "f" and len(prior) > 2
+        unscaled = piece.dtype.kind != "f" and len(prior) > 3
         return in_blocks(self._whole if unscaled else self._dense, sums or _Sums(), piece, *prior)
 
     def _dense(self, sums: _Sums, block: Block, moved: Mask, *prior: Any) -> tuple[_Sums, Array]:
@@ -175,12 +177,18 @@ class _FirstPass:
         return sums, np.vstack([origin, unexplained, flat_rows])
 
     def _whole(
-        self, sums: _Sums, block: Block, moved: Mask, flat: Mask, precision: Array
+        self,
+        sums: _Sums,
+        block: Block,
+        moved: Mask,
+        flat: Mask,
+        resolution: Array,
+        precision: Array,
     ) -> tuple[_Sums, Array]:
         block = block.copy("K")  # the passes below are quicker over a contiguous one
         reach = max(int(block.max()), 0) - min(int(block.min()), 0)
         if (bound := reach**2 * max(block.shape)) > _EXACT:
-            return self._dense(sums, block, moved, flat, precision)
+            return self._dense(sums, block, moved, flat, resolution, precision)
         origin, roots = origin_in(block) * moved, self.rotation.roots
         single = block.astype(np.float32)
         single -= origin.astype(np.float32)
@@ -195,7 +203,7 @@ class _FirstPass:
         rest = flat | (precision != 1) | (found[1] < _UNCANCELLED * squares)
         single[:, rest] = 0.0
         sums.add_exactly(single, bound)
-        return self._the_rest(sums, found, rest, block, moved, flat, precision)
+        return self._the_rest(sums, found, rest, block, moved, flat, resolution, precision)
 
     def _sparse(self, sums: _Sums, piece: Block, moved: Mask, *prior: Any) -> tuple[_Sums, Array]:
         roots, origin = self.rotation.roots, np.zeros(piece.shape[1])

@@ -25,6 +25,8 @@ from .._student import mix
 from .._tau import IntegratedTau
 from .._training import Data, observations_of
 from ._downdate import Conditionals, HeldOut, held_out_blocks
+from ._leaks import tied_sets
+from ._rescaled import Rescaler
 
 _TOLERANCE = 1e-7
 _GAUSS_SIZES = (2, 3, 5, 9, 15)
@@ -71,25 +73,59 @@ class RowsLeftOut:
         self._evidence = replace(self._solution.evidence, form=self._solution.spectrum)
         self.alone: dict[int, str] = {}  # rows, and the coefficient that each determines
         self.refused: dict[int, str] = {}  # rows without which there is no fit, and why
+        self.rescaled: dict[int, Index] = {}  # rows, and X's columns whose scale was learned again
+        self.together = {i: rows for rows in tied_sets(post, data) for i in rows.tolist()}
+        self._rescaler = Rescaler(self._solution, data)
+        self._unusual_rows = sorted({*self.together, *self._rescaler.lone})
 
     def predictions(self) -> Iterator[Predictions]:
         for block in held_out_blocks(self._solution, self._data):
             waiting = 1 - column_squares(block.flat.T) > ALONE
             for i in np.flatnonzero(~waiting).tolist():
                 self.alone[block.rows.start + i] = self._determined_by(block.flat[i])
+            apart = self._rows_apart(block, waiting)
+            waiting[apart] = False
             if not needs_refits(self._post) and waiting.any():
                 for mixed in self._closed_form(block, np.flatnonzero(waiting)):
                     if (sure := mix(mixed.at.doubt, mixed.weight) < _TOLERANCE).any():
                         waiting[mixed.members[sure]] = False
                         yield self._in_units(block.rows.start, mixed.take(sure))
+            waiting[apart] = True
             for i in (block.rows.start + np.flatnonzero(waiting)).tolist():
                 try:
-                    yield self._refit(i)
+                    yield self._by_itself(i)
                 except ValueError as error:
                     self.refused[i] = str(error)
 
+    def _rows_apart(self, block: HeldOut, waiting: Mask) -> list[int]:
+        """The block's rows that leave with their twins, or that take a column's scale along."""
+        apart = []
+        for i in self._unusual_rows:
+            member = i - block.rows.start
+            if 0 <= member < len(waiting) and waiting[member]:
+                if i in self._rescaler.lone and (
+                    needs_refits(self._post) or self._rescaler.matters(block, member)
+                ):
+                    self.rescaled[i] = self._rescaler.lone[i].columns
+                if i in self.rescaled or i in self.together:
+                    apart.append(member)
+        return apart
+
+    def _by_itself(self, i: int) -> Predictions:
+        only_scales_change = i in self.rescaled and i not in self.together
+        searches = needs_refits(self._post) or self._maximises_tau
+        if only_scales_change and not searches and (found := self._rescaler.predict(i)):
+            log_density, weight, at = found
+            return self._in_units(0, _Mixed(np.array([i]), log_density, weight, at))
+        return self._refit(i)
+
+    @property
+    def _maximises_tau(self) -> bool:
+        prior = self._post.prior
+        return isinstance(prior, ScaledPrior) and prior.tau == "mml"
+
     def _closed_form(self, block: HeldOut, members: Index) -> Iterator[_Mixed]:
-        tau, prior = self._solution.tau, self._post.prior
+        tau = self._solution.tau
 
         def log_evidences(values: Array, members: Index) -> Array:
             return (
@@ -104,7 +140,7 @@ class RowsLeftOut:
                 for some, nodes, weight, without in found:
                     yield _Mixed(some, tau.log_evidence - without, weight, block.at(nodes, some))
             return
-        if isinstance(prior, ScaledPrior) and prior.tau == "mml" and self._evidence.form.rank:
+        if self._maximises_tau and self._evidence.form.rank:
             best = maximise_each(log_evidences, members, *self._search_range)
             members, best = members[best >= 0], best[best >= 0]
             at = block.at(best, members, each=True)
@@ -175,8 +211,9 @@ class RowsLeftOut:
     def _refit(self, i: int) -> Predictions:
         """The literal way, with the columns' scales and τ's prior held as they were."""
         data, base = self._data, self._solution.base
-        X, y = data.X.only(np.delete(np.arange(len(data.y)), i)), np.delete(data.y, i)
-        weights = None if data.weights is None else np.delete(data.weights, i)
+        leaving = self.together.get(i, [i])
+        X, y = data.X.only(np.delete(np.arange(len(data.y)), leaving)), np.delete(data.y, leaving)
+        weights = None if data.weights is None else np.delete(data.weights, leaving)
         observations = observations_of(None, y, weights, 0)
         others = replace(
             data,
@@ -187,9 +224,14 @@ class RowsLeftOut:
             observations=observations,
         )
         precision = np.divide(1, base.scale**2, out=np.zeros_like(base.scale), where=base.scale > 0)
+        if i in self.rescaled:
+            precision[int(data.columns.intercept) + self.rescaled[i]] = self._rescaler.lone[
+                i
+            ].variances
         reduction = reduce(others, replace(base.penalty, precision=precision, pooled=())).first
         reduction = replace(reduction, total_variance=base.total_variance)
-        model = replace(self._post._model, observations=observations)
+        merged = max(self._post._model.merged - (len(leaving) - 1), 0)
+        model = replace(self._post._model, observations=observations, merged=merged)
         solution = solve(model, reduction)
         own_weight = np.ones(1) if data.weights is None else data.weights[[i]]
         row = Source(data.X.floats(slice(i, i + 1)))
@@ -197,7 +239,8 @@ class RowsLeftOut:
         (block,) = predictive._blocks()
         unit, mixtures = block.unit, block.mixtures
         log_density = predictive.logpdf(data.y[i])
-        if solution.integrates_tau and not needs_refits(self._post):
+        is_same_model = not (needs_refits(self._post) or i in self.rescaled or i in self.together)
+        if solution.integrates_tau and is_same_model:
             # A wild outlier has most of its density at values of τ that the other rows rule out.
             log_density[:] = self._post.log_evidence - solution.tau.log_evidence
         return Predictions(
@@ -211,6 +254,15 @@ class RowsLeftOut:
 
     def _determined_by(self, flat_row: Array) -> str:
         """The coefficient with the greatest share of its variance from this row."""
+        positions, directions = self._flat_directions
+        shares = product(directions, flat_row) ** 2
+        last_of_the_best = len(shares) - 1 - int(shares[::-1].round(9).argmax())
+        return self._post._columns.names[int(positions[last_of_the_best])]
+
+    @cached_property
+    def _flat_directions(self) -> tuple[Index, Array]:
+        """The coefficients that have a part in the flat span, and its direction there."""
         flat = self._solution.reduction.coefficients().flat
-        shares = product(flat, flat_row) ** 2 / np.maximum(column_squares(flat.T), 1e-300)
-        return self._post.names[len(shares) - 1 - int(shares[::-1].round(9).argmax())]
+        lengths = np.sqrt(column_squares(flat.T))
+        positions = np.flatnonzero(lengths)
+        return positions, flat[positions] / lengths[positions, None]

@@ -1,0 +1,70 @@
+"""Which rows of X are close together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._linalg import Array, Index, blocks, row_products, sparse_row_products
+from ._sources import ALL, Source, block_length, dense
+
+# Squared distances, as a share of the mean, that are only the rounding of their own computation.
+_IDENTICAL = 1e-10
+
+
+class Links(NamedTuple):
+    """Each row but the first, with the nearest of the rows before it. The shortest come first.
+
+    If the rows fall into tight sets, the short links are those that join up each set.
+    """
+
+    later: Index
+    earlier: Index
+    lengths: Array  # squared distances, relative to that of two typical rows
+
+    @property
+    def identical(self) -> int:
+        """How many of the links join identical rows."""
+        return int(np.count_nonzero(self.lengths <= _IDENTICAL))
+
+    def sets(self, chosen: Index) -> list[Index]:
+        """The sets of rows that the chosen links join up."""
+        first_of: dict[int, int] = {}
+        members: dict[int, list[int]] = {}
+        pairs = zip(self.later[chosen].tolist(), self.earlier[chosen].tolist(), strict=True)
+        for later, earlier in sorted(pairs):
+            first = first_of[later] = first_of.get(earlier, earlier)
+            members.setdefault(first, [first]).append(later)
+        return [np.array(members[first]) for first in sorted(members)]
+
+
+def nearest_earlier(X: Source, columns: Index) -> Links:
+    """By the Euclidean distance over these columns, each of them standardised."""
+    products = _standardised_products(X, columns)
+    squares = products.diagonal().copy()
+    # ‖a − b‖² = ‖a‖² − 2(a·b − ‖b‖²/2). Only the lower triangle is filled in, and searched.
+    products -= squares / 2
+    products[~np.tri(len(X), k=-1, dtype=bool)] = -np.inf
+    later, earlier = np.arange(1, len(X)), products[1:].argmax(axis=1)
+    lengths = (squares[later] - 2 * products[later, earlier]) / (2 * squares.mean() or 1.0)
+    order = np.argsort(lengths, kind="stable")
+    return Links(later[order], earlier[order], np.maximum(lengths[order], _IDENTICAL))
+
+
+def _standardised_products(X: Source, columns: Index) -> Array:
+    if X.is_sparse:  # centring changes no distance, and would make it dense
+        block = X.take(ALL, columns)
+        variances = block.power(2).mean(axis=0) - block.mean(axis=0) ** 2
+        return sparse_row_products(block.multiply(_inverse_root(variances)))
+    products = None
+    for part in blocks(len(columns), block_length(len(X))):
+        block = dense(X.take(ALL, columns[part]))
+        block = block - block[0]  # which leaves a constant column exactly 0
+        block -= block.mean(axis=0)
+        block *= _inverse_root(np.einsum("ij,ij->j", block, block))
+        products = row_products(block, products)
+    assert products is not None
+    return products
+
+
+def _inverse_root(variances: Array) -> Array:
+    return 1 / np.sqrt(np.where(variances > 0, variances, np.inf))
