@@ -87,3 +87,14 @@ def test_the_command_names_far_samples_by_their_labels(tmp_path, monkeypatch, ca
     out, err = capsys.readouterr()
     assert out.startswith('"sample","mean","sd","lower","upper","distance",')
     assert "1 of 3 new rows, namely s1 (" in err
+
+
+def test_each_of_several_responses_is_binary_or_not():
+    X, y = simulate(30, 4)
+    Y = pd.DataFrame({"class": y > 10, "amount": y}).astype(float)
+    many = cr.fit_many(X[:20], Y[:20]).update(X[20:], Y[20:][["amount", "class"]])
+    table = many.predict(X).summary()
+    assert table.columns[-2:].tolist() == ["prob_positive", "distance"]
+    assert table.loc["class", "prob_positive"].isna().all()
+    assert table.loc["amount", "prob_positive"].notna().all()
+    assert "prob_positive" not in many["class"].predict(X).summary()

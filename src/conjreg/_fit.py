@@ -56,7 +56,7 @@ def fit(
 
 
 def fit_data(data: Data, prior: Prior) -> Posterior:
-    model = Model(prior, data.columns, data.observations)
+    model = Model(prior, data.columns, data.with_whole_values(prior).observations)
     reduction = reduced(data, prior).first
     ties = ties_in(data, model, reduction).get(0)
     solution, model = solve_guarded(model, reduction, data, ties)

@@ -56,7 +56,7 @@ def fit_many(
 
 
 def fit_many_data(data: Data, prior: Prior) -> "Posteriors":
-    model = Model(prior, data.columns, data.observations)
+    model = Model(prior, data.columns, data.with_whole_values(prior).observations)
     return Posteriors(reduced(data, prior), model, data.responses, data)
 
 
@@ -123,10 +123,8 @@ class Posteriors:
             i = self._responses.index(key)
         else:
             raise ValueError(f"There is no response {key!r}. {suggestion(key, self._responses)}")
-        observations = self._model.observations
-        observations = observations._replace(
-            response=self._responses[i], digests=observations.digests[i : i + 1]
-        )
+        observations = self._model.observations.of_responses([i])
+        observations = observations._replace(response=self._responses[i])
         return Posterior(self._solve(i), replace(self._model_of(i), observations=observations))
 
     def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> SideBySide:
@@ -152,8 +150,8 @@ class Posteriors:
         given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")
         if named and set(given) == set(self._responses):
             place = {name: j for j, name in enumerate(given)}
-            order, seen = [place[name] for name in self._responses], data.observations
-            seen = seen._replace(digests=[seen.digests[j] for j in order])
+            order = [place[name] for name in self._responses]
+            seen = data.observations.of_responses(order)
             data = replace(data, y=data.y[:, order], observations=seen)
         elif len(given) != len(self) or (named and not all(map(str.isdecimal, given))):
             raise ValueError(

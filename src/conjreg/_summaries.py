@@ -93,7 +93,7 @@ def summarise(
         return replace(found, factors=factors)
 
     try:
-        data = checked_data(X, y, weights, columns_of, several, start)
+        data = checked_data(X, y, weights, columns_of, several, start).with_whole_values(prior)
     except NoRowsError:
         return Summary(ignored=X.shape[0])
     screening = screened(data, prior, na, is_part=True)

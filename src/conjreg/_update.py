@@ -55,6 +55,6 @@ def extended(model: Model, old: Reductions, data: Data, weights: Any) -> tuple[M
         rows = rows.recoded(model.columns, data.columns)
     if data.columns.factors:
         penalty = penalty_for(model.prior, data.columns)
-    observations = model.observations.plus(data.observations)
+    observations = model.observations.plus(data.with_whole_values(model.prior).observations)
     reductions = reduce_rows(merged(rows, rows_of(data, penalty)), penalty, data, observations)
     return replace(model, columns=data.columns, observations=observations), reductions
