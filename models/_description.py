@@ -14,6 +14,7 @@ from conjreg import __version__
 from conjreg._columns import Columns
 from conjreg._linalg import Array
 from conjreg._loo._accuracy import kept_only_misses
+from conjreg._loo._lone_scales import lone_scales_note
 from conjreg._notes import column_notes
 from conjreg._priors import has_scale
 from conjreg._saved_description import (
@@ -43,12 +44,16 @@ def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | Non
     design, post = recipe.design, recipe.design.post
     observations = describe_observations(post._observations)
     X = Source(design.H[:, int(design.intercept) :])
+    notes = list(column_notes(design.solution.base, post._columns))
+    if design.lone_columns:
+        lone = lone_scales_note(np.sort(design.lone_columns), post._columns)
+        notes.append(f"{lone} Leave-one-out from draws does not show that error.")
     fields = {
         "version": _VERSION,
         "prior": recipe.prior_text,
         "errors": recipe.errors,
         "observations": {key: observations[key] for key in _OBSERVATION_KEYS},
-        "notes": list(column_notes(design.solution.base, post._columns)),
+        "notes": notes,
         "row_name": design.row_name,
         "whole_values": observations["whole_values"],
         "edge": float(squared_lengths(design.H, design.means, post).max()),

@@ -12,8 +12,10 @@ from conjreg._fit import fit_data
 from conjreg._groups import groups_of
 from conjreg._inputs import Codes, training_data
 from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
+from conjreg._loo._lone_scales import lone_scales
 from conjreg._loo._rows import ALONE
 from conjreg._priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
+from conjreg._wording import option
 
 
 class Design:
@@ -35,6 +37,15 @@ class Design:
         self.post = fit_data(data, prior)
         self.solution = self.post._solution
         self.solution.require_density()
+        if self.post._model.merged:
+            raise ValueError(
+                "Some rows repeat another in X and in y, so a sampler's sigma would collapse to 0. "
+                "Replace each set by one row, with their number as its weight, or give a noise "
+                f"prior ({option('noise_df')} and {option('noise_variance')})."
+            )
+        self.lone_columns = [
+            j for row in lone_scales(data, self.solution.base).values() for j in row.columns
+        ]
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
         name = getattr(data.row_labels, "name", None)
@@ -109,7 +120,10 @@ class Design:
         if isinstance(self.prior, NormalGamma):
             return np.asarray(self.prior.precision)
         standardize = isinstance(self.prior, Shrinkage) and self.prior.standardize
-        return np.where(self.flat, 0.0, self.variances if standardize else 1.0)
+        precision = np.where(self.flat, 0.0, self.variances if standardize else 1.0)
+        for levels in self.solution.base.penalty.pooled:
+            precision[levels] = precision[levels].mean()
+        return precision
 
     @property
     def total_variance(self) -> float:

@@ -98,6 +98,43 @@ def test_mml_is_as_high_as_a_literal_search_gets(shape, seed, kernels):
     assert_allclose(post.log_evidence, exact.log_evidence, atol=1e-8)
 
 
+def five_among_many(seed, size=1.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(80, 10_000))
+    return X, size * X[:, :5].sum(axis=1) + 1.5 * rng.normal(size=80)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("tau", [None, 1e-4, "mml"])
+def test_a_small_group_among_many_columns_is_found(seed, tau):
+    X, y = five_among_many(seed)
+    post = cr.fit(X, y, cr.Shrinkage(tau, groups={"set": range(5), "decoy": range(5, 10)}))
+    least_squares = cr.fit(X[:, :5], y, cr.Reference()).coef.mean()
+    assert_allclose(post.coef.mean()[1:6], least_squares[1:], atol=0.2)
+    assert not any("another mode" in note for note in post.notes)
+
+
+def test_one_strong_column_is_found_with_a_group_for_each():
+    X, y = five_among_many(0, size=0)
+    post = cr.fit(X[:, :2000], y + 3 * X[:, 7], cr.Shrinkage(groups="each"))
+    assert_allclose(post.coef.mean()[8], 3, atol=0.4)
+
+
+def test_a_rival_mode_is_named_and_inside_the_interval(tmp_path):
+    """As the effect grows, the higher mode changes from a ratio near 1 to one in the hundreds."""
+    prior = cr.Shrinkage(groups={"set": range(5)})
+    fits = [cr.fit(*five_among_many(1, size), prior) for size in np.arange(0.3, 0.7, 0.025)]
+    first = next(i for i, post in enumerate(fits) if post.group_tau["ratio"]["set"] > 50)
+    before, after = fits[first - 1], fits[first]
+    assert before.group_tau["ratio"]["set"] < 2
+    for post, other in (before, after), (after, before):
+        assert any("another mode" in note and "'set'" in note for note in post.notes)
+        lower, upper = post.group_tau.loc["set", ["lower", "upper"]]
+        assert lower < other.group_tau["tau"]["set"] < upper
+    before.save(tmp_path / "model")
+    assert_allclose(cr.load(tmp_path / "model").group_tau, before.group_tau, rtol=1e-6)
+
+
 def test_a_group_at_zero_is_named_and_comes_back_with_more_rows():
     X = np.random.default_rng(0).normal(size=(60, 4))
     noise = np.random.default_rng(1).normal(size=60)

@@ -1,4 +1,4 @@
-"""How often the guards on replicates and exact fits refuse honest data, and catch the other kind."""
+"""How often the guards on replicates and exact fits refuse honest data, and catch the rest."""
 
 from functools import partial
 

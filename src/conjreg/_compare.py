@@ -162,6 +162,7 @@ class _Ground(NamedTuple):
     flat_log_volume: float  # log |R|, which is what a density of 1 on the flat terms depends on
     y_beyond_flat: float
     proper_noise: bool
+    merged: int
 
     @classmethod
     def of(cls, post: Posterior, unpaired: bool) -> "_Ground":
@@ -185,6 +186,7 @@ class _Ground(NamedTuple):
             volume,
             beyond,
             post.prior.noise_df > 0,
+            post._model.merged,
         )
 
     def difference(self, other: "_Ground") -> str | None:
@@ -194,6 +196,8 @@ class _Ground(NamedTuple):
         same_y = len({*self.digests, *other.digests}) < 2 and self.unpaired == other.unpaired
         if self.rows != other.rows or not same_y or differ(self.y_squares, other.y_squares):
             return "they were fitted to other rows, weights or responses"
+        if self.merged != other.merged:
+            return "they do not merge the same repeated rows"
         same_volume = math.isclose(self.flat_log_volume, other.flat_log_volume, abs_tol=1e-7)
         if (
             self.flat_count != other.flat_count

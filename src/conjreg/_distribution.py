@@ -66,6 +66,11 @@ class Distribution(ABC):
         lower, upper = self.interval()
         return f"<median {self.median():.4g}, 95% interval {lower:.4g} to {upper:.4g}>"
 
+    def _centre(self) -> tuple[Array, str]:
+        """The means or, where the data are so few that some do not exist, the medians."""
+        mean = self.mean()
+        return (mean, "mean") if not np.isinf(mean).any() else (self.median(), "median")
+
     @abstractmethod
     def _cdf(self, x: Array) -> Array: ...
     @abstractmethod

@@ -30,7 +30,9 @@ _MOST_DIGITS = 9  # with more, a value counts as written in full
 _COLUMNS_SHOWN, _RESPONSES_SHOWN = 8, 256  # the values whose digits are looked at
 
 _LUCK = 1e-3  # a coincidence more probable than this is not taken for a dependence
-_RELATIONS_PER_DIRECTION = 2  # with more, a few factors explain X and y, and that is a finding
+# Correcting for batches of two gives about one relation for each real direction, and two more
+# scans of each sample gives two. With more, a few factors explain X and y, and that is a finding.
+_RELATIONS_PER_DIRECTION, _REPEATS_PER_DIRECTION = 1.25, 2
 _LIGHTEST_ROW = 10  # how far the weight of the rounding errors may be above the least weight
 _REPEAT_GAP = 0.1  # the most that a repeated row's eigenvalue is, beside those of the others
 
@@ -67,14 +69,14 @@ def shared_relations(
         # Enough duplicated rows make wide data look tall.
         distinct_room = data.X.distinct_rows() - reduction.flat_count
         count = room - form.rank if distinct_room <= form.rank else 0
-    if not count:
+    if not count or not reduction.y.any():
         return Relations(0, by_chance=False)
     # New rows may be clones of old ones. Otherwise only a relation that y obeys exactly, on a grid
     # of its own, can be chance: centring or correcting y takes it off any grid.
     on_grid = form.rss == 0 and grid_step(data.y) > 0
     could_tie = data.columns.intercept and (on_grid or _is_update(data, observations))
-    spread = _spread_of_y(reduction, observations)
-    return Relations(count, could_tie and could_be_chance(count, data.y, spread))
+    difference = math.sqrt(2) * _spread_of_y(reduction, observations)
+    return Relations(count, could_tie and could_be_chance(count, data.y, difference))
 
 
 def describe(relations: Relations, data: Data, observations: Observations) -> str:
@@ -203,7 +205,7 @@ def _gaps(form: Form, least: int) -> Index:
         return np.empty(0, dtype=np.intp)
     eigenvalues = form.eigenvalues
     found = 1 + np.flatnonzero(eigenvalues[1:] < _REPEAT_GAP * eigenvalues[:-1])
-    return found[(found >= least) & (form.rank - found <= _RELATIONS_PER_DIRECTION * found)]
+    return found[(found >= least) & (form.rank - found <= _REPEATS_PER_DIRECTION * found)]
 
 
 def _beyond(form: Form, r: int, count: int) -> tuple[float, float, float]:

@@ -114,7 +114,7 @@ def with_its_data(post: Posterior, X: Any, y: Any, weights: Any) -> tuple[Poster
         same_fit = np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max()
         if same_fit and math.isclose(again.tau.log_evidence, post.log_evidence, abs_tol=1e-6):
             return Posterior(again, post._model), data
-    same = in_terms("X, y and weights", "files and --weights")
+    same = in_terms("X, y and weights", "files, --weights and --average")
     raise ValueError(
         f"These are not the data of this fit. Give the {same} that fit was given. For new rows, "
         "use predict."

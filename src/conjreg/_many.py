@@ -77,6 +77,7 @@ class Posteriors:
         self._learned = list(learned or [None] * len(reductions))
         self._merged = list(merged or [0] * len(reductions))  # each response's `Model.merged`
         self._stack = stacked(model, reductions, data)
+        self._lacks_means = False  # whether any tails are too heavy for a mean; `_means` finds out
         self._coef_mean, self._level = self._means(data)
         self._coef_mean.flags.writeable = False
 
@@ -101,6 +102,8 @@ class Posteriors:
     @property
     def coef_mean(self) -> Array:
         """The posterior means: a row for each response, and a column for each of `names`."""
+        if self._lacks_means:
+            return np.array([post.coef.mean() for post in self])
         return self._coef_mean
 
     def __len__(self) -> int:
@@ -170,6 +173,12 @@ class Posteriors:
     def __repr__(self) -> str:
         return report_many(self, 0.95)
 
+    def _centre(self) -> Array:
+        """`coef_mean` or, where the data are so few that some means do not exist, medians."""
+        if self._lacks_means:
+            return np.array([post.coef._centre()[0] for post in self])
+        return self._coef_mean
+
     def _model_of(self, i: int) -> Model:
         return replace(self._model, merged=self._merged[i])
 
@@ -208,6 +217,7 @@ class Posteriors:
         for i in np.flatnonzero(alone | (np.array(self._merged) > 0)).tolist():
             solution = self._solve(i, data, ties.get(i))
             self._learned[i] = solution.learned
+            self._lacks_means |= solution.evidence.df <= 1 or solution.tau_limits_moment(1)
             at_limit[i] = boundary_note(solution, self.prior) is not None
             mean[i] = solution.mean(solution.reduction.coefficients())
             level[i] = solution.mean(solution.reduction.combinations(at_origin[None].copy()))[0]

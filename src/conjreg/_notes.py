@@ -8,6 +8,7 @@ import numpy as np
 
 from ._columns import Columns
 from ._learn import Model
+from ._modes import RIVAL_NATS
 from ._priors import Prior, ScaledPrior, Shrinkage, searched_for
 from ._reduction import Reduction
 from ._solution import Solution
@@ -17,12 +18,20 @@ from ._wording import counted, in_terms, listing
 
 # A limit of τ is plausible if its log evidence is within this of the best.
 _PLAUSIBLE = 2.0
+_ROUNDING_NOISE = 1e-13  # a few hundred machine epsilons, beside the size of an ordinary column
 
 
 def notes(solution: Solution, model: Model) -> Iterator[str]:
     prior = model.prior
     yield from _on_columns(solution, prior, model.columns)
     yield from slope_notes(model.columns, model.observations)
+    yield from _on_rounding_noise(solution.base, model.columns)
+    if model.merged:
+        yield (
+            f"Merged {counted(model.merged, 'repeated row')} with another that has the same y and "
+            "(nearly) the same columns. y is so coarse that such a tie can be chance, and it would "
+            "otherwise read as sigma = 0. The merged rows count as one, with their total weight."
+        )
     if is_exact(solution):
         by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
         yield (
@@ -93,6 +102,20 @@ def column_notes(reduction: Reduction, columns: Columns) -> Iterator[str]:
             yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
 
 
+def _on_rounding_noise(reduction: Reduction, columns: Columns) -> Iterator[str]:
+    """Columns that may be 0 but for rounding. They could also just have very small units."""
+    if reduction.penalty.precision is not None or not reduction.scale.any():
+        return
+    standardised = np.flatnonzero(reduction.scale)
+    sizes = np.hypot(1 / reduction.scale[standardised], reduction.origin[standardised])
+    if len(tiny := standardised[sizes < _ROUNDING_NOISE * np.quantile(sizes, 0.75)]):
+        yield (
+            "So small beside the other columns that they may be only rounding noise about 0, which "
+            f"standardising would magnify: {listing(columns.names[j] for j in tiny)}. If so, drop "
+            "them."
+        )
+
+
 def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
     """Kept columns that may be codes. With only two values, a slope and a factor fit alike."""
     coded = [
@@ -119,6 +142,13 @@ def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
         yield (
             f"The result is conditional on {' and '.join(searched)}, as estimated from these "
             "data. The intervals of coefficients and predictions leave out that uncertainty."
+        )
+    if solution.ratios and (disputed := solution.ratios.disputed):
+        yield (
+            f"The data support another mode almost as well (within {RIVAL_NATS:g} nats), in which "
+            f"the scale of {listing(disputed)} is quite different. The intervals of the scales "
+            "span both. The coefficients are those of the higher mode, and could be far from those "
+            "of the other."
         )
     if 0 < solution.factor_count < solution.spectrum.rank:
         yield (

@@ -43,8 +43,12 @@ def penalty_for(prior: Prior, columns: Columns) -> Penalty:
             flat[columns.span(position)] = True
     if not prior.standardize:
         return Penalty(flat, np.ones(columns.width))
-    levels = map(columns.span, columns.factors)
-    return Penalty(flat, None, pooled=tuple(span for span in levels if not flat[span.start]))
+    return Penalty(flat, None, pooled=shrunk_factors(columns, flat))
+
+
+def shrunk_factors(columns: Columns, flat: Mask) -> tuple[slice, ...]:
+    """The coefficients of each."""
+    return tuple(span for span in map(columns.span, columns.factors) if not flat[span.start])
 
 
 def _normal_gamma(prior: NormalGamma, columns: Columns) -> Penalty:

@@ -111,14 +111,23 @@ def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
     for j in np.flatnonzero(all_tied[0]).tolist():
         count = int(counts[all_tied[:, j]][-1])
         samples = np.delete(Y[:, j], links.later[:count])
-        if np.ptp(samples):
-            yield j, Ties(links.sets(np.arange(count)), could_be_chance(count, samples))
+        differences = np.abs(Y[links.later[count:], j] - Y[links.earlier[count:], j])
+        if differences.any():
+            by_chance = could_be_chance(count, samples, _near_miss(differences))
+            yield j, Ties(links.sets(np.arange(count)), by_chance)
 
 
-def could_be_chance(count: int, y: Array, spread: float | None = None) -> bool:
-    """Whether so many pairs of clones could all tie, given other samples' values of y."""
-    typical_difference = math.sqrt(2) * (float(y.std()) if spread is None else spread)
-    from_rounding = grid_step(y) / (math.sqrt(2 * math.pi) * typical_difference)
+def _near_miss(differences: Array) -> float:
+    """How far y differs across the shortest links that are no ties: little, if X predicts it."""
+    return float(np.median(differences[differences > 0][:_NEAR_MISSES]))
+
+
+def could_be_chance(count: int, y: Array, difference: float) -> bool:
+    """Whether so many pairs of clones could all tie, if other rows differ by about so much.
+
+    y has other samples' values, which show how coarse it is.
+    """
+    from_rounding = grid_step(y) / (math.sqrt(2 * math.pi) * difference)
     share = min(max(_tied_share(y), from_rounding), 1.0)
     probability = _ALIKE * share / (_ALIKE * share + 1 - share)  # the odds are multiplied
     return probability**count > _CHANCE
@@ -135,9 +144,8 @@ def _ties_without_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
         values = len(np.unique(y[links.later[:count][tied[:, j]]]))
         if values < _FEWEST_SAMPLES or not differences.any():
             continue
-        # If the nearest rows that do not tie differ by a step or so, X simply predicts y well.
-        near_miss = np.median(differences[differences > 0][:_NEAR_MISSES])
-        probability = min(max(_ALIKE * _tied_share(y), grid_step(y) / near_miss), 1.0)
+        from_rounding = grid_step(y) / _near_miss(differences)
+        probability = min(max(_ALIKE * _tied_share(y), from_rounding), 1.0)
         trials = values + np.count_nonzero(~tied[:, j])
         if special.bdtrc(values - 1, trials, probability) < _BEYOND_CHANCE:
             yield j, Ties(links.sets(np.flatnonzero(differences == 0)), by_chance=False)

@@ -10,6 +10,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -25,7 +26,7 @@ from ._limits import SAVED_BYTES, TooLargeError, require_memory, size
 from ._linalg import blocks
 from ._many import Posteriors
 from ._output import MODEL_DESCRIPTION, replacing, require_replaceable_by_model
-from ._penalty import Penalty
+from ._penalty import Penalty, shrunk_factors
 from ._posterior import Posterior
 from ._priors import NormalGamma
 from ._rare import SAME_SUM, carriers
@@ -72,9 +73,11 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
     require_replaceable_by_model(path)
     if isinstance(post, Posteriors):
         reductions, learned, responses = post._reductions, post._learned, post.responses
+        merged = post._merged
     else:
         solution = post._solution
         reductions, learned, responses = Reductions.of(solution.base), [solution.learned], None
+        merged = [model.merged]
     description = {
         "format": _FORMAT,
         "version": _VERSION,
@@ -83,6 +86,8 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
         "observations": describe_observations(model.observations),
         "responses": responses,
         "ratios": [None if each is None else each.tolist() for each in learned],
+        "merged": merged,
+        "pooled": bool(reductions.first.penalty.pooled),
         **describe_columns(model.columns),
     }
     if (needed := 8 * reductions.first.Z.size) > SAVED_BYTES:
@@ -244,9 +249,13 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
     present = {name: _PENALTY[name] for name in _PENALTY if f"penalty_{name}" in arrays}
     parts = fields(present, "penalty_")
     penalty = Penalty(precision=parts.pop("precision", None), **parts)
+    if description.get("pooled"):  # before version 3, each level was standardised alone
+        penalty = replace(penalty, pooled=shrunk_factors(columns, penalty.flat))
     prior = described_prior(description["prior"], arrays)
     model = Model(prior, columns, described_observations(description["observations"]))
+    merged = description.get("merged", [0] * len(learned))
     if names is None:
+        model = replace(model, merged=merged[0])
         return Posterior(
             solve(model, Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
         )
@@ -255,4 +264,4 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
         {name: _REDUCTION[name] for name in _REDUCTION if name not in _FOR_EACH_RESPONSE}
     )
     first = Reduction(penalty, **shared, **responses.fields(0))
-    return Posteriors(Reductions(first, responses), model, names, learned=learned)
+    return Posteriors(Reductions(first, responses), model, names, learned=learned, merged=merged)

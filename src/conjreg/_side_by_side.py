@@ -23,6 +23,8 @@ class SideBySide(Distribution):
         self._many, self._mean, self._arguments, self._shape = many, mean, arguments, mean.shape
 
     def mean(self) -> Values:
+        if self._many._lacks_means:
+            return np.stack([column.mean() for column in self._columns()], axis=-1)
         return self._mean.copy()
 
     def var(self) -> Values:

@@ -97,7 +97,7 @@ def _with_factors(
     if not spectrum.rank or (isinstance(count, int) and count > spectrum.rank):
         raise TooFewRowsError(
             f"The shrunk columns have {counted(spectrum.rank, 'principal component')}, once "
-            "the unshrunk ones are taken out. Choose a smaller k, or add rows or columns."
+            "the unshrunk ones are taken out. Choose fewer, or add rows or columns."
         )
     if isinstance(count, str) or count == spectrum.rank:
         model.refuse_false_exact_fit(spectrum, reduction, data)
@@ -109,8 +109,8 @@ def _with_factors(
     if prior.tau == math.inf:
         if model.df(reduction) <= count:
             raise TooFewRowsError(
-                f"With flat priors, k = {count:,} would leave no rows to estimate the "
-                "noise from. Choose a smaller k, or let tau be learned."
+                f"With flat priors, {counted(count, 'principal component')} would leave no rows to "
+                "estimate the noise from. Choose fewer, or let tau be learned."
             )
         form = Components.of(spectrum, np.ones(count), sizes=np.zeros(count))
         return Solution(reduction, FlatFactors(model.evidence(form, reduction, count)))

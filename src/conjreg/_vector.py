@@ -4,8 +4,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ._columns import Columns
 from ._distribution import Distribution, tails
 from ._linalg import Array
@@ -52,8 +50,3 @@ class Vector(Distribution):
 
         labels = self._labels.names if isinstance(self._labels, Columns) else self._labels
         return labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
-
-    def _centre(self) -> tuple[Array, str]:
-        """The means or, where the data are so few that some do not exist, the medians."""
-        mean = self.mean()
-        return (mean, "mean") if not np.isinf(mean).any() else (self.median(), "median")

@@ -25,7 +25,6 @@ from ._inputs import Codes  # noqa: E402
 from ._labelled import labelled, with_labels  # noqa: E402
 from ._linalg import Array  # noqa: E402
 from ._many import Posteriors, fit_many  # noqa: E402
-from ._marginals import Marginals  # noqa: E402
 from ._posterior import Posterior  # noqa: E402
 from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Keys, Prior, Shrinkage  # noqa: E402
 from ._sources import is_sparse  # noqa: E402
@@ -119,7 +118,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
         check_is_fitted(self)
         predictive = self.posterior_.predict(self._validated(labelled(X), reset=False))
-        centre = predictive._centre()[0] if isinstance(predictive, Marginals) else predictive.mean()
+        centre = predictive._centre()[0]
         return (centre, predictive.std()) if return_std else centre
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -176,7 +175,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
     def _keep(self, posterior: Posterior | Posteriors) -> Self:
         self.posterior_ = posterior
         centre = (
-            posterior.coef._centre()[0] if isinstance(posterior, Posterior) else posterior.coef_mean
+            posterior.coef._centre()[0] if isinstance(posterior, Posterior) else posterior._centre()
         )
         self.intercept_ = centre[..., 0][()] if self.fit_intercept else 0.0
         self.coef_ = centre[..., 1:] if self.fit_intercept else centre

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from .._columns import Columns
 from .._linalg import EPS, Array, Index, blocks
 from .._reduction import Reduction
 from .._sources import ALL, Source, block_length, dense, source_of
 from .._training import Data
+from .._wording import counted, in_terms, listing
 
 # Up to this share of a column's variance, holding its scale moved the RMSE by less than a tenth in
 # simulations with rare markers, counts and heavy tails. Two carriers of a marker stay below it.
@@ -64,6 +66,16 @@ def lone_scales(data: Data, base: Reduction) -> dict[int, LoneScales]:
         for j in np.flatnonzero(variances > weights.mean() * rounding**2).tolist():
             found.setdefault(int(rows[j]), []).append((columns[j], variances[j], means[j]))
     return {row: LoneScales(*map(np.array, zip(*found[row], strict=True))) for row in sorted(found)}
+
+
+def lone_scales_note(positions: Index, columns: Columns) -> str:
+    names = listing(columns.names[int(columns.intercept) + j] for j in positions.tolist())
+    unscaled = in_terms("standardize=False", "--no-standardize")
+    return (
+        f"A single row supplies nearly all the variance of {counted(len(positions), 'column')}: "
+        f"{names}. Standardising magnifies such columns, so new rows can be predicted far off. "
+        f"Drop or transform them, or give {unscaled}."
+    )
 
 
 def _far_reaching(

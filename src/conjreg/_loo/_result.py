@@ -19,6 +19,7 @@ from .._student import mix
 from .._training import Data
 from .._wording import counted, listing, paragraph, printable
 from ._accuracy import Accuracy, kept_only_misses
+from ._lone_scales import lone_scales_note
 from ._predictive import LeftOut, Predictive
 from ._rows import RowsLeftOut
 
@@ -38,8 +39,9 @@ def loo(
     """How well each row is predicted from the others. The arguments are those of `fit`.
 
     The result is that of n refits: φ, the unshrunk coefficients and τ are learned again without
-    each row. Only the standardisation, and with it τ's default prior, is held fixed. It costs a
-    few fits; groups, and `Factors` other than all with one τ, really are fitted n times.
+    each row. Only the standardisation, and with it τ's default prior, is held fixed, except for
+    a column whose variance comes from the row left out. It costs a few fits; groups, and `Factors`
+    other than all with one τ, really are fitted n times.
 
     >>> import conjreg as cr
     >>> X, y = cr.data.nutrimouse()
@@ -222,7 +224,18 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
         names = listing((row_name(data.row_labels, labels[i]) for i in rows.refused), show=str)
         reason = next(iter(rows.refused.values()))
         yield f"A row without which there is no fit is left out of the totals: {names}. {reason}"
+    if rows.together:
+        yield (
+            f"{len(rows.together):,} rows repeat another in X and in y. Each is left out together "
+            "with its repeats, which would otherwise give its y away."
+        )
     prior = post.prior
-    if isinstance(prior, ScaledPrior) and (prior.standardize or prior.tau is None):
+    if rows.rescaled:
+        lone = np.sort(np.concatenate(list(rows.rescaled.values())))
+        yield (
+            f"{lone_scales_note(lone, data.columns)} Their scales are learned again without that "
+            "row; the other columns are standardised by all rows."
+        )
+    elif isinstance(prior, ScaledPrior) and (prior.standardize or prior.tau is None):
         held = "The standardisation" if prior.standardize else "The prior on tau"
         yield f"{held} is that of all rows; the rest is learned without each."

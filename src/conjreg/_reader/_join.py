@@ -69,6 +69,11 @@ def _ids(column: "pd.Series[Any]") -> list[str]:
     return list(map(as_label, column.dropna().tolist()))
 
 
+def _is_row_number(label: str, rows: int) -> bool:
+    """Whether it could be one, in a table from which up to 99 rows in 100 have been dropped."""
+    return label.isdecimal() and label == str(int(label)) and int(label) <= 100 * rows
+
+
 def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
     """The sheet's column that is named as the table's labels are, or else has most of them."""
     if table.index.name in sheet.columns:
@@ -96,7 +101,9 @@ def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
                 f"The sample sheet's columns {best or 'unnamed'!r} and {name or 'unnamed'!r} could "
                 f"both hold the sample IDs. Choose one with {option('id')}."
             )
-    if by_chance and not best and not table.index.name:
+    if all(_is_row_number(label, len(labels)) for label in labels) and not (
+        best or table.index.name
+    ):
         raise ValueError(
             "Only unnamed columns of numbers match, and those may be row numbers. Name the "
             f"sample sheet's column of IDs with {option('id')}."
