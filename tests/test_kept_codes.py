@@ -39,7 +39,8 @@ def test_other_kept_columns_get_none(batch):
 
 def test_shrunk_columns_and_values_that_do_not_repeat_get_none(tmp_path):
     assert not is_noted(cr.fit(X, y))
-    assert not is_noted(few := cr.fit(X[::7], y[::7], PRIOR))
+    few = cr.fit(X[::7], y[::7], PRIOR)
+    assert not is_noted(few)
     few.save(tmp_path / "model")
     assert not cr.load(tmp_path / "model")._observations.whole_values
 

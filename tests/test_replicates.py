@@ -168,7 +168,9 @@ def test_rows_of_small_weight_are_no_relations(weight):
     weights = np.where(np.arange(40) < 3, weight, 1)
     c, v = oracle.shrinkage(X, weights=weights)
     edges = np.linspace(-15, 35, 26) - np.log(v)
-    exact = oracle.BruteForce(oracle.design(X), y, c, oracle.uniform_share(v), edges, weights=weights)
+    exact = oracle.BruteForce(
+        oracle.design(X), y, c, oracle.uniform_share(v), edges, weights=weights
+    )
     assert_allclose(cr.fit(X, y, weights=weights).log_evidence, exact.log_evidence, atol=1e-4)
 
 

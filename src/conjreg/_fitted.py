@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ._arguments import numbers
 from ._columns import Columns, locate
 from ._inputs import new_rows
+from ._labelled import labelled
 from ._linalg import Array, Mask
 from ._predictions import Predictions
 from ._priors import column_keys
@@ -100,6 +101,7 @@ class Fitted(ABC, Generic[Marginal, Predicted]):
         L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
         arrays follow the order of `names`; pandas objects are matched by name.
         """
+        L = labelled(L)
         matrix, index = self._in_order(L, "L"), getattr(L, "index", None)
         rows = np.array(matrix, ndmin=2)
         labels = index if hasattr(L, "columns") and index is not None else range(len(rows))

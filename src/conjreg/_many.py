@@ -14,6 +14,7 @@ from ._fit import reduced
 from ._fitted import IN_PARTS
 from ._guarded import solve_guarded, ties_in
 from ._inputs import Codes, more_data, new_rows, training_data
+from ._labelled import labelled
 from ._learn import Model
 from ._linalg import Array, product
 from ._notes import boundary_note
@@ -146,8 +147,11 @@ class Posteriors:
         self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Codes = None
     ) -> "Posteriors":
         """As `Posterior.update`. A frame of responses is matched by name."""
+        Y_more = labelled(Y_more)
         try:
-            data = more_data(X_more, Y_more, weights, self._columns, several=True, na=na)
+            data = more_data(
+                X_more, Y_more, weights, self._columns, several=True, na=na, prior=self.prior
+            )
         except NoRowsError:
             return self
         given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")

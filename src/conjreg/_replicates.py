@@ -41,7 +41,6 @@ _MOST_DECIMALS = 9
 # The search looks at a few columns, and at more only while they suggest replicates.
 _FIRST_COLUMNS, _GROWTH = 64, 16
 _ROWS_SAMPLED = 8  # times the root of their number
-_VERY_WIDE = 4  # columns for each row, from which that first look costs next to nothing
 
 
 class Ties(NamedTuple):
@@ -66,11 +65,9 @@ def find_ties(data: Data, shrunk: Mask, total_rows: int) -> dict[int, Ties]:
     most_samples = _SAMPLES_PER_COLUMN * len(columns)
     if len(Y) <= _FEWEST_SAMPLES or total_rows > _MOST_REPLICATES * most_samples:
         return {}
-    # A rounded copy of y is no exact tie, so where the search is cheap it is always made.
-    if not (X.is_plain and len(columns) >= _VERY_WIDE * len(Y)):
-        distinct = 1 + np.count_nonzero(np.diff(np.sort(Y, axis=0), axis=0), axis=0)
-        if distinct.min() == len(Y) or distinct.min() > most_samples:
-            return {}
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(Y, axis=0), axis=0), axis=0).min()
+    if distinct > most_samples or (distinct == len(Y) and not _has_rounded_values(Y)):
+        return {}
     if len(Y) > most_samples:
         # Only abundant replicates matter here, and a sample of the rows has dozens of their pairs.
         some = np.random.default_rng(0).permutation(len(Y))[: _ROWS_SAMPLED * math.isqrt(len(Y))]
@@ -84,6 +81,15 @@ def find_ties(data: Data, shrunk: Mask, total_rows: int) -> dict[int, Ties]:
         if total_rows - copies * ties.surplus <= most_samples
         and (data.is_whole or not ties.by_chance)
     }
+
+
+def _has_rounded_values(Y: Array) -> bool:
+    """Whether some values have far fewer decimals than others, and could be rounded copies."""
+    for decimals in 3, 6:
+        is_short = Y.round(decimals) == Y
+        if (is_short.any(axis=0) & (Y.round(decimals + 2) != Y).any(axis=0)).any():
+            return True
+    return False
 
 
 def _search(X: Source, Y: Array, columns: Index) -> dict[int, Ties]:

@@ -21,7 +21,7 @@ from ._wording import NoRowsError, listing, option
 
 def update(post: Posterior, X: Any, y: Any, weights: Any, na: Codes) -> Posterior:
     try:
-        data = more_data(X, y, weights, post._columns, several=False, na=na)
+        data = more_data(X, y, weights, post._columns, several=False, na=na, prior=post.prior)
     except NoRowsError:
         return post
     name = data.observations.response
