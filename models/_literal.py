@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from conjreg._linalg import Array, Mask
+from conjreg._panels import safe_threads
 
 from ._design import Design
 from ._variables import improper, noise_precision
@@ -41,7 +42,8 @@ def _coefficients(name: str, dims: str | None, design: Design, free: Mask, weigh
     if rank == len(m) and C.ndim == 1:
         return pm.Normal(name, m, tau=weight * C, **layout)
     if rank == len(m):
-        root = np.linalg.cholesky(np.linalg.inv(C))
+        with safe_threads(len(C)):
+            root = np.linalg.cholesky(np.linalg.inv(C))
         return pm.MvNormal(name, m, chol=root / pt.sqrt(weight), **layout)
 
     def logp(beta: Any, weight: Any) -> Any:

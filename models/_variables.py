@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import log
@@ -19,7 +20,8 @@ def noise_precision(name: str, prior: Prior, *, times: Any = 1.0, start: float =
     if prior.noise_variance is None:
         return improper(name, lambda value: -pt.log(value), start=start, default_transform=log)
     a, b = prior.noise_df, prior.noise_df * prior.noise_variance
-    return pm.Gamma(name, alpha=a / 2, beta=b / 2 / times)
+    # PyMC 6.2 keeps a Python float in single precision if that holds it exactly.
+    return pm.Gamma(name, alpha=np.float64(a / 2), beta=np.float64(b / 2) / times)
 
 
 def uniform_share(name: str, v: float) -> Any:

@@ -124,7 +124,7 @@ def test_only_large_sides_lose_their_threads():
 
 
 @pytest.mark.parametrize("shape", [(40, 20), (20, 20), (20, 200)])
-@pytest.mark.parametrize("factorise", [_svd._svd, _svd._jacobi_svd])
+@pytest.mark.parametrize("factorise", [_svd.thin_svd, _svd._jacobi_svd])
 def test_an_svd_stays_within_the_largest_workspace(shape, factorise, monkeypatch):
     """The limit is in the same proportion to this side as 2³¹ is to 40,000."""
     largest, asked = 20**2 * 2**31 // _limits.SHORT_SIDE**2, []

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 
 import conjreg as cr
-from conjreg._neighbours import nearest_earlier
+from conjreg._neighbours import nearest_later
 from conjreg._sources import source_of
 
 
@@ -32,9 +32,9 @@ def clones(pairs=2):
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
 def test_the_links_are_the_literal_ones(kind):
     X = np.random.default_rng(0).poisson(0.5, (20, 30)) * np.logspace(-3, 3, 30)
-    links = nearest_earlier(source_of(kind(X)), np.arange(30))
+    links = nearest_later(source_of(kind(X)), np.arange(30))
     squared = distance.squareform(distance.pdist(X, "seuclidean")) ** 2
-    assert links.earlier.tolist() == [squared[i, :i].argmin() for i in links.later]
+    assert links.later.tolist() == [i + 1 + squared[i, i + 1 :].argmin() for i in links.earlier]
     assert_allclose(np.ptp(links.lengths / squared[links.later, links.earlier]), 0, atol=1e-12)
     assert (np.diff(links.lengths) >= 0).all()
 

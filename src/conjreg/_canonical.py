@@ -15,7 +15,7 @@ from ._exact_fit import without_rounding_residual
 from ._lazy import Lazy, Matrix, kernel_of, squares_of
 from ._learn import Model, accurate_spectrum
 from ._limits import require_memory
-from ._linalg import Array, column_squares, product
+from ._linalg import Array, column_squares, product, solve
 from ._reduction import Reductions
 from ._scaling import Scaler
 from ._spectrum import Spectrum
@@ -39,7 +39,7 @@ def _from_the_mean(reductions: Reductions) -> Reductions:
     rotation, root_weight = first.penalty.rotation, first.flat_rows[0, 0]
     to_mean = first.flat_rows[0] / root_weight
     if rotation is not None:
-        to_mean = linalg.solve(rotation.T, to_mean)
+        to_mean = solve(rotation.T, to_mean)
     to_mean[0] = 0.0
     origin = first.origin + to_mean
     step = origin - first.origin
@@ -135,7 +135,7 @@ def _with_rounding(reductions: Reductions, scaler: Scaler) -> Reductions:
     else:
         unrotated = scaler.rounding(column_squares(first.shifted_design()), first.origin)
         rounding = product(np.abs(penalty.rotation.T), unrotated)
-        fit = linalg.solve(penalty.rotation, fit.T).T
+        fit = solve(penalty.rotation, fit.T).T
 
     flat_fit = fit[:, penalty.flat]
     fitted = product(first.flat_rows[:, penalty.flat], flat_fit.T)

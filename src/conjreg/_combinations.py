@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ._linalg import Array, Index, column_squares, product
+from ._panels import safe_threads
 from ._spectrum import Spectrum
 
 
@@ -83,5 +84,6 @@ def _solve_rows(matrix: Array, rows: Array) -> Array:
     if not matrix.size:
         return rows
     unit = np.abs(matrix).max(axis=1)
-    factors = linalg.lu_factor(matrix / unit[:, None])
+    with safe_threads(len(matrix)):
+        factors = linalg.lu_factor(matrix / unit[:, None])
     return np.asarray(linalg.lu_solve(factors, (rows / unit).T, check_finite=False).T)

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from ._panels import add_row_products, column_major
+from ._panels import add_row_products, column_major, safe_threads
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -119,6 +120,12 @@ def with_rows(triangle: Array, rows: Array) -> Array:
     """The triangle whose inner products are those of both. The first is consumed."""
     stacked = lapack.dtpqrt(0, min(len(triangle), 32), triangle, rows, overwrite_a=1)
     return np.asarray(checked(*stacked)[0])
+
+
+def solve(matrix: Array, right: Array) -> Array:
+    """matrix⁻¹ @ right."""
+    with safe_threads(len(matrix)):
+        return np.asarray(linalg.solve(matrix, right))
 
 
 def sum_of_squares(values: Array) -> float:

@@ -12,7 +12,7 @@ _IDENTICAL = 1e-10
 
 
 class Links(NamedTuple):
-    """Each row but the first, with the nearest of the rows before it. The shortest come first.
+    """Each row but the last, with the nearest of the rows after it. The shortest come first.
 
     If the rows fall into tight sets, the short links are those that join up each set.
     """
@@ -28,24 +28,24 @@ class Links(NamedTuple):
 
     def sets(self, chosen: Index) -> list[Index]:
         """The sets of rows that the chosen links join up."""
-        first_of: dict[int, int] = {}
+        last_of: dict[int, int] = {}
         members: dict[int, list[int]] = {}
-        pairs = zip(self.later[chosen].tolist(), self.earlier[chosen].tolist(), strict=True)
-        for later, earlier in sorted(pairs):
-            first = first_of[later] = first_of.get(earlier, earlier)
-            members.setdefault(first, [first]).append(later)
-        return [np.array(members[first]) for first in sorted(members)]
+        pairs = zip(self.earlier[chosen].tolist(), self.later[chosen].tolist(), strict=True)
+        for earlier, later in sorted(pairs, reverse=True):
+            last = last_of[earlier] = last_of.get(later, later)
+            members.setdefault(last, [last]).append(earlier)
+        return [np.array(rows) for rows in sorted(map(sorted, members.values()))]
 
 
-def nearest_earlier(X: Source, columns: Index) -> Links:
+def nearest_later(X: Source, columns: Index) -> Links:
     """By the Euclidean distance over these columns, each of them standardised."""
-    products = _standardised_products(X, columns)
+    products = _standardised_products(X, columns).T  # the upper triangle, in row order
     squares = products.diagonal().copy()
-    # ‖a − b‖² = ‖a‖² − 2(a·b − ‖b‖²/2). Only the lower triangle is filled in, and searched.
+    # ‖a − b‖² = ‖a‖² − 2(a·b − ‖b‖²/2), so the nearest b has the largest bracket.
     products -= squares / 2
-    products[~np.tri(len(X), k=-1, dtype=bool)] = -np.inf
-    later, earlier = np.arange(1, len(X)), products[1:].argmax(axis=1)
-    lengths = (squares[later] - 2 * products[later, earlier]) / (2 * squares.mean() or 1.0)
+    np.copyto(products, -np.inf, where=np.tri(len(X), dtype=bool))
+    earlier, later = np.arange(len(X) - 1), products[:-1].argmax(axis=1)
+    lengths = (squares[earlier] - 2 * products[earlier, later]) / (2 * squares.mean() or 1.0)
     order = np.argsort(lengths, kind="stable")
     return Links(later[order], earlier[order], np.maximum(lengths[order], _IDENTICAL))
 

@@ -8,12 +8,13 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from ._distribution import tails
 from ._linalg import Array, column_squares, product, sum_of_squares
 from ._modes import RATIO_SCALE, ScalesEvidence
 from ._reduction import Reduction
+from ._svd import thin_svd
 from ._tau import IntegratedTau, TauPosterior
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Ratios:
 
 def _posterior_sds(root: Array, prior_sds: Array, shared: Array) -> Array:
     """The sd of each x_g + shared·x, if x has the precision root'root + diag(1 / prior_sds²)."""
-    _, values, directions = linalg.svd(root * prior_sds, full_matrices=False)
+    _, values, directions = thin_svd(root * prior_sds)
     shared = shared * prior_sds
     seen = directions * prior_sds + product(directions, shared)[:, None]
     unseen = prior_sds**2 + 2 * prior_sds * shared + sum_of_squares(shared) - column_squares(seen)

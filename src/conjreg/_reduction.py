@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from ._combinations import Coefficients, Combinations
 from ._lazy import Matrix, whole
@@ -13,6 +12,7 @@ from ._linalg import (
     Array,
     Mask,
     product,
+    solve,
     subtract_product,
 )
 from ._penalty import Penalty
@@ -87,7 +87,7 @@ class Reduction:
         H = whole(self.Z) / np.where(self.scale > 0, self.scale, 1.0)
         H[: self.flat_count] = self.flat_rows
         rotation = self.penalty.rotation
-        return H if rotation is None else np.asarray(linalg.solve(rotation.T, H.T).T)
+        return H if rotation is None else solve(rotation.T, H.T).T
 
     def combinations(self, L: Array) -> Combinations:
         """Lβ, in terms of γ and of independent noise in the flat directions. L is consumed."""

@@ -18,7 +18,7 @@ import numpy as np
 from scipy import special
 
 from ._linalg import Array, Index, Mask
-from ._neighbours import Links, nearest_earlier
+from ._neighbours import Links, nearest_later
 from ._sources import Source
 from ._training import Data
 from ._wording import counted, in_terms, listing
@@ -97,7 +97,7 @@ def _search(X: Source, Y: Array, columns: Index) -> dict[int, Ties]:
     if X.is_sparse:
         count *= X.size // max(X.values.nnz, 1)
     while True:
-        links = nearest_earlier(X, columns[:: math.ceil(len(columns) / count)])
+        links = nearest_later(X, columns[:: math.ceil(len(columns) / count)])
         found = dict(_ties_without_a_gap(links, Y)) | dict(_ties_below_a_gap(links, Y))
         # Rows that agree in a few rare markers can hide those that agree in all of them.
         if count >= len(columns) or (not found and links.identical == identical):
@@ -116,7 +116,7 @@ def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
     all_tied = np.logical_and.accumulate(tied)[counts - 1]
     for j in np.flatnonzero(all_tied[0]).tolist():
         count = int(counts[all_tied[:, j]][-1])
-        samples = np.delete(Y[:, j], links.later[:count])
+        samples = np.delete(Y[:, j], links.earlier[:count])
         differences = np.abs(Y[links.later[count:], j] - Y[links.earlier[count:], j])
         if differences.any():
             by_chance = could_be_chance(count, samples, _near_miss(differences))

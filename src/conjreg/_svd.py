@@ -47,7 +47,7 @@ def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
     require_values(3 * Z.size + 5 * min(Z.shape) ** 2, _JOB)
     matrix = Z[:, active]
     graded = _is_graded(column_squares(matrix))
-    U, d, Vt = _jacobi_svd(matrix) if graded else _svd(matrix)
+    U, d, Vt = _jacobi_svd(matrix) if graded else thin_svd(matrix)
     resolved = _resolved(d, product(Vt * Vt, rounding[active] ** 2), graded, matrix.shape)
     if not resolved.all():
         U, d, Vt = U[:, resolved], d[resolved], Vt[resolved]
@@ -63,7 +63,7 @@ def _in_blocks(Z: Lazy, count: int, rounding: Array) -> tuple[Array, Array, Lazy
     that are nearly orthogonal, which a second stage can finish whatever their sizes.
     """
     require_values(8 * len(Z) ** 2, _JOB)  # the triangle, its copy, U, V and the workspace
-    first = _svd(row_triangle(Z)[-count:, -count:].T)[0]
+    first = thin_svd(row_triangle(Z)[-count:, -count:].T)[0]
     Z = Z.mixed(np.hstack([np.zeros((count, len(Z) - count)), first.T]))
     R = row_triangle(Z)
     turn, d, second = _jacobi_svd(R)
@@ -85,7 +85,7 @@ def _resolved(d: Array, squared_errors: Array, graded: bool, shape: tuple[int, .
     return np.asarray((d * d > squared_errors) & (d > least))
 
 
-def _svd(matrix: Array) -> tuple[Array, Array, Array]:
+def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """By divide and conquer if that can be done, and otherwise by QR iteration, which is slower.
 
     The first needs a workspace of four squares, and occasionally does not converge. LAPACK's own

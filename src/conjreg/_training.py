@@ -142,8 +142,10 @@ def observations_of(
     bits += 2**27
     bits >>= 28
     digests = np.einsum("ij,ij->j", bits, bits) % _MODULUS
-    binary = np.isin(Y[0], (0, 1))  # which rules most responses out
-    binary[binary] = np.isin(Y[:, binary], (0, 1)).all(axis=0)
+    binary = (Y[0] == 0) | (Y[0] == 1)  # which rules most responses out
+    if binary.any():
+        candidates = Y[:, binary]
+        binary[binary] = ((candidates == 0) | (candidates == 1)).all(axis=0)
     bound = 2.0 ** math.ceil(math.log2(each.max()))
     return Observations(
         response, len(y), ignored, mean, logs, inverse, digests.tolist(), binary.tolist(), bound

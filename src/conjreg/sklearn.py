@@ -198,6 +198,9 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         """Frames stay frames, for their factors. conjreg itself looks for missing values."""
         if _is_named(X):
             X = _with_text_names(X)
+        if _is_named(X) and library(X) == "polars":  # scikit-learn 1.6 cannot see polars 2's names
+            validate_data(self, pd.DataFrame(columns=X.columns), reset=reset, skip_check_array=True)
+            return X
         if np.ma.is_masked(X):  # scikit-learn would read the values under the mask
             X = numbers(X, "X")
         return validate_data(

@@ -25,6 +25,14 @@ def epsilon(dtype: np.dtype[Any]) -> float:
     return float(np.finfo(dtype if is_coarser else float).eps)
 
 
+def _is_within(block: Block, least: float, greatest: float) -> bool:
+    """This is much quicker to find than each column's range."""
+    if least == 0 and block.dtype == float:
+        # Read as unsigned integers, positive floats keep their order and negative ones come last.
+        return bool(block.view(np.uint64).max() <= np.float64(greatest).view(np.uint64))
+    return bool(block.min() >= least and block.max() <= greatest)
+
+
 class Source:
     is_external = False  # to this process's memory, so that it is watched instead of copied
     is_sparse = False
@@ -122,9 +130,8 @@ class Source:
         for span in blocks(self.shape[1], max(_CACHED // len(self), _CACHED_COLUMNS)):
             for rows in blocks(len(self), _CACHED // (span.stop - span.start)):
                 block = self.take(rows, span)
-                if block.min() < least:  # which is much quicker to find than each column's
+                if not _is_within(block, least, greatest):
                     np.minimum(low[span], block.min(axis=0), out=low[span])
-                if block.max() > greatest:
                     np.maximum(high[span], block.max(axis=0), out=high[span])
         return low, high
 
