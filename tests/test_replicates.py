@@ -48,6 +48,20 @@ def test_replicates_that_share_one_y_are_refused(scatter, columns, prior):
         cr.fit(X, y, prior)
 
 
+@pytest.mark.parametrize("keep", [(), 0], ids=["unnamed", "kept"])
+def test_replicates_that_were_run_in_batches_are_refused(keep):
+    X, y = scans(0.3, columns=500)
+    batch = np.repeat([0, 1, 2], 25)
+    X += 1.5 * np.random.default_rng(1).normal(size=(3, 500))[batch]
+    with pytest.raises(ValueError, match="50 duplicated rows"):
+        cr.fit(np.column_stack([batch == 1, X]), y, cr.Shrinkage(keep=keep))
+
+
+def test_with_a_noise_prior_replicates_are_fitted_and_reported(caplog):
+    assert cr.fit(*scans(), cr.Shrinkage(noise_df=1, noise_variance=1)).df == 75
+    assert "sigma and the intervals are too small" in caplog.text
+
+
 def test_the_rows_are_named_by_their_labels():
     X, y = scans(copies=1)
     frame = pd.DataFrame(np.vstack([X, X[3].round(2)]), [*map("s{}".format, range(25)), "again"])

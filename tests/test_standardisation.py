@@ -105,7 +105,7 @@ def dosages(rows, columns):
     return X, y
 
 
-@pytest.mark.parametrize("shape", [(60, 8), (20, 50)])
+@pytest.mark.parametrize("shape", [(80, 30), (20, 50)])
 @pytest.mark.parametrize("tau", [None, 0.3, "mml"])
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.filterwarnings("ignore:The evidence is highest")
@@ -151,3 +151,14 @@ def test_leave_one_out_is_within_a_tenth_of_real_refits(kind, groups):
     result = cr.loo(X, y, prior)
     assert_allclose(result.rmse, np.sqrt(np.mean(np.square(misses))), rtol=0.1)
     assert ("standardize=False" in result.notes[-1]) == (kind != "rare markers")
+
+
+@pytest.mark.parametrize("shift", [4, 10])
+def test_a_row_that_is_far_out_in_every_column_is_really_refitted(shift):
+    X, y = oracle.simulate(40, 100)
+    X[7] += shift * X.std(axis=0)
+    result = cr.loo(X, y)
+    expected = cr.fit(np.delete(X, 7, 0), np.delete(y, 7)).predict(X[7])
+    assert_allclose(result.predictive.mean()[7], expected.mean())
+    assert_allclose(result.pointwise[7], expected.logpdf(y[7]))
+    assert "most columns: row 7" in result.notes[0]

@@ -10,14 +10,23 @@ from ._solution import Solution
 from ._solve import solve
 from ._spectrum import Spectrum
 from ._training import Data
-from ._wording import TooFewRowsError, option
+from ._wording import TooFewRowsError, log, option
 
 
 def ties_in(data: Data, model: Model, reduction: Reduction) -> dict[int, Ties]:
-    """Those that would mislead this model, by the position of each response that has any."""
-    if not model.can_collapse:
-        return {}
-    return _replicates.find_ties(data, ~reduction.penalty.flat, model.observations.used)
+    """Those that would make σ collapse, by the position of each response that has any.
+
+    A noise prior or a fixed τ prevents that, and the ties are then only reported.
+    """
+    ties = _replicates.find_ties(data, ~reduction.penalty.flat, model.observations.used)
+    if model.can_collapse:
+        return ties
+    if replicates := next((each for each in ties.values() if not each.by_chance), None):
+        log.warning(
+            "Each row counts as a measurement of its own, so sigma and the intervals are too "
+            f"small. {_replicates.describe(replicates, data)}"
+        )
+    return {}
 
 
 def solve_guarded(
@@ -49,6 +58,7 @@ def solve_guarded(
 
 def _refusal(cause: str) -> TooFewRowsError:
     return TooFewRowsError(
-        f"tau cannot be learned, since sigma would falsely collapse to 0. {cause} Alternatively, "
-        f"give a noise prior ({option('noise_df')} and {option('noise_variance')}) or fix tau."
+        f"tau cannot be learned, since sigma would falsely collapse to 0. {cause} Failing that, "
+        f"give a noise prior ({option('noise_df')} and {option('noise_variance')}) that outweighs "
+        "those rows, or fix tau."
     )

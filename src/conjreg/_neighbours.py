@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
-from ._linalg import Array, Index, blocks, row_products, sparse_row_products
+from ._linalg import Array, Index, blocks, product, row_products, sparse_row_products
 from ._sources import ALL, Source, block_length, dense
 
 # Squared distances, as a share of the mean, that are only the rounding of their own computation.
 _IDENTICAL = 1e-10
+_UNNAMED_BATCHES = 3  # principal components that may be batches, or the baselines of spectra
 
 
 class Links(NamedTuple):
@@ -37,9 +39,15 @@ class Links(NamedTuple):
         return [np.array(rows) for rows in sorted(map(sorted, members.values()))]
 
 
-def nearest_later(X: Source, columns: Index) -> Links:
-    """By the Euclidean distance over these columns, each of them standardised."""
-    products = _standardised_products(X, columns).T  # the upper triangle, in row order
+def nearest_later(X: Source, columns: Index, batches: Array | None = None) -> Links:
+    """By the Euclidean distance over these columns, each of them standardised.
+
+    With `batches`, those columns and then the largest principal components are projected out.
+    """
+    products = _standardised_products(X, columns)
+    if batches is not None:
+        products = _without_batches(products, batches)
+    products = products.T  # the upper triangle, in row order
     squares = products.diagonal().copy()
     # ‖a − b‖² = ‖a‖² − 2(a·b − ‖b‖²/2), so the nearest b has the largest bracket.
     products -= squares / 2
@@ -48,6 +56,16 @@ def nearest_later(X: Source, columns: Index) -> Links:
     lengths = (squares[earlier] - 2 * products[earlier, later]) / (2 * squares.mean() or 1.0)
     order = np.argsort(lengths, kind="stable")
     return Links(later[order], earlier[order], np.maximum(lengths[order], _IDENTICAL))
+
+
+def _without_batches(lower: Array, batches: Array) -> Array:
+    products = np.tril(lower) + np.tril(lower, -1).T
+    basis = linalg.orth(np.column_stack([np.ones(len(batches)), batches]))
+    products -= product(basis, product(basis.T, products))
+    products -= product(product(products, basis), basis.T)
+    count = len(products)
+    values, vectors = linalg.eigh(products, subset_by_index=[count - _UNNAMED_BATCHES, count - 1])
+    return np.asarray(products - product(vectors * values, vectors.T))
 
 
 def _standardised_products(X: Source, columns: Index) -> Array:

@@ -18,7 +18,7 @@ from ._wording import counted, in_terms, listing
 
 # A limit of τ is plausible if its log evidence is within this of the best.
 _PLAUSIBLE = 2.0
-_ROUNDING_NOISE = 1e-13  # a few hundred machine epsilons, beside the size of an ordinary column
+_ROUNDING_NOISE = 3e-14  # about a hundred machine epsilons: of 1, and of the other columns' size
 
 
 def notes(solution: Solution, model: Model) -> Iterator[str]:
@@ -108,7 +108,8 @@ def _on_rounding_noise(reduction: Reduction, columns: Columns) -> Iterator[str]:
         return
     standardised = np.flatnonzero(reduction.scale)
     sizes = np.hypot(1 / reduction.scale[standardised], reduction.origin[standardised])
-    if len(tiny := standardised[sizes < _ROUNDING_NOISE * np.quantile(sizes, 0.75)]):
+    limit = min(_ROUNDING_NOISE, _ROUNDING_NOISE * np.quantile(sizes, 0.75))
+    if len(tiny := standardised[sizes < limit]):
         yield (
             "So small beside the other columns that they may be only rounding noise about 0, which "
             f"standardising would magnify: {listing(columns.names[j] for j in tiny)}. If so, drop "

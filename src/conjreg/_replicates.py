@@ -19,7 +19,7 @@ from scipy import special
 
 from ._linalg import Array, Index, Mask
 from ._neighbours import Links, nearest_later
-from ._sources import Source
+from ._sources import ALL, Source
 from ._training import Data
 from ._wording import counted, in_terms, listing
 
@@ -36,6 +36,7 @@ _ALIKE = 3.0  # how much likelier close rows are to tie than any two, since X pr
 # Without a gap, most of the shortest links must be ties, and far beyond chance.
 _SHORTEST, _MOSTLY, _BEYOND_CHANCE = 1 / 4, 2 / 3, 1e-4
 _NEAR_MISSES = 5
+_SPARSE_STEPS = 2.5  # the median gap between y's values, from which rounding makes few ties
 _MOST_DECIMALS = 9
 
 # The search looks at a few columns, and at more only while they suggest replicates.
@@ -75,9 +76,11 @@ def find_ties(data: Data, shrunk: Mask, total_rows: int) -> dict[int, Ties]:
             return {}
     # Of data that were read in parts, only the first rows are at hand to stand for the rest.
     copies = 1.0 if data.is_whole else total_rows / len(Y)
+    kept = np.flatnonzero(~shrunk[int(data.columns.intercept) :])
+    found = _across_batches(X, Y, columns, kept) | _search(X, Y, columns)
     return {
         j: ties
-        for j, ties in _search(X, Y, columns).items()
+        for j, ties in found.items()
         if total_rows - copies * ties.surplus <= most_samples
         and (data.is_whole or not ties.by_chance)
     }
@@ -103,6 +106,25 @@ def _search(X: Source, Y: Array, columns: Index) -> dict[int, Ties]:
         if count >= len(columns) or (not found and links.identical == identical):
             return found
         count, identical = _GROWTH * count, links.identical
+
+
+def _across_batches(X: Source, Y: Array, columns: Index, kept: Index) -> dict[int, Ties]:
+    """Replicates that were run in different batches are close only once those are taken out.
+
+    That costs more, so it is tried only if y has far more ties than its rounding explains.
+    """
+    ordered = np.sort(Y, axis=0)
+    is_tie = ordered[1:] == ordered[:-1]
+    tied_values = np.count_nonzero(is_tie[1:] & ~is_tie[:-1], axis=0)
+    for j in np.flatnonzero(
+        tied_values >= max(_FEWEST_SAMPLES, len(Y) / _MOST_REPLICATES)
+    ).tolist():
+        # Rounding leaves many neighbouring values one step apart, where it leaves many tied.
+        gaps = np.diff(np.unique(Y[:, j]))
+        if np.median(gaps) > _SPARSE_STEPS * grid_step(Y[:, j]):
+            some = columns[:: math.ceil(len(columns) / (_GROWTH * _FIRST_COLUMNS))]
+            return dict(_ties_without_a_gap(nearest_later(X, some, X.floats(ALL, kept)), Y))
+    return {}
 
 
 def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .._linalg import Array, column_squares, product, sum_of_squares
+from .._linalg import Array, Mask, column_squares, product, sum_of_squares
 from .._solution import Solution
 from .._sources import ALL
 from .._training import Data
@@ -21,6 +21,9 @@ from ._downdate import Conditionals, HeldOut, held_out_blocks
 from ._lone_scales import lone_scales
 
 _NEGLIGIBLE_VARIANCE = 0.1  # as a share of the row's predictive variance
+# A row is far out if it has this share of Z's sum of squares, and this many times a usual row's.
+# With fewer columns, a normal row could have that by chance.
+_FAR_SHARE, _FAR_TIMES_USUAL, _FEWEST_COLUMNS = 0.15, 8, 4
 
 # The whole fit's nodes of τ are weighted again. Those of no weight are left out, and the others
 # serve only if the new weights stay away from the ends, and are spread over several nodes.
@@ -40,6 +43,15 @@ class Rescaler:
     def __init__(self, solution: Solution, data: Data) -> None:
         self._solution, self._data = solution, data
         self.lone = lone_scales(data, solution.base)
+
+    def far_out(self, block: HeldOut) -> Mask:
+        """The rows that supply so much of every column's variance that they need a real refit."""
+        base, df = self._solution.base, len(self._data.y) - self._data.columns.intercept
+        eigenvalues = self._solution.spectrum.eigenvalues
+        if base.penalty.precision is not None or np.count_nonzero(base.active) < _FEWEST_COLUMNS:
+            return np.zeros(len(block.U), dtype=bool)
+        shares = product(block.U_squared, eigenvalues) / eigenvalues.sum()
+        return np.asarray(shares > max(_FAR_SHARE, _FAR_TIMES_USUAL / df))
 
     def matters(self, block: HeldOut, member: int) -> bool:
         """Whether the new scales would add more than a little to the row's predictive variance."""

@@ -209,7 +209,7 @@ def total_and_error(values: Array) -> tuple[float, float]:
 
 
 def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
-    labels = list(data.row_labels) if rows.alone or rows.refused else []
+    labels = list(data.row_labels) if rows.alone or rows.refused or rows.far_out else []
     if rows.alone:
         pairs = listing(
             (f"{row_name(data.row_labels, labels[i])} ({name})" for i, name in rows.alone.items()),
@@ -228,6 +228,12 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
         yield (
             f"{len(rows.together):,} rows repeat another in X and in y. Each is left out together "
             "with its repeats, which would otherwise give its y away."
+        )
+    if rows.far_out:
+        names = listing((row_name(data.row_labels, labels[i]) for i in rows.far_out), show=str)
+        yield (
+            f"Far from the other rows in most columns: {names}. All of the standardisation is "
+            "learned again without such a row. Check its units, and whether it is an outlier."
         )
     prior = post.prior
     if rows.rescaled:

@@ -74,6 +74,7 @@ class RowsLeftOut:
         self.alone: dict[int, str] = {}  # rows, and the coefficient that each determines
         self.refused: dict[int, str] = {}  # rows without which there is no fit, and why
         self.rescaled: dict[int, Index] = {}  # rows, and X's columns whose scale was learned again
+        self.far_out: list[int] = []  # rows without which every scale was learned again
         self.together = {i: rows for rows in tied_sets(post, data) for i in rows.tolist()}
         self._rescaler = Rescaler(self._solution, data)
         self._unusual_rows = sorted({*self.together, *self._rescaler.lone})
@@ -99,7 +100,8 @@ class RowsLeftOut:
 
     def _rows_apart(self, block: HeldOut, waiting: Mask) -> list[int]:
         """The block's rows that leave with their twins, or that take a column's scale along."""
-        apart = []
+        apart = np.flatnonzero(waiting & self._rescaler.far_out(block)).tolist()
+        self.far_out += [block.rows.start + member for member in apart]
         for i in self._unusual_rows:
             member = i - block.rows.start
             if 0 <= member < len(waiting) and waiting[member]:
@@ -109,10 +111,10 @@ class RowsLeftOut:
                     self.rescaled[i] = self._rescaler.lone[i].columns
                 if i in self.rescaled or i in self.together:
                     apart.append(member)
-        return apart
+        return sorted(set(apart))
 
     def _by_itself(self, i: int) -> Predictions:
-        only_scales_change = i in self.rescaled and i not in self.together
+        only_scales_change = i in self.rescaled and not (i in self.together or i in self.far_out)
         searches = needs_refits(self._post) or self._maximises_tau
         if only_scales_change and not searches and (found := self._rescaler.predict(i)):
             log_density, weight, at = found
@@ -228,7 +230,8 @@ class RowsLeftOut:
             precision[int(data.columns.intercept) + self.rescaled[i]] = self._rescaler.lone[
                 i
             ].variances
-        reduction = reduce(others, replace(base.penalty, precision=precision, pooled=())).first
+        held = replace(base.penalty, precision=precision, pooled=())
+        reduction = reduce(others, base.penalty if i in self.far_out else held).first
         reduction = replace(reduction, total_variance=base.total_variance)
         merged = max(self._post._model.merged - (len(leaving) - 1), 0)
         model = replace(self._post._model, observations=observations, merged=merged)
@@ -239,7 +242,9 @@ class RowsLeftOut:
         (block,) = predictive._blocks()
         unit, mixtures = block.unit, block.mixtures
         log_density = predictive.logpdf(data.y[i])
-        is_same_model = not (needs_refits(self._post) or i in self.rescaled or i in self.together)
+        is_same_model = not (
+            needs_refits(self._post) or i in {*self.rescaled, *self.together, *self.far_out}
+        )
         if solution.integrates_tau and is_same_model:
             # A wild outlier has most of its density at values of τ that the other rows rule out.
             log_density[:] = self._post.log_evidence - solution.tau.log_evidence
