@@ -242,3 +242,11 @@ def test_the_command_counts_divergences_and_names_its_own_options(cmdstan):
     assert "fixes it at 0.001" in cmdstan([], 0, "--tau", "0.001")["findings"][0]
     with pytest.raises(ValueError, match=r"of its own, named 'intercept'\.$"):
         cr.check(DRAWS | {"beta": DRAWS["beta"][..., 1:]}, POST)
+
+
+@pytest.mark.parametrize("scale", [1, 2, 5])
+def test_exact_draws_with_one_decimal_place_are_inconclusive(scale):
+    post = cr.fit(X, scale * y)
+    result = cr.check(stored(chains(post), "%.1f"), post)
+    assert result.verdict == "inconclusive"
+    assert "1 decimal place" in result.findings[0]

@@ -146,6 +146,13 @@ def test_a_second_fit_is_drawn_beside_the_first_by_name(monkeypatch):
         cr.plot.coefficients(second, level=0.5, ax=ax)
 
 
+def test_a_second_fit_takes_the_names_that_are_there():
+    ax = cr.plot.coefficients(POST, ["x3", "x1"])
+    cr.plot.coefficients(cr.fit(X, y, cr.Reference()), ax=ax)
+    assert texts(ax.get_yticklabels()) == ["x3", "x1"]
+    assert len(line(ax, "fit 2")[0]) == 2
+
+
 def test_other_figures_need_axes_of_their_own():
     ax = cr.plot.paths(POST)
     for figure in cr.plot.paths, cr.plot.tau, cr.plot.coefficients:

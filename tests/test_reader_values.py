@@ -364,3 +364,73 @@ def test_a_parquet_folder_is_one_table():
     saved(MICE[["a"]], "t.parquet/other.parquet")
     with pytest.raises(ValueError, match="Only some of its files have the column 'b'"):
         cr.read_table("t.parquet")
+
+
+@pytest.mark.parametrize(
+    "label", ["StDev", "Std. Deviation", "Standard error", "S.E.M.", "Max", "CV%", "median (n=12)"]
+)
+def test_a_statistic_is_known_by_its_words_in_a_file_and_in_a_frame(label):
+    table = pd.concat([MICE, MICE.max().to_frame(label).T])
+    with pytest.raises(ValueError, match="is labelled"):
+        cr.read_table(saved(table))
+    with pytest.raises(ValueError, match="is labelled"):
+        cr.fit(table[["a", "b"]], table["y"])
+
+
+@pytest.mark.parametrize("label", ["Max", "Std 1", "Total knee", "Standard", "N", "Minnie"])
+def test_samples_with_names_like_statistics_are_fitted(label):
+    table = cr.read_table(saved(MICE.rename({"m11": label})))
+    assert cr.fit(table[["a", "b"]], table["y"]).names == cr.fit(MICE[["a", "b"]], MICE["y"]).names
+
+
+@pytest.mark.parametrize(
+    ("matrix", "highest"), [(COUNTS % 3, 120), (COUNTS % 3, 0.5), (MATRIX, 120), (MATRIX, 1)]
+)
+@pytest.mark.parametrize("beside", [{}, {"chrom": 1}])
+def test_a_leading_column_of_fractions_is_not_a_sample(matrix, highest, beside, caplog):
+    table = matrix.assign(**beside, cM=np.linspace(0.01, highest, 20))[[*beside, "cM", *matrix]]
+    assert cr.read_table(saved(table), transpose=True).index.tolist() == list(matrix)
+    assert "'cM'" in caplog.text
+
+
+def test_a_first_sample_on_another_scale_is_kept_if_it_follows_the_rest():
+    table = (COUNTS + 0.5).assign(s0=(COUNTS["s0"] + 0.5) / 100)
+    assert cr.read_table(saved(table), transpose=True).index.tolist() == list(table)
+
+
+def test_a_pedigree_is_not_shrunk(coefficients, capsys):
+    family = np.arange(12) // 3
+    table = MICE.assign(FID=family, PAT=500 + family, MAT=700 + family)
+    assert main(["fit", saved(table), "--y", "y"]) != 0
+    assert "'FID', 'PAT'" in capsys.readouterr().err
+    assert coefficients("t.csv --y y --drop FID PAT MAT") == ["a", "b"]
+    assert coefficients("t.csv --y y --drop FID PAT") == ["a", "b", "MAT"]
+
+
+def test_names_that_are_numbers_match_without_trailing_zeros():
+    table = VALUES.set_axis(["y", "900.0", "900.50"], axis=1)
+    short = table.set_axis(["y", 900, 900.5], axis=1)
+    post = cr.fit(table.drop(columns="y"), table["y"])
+    assert_allclose(post.predict(short.iloc[:, ::-1]).mean(), post.predict(table).mean())
+    assert main(["fit", saved(table, index=False), "--y", "y", "--save", "m"]) == 0
+    assert main(["predict", "m", saved(short, "t.xlsx", index=False), "--out", "p.csv"]) == 0
+    assert_allclose(pd.read_csv("p.csv")["mean"], post.predict(table).mean())
+
+    plots = VALUES[["a", "b"]].set_axis(["1.1", "1.10"], axis=1)
+    with pytest.raises(ValueError, match=r"lacks the column '1\.10'"):
+        cr.fit(plots, VALUES["y"]).predict(plots[["1.1"]])
+
+
+@pytest.mark.parametrize("layout", ["rows", "transposed", "sample sheet"])
+def test_a_quoted_na_is_a_word_but_not_among_numbers(layout):
+    rows = [["id", "region", "x"], ["a", '"NA"', "1"], ["b", "EU", '"NA"'], ["c", "NA", "3"]]
+    if layout == "transposed":
+        rows = zip(*rows, strict=True)
+    name = saved("".join(",".join(row) + "\n" for row in rows))
+    options = {"transpose": layout == "transposed", "id": "id"}
+    if layout == "sample sheet":
+        name, options = saved("id,z\na,1\nb,2\nc,3\n", "data.csv"), {"samples": name}
+    found = cr.read_table(name, **options)
+    assert found["region"].fillna("gap").tolist() == ["NA", "EU", "gap"]
+    assert_array_equal(found["x"], [1, np.nan, 3])
+    assert cr.read_table(name, na="NA", **options)["region"].isna().sum() == 2

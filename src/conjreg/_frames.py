@@ -1,5 +1,6 @@
 """Data frames to numbers: columns are matched by name, and factors become indicators."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -13,7 +14,14 @@ from ._levels import indicators_of, levels_of
 from ._limits import fits
 from ._linalg import Array
 from ._priors import Prior, Reference, ScaledPrior, column_keys
-from ._series import as_numbers, floats, named_like_labels
+from ._series import (
+    EDGE_ROWS,
+    as_numbers,
+    floats,
+    named_like_labels,
+    shortest_spelling,
+    summary_labels,
+)
 from ._sources import Block, Pieces, Source, epsilon, source_of
 from ._wording import TooFewRowsError, in_terms, listing, repeats
 
@@ -44,6 +52,7 @@ def as_pandas(frame: Any) -> pd.DataFrame:
 
 def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns:
     """Decide how each column is coded, or refuse it."""
+    _refuse_summary_rows(frame)
     return with_references(found_columns(frame, prior), prior, intercept)
 
 
@@ -53,6 +62,7 @@ def found_columns(frame: pd.DataFrame, prior: Prior, start: int | None = None) -
     kept = _kept(prior, labels)
     if isinstance(prior, ScaledPrior) and not start:
         _refuse_row_labels(frame, labels, kept)
+        _refuse_pedigree(frame, labels, kept)
     factors = {}
     for j in _not_numeric(frame):
         column = frame.iloc[:, j]
@@ -180,6 +190,9 @@ def matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     if labels == wanted:
         return frame
     where = {label: j for j, label in enumerate(labels)}
+    if not where.keys() >= set(wanted):
+        ours, theirs = _by_shortest_spelling(wanted), _by_shortest_spelling(labels)
+        where |= {name: where[theirs[key]] for key, name in ours.items() if key in theirs}
     if absent := [label for label in wanted if label not in where]:
         raise ValueError(
             f"{in_terms('X_new', 'The file')} lacks the column {listing(absent)}. It needs every "
@@ -187,6 +200,13 @@ def matched(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
         )
     _refuse_repeats(filter(set(wanted).__contains__, labels))
     return frame.iloc[:, [where[label] for label in wanted]]
+
+
+def _by_shortest_spelling(names: list[str]) -> dict[str, str]:
+    """Names that share a spelling, such as 1.1 and 1.10, are left out."""
+    keys = list(map(shortest_spelling, names))
+    counts = Counter(keys)
+    return {key: name for key, name in zip(keys, names, strict=True) if counts[key] == 1}
 
 
 def _refuse_repeats(names: Iterable[str]) -> None:
@@ -209,3 +229,35 @@ def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -
                     f"different whole number in each row. Make it the row labels {remedy}. If it "
                     "is a predictor, keep it or rename it."
                 )
+
+
+def _refuse_pedigree(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
+    """PLINK writes the IDs of each sample's family, father and mother before its markers."""
+    # Alone, MAT is as likely to be a mean annual temperature.
+    parents = ["PAT", "MAT"] if "PAT" in labels and "MAT" in labels else []
+    places = [labels.index(name) for name in ["FID", *parents] if name in labels]
+    suspects = [frame.iloc[:, j] for j in places if j not in kept]
+    ids = [
+        column.name
+        for column in suspects
+        if column.dtype.kind in _NUMBER_KINDS and column.nunique() > 1 and not (column % 1).any()
+    ]
+    if ids:
+        remedy = in_terms("Drop them, or make them categorical", "Give them to --drop or --factor")
+        raise ValueError(
+            f"PLINK's IDs of families or parents would be shrunk as markers: {listing(ids)}. "
+            f"{remedy}. If they are measurements, keep or rename them."
+        )
+
+
+def _refuse_summary_rows(frame: pd.DataFrame) -> None:
+    """A label that recurs is a level instead."""
+    if isinstance(frame.index, pd.MultiIndex):
+        return
+    for label in summary_labels(frame.index, frame):
+        first, *others = np.flatnonzero(frame.index.isin([label]))
+        if not others and not EDGE_ROWS <= first < len(frame) - EDGE_ROWS:
+            raise ValueError(
+                f"A row is labelled {label!r}, and so is not data. Remove it or, if it is data, "
+                "give it another label."
+            )

@@ -20,6 +20,7 @@ _MOST_DIGITS = 14  # with more, float64's own rounding would pass for the format
 _FLOAT_NAMES = {8: "bfloat16", 11: "float16", 24: "float32"}  # by their significant bits
 # Rounding's effect is measured on one set of exact draws, so up to twice that is allowed.
 _MARGIN = 2
+_NEAR_ZERO = 0.25  # of a step: midway among the positive values that are rounded to 0
 _TEST = ["quantity", "statistic"]
 
 
@@ -71,27 +72,54 @@ def _equal(first: Array, second: Array) -> bool:
 
 def formats_of(draws: Draws) -> dict[str, Format]:
     """The format of each variable that is rounded. The noise may have been stored as σ."""
-    variables = {"beta": draws.beta, "sigma": draws.phi**-0.5} | draws.scalars()
-    return {name: form for name, values in variables.items() if (form := format_of(values))}
+    of_beta = format_of(draws.beta)
+    scales = {"sigma": draws.phi**-0.5} | draws.scalars()
+    formats = {name: _format_of_scale(values, of_beta) for name, values in scales.items()}
+    return {name: form for name, form in ({"beta": of_beta} | formats).items() if form}
+
+
+def _format_of_scale(values: Array, of_beta: Format | None) -> Format | None:
+    """A scale may take too few values to show its format, which is then β's if that fits them."""
+    # The smallest value may be one that `with_zeros_restored` put in.
+    if form := format_of(np.where(values == values.min(), 0, values)):
+        return form
+    if of_beta is None or of_beta.unit != "decimal place":
+        return None
+    stored = np.where(np.isclose(values, _NEAR_ZERO * of_beta.step(values), atol=0), 0, values)
+    return of_beta if _equal(of_beta.rounded(stored), stored) else None
 
 
 def rounded_like(exact: Draws, formats: dict[str, Format]) -> Draws:
     def stored(name: str, values: Array) -> Array:
-        return formats[name].rounded(values) if name in formats else values
+        if name not in formats:
+            return values
+        rounded = formats[name].rounded(values)
+        return rounded if name == "beta" else _restored(rounded, formats[name])
 
     phi = stored("phi", stored("sigma", exact.phi**-0.5) ** -2.0)
     tau = None if exact.tau is None else stored("tau", exact.tau)
-    return with_zeros_restored(Draws(stored("beta", exact.beta), phi, tau))
+    return Draws(stored("beta", exact.beta), phi, tau)
 
 
+@np.errstate(all="ignore")  # impossible values are reported later
 def with_zeros_restored(draws: Draws) -> Draws:
-    """A τ that was rounded to 0.000 is not impossible: put it midway among those that would be."""
-    if draws.tau is None or draws.tau.all():
-        return draws
-    form = format_of(draws.tau)
+    """A φ, σ or τ that was rounded to 0.000 is not impossible."""
+
+    def restored(values: Array) -> Array:
+        if values.all():
+            return values
+        return _restored(values, _format_of_scale(values, format_of(draws.beta)))
+
+    phi = restored(draws.phi)
+    if np.isposinf(phi).any():
+        phi = restored(phi**-0.5) ** -2.0
+    return Draws(draws.beta, phi, None if draws.tau is None else restored(draws.tau))
+
+
+def _restored(values: Array, form: Format | None) -> Array:
     if form is None or form.unit != "decimal place":
-        return draws
-    return draws._replace(tau=np.where(draws.tau == 0, form.step(draws.tau) / 4, draws.tau))
+        return values
+    return np.where(values == 0, _NEAR_ZERO * form.step(values), values)
 
 
 def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -> Mask:

@@ -17,6 +17,10 @@ _POSITIONS = {"chr", "chrom", "chromosome", "start", "end", "pos", "position", "
 _TALLY = re.compile(r"__[a-z]\w*|N_(unmapped|multimapping|noFeature|ambiguous)")
 _GCT_COUNTS = re.compile(r"\d+\t\d+\t(\d+)\t(\d+)\s*")
 _FEWEST_ROWS, _ROWS_SAMPLED = 8, 500  # to judge a column by its numbers
+_FEWEST_SAMPLES, _SAMPLES_COMPARED = 4, 100
+_OUTSIDE = 0.75  # the share of an annotation's values that lie beyond the samples' range
+_UNLIKE_SDS = 10  # the ratio of a sample's sd to that of an annotation on a narrow scale
+_FOLLOWS = 0.5  # the rank correlation, over the rows, of a sample with the typical one
 _MOST_ANNOTATIONS = 12  # if more columns have words, and they outnumber the rest, they are samples
 
 
@@ -51,7 +55,9 @@ def annotation_columns(table: pd.DataFrame, values: Array, words: Array, declare
     wordy = (words > 9 * numbers) & (2 * numbers > len(table)).any()
     found: Mask = wordy | np.array([name.casefold() in _POSITIONS for name in names], bool)
     found[:declared] = True
-    found |= _numeric_ids(names, values[:: len(values) // _ROWS_SAMPLED + 1], ~found)
+    some_rows = values[:: len(values) // _ROWS_SAMPLED + 1]
+    found |= _numeric_ids(names, some_rows, ~found)
+    found |= _unlike_the_samples(some_rows, ~found & (numbers > 0))
 
     # Before the first sample, so is a column that is empty, or that lies between annotations.
     for j in range(len(names) - 1):
@@ -88,9 +94,40 @@ def _numeric_ids(names: list[str], values: Array, candidates: Mask) -> Mask:
         if not column.size or (column % 1).any() or len(set(column)) < 0.75 * len(column):
             continue
         # A library may be ten times as deep as the rest, but then it follows them gene by gene.
-        ranks = pd.DataFrame({"own": column, "typical": typical[filled]}).rank()
         is_enough = len(column) >= _FEWEST_ROWS
         is_larger = is_enough and np.median(column) > 10 * np.nanmedian(typical)
-        stands_apart = is_larger and not ranks.corr().to_numpy()[0, 1] > 0.5
+        stands_apart = is_larger and not _follows(column, typical[filled])
         found[j] = is_named_like_ids(names[j]) or (is_enough and mostly_fractions) or stands_apart
     return found
+
+
+def _unlike_the_samples(values: Array, candidates: Mask) -> Mask:
+    """The leading columns whose numbers are of another kind, or on another scale, than the rest."""
+    found = np.zeros(len(candidates), bool)
+    places = np.flatnonzero(candidates)
+    half = len(places) // 2
+    if len(values) < _FEWEST_ROWS or half < _FEWEST_SAMPLES:
+        return found
+    samples = pd.DataFrame(values[:, places[half:][:_SAMPLES_COMPARED]])
+    samples = samples.where(np.isfinite(samples))
+    are_whole = not (samples % 1).any(axis=None)
+    lowest, highest = samples.min().min(), samples.max().max()
+    typical, usual_sd = samples.median(axis=1).to_numpy(), samples.std().median()
+    for j in places[: min(half, _MOST_ANNOTATIONS)]:
+        filled = np.isfinite(values[:, j])
+        column = values[filled, j]
+        if len(column) < _FEWEST_ROWS:
+            break
+        are_fractions = np.mean(column % 1 != 0) > 0.5
+        is_outside = np.mean((column < lowest) | (column > highest)) > _OUTSIDE
+        is_narrow = are_fractions and _UNLIKE_SDS * column.std() < usual_sd
+        has_own_scale = (is_outside or is_narrow) and not _follows(column, typical[filled])
+        found[j] = (are_fractions and are_whole) or has_own_scale
+        if not found[j]:
+            break
+    return found
+
+
+def _follows(column: Array, typical: Array) -> bool:
+    ranks = pd.DataFrame({"own": column, "typical": typical}).rank()
+    return bool(ranks.corr().to_numpy()[0, 1] > _FOLLOWS)

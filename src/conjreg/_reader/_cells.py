@@ -13,6 +13,9 @@ from .._linalg import Array
 
 # Fewer than pandas assumes: "None" and "null" are a treatment and a genotype more often than gaps.
 MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "NULL"]
+# R quotes the word NA, and not the gap. pandas forgets quotes, so the word is given a mark, which
+# `str.strip` takes for a space. Among numbers it is a gap all the same.
+QUOTED_NA = "NA\x1f"
 BROKEN_CELL = re.compile(r"#([A-Z/0]+[!?]|N/A)")  # a spreadsheet's #REF!, and not a comment
 
 _VALUE = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -59,7 +62,9 @@ def interpret(text: pd.DataFrame, decimal: str) -> tuple[NDArray[Any], Array]:
     """Each cell without its spaces, or None if it is a gap; and its number, or NaN."""
     codes, distinct = pd.factorize(text.to_numpy(dtype=object).ravel(order="F"))
     cells = np.array([c.strip() if isinstance(c, str) else c for c in distinct] + [None], object)
-    cells[[cell in MISSING for cell in cells]] = None
+    is_gap = np.array([cell in MISSING for cell in cells])
+    is_gap[:-1] &= distinct != QUOTED_NA
+    cells[is_gap] = None
     spelling = str.maketrans({"−": "-"} | ({",": ".", ".": ","} if decimal == "," else {}))
     plain = np.array([c.translate(spelling) if isinstance(c, str) else c for c in cells], object)
     numbers = np.asarray(pd.to_numeric(plain, errors="coerce"), dtype=np.float64)

@@ -11,18 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._series import EDGE_ROWS, summary_labels
 from .._wording import listing, log, option
 from ._cells import ANY_CASE_MISSING, TRUTH, as_number, level_key, levels_in, text_columns
 
 # `fit` finds a row that is the sum or mean of the others, whatever its label. It cannot once some
 # of those have been dropped, nor can it know a variable for a total, or see other statistics.
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
-STATISTICS = (
-    *TOTALS,
-    *("median", "min", "minimum", "maximum", "variance", "standard deviation", "standard error"),
-    *("sd", "s.d.", "std", "stdev", "std dev", "std. dev.", "se", "sem"),
-)
-_EDGE_ROWS = 8  # at either end of a table, where such rows are looked for
 _MOST_LEVELS = 1000  # a column with more is not a factor
 _LIKE_GAPS = {*ANY_CASE_MISSING, ".", "?", "n.a."}
 
@@ -43,19 +38,15 @@ class Summaries:
 
     @classmethod
     def of(
-        cls, table: pd.DataFrame, columns: Collection[str], words: Collection[str] = STATISTICS
+        cls, table: pd.DataFrame, columns: Collection[str], only: Collection[str] | None = None
     ) -> "Summaries":
-        cases = (str.lower, str.upper, str.title, str.capitalize)
-        spellings = {case(word) + end for word in words for case in cases for end in ("", " ", ":")}
+        """`only` has the labels that count, in lower case, if not all statistics do."""
         suspects, counts = [], Counter[str]()
         for name in table.columns.intersection(list(columns)):
             labels = table[name]
-            if labels.dtype.kind != "O":
-                continue
-            # Among codes for states or countries, SD and SE are two more.
-            are_codes = np.median([len(str(label)) for label in labels.head(20)] or [0]) == 2
-            are_codes &= all(str(label).isalpha() for label in labels.head(20))
-            wanted = [each for each in spellings if not (are_codes and len(each) == 2)]
+            wanted = summary_labels(labels, table)
+            if only is not None:
+                wanted = [label for label in wanted if label.lower().rstrip(" :") in only]
             for i in np.flatnonzero(labels.isin(wanted)).tolist():
                 label = labels.iloc[i]
                 if not counts[label]:
@@ -74,7 +65,7 @@ class Summaries:
     def refuse(self, place: str = "Line") -> None:
         """A word that recurs is a level instead."""
         for row in self.suspects:
-            at_edge = not _EDGE_ROWS <= row.position < self.rows - _EDGE_ROWS
+            at_edge = not EDGE_ROWS <= row.position < self.rows - EDGE_ROWS
             if at_edge and self.counts[row.label] == 1:
                 raise ValueError(
                     f"{place} {row.number} is labelled {row.label!r}, and so is not data. Remove "

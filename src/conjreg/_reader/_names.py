@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from functools import cache
 
+from .._series import shortest_spelling
 from .._wording import listing, suggestion
 
 Matcher = Callable[[str], str | None]
@@ -18,8 +19,12 @@ def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split()).removeprefix("'").casefold()
 
 
+def _key(name: str) -> str:
+    return shortest_spelling(plain(name))
+
+
 def matcher(names: Iterable[str]) -> Matcher:
-    """From a name to itself or, in another letter case, to the only one of `names` like it.
+    """From a name to itself or to the only one of `names` like it: in another case, or 9.0 for 9.
 
     Give the names of every role, and then look at the role of the one that is found. Otherwise a
     response "Cat" would be taken for a gene "CAT".
@@ -30,18 +35,18 @@ def matcher(names: Iterable[str]) -> Matcher:
     def by_plain_name() -> dict[str, str | None]:
         found: dict[str, str | None] = {}
         for name in exact:
-            key = plain(name)
+            key = _key(name)
             found[key] = None if key in found else name
         return found
 
-    return lambda name: name if name in exact else by_plain_name().get(plain(name))
+    return lambda name: name if name in exact else by_plain_name().get(_key(name))
 
 
 def match(name: str, names: Sequence[str]) -> str | None:
     """As `matcher`, for one name. Most of a wide header is ruled out without calling `plain`."""
     if name in names:
         return name
-    start = plain(name).partition(" ")[0]
+    start = _key(name).partition(" ")[0]
     return matcher(each for each in names if start in each.lower() or not each.isascii())(name)
 
 

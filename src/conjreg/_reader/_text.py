@@ -1,6 +1,7 @@
 """Lines of text to a frame, indexed by line number."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import pandas as pd
 
 from .._linalg import THREADS, blocks
 from .._wording import listing, repeats
-from ._cells import MISSING, PANDAS_DROPS_DIGITS, is_value
+from ._cells import MISSING, PANDAS_DROPS_DIGITS, QUOTED_NA, is_value
 from ._decimal import decimal_mark, refuse_thousands, shows_its_mark, whole_rows
 from ._header import Line, find_header, first_cells, refuse_data_as_header, split
 from ._lines import Chunk, lines_of
@@ -125,6 +126,8 @@ def _positions(names: list[str], verbatim: Collection[str]) -> set[int]:
 
 
 def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
+    if '"' in text and "NA" not in form.na:
+        text = re.sub('"NA"(?<!""NA")(?!")', f'"{QUOTED_NA}"', text)
     table: pd.DataFrame = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=form.separator,

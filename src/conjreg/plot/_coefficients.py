@@ -70,7 +70,14 @@ def coefficients(
     The numbers on the right are always those of `summary`.
 
     If `ax` holds the coefficients of other fits, this one is drawn beside them, name by name.
+    Without `names`, it then shows the names that are there already, if it has any of them.
     """
+    earlier = (
+        next((each for each in ax.artists if isinstance(each, _Drawing)), None) if ax else None
+    )
+    if names is None and earlier is not None:
+        drawn = {name for fit in earlier.fits for name in fit.table.index}
+        names = [name for name in post.names if name in drawn] or None
     if names is None:
         kept, others = ranked(post, level)
         positions = (kept[: max(most // 2, most - len(others))] + others)[:most] or [0]
@@ -79,9 +86,6 @@ def coefficients(
     if not 0 < len(positions) <= _MOST_NAMED:
         raise ValueError(f"Choose from 1 to {_MOST_NAMED} coefficients, not {len(positions):,}.")
 
-    earlier = (
-        next((each for each in ax.artists if isinstance(each, _Drawing)), None) if ax else None
-    )
     if ax is None or earlier is None:
         fits = [_tabulate(post, positions, level, per_sd)]
         ax = axes_or_new(ax, 7, 1.6 + 0.24 * len(positions))
