@@ -147,7 +147,7 @@ def test_a_second_fit_is_drawn_beside_the_first_by_name(monkeypatch):
 
 
 def test_a_second_fit_takes_the_names_that_are_there():
-    ax = cr.plot.coefficients(POST, ["x3", "x1"])
+    ax = cr.plot.coefficients(cr.fit(X, y), ["x3", "x1"])
     cr.plot.coefficients(cr.fit(X, y, cr.Reference()), ax=ax)
     assert texts(ax.get_yticklabels()) == ["x3", "x1"]
     assert len(line(ax, "fit 2")[0]) == 2
