@@ -113,7 +113,7 @@ ERRORS = {
     "one netCDF file": (CHECK.replace("2.csv", "2.nc"),),
     "no folder": (f"{CHECK} --plot absent/figure.png",),
     "--reference shrinks nothing": (f"{CHECK} --reference --tau 1",),
-    "Give both noise_df and noise_variance": (f"{CHECK} --noise-df 3",),
+    "Give both --noise-df and --noise-variance": (f"{CHECK} --noise-df 3",),
 }
 
 

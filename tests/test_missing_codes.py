@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 import conjreg as cr
+from conjreg._cli import main
 from conjreg._wording import command_line
 
 
@@ -113,3 +114,80 @@ def test_predict_refuses_a_genotype_that_was_not_read():
     with pytest.raises(ValueError, match="'x2' of X_new has -127 in row 1"):
         post.predict(X[:3])
     assert len(post.predict(X[:3].astype(float)).mean()) == 3
+
+
+@pytest.mark.parametrize("store", [np.asarray, in_dask])
+@pytest.mark.parametrize(
+    "codes", [[-9, -9, -8], [999, 999, 998], [999, 888], [999.9], [99.9], [-3.4028235e38]]
+)
+def test_further_codes_alone_and_in_company(codes, store):
+    X, y = genotypes(200, 10)
+    y[[3, 70, 140][: len(codes)]] = codes
+    with pytest.raises(ValueError, match=r"y has \S+ in row 3\. That is a common code"):
+        cr.fit(store(X), y)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array, in_dask])
+def test_fives_are_a_code_among_dosages_but_not_among_counts(store):
+    X, y = genotypes(200, 40)
+    X[range(10), range(10)] = 5
+    with pytest.raises(ValueError, match="'x0' of X has 5 in row 0"):
+        cr.fit(store(X), y)
+    X[199, 39] = 3
+    assert cr.fit(store(X), y).rows == 200
+
+
+def test_nine_tops_a_skewed_score_but_not_an_even_one():
+    X, _ = genotypes(42)
+    assert cr.fit(X, np.repeat([1, 2, 3, 4, 5, 9], [17, 11, 6, 4, 2, 2])).rows == 42
+    with pytest.raises(ValueError, match="y has 9 in row 40"):
+        cr.fit(X, np.repeat([1, 2, 3, 4, 5, 9], [8, 8, 8, 8, 8, 2]))
+
+
+@pytest.mark.parametrize("store", [np.asarray, in_dask])
+@pytest.mark.parametrize("shape", [(60, 80), (200, 10)])
+@pytest.mark.parametrize("fit", [cr.fit, cr.fit_many])
+def test_a_model_remembers_its_codes(fit, shape, store, tmp_path):
+    X, y = genotypes(*shape)
+    fit(store(X), y, na=[9]).update(X[:2], y[:2] + 1, na=[-9]).save(tmp_path / "model")
+    post, coded = cr.load(tmp_path / "model"), X[:2].copy()
+    coded[1, 4] = 9
+    with pytest.raises(ValueError, match="'x4' of X_new has a missing value, 9, in row 1"):
+        post.predict(coded)
+    for na in None, ():
+        with pytest.raises(ValueError, match="has a missing value, -9, in row 0"):
+            post.update(X[:2], np.array([-9, 25]), na=na)
+
+
+def test_a_model_remembers_that_the_guard_is_off(tmp_path):
+    X, y = genotypes()
+    y[[0, 40]] = -9
+    cr.fit(X[:30], y[:30], na=()).save(tmp_path / "model")
+    assert cr.load(tmp_path / "model").update(X[30:], y[30:]).rows == 60
+
+
+def test_the_estimator_remembers_its_codes():
+    regressor = pytest.importorskip("conjreg.sklearn").ConjugateRegressor
+    X, y = genotypes()
+    model = regressor(na=[9]).fit(X, y)
+    with pytest.raises(ValueError, match="X_new has a missing value, 9"):
+        model.predict(np.full((1, 80), 9))
+    with pytest.raises(ValueError, match="y has a missing value"):
+        model.score(X[:2], [9, 25])
+
+
+@pytest.mark.parametrize("code", ["9", "."])
+def test_later_commands_use_the_codes_of_the_fit(code, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X, y = genotypes(60, 4)
+    table = pd.DataFrame(X).add_prefix("g").assign(y=y).astype(str)
+    table.loc[[1, 58], "g2"] = code
+    table[:57].to_csv("old.csv", index=False)
+    table[57:].to_csv("new.csv", index=False)
+    assert main(f"fit old.csv --y y --na {code} --drop-missing --save model".split()) == 0
+    for command in "predict", "update":
+        capsys.readouterr()
+        assert main([command, "model", "new.csv"]) == 1
+        assert "has a missing value" in capsys.readouterr().err
+        assert main([command, "model", "new.csv", "--drop-missing"]) == 0
+        assert "dropped 1 of 3 rows" in capsys.readouterr().err

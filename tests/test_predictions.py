@@ -98,3 +98,12 @@ def test_each_of_several_responses_is_binary_or_not():
     assert table.loc["class", "prob_positive"].isna().all()
     assert table.loc["amount", "prob_positive"].notna().all()
     assert "prob_positive" not in many["class"].predict(X).summary()
+
+
+@pytest.mark.parametrize(("classes", "shown"), [((1, 2), False), ((-1, 3), False), ((-1, 1), True)])
+def test_two_classes_have_prob_positive_only_if_zero_is_midway(classes, shown, tmp_path):
+    X, y = simulate(30, 4)[0], np.repeat(classes, 15)
+    cr.fit(X[:20], y[:20]).update(X[20:], y[20:]).save(tmp_path / "model")
+    post = cr.load(tmp_path / "model")
+    assert ("prob_positive" in post.predict(X).summary()) == shown
+    assert "prob_positive" in post.update(X[0] + 1, 0.5).predict(X).summary()

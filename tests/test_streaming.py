@@ -261,3 +261,18 @@ def test_a_parquet_folder_with_strings_like_numbers(run):
 def test_a_fault_in_a_part_is_worded_for_the_command_line(run):
     Path("t.csv").write_text(PLAIN + "1,2,3,4,\xe9,5,1,1", encoding="latin-1")
     assert "to --encoding" in run(f"fit t.csv {FIT}")[2]
+
+
+@pytest.mark.parametrize("long", [True, False])
+@pytest.mark.parametrize("kind", ["sum", "mean"])
+def test_totals_are_found_before_rows_are_dropped(run, kind, long):
+    table = TABLE[["a", "b", "c", "y"]].round(3)
+    table.loc[[3, 400], "a"] = table.loc[250, "y"] = table.loc[500] = np.nan
+    table.to_csv("t.csv", index=False)
+    assert run("fit t.csv --y y --drop-missing", long)[0] == 0
+    table.loc[600] = table.agg(kind).round(3)
+    table.to_csv("t.csv", index=False)
+    assert f"is the {kind} of other rows" in run("fit t.csv --y y --drop-missing", long)[2]
+    table.loc[600, "b"] = np.nan  # the total is then dropped too
+    table.to_csv("t.csv", index=False)
+    assert run("fit t.csv --y y --drop-missing", long)[0] == 0

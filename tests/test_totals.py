@@ -83,3 +83,14 @@ def test_small_whole_numbers_pass():
             cr.fit(table[:, 1:], table[:, 0], cr.Shrinkage(1, noise_df=1, noise_variance=1)).rows
             == 8
         )
+
+
+def test_the_spectrum_of_a_mixtures_centre_passes_and_a_mean_of_spectra_does_not():
+    rng = np.random.default_rng(0)
+    pure = rng.uniform(0, 1, (3, 40))
+    lattice = np.array([parts for parts in product(range(4), repeat=3) if sum(parts) == 3]) / 3
+    assert cr.fit((lattice @ pure).round(3), (100 * lattice[:, 0]).round(1)).rows == 10
+    shares = rng.dirichlet([1, 1, 1], 10)
+    shares = np.vstack([shares, shares.mean(axis=0)])
+    with pytest.raises(ValueError, match="Row 10 is the mean"):
+        cr.fit((shares @ pure).round(4), (100 * shares[:, 0]).round(2))

@@ -5,6 +5,9 @@ import numpy as np
 from ._linalg import Array, Mask
 
 _EXACT = 1e-4  # in sds, or in units of the last digit
+_MOST_RUNS = 128  # of a designed mixture
+_FEWEST_COLUMNS = 8  # in fewer, some blend of two rows would match by chance
+_MOST_INGREDIENTS = 6
 
 
 def robust_spread(rows: Array) -> Array:
@@ -41,6 +44,22 @@ def is_designed(rows: Array, values: Array, mean: Array, spread: Array, unit: Ar
     twins = (np.abs(ordered[:, :, None] - ordered[:, None]) <= tolerance).all(axis=0)
     designed: Mask = is_midway | is_round | (twins.sum(axis=0) > 1)
     return designed
+
+
+def is_blend(rows: Array, values: Array, tolerance: Array) -> bool:
+    """Whether the values are one part of a row and a few parts of another, in every column.
+
+    So is the centre of a mixture design, even if the columns are its spectrum and not its recipe.
+    """
+    if len(rows) > _MOST_RUNS or len(values) < _FEWEST_COLUMNS:
+        return False
+    for parts in range(2, _MOST_INGREDIENTS + 1):
+        blends = (rows[:, None] + (parts - 1) * rows) / parts
+        matches = (np.abs(blends - values) <= tolerance).all(axis=-1)
+        np.fill_diagonal(matches, False)  # a copy of the row is no blend
+        if matches.any():
+            return True
+    return False
 
 
 def unexplained(rows: Array) -> Array:

@@ -92,7 +92,7 @@ class Fitted(ABC, Generic[Marginal, Predicted]):
         by default a new row has the training rows' average noise variance. The result's `summary`
         has each row's distance from the training data, and names the far ones.
         """
-        X, weights, labels = new_rows(X_new, weights, self._columns)
+        X, weights, labels = new_rows(X_new, weights, self._columns, self._observations.codes)
         return self._predict(X.copy(IN_PARTS), noise, weights, labels)
 
     def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginal:

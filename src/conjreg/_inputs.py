@@ -8,13 +8,14 @@ import numpy as np
 
 from . import _arguments
 from ._arguments import in_memory, is_frame, like_the_fit, row_labels, table, vector
+from ._codes import NO_CODES, Declared, declared
+from ._codes import Codes as Codes
 from ._columns import Columns
 from ._limits import TooLargeError, require_fit
 from ._linalg import SMALLEST_SQUARE, Array, column_squares, product
-from ._missing import Codes as Codes
-from ._missing import declared, label_of, refuse_unread_genotypes
+from ._missing import label_of
 from ._priors import Prior
-from ._screening import column_describer, response_describer, screened
+from ._screening import column_describer, response_describer, screen_new_rows, screened
 from ._sources import ALL, Source, source_of
 from ._training import Data, observations_of
 from ._wording import NoRowsError, counted, in_terms
@@ -42,7 +43,7 @@ def training_data(
     if not every_row and _arguments.library(X) == "dask":
         from ._dask import distributed_data
 
-        return distributed_data(X, y, weights, prior, bool(intercept), several, na)
+        return distributed_data(X, y, weights, prior, bool(intercept), several, na).declaring(na)
 
     def columns_of(X: Any) -> Columns:
         if not is_frame(X):
@@ -55,7 +56,7 @@ def training_data(
     X = table(X, "X")
     data = checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
     screened(data, prior, na).refuse(na)
-    return data
+    return data.declaring(na)
 
 
 def more_data(
@@ -88,7 +89,7 @@ def more_data(
     na = declared(na)
     data = checked_data(X, y, _for_each_row(weights, X), columns_of, several)
     screened(data, prior, na).refuse(na)
-    return data
+    return data.declaring(na)
 
 
 def checked_data(
@@ -130,14 +131,16 @@ def checked_data(
     return Data(X, y, weights, mean, columns, rows, observations, responses)
 
 
-def new_rows(X: Any, weights: Any, columns: Columns) -> tuple[Source, Array | None, Sequence[Any]]:
+def new_rows(
+    X: Any, weights: Any, columns: Columns, codes: Declared = NO_CODES
+) -> tuple[Source, Array | None, Sequence[Any]]:
     """New rows coded as the fit's were, their weights and their labels."""
     X, weights = in_memory(X, weights)
     X = like_the_fit(X, columns, "X_new")
     rows = row_labels(X.shape[0], {"X_new": X, "weights": weights})
     X = _coded(X if is_frame(X) else source_of(X), columns)
     _finite_mean(X, None, rows, column_describer("X_new", columns))
-    refuse_unread_genotypes(X, rows, column_describer("X_new", columns))
+    screen_new_rows(X, columns, rows, codes)
     if weights is not None:
         weights = _weights(_for_each_row(weights, X), rows)
         if not weights.all():

@@ -136,7 +136,7 @@ class Posteriors:
 
         Its `mean` is one matrix product; the other methods take the responses in turn.
         """
-        X, weights, labels = new_rows(X_new, weights, self._columns)
+        X, weights, labels = new_rows(X_new, weights, self._columns, self._model.observations.codes)
         first = int(self._columns.intercept)
         mean = X.times(self._coef_mean[:, first:].T, self._reductions.first.origin[first:])
         mean += self._level * first
@@ -147,7 +147,7 @@ class Posteriors:
         self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Codes = None
     ) -> "Posteriors":
         """As `Posterior.update`. A frame of responses is matched by name."""
-        Y_more = labelled(Y_more)
+        Y_more, na = labelled(Y_more), self._model.observations.codes.plus(na)
         try:
             data = more_data(
                 X_more, Y_more, weights, self._columns, several=True, na=na, prior=self.prior

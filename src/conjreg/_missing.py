@@ -3,10 +3,10 @@
 One shrunk column is never judged alone: among thousands, some would have such a value by chance.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ._codes import (
     BED_READER_CODE,
     CODES,
     COMMON_SHARE,
+    DOSAGE_CODE,
     EVERYDAY_CODES,
     LARGEST_DOSAGE,
     Tally,
@@ -24,23 +25,12 @@ from ._linalg import Array, Index, Mask, blocks
 from ._sources import ALL, Source, block_length, dense, is_sparse
 from ._wording import counted, in_terms
 
-Codes = Iterable[float] | None  # the numbers that stand for a missing value, if the caller says
 Describer = Callable[[int], str]  # from a column's position to its name in a message
 
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 128, 32  # of the matrix
 _SMALL = 2**15  # values of a matrix that is read in full, whatever its sample shows
 _WIDEST_SCALE = 10  # whole numbers in a wider range are counts or measurements, not a coding
 _STRAY_SHARE = 0.1  # a column with this much outside the range of dosages is not a marker
-
-
-def declared(na: Codes) -> tuple[float, ...] | None:
-    """The caller's `na`, checked."""
-    if na is None:
-        return None
-    codes = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [na]
-    if not all(isinstance(code, Real) and not isinstance(code, bool) for code in codes):
-        raise ValueError(f"na must be a list of numbers, such as [-9], or (); got {na!r}.")
-    return tuple(map(float, codes))
 
 
 def first_declared(codes: Sequence[float], X: Source, wanted: Mask) -> tuple[int, int] | None:
@@ -84,7 +74,7 @@ class Tallies:
 
 
 def _code_in_matrix(tally: Tally) -> float | None:
-    return -1.0 if tally.has_code_among_dosages() else tally.code_apart()
+    return tally.code_among_dosages() or tally.code_apart()
 
 
 def _undeclared(code: float, tally: Tally, others: str) -> ValueError:
@@ -148,7 +138,7 @@ def tally_of_matrix(
 
 
 def refuse_unread_genotypes(X: Source, rows: Sequence[Any], describe: Describer) -> None:
-    """For new rows, which have no `na`. Only bed-reader's code, in its own type, is that sure."""
+    """For new rows. Only bed-reader's code, in its own type, is that sure."""
     if X.values.dtype != np.int8 or not X.size or X.values.min() != BED_READER_CODE:
         return
     tally = _matrix_tally(X, np.ones(X.shape[1], dtype=bool))
@@ -176,6 +166,8 @@ def _glance(X: Source, columns: Index, mean: Array | None = None) -> _Glance:
         sampled = columns[:: len(columns) // _SAMPLED_COLUMNS + 1]
     sample = X.floats(slice(None, None, len(X) // _SAMPLED_ROWS + 1), sampled)
     coded = is_code(sample)
+    if np.isin(sample, [0, 1, LARGEST_DOSAGE, DOSAGE_CODE]).all():
+        coded = sample == DOSAGE_CODE
     strays = ~coded & ((sample < 0) | (sample > LARGEST_DOSAGE))
     markers = strays.sum(axis=0) < _STRAY_SHARE * len(sample)
     are_markers = 2 * int(markers.sum()) > len(markers)
@@ -200,7 +192,10 @@ def _matrix_tally(X: Source, wanted: Mask, mean: Array | None = None) -> Tally:
         return usual
     low, high = X.ranges(usual.low, usual.high)
     total = replace(usual, size=len(X) * len(columns))
-    if not (is_code(low[wanted]).any() or is_code(high[wanted]).any()):
+    ends_at_code = is_code(low[wanted]).any() or is_code(high[wanted]).any()
+    # A 3 or a 4 matters too: it shows that the 5s in another part of the rows are counts.
+    may_be_counts = are_markers and LARGEST_DOSAGE < high[wanted].max() <= DOSAGE_CODE
+    if not (ends_at_code or (may_be_counts and usual.high <= LARGEST_DOSAGE)):
         return total
     if not are_markers and not CODES & {low[wanted].min(), high[wanted].max()}:
         return replace(total, low=float(low[wanted].min()), high=float(high[wanted].max()))
@@ -224,6 +219,9 @@ def _tally_beyond(X: Source, columns: Index, usual: Tally, are_markers: bool) ->
     if are_markers:
         of_marker = ~_are_covariates(j, values, len(X))[j]
         i, j, values = i[of_marker], j[of_marker], values[of_marker]
+        if len(values) and (values == DOSAGE_CODE).all():
+            first = {DOSAGE_CODE: (int(i[0]), int(columns[j[0]]))}
+            return Tally(len(values), counts=Counter({DOSAGE_CODE: len(values)}), first=first)
     return Tally.of(values, lambda k: (int(i[k]), int(columns[j[k]])))
 
 

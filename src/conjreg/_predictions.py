@@ -26,14 +26,14 @@ _BLOCK = 1024  # rows
 class Predictions(Vector):
     """New observations, or their regression means."""
 
-    _binary: bool  # whether y is 0 or 1
+    _binary: bool  # whether y is two classes, other than such as -1 and 1
 
     def summary(self, level: float = 0.95) -> "pd.DataFrame":
         """A table of mean, sd, lower, upper, prob_positive and distance.
 
         The distance is about 1 at the edge of the training data, and the `conjreg` logger names
-        rows far beyond it. For a y of 0 and 1 there is no prob_positive, which would be taken for
-        the probability of a 1.
+        rows far beyond it. For a y of two values, such as 0 and 1, there is no prob_positive, which
+        would be taken for the probability of a class. With -1 and 1 it stays.
         """
         table = self._table(level)
         name_far_rows([table])

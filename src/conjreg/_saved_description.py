@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._codes import Declared
 from ._columns import Columns, Factor
 from ._named_distributions import distribution_named, name_and_parameters
 from ._priors import ContinuousDistribution, Factors, NormalGamma, Prior, Reference, Shrinkage
@@ -30,6 +31,7 @@ _OBSERVATIONS = {
     "digests": "digests",
     "binary": "binary",
     "weight_bound": "weight_bound",
+    "two_values": "two_values",
 }
 
 # Each "kind" of prior, its class, and its keys. These are the documented names of its arguments.
@@ -45,6 +47,8 @@ _PRIORS: dict[str, tuple[type[Prior], tuple[str, ...]]] = {
 
 def describe_observations(observations: Observations) -> dict[str, Any]:
     description = {key: getattr(observations, field) for key, field in _OBSERVATIONS.items()}
+    codes = observations.codes
+    description["na"] = {"numbers": codes.numbers, "words": codes.words, "guarded": codes.guarded}
     # Values that hardly repeat are single rows' data, and stay out of the file.
     repeated = observations.repeated_values.items()
     return description | {"whole_values": [{"column": j, "values": each} for j, each in repeated]}
@@ -53,7 +57,10 @@ def describe_observations(observations: Observations) -> dict[str, Any]:
 def described_observations(description: Mapping[str, Any]) -> Observations:
     fields = {field: description[key] for key, field in _OBSERVATIONS.items() if key in description}
     values = {each["column"]: each["values"] for each in description.get("whole_values", ())}
-    return Observations(**fields, whole_values=values)
+    na = description.get("na", {})
+    numbers, words = tuple(map(float, na.get("numbers", ()))), tuple(map(str, na.get("words", ())))
+    codes = Declared(numbers, words, na.get("guarded", True))
+    return Observations(**fields, whole_values=values, codes=codes)
 
 
 def describe_columns(columns: Columns) -> dict[str, Any]:

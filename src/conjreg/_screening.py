@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ._codes import Codes, Declared, declared
 from ._columns import Columns
 from ._linalg import Mask
 from ._missing import (
-    Codes,
     Describer,
     Tallies,
     column_tallies,
-    declared,
     first_declared,
     label_of,
+    refuse_unread_genotypes,
     tally_of_matrix,
 )
 from ._priors import Prior, Reference, ScaledPrior, column_keys
@@ -38,7 +38,7 @@ class Screening:
 
     def refuse(self, na: Codes) -> None:
         self.ledger.refuse_totals()
-        if declared(na) != ():
+        if declared(na).guarded:
             self.tallies.refuse_codes()
 
 
@@ -48,17 +48,14 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
     Y = Source(data.y.reshape(len(data.y), -1))
     in_X = column_describer("X", columns)
     in_y = response_describer([*data.responses] or [data.observations.response])
-    numeric, every_response = np.ones(X.shape[1], dtype=bool), np.ones(Y.shape[1], dtype=bool)
-    for j in columns.factors:
-        span = columns.span(j)
-        numeric[span.start - columns.intercept : span.stop - columns.intercept] = False
+    numeric, every_response = _numeric(columns), np.ones(Y.shape[1], dtype=bool)
 
     codes, tallies = declared(na), Tallies()
-    if codes:
-        _refuse_declared(codes, Y, every_response, rows, in_y)
-        _refuse_declared(codes, X, numeric, rows, in_X)
-        _refuse_declared_levels(codes, columns)
-    if codes != ():
+    if codes.numbers:
+        _refuse_declared(codes.numbers, Y, every_response, rows, in_y)
+        _refuse_declared(codes.numbers, X, numeric, rows, in_X)
+        _refuse_declared_levels(codes.numbers, columns)
+    if codes.guarded:
         kept = _kept(prior, columns, X.shape[1])
         covariates = np.flatnonzero(numeric & kept)
         every = len(X) * len(covariates) // _SAMPLED_KEPT + 1
@@ -67,6 +64,23 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
         tallies = Tallies(alone, tally_of_matrix(X, data.mean, numeric & ~kept, rows, in_X))
     mean = data.mean if data.weights is None else None
     return Screening(tallies, Ledger.of(X, np.flatnonzero(numeric), Y.values[:, 0], rows, mean))
+
+
+def screen_new_rows(X: Source, columns: Columns, rows: Sequence[Any], codes: Declared) -> None:
+    """Rows to predict are searched for the model's own codes."""
+    describe = column_describer("X_new", columns)
+    if codes.numbers:
+        _refuse_declared(codes.numbers, X, _numeric(columns), rows, describe)
+    if codes.guarded:
+        refuse_unread_genotypes(X, rows, describe)
+
+
+def _numeric(columns: Columns) -> Mask:
+    """The columns of the coded X that are not indicators."""
+    numeric = np.ones(columns.width, dtype=bool)
+    for j in columns.factors:
+        numeric[columns.span(j)] = False
+    return numeric[1:] if columns.intercept else numeric
 
 
 def _kept(prior: Prior | None, columns: Columns, width: int) -> Mask:

@@ -60,7 +60,7 @@ class Summary:
             columns = with_references(replace(columns, factors=factors), prior, intercept)
         seen = data.observations._replace(ignored=data.observations.ignored + self.ignored)
         data = _recoded(data, replace(columns, intercept=True))
-        return replace(data, columns=columns, observations=seen)
+        return replace(data, columns=columns, observations=seen).declaring(na)
 
     def _arranged(self, columns: Columns, j: int, arrange: Arrange | None) -> Factor:
         from ._levels import all_levels

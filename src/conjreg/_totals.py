@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._coincidence import is_designed, last_digit, robust_spread, unexplained
+from ._coincidence import is_blend, is_designed, last_digit, robust_spread, unexplained
 from ._linalg import Array, Index, Mask, blocks
 from ._sources import Source, block_length, epsilon
 from ._wording import in_terms
 
-_COLUMNS_AT_EACH_END = 8
+COLUMNS_AT_EACH_END = 8
 _END_ROWS = 256  # at the top and at the bottom, among which subtotals are found too
 _END_ROWS_OF_PARTS = 12  # in the ledger of several parts, which may travel between machines
 _INNER_ROWS = 6  # others that could be the sum, and as many that could be the mean
@@ -30,6 +30,7 @@ _MOST_EXAMINED = 8
 _TELLING_CHANCE = 0.25  # a column that matches by chance more often than this shows nothing
 _MATCHING_SHARE = 0.75  # of the columns; a year or an ID need not have been added up
 _ROWS_AT_STAKE = 50  # at most, for a match among the first or last few, where totals belong
+_BLEND_UNITS = 1.5  # of the last digit, within which a mixture's centre is a blend of two runs
 _FALSE_ALARMS = 2e-3  # the expected number of real rows, at most, that match as well
 
 
@@ -50,16 +51,23 @@ class Ledger:
     sums: Array
     rows: Array  # all of them if they are few; if not, those at each end and some inner ones
     labels: Array  # of those, as objects
+    is_fitted: Mask  # of those; a row that is left out counts in totals, but is never refused
     resolution: Array
     ends: int  # how many at each end
 
     @classmethod
     def of(
-        cls, X: Source, numeric: Index, y: Array, labels: Sequence[Any], mean: Array | None
+        cls,
+        X: Source,
+        numeric: Index,
+        y: Array,
+        labels: Sequence[Any],
+        mean: Array | None,
+        is_fitted: Mask | None = None,
     ) -> "Ledger":
         """`numeric` are X's columns that are not indicators. `mean` is unweighted, if at hand."""
-        if len(numeric) > 2 * _COLUMNS_AT_EACH_END:
-            numeric = np.append(numeric[:_COLUMNS_AT_EACH_END], numeric[-_COLUMNS_AT_EACH_END:])
+        if len(numeric) > 2 * COLUMNS_AT_EACH_END:
+            numeric = np.append(numeric[:COLUMNS_AT_EACH_END], numeric[-COLUMNS_AT_EACH_END:])
         count, y_sum = len(y), float(y.sum())
         used = _worth_reading(y, y_sum / count)
         rows = np.column_stack([y[used], X.cells(used, numeric)])
@@ -70,14 +78,19 @@ class Ledger:
         # Single precision is allowed for in y, whose own type is no longer known.
         resolution = np.append(epsilon(np.dtype(np.float32)), X.resolution()[numeric])
         kept = _kept(rows, sums / count, _END_ROWS)
-        return cls(count, sums, rows[kept], _labels_at(labels, used[kept]), resolution, _END_ROWS)
+        places = used[kept]
+        fitted = np.ones(len(places), dtype=bool) if is_fitted is None else is_fitted[places]
+        return cls(
+            count, sums, rows[kept], _labels_at(labels, places), fitted, resolution, _END_ROWS
+        )
 
     def __add__(self, later: "Ledger") -> "Ledger":
         count, sums = self.count + later.count, self.sums + later.sums
         rows, labels = np.vstack([self.rows, later.rows]), np.append(self.labels, later.labels)
         ends = _END_ROWS if count <= _END_ROWS else _END_ROWS_OF_PARTS
         kept = _kept(rows, sums / count, ends)
-        return Ledger(count, sums, rows[kept], labels[kept], self.resolution, ends)
+        is_fitted = np.append(self.is_fitted, later.is_fitted)[kept]
+        return Ledger(count, sums, rows[kept], labels[kept], is_fitted, self.resolution, ends)
 
     @np.errstate(all="ignore")  # a constant column has no spread to divide by, and shows nothing
     def refuse_totals(self) -> None:
@@ -102,7 +115,7 @@ class Ledger:
         y_sums, y = sums[:, 0], self.rows[places, 0]
         as_sum = np.abs(y - y_sums) < _NEAR * spread[0] * np.sqrt(counts)
         as_mean = may_be_mean & (np.abs(y - y_sums / counts) < _NEAR * spread[0])
-        if not len(near := np.flatnonzero(as_sum | as_mean)):
+        if not len(near := np.flatnonzero((as_sum | as_mean) & self.is_fitted[places])):
             return []
         sums, counts, places = sums[near], counts[near, None], places[near]
         values, varies = self.rows[places], spread > 0
@@ -194,7 +207,11 @@ class Ledger:
         choices = math.comb(len(matches), int(matches.sum()))  # of the columns that match
         if rivals * choices * np.prod(chances) > _FALSE_ALARMS:
             return None
-        return "sum" if is_sum[0] else "mean"
+        if is_sum[0]:
+            return "sum"
+        # Each of the three rows is rounded, and has some noise below its last digit.
+        tolerance = np.minimum(_BLEND_UNITS * of_data, _NEAR * spread)[evidence]
+        return None if is_blend(others[:, evidence], values[evidence], tolerance) else "mean"
 
 
 def _worth_reading(y: Array, mean: float) -> Index:

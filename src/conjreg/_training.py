@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ._codes import NO_CODES, Codes, Declared, declared
 from ._columns import Columns
 from ._limits import require_memory
 from ._linalg import Array
@@ -38,6 +39,9 @@ class Observations(NamedTuple):
     weight_bound: float | None = None  # the largest weight, rounded up to a power of 2
     # By position in X, the values of each kept column that has only a few whole numbers.
     whole_values: Mapping[int, Sequence[int]] = {}
+    # For each response, its distinct values if it has only one or two, and otherwise none.
+    two_values: Sequence[Sequence[float]] = ()
+    codes: Declared = NO_CODES
 
     @property
     def weighted(self) -> bool:
@@ -45,7 +49,9 @@ class Observations(NamedTuple):
 
     @property
     def is_binary(self) -> bool:
-        return bool(self.binary) and all(self.binary)
+        """Whether y is two classes that 0 does not lie midway between, as it does for -1 and 1."""
+        are_classes = [len(each) == 2 < self.used and sum(each) != 0 for each in self.two_values]
+        return any(each and all(each) for each in (self.binary, are_classes))
 
     @property
     def repeated_values(self) -> dict[int, Sequence[int]]:
@@ -57,6 +63,7 @@ class Observations(NamedTuple):
         return self._replace(
             digests=[self.digests[j] for j in positions] if self.digests else (),
             binary=[self.binary[j] for j in positions] if self.binary else (),
+            two_values=[self.two_values[j] for j in positions] if self.two_values else (),
         )
 
     def plus(self, more: "Observations") -> "Observations":
@@ -79,7 +86,14 @@ class Observations(NamedTuple):
             [a and b for a, b in zip(self.binary, more.binary, strict=False)],
             max(filter(None, bounds)) if all(bounds) else None,
             {j: values[j] for j in sorted(values) if len(values[j]) <= _FEW_VALUES},
+            list(map(_two_values_of_both, self.two_values, more.two_values)),
+            self.codes.plus(more.codes),
         )
+
+
+def _two_values_of_both(first: Sequence[float], second: Sequence[float]) -> list[float]:
+    both = sorted({*first, *second})
+    return both if first and second and len(both) <= 2 else []
 
 
 @dataclass(frozen=True)
@@ -100,6 +114,10 @@ class Data:
     @property
     def is_whole(self) -> bool:
         return self.summary is None
+
+    def declaring(self, na: Codes) -> "Data":
+        """The same, with a record of the codes for missing values."""
+        return replace(self, observations=self.observations._replace(codes=declared(na)))
 
     def with_whole_values(self, prior: Prior) -> "Data":
         """The same, with a record of the kept columns that have only a few whole numbers."""
@@ -142,11 +160,29 @@ def observations_of(
     bits += 2**27
     bits >>= 28
     digests = np.einsum("ij,ij->j", bits, bits) % _MODULUS
-    binary = (Y[0] == 0) | (Y[0] == 1)  # which rules most responses out
-    if binary.any():
-        candidates = Y[:, binary]
-        binary[binary] = ((candidates == 0) | (candidates == 1)).all(axis=0)
+    two_values = _two_values(Y)
+    binary = [bool(values) and set(values) <= {0, 1} for values in two_values]
     bound = 2.0 ** math.ceil(math.log2(each.max()))
     return Observations(
-        response, len(y), ignored, mean, logs, inverse, digests.tolist(), binary.tolist(), bound
+        response,
+        len(y),
+        ignored,
+        mean,
+        logs,
+        inverse,
+        digests.tolist(),
+        binary,
+        bound,
+        two_values=two_values,
     )
+
+
+def _two_values(Y: Array) -> list[Sequence[float]]:
+    def has_only_ends(rows: Array) -> Any:
+        return ((rows == rows.min(axis=0)) | (rows == rows.max(axis=0))).all(axis=0)
+
+    found: list[Sequence[float]] = [[] for _ in range(Y.shape[1])]
+    for j in np.flatnonzero(has_only_ends(Y[:SHOWN_ROWS])):  # which rules most responses out
+        if has_only_ends(y := Y[:, j]):
+            found[j] = sorted({float(y.min()), float(y.max())})
+    return found

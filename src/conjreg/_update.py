@@ -20,6 +20,7 @@ from ._wording import NoRowsError, listing, option
 
 
 def update(post: Posterior, X: Any, y: Any, weights: Any, na: Codes) -> Posterior:
+    na = post._observations.codes.plus(na)
     try:
         data = more_data(X, y, weights, post._columns, several=False, na=na, prior=post.prior)
     except NoRowsError:

@@ -129,6 +129,9 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         responses = getattr(getattr(self, "posterior_", None), "responses", None)
         if responses and is_frame(y) and set(responses) == set(y.columns):
             y = y[responses]
+        codes = self.posterior_._model.observations.codes if hasattr(self, "posterior_") else None
+        if codes and codes.numbers and np.isin(y, codes.numbers).any():
+            raise ValueError("y has a missing value, one of the codes in na. Drop those rows.")
         return float(super().score(X, y, weights))
 
     def __sklearn_clone__(self) -> Any:

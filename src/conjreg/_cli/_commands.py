@@ -48,7 +48,8 @@ def fit(options: Namespace) -> int:
         if workers and data.is_whole:
             from .._dask import scattered
 
-            held = scattered(data, prior, workers.threads)
+            # The cluster gets a bare array, in which the prior's names would find no column.
+            held = scattered(data.with_whole_values(prior), Shrinkage(), workers.threads)
         return present((fit_many_data if data.responses else fit_data)(held, prior), options, data)
 
 

@@ -1,26 +1,45 @@
 """Reading the data that the options name."""
 
+import math
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from .._codes import NO_CODES, Declared
 from .._linalg import Mask
 from .._reader import Reader
-from .._reader._cells import as_number, text_columns, with_columns
+from .._reader._cells import as_number, columns_with_levels, text_columns, with_columns
 from .._reader._labels import is_labelled
+from .._sources import Source
+from .._totals import COLUMNS_AT_EACH_END, Ledger
 from .._wording import counted, listing, log
 
 _NAMED = 5  # of the rows that are dropped
+_LARGEST = 1e70  # a fit refuses larger values, whose squares could overflow
+
+
+def codes_of(options: Namespace) -> Declared:
+    """What --na declares."""
+    read = {code: as_number(code) for code in options.na}
+    numbers = {each for each in read.values() if each is not None and math.isfinite(each)}
+    words = [code for code, number in read.items() if number not in numbers]
+    return Declared(tuple(sorted(numbers)), tuple(words), guarded=options.numeric_na is None)
 
 
 def reader_for(
-    options: Namespace, landmark: str | None, reserved: list[str], factors: list[str]
+    options: Namespace,
+    landmark: str | None,
+    reserved: list[str],
+    factors: list[str],
+    remembered: Declared = NO_CODES,
 ) -> Reader:
+    """`remembered` are a saved model's codes, which count as if --na gave them again."""
+    numbers = [repr(number).removesuffix(".0") for number in remembered.numbers]
     as_written = [*factors, options.average] if options.average else factors
     claimed = [*reserved, *factors, *filter(None, [options.weights])]
     if options.transpose:  # otherwise the column of --average may well be the row labels
@@ -32,7 +51,7 @@ def reader_for(
         options.samples_sheet,
         options.encoding,
         options.decimal,
-        options.na,
+        [*options.na, *remembered.words, *numbers],
         options.samples_encoding,
         landmark,
         {name.casefold() for name in claimed},
@@ -66,6 +85,51 @@ def complete_rows(table: pd.DataFrame) -> Mask:
     complete, gaps = Gaps.of(table)
     gaps.report()
     return complete
+
+
+@dataclass(frozen=True)
+class Undropped:
+    """The rows before --drop-missing, which are those that a spreadsheet's totals cover.
+
+    SUM and AVERAGE skip a gap, as if it held 0 or its column's mean. Each has a ledger.
+    """
+
+    ledgers: Sequence[Ledger] = ()
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, complete: Mask, y: str, numeric: list[str], weights: list[str]
+    ) -> "Undropped":
+        if not len(table):
+            return cls()
+        if len(numeric) > 2 * COLUMNS_AT_EACH_END:
+            numeric = numeric[:COLUMNS_AT_EACH_END] + numeric[-COLUMNS_AT_EACH_END:]
+        cells = table[[y, *numeric]].apply(pd.to_numeric, errors="coerce")
+        values = cells.to_numpy(dtype=float, na_value=np.nan)
+        known = np.abs(values) < _LARGEST
+        with_zeros = np.where(known, values, 0)
+        means = with_zeros.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        is_fitted = complete & table[weights].ne(0).all(axis=1).to_numpy(dtype=bool)
+        columns, labels = np.arange(len(numeric)), cast(Sequence[Any], table.index)
+        return cls(
+            [
+                Ledger.of(Source(rows[:, 1:]), columns, rows[:, 0], labels, None, is_fitted)
+                for rows in (with_zeros, np.where(known, values, means))
+            ]
+        )
+
+    def __add__(self, later: "Undropped") -> "Undropped":
+        both = [a + b for a, b in zip(self.ledgers, later.ledgers, strict=False)]
+        return Undropped(both or self.ledgers or later.ledgers)
+
+    def refuse_totals(self) -> None:
+        for ledger in self.ledgers:
+            ledger.refuse_totals()
+
+
+def numeric_columns(table: pd.DataFrame, names: list[str], factors: Collection[str]) -> list[str]:
+    with_levels = {*columns_with_levels(table[names]), *factors}
+    return [name for name in names if name not in with_levels]
 
 
 @dataclass(frozen=True)

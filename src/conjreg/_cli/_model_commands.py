@@ -18,6 +18,7 @@ from .._reader import naming
 from .._reader._lines import STANDARD_INPUT
 from .._report import json_rows
 from .._wording import counted, listing, log, printable, repeats
+from ._data import codes_of
 from ._new_samples import new_samples
 from ._present import long_table, present
 from ._results import as_csv, as_json, deliver
@@ -76,7 +77,7 @@ def predict(options: Namespace) -> int:
 def update(options: Namespace) -> int:
     old = load_exact(options.model)
     X, weights, y, _ = new_samples(options, old, needs_y=True)
-    new = old.update(X, y, weights, na=options.numeric_na)
+    new = old.update(X, y, weights, na=codes_of(options))
     status = present(new, options)
     for j, before in old._columns.factors.items():
         levels, name = new._columns.factors[j].levels, old._columns.inputs[j]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from .._codes import Declared
 from .._fitted import AnyFitted
 from .._inputs import more_data, new_rows
 from .._many import Posteriors
@@ -14,7 +15,15 @@ from .._reader._labels import are_words, as_labels, is_labelled
 from .._reader._names import find_column, spellings
 from .._series import named_like_labels
 from .._wording import counted, listing, log
-from ._data import complete_rows, name_of_labels, reader_for, with_namesakes_as_numbers
+from ._data import (
+    Undropped,
+    codes_of,
+    complete_rows,
+    name_of_labels,
+    numeric_columns,
+    reader_for,
+    with_namesakes_as_numbers,
+)
 from ._replicates import averaged
 from ._saved_models import other_responses, response_names
 
@@ -41,7 +50,9 @@ def new_samples(
     columns = fitted._columns
     inputs, wanted = list(columns.inputs), response_names(fitted)
     factors = [inputs[j] for j in columns.factors]
-    reader = reader_for(options, next(iter(inputs), None), [*inputs, *wanted], factors)
+    reader = reader_for(
+        options, next(iter(inputs), None), [*inputs, *wanted], factors, _remembered(fitted)
+    )
     table, _ = reader.read(options.file, options.samples)
     found = _find(options, fitted, table)
     responses = list(found.responses)
@@ -61,12 +72,20 @@ def new_samples(
         labels = _labels(table, {*needed, *responses})
     if options.drop_missing:
         complete = complete_rows(table[needed + responses if needs_y else needed])
+        if options.command == "update" and not complete.all():
+            numeric = numeric_columns(table, found.predictors, levels)
+            Undropped.of(table, complete, responses[0], numeric, found.weights).refuse_totals()
         table, labels = table[complete], labels[complete]
     if found.average:
         means = averaged(table[needed + responses], found.average[0], levels, found.weights)
         _check_as_read(options, _arranged(table, found, inputs, labels), fitted)
         table, labels = means, means.index
     return _arranged(table, found, inputs, labels)
+
+
+def _remembered(fitted: AnyFitted | Posteriors) -> Declared:
+    seen = fitted._model.observations if isinstance(fitted, Posteriors) else fitted._observations
+    return seen.codes
 
 
 def _arranged(
@@ -89,11 +108,11 @@ def _check_as_read(options: Namespace, rows: NewSamples, fitted: Any) -> None:
             rows.weights,
             fitted._columns,
             several=True,
-            na=options.numeric_na,
+            na=_remembered(fitted).plus(codes_of(options)),
             prior=fitted.prior,
         )
     elif options.command == "predict":
-        new_rows(rows.X, rows.weights, fitted._columns)
+        new_rows(rows.X, rows.weights, fitted._columns, _remembered(fitted))
 
 
 def _find(options: Namespace, fitted: AnyFitted | Posteriors, table: pd.DataFrame) -> _Found:

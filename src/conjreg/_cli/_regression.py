@@ -17,7 +17,15 @@ from .._reader._cells import as_number, with_columns
 from .._reader._labels import as_label, warn_of_row_numbers
 from .._reader._names import find_column, find_columns, match, matcher
 from .._wording import listing, log
-from ._data import complete_rows, name_of_labels, reader_for, with_namesakes_as_numbers
+from ._data import (
+    Undropped,
+    codes_of,
+    complete_rows,
+    name_of_labels,
+    numeric_columns,
+    reader_for,
+    with_namesakes_as_numbers,
+)
 from ._replicates import averaged
 from ._roles import roles_of
 from ._side_files import read_groups
@@ -78,15 +86,19 @@ def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[s
     if choice.average in table.columns:
         needed.append(str(choice.average))
     if options.drop_missing:
-        table = table[complete_rows(table[needed])]
+        complete = complete_rows(table[needed])
+        if not complete.all():
+            numeric = numeric_columns(table, choice.predictors, choice.references)
+            Undropped.of(
+                table, complete, choice.responses[0], numeric, choice.weights
+            ).refuse_totals()
+        table = table[complete]
     if choice.average:
         means = averaged(table[needed], choice.average, choice.references, choice.weights)
         # A mean would hide a missing code such as -9, so the rows are checked as they were read.
         X, y, weights = choice.split(table)
         several = len(choice.responses) > 1
-        training_data(
-            X, y, weights, choice.prior, options.intercept, several, na=options.numeric_na
-        )
+        training_data(X, y, weights, choice.prior, options.intercept, several, na=codes_of(options))
         table = means
     X, y, weights = choice.split(table)
     warn_of_row_numbers(X, but=choice.claimed)
@@ -96,7 +108,7 @@ def arguments(options: Namespace, table: pd.DataFrame, choice: Choice) -> dict[s
         "prior": choice.prior,
         "intercept": options.intercept,
         "weights": weights,
-        "na": options.numeric_na,
+        "na": codes_of(options),
     }
 
 

@@ -24,7 +24,7 @@ from .._series import first_word
 from .._summaries import Summary, summarise
 from .._training import Data
 from .._wording import command_line, log
-from ._data import Gaps
+from ._data import Gaps, Undropped, codes_of
 from ._regression import Choice
 
 _PATIENCE = 10  # seconds
@@ -40,10 +40,14 @@ class _Seen:
     summary: Summary = field(default_factory=Summary)
     gaps: Gaps = field(default_factory=Gaps)
     findings: Findings = field(default_factory=Findings)
+    undropped: Undropped = field(default_factory=Undropped)
 
     def __add__(self, later: "_Seen") -> "_Seen":
         return _Seen(
-            self.summary + later.summary, self.gaps + later.gaps, self.findings + later.findings
+            self.summary + later.summary,
+            self.gaps + later.gaps,
+            self.findings + later.findings,
+            self.undropped + later.undropped,
         )
 
 
@@ -65,8 +69,10 @@ def streamed(
         total.findings.report()
     if options.drop_missing:
         total.gaps.report()
+    if total.gaps.dropped:
+        total.undropped.refuse_totals()
     return total.summary.finished(
-        choice.prior, options.intercept, choice.arranged, options.numeric_na
+        choice.prior, options.intercept, choice.arranged, codes_of(options)
     )
 
 
@@ -74,13 +80,18 @@ def _seen(choice: Choice, head: Head, drop_missing: bool, i: int, part: Part) ->
     total = _Seen()
     with command_line():  # which another thread or process does not inherit
         for batch, (table, findings) in enumerate(part.batches(head)):
-            gaps = Gaps()
+            gaps, undropped = Gaps(), Undropped()
             if drop_missing:
                 complete, gaps = Gaps.of(table)
+                numeric = [name for name in choice.predictors if name not in head.levels]
+                y = choice.responses[0]
+                undropped = Undropped.of(table, complete, y, numeric, choice.weights)
+                if i + batch == 0 and gaps.dropped:  # a first subtotal may not stay in the ledgers
+                    undropped.refuse_totals()
                 table = table[complete]
             _require_numbers(table, [n for n in text_columns(table) if n not in head.levels])
             summary = _summary(*choice.split(table, False), choice.prior, i + batch)
-            total += _Seen(summary, gaps, findings)
+            total += _Seen(summary, gaps, findings, undropped)
     return total
 
 
