@@ -33,11 +33,12 @@ def test_anywhere_and_in_any_store(kind, store, shape):
 @pytest.mark.parametrize("added", [["sum", "mean"], ["mean", "std"], ["count", "std", "sum"]])
 def test_several_summaries_beside_a_factor_and_a_year(added):
     frame = pd.DataFrame(sheet(30), columns=list("yabc"))
-    frame = pd.concat([frame, frame.agg(added).round(2)])
+    # A plain label such as "sum" would be refused before the values are compared.
+    frame = pd.concat([frame, frame.agg(added).round(2).rename("my_{}_row".format)])
     frame = frame.assign(
         year=2000 + np.arange(len(frame)) % 7, site=np.resize(["p", "q"], len(frame))
     )
-    with pytest.raises(ValueError, match=r"Row '(sum|mean)' is the \1 of other rows"):
+    with pytest.raises(ValueError, match=r"Row 'my_(sum|mean)_row' is the \1 of other rows"):
         cr.fit(frame.drop(columns="y"), frame["y"], cr.Shrinkage(keep="site"))
 
 
