@@ -24,7 +24,7 @@ from scipy import sparse
 from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from conjreg._summaries import summarise
+from conjreg._reduction.sufficient import summarise
 
 from .run import (
     PENALTIES,

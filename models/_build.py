@@ -8,9 +8,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs import Codes
-from conjreg._priors import Prior, Reference, Shrinkage
-from conjreg._report import describe_noise, distribution_name
+from conjreg._inputs.intake import Codes
+from conjreg._inputs.priors import Prior, Reference, Shrinkage
+from conjreg._results.report import describe_noise, distribution_name
 
 from ._design import Design
 from ._errors import Likelihood, observe

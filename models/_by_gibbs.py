@@ -9,8 +9,8 @@ import arviz as az
 import numpy as np
 import pymc as pm
 
-from conjreg._linalg import Array, blocks
-from conjreg._wording import listing, require_count
+from conjreg._base.wording import listing, require_count
+from conjreg._linalg.products import Array, blocks
 
 from ._design import Design
 from ._errors import StandardErrors

@@ -11,21 +11,21 @@ import numpy as np
 import xarray as xr
 
 from conjreg import __version__
-from conjreg._columns import Columns
-from conjreg._linalg import Array
-from conjreg._loo._accuracy import kept_only_misses
-from conjreg._loo._lone_scales import lone_scales_note
-from conjreg._notes import column_notes
-from conjreg._priors import has_scale
-from conjreg._saved_description import (
+from conjreg._base.wording import in_terms
+from conjreg._inference.loo.accuracy import kept_only_misses
+from conjreg._inference.loo.lone_scales import lone_scales_note
+from conjreg._inputs.columns import Columns
+from conjreg._inputs.data import Observations
+from conjreg._inputs.priors import has_scale
+from conjreg._linalg.products import Array
+from conjreg._linalg.sources import Source
+from conjreg._results.notes import column_notes
+from conjreg._results.saved_description import (
     describe_columns,
     describe_observations,
     described_columns,
     described_observations,
 )
-from conjreg._sources import Source
-from conjreg._training import Observations
-from conjreg._wording import in_terms
 
 from ._gibbs import Problem
 from ._recipe import Recipe

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._arviz import coordinates
-from conjreg._combinations import Combinations
-from conjreg._fit import fit_data
-from conjreg._groups import groups_of
-from conjreg._inputs import Codes, training_data
-from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
-from conjreg._loo._lone_scales import lone_scales
-from conjreg._loo._rows import ALONE
-from conjreg._priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
-from conjreg._wording import option
+from conjreg._base.wording import option
+from conjreg._inference.groups import groups_of
+from conjreg._inference.loo.lone_scales import lone_scales
+from conjreg._inference.loo.rows import ALONE
+from conjreg._inputs.intake import Codes, training_data
+from conjreg._inputs.priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
+from conjreg._linalg.products import Array, Mask, column_squares, product, sum_of_squares
+from conjreg._reduction.combinations import Combinations
+from conjreg._results.arviz import coordinates
+from conjreg._results.fit import fit_data
 
 
 class Design:

@@ -5,9 +5,9 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs import Codes
-from conjreg._modes import RATIO_SCALE
-from conjreg._priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inference.modes import RATIO_SCALE
+from conjreg._inputs.intake import Codes
+from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
 
 from ._design import Design
 from ._literal import literal_form

@@ -8,8 +8,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs import Codes
-from conjreg._priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inputs.intake import Codes
+from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
 from ._gibbs import HorseshoeChain, Slab

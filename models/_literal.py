@@ -7,8 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from conjreg._linalg import Array, Mask
-from conjreg._panels import safe_threads
+from conjreg._linalg.panels import safe_threads
+from conjreg._linalg.products import Array, Mask
 
 from ._design import Design
 from ._variables import improper, noise_precision

@@ -14,11 +14,10 @@ import arviz as az
 import numpy as np
 import pandas as pd
 
-from conjreg._linalg import Array, Index
-from conjreg._loo import Loo
-from conjreg._loo._predictive import LeftOut
-from conjreg._loo._result import row_name
-from conjreg._wording import counted, in_terms, listing
+from conjreg._base.wording import counted, in_terms, listing
+from conjreg._inference.loo.predictive import LeftOut
+from conjreg._linalg.products import Array, Index
+from conjreg._results.loo import Loo, row_name
 
 from ._errors import StandardErrors
 from ._sampled import Draws, Sampled

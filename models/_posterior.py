@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjreg._distribution import Distribution, tails
-from conjreg._fitted import Fitted
-from conjreg._linalg import Array, Mask, blocks, product, rows_at_once
-from conjreg._loo import Loo
-from conjreg._notes import slope_notes
-from conjreg._sources import Source
-from conjreg._wording import in_terms
+from conjreg._base.wording import in_terms
+from conjreg._distributions.distribution import Distribution, tails
+from conjreg._linalg.products import Array, Mask, blocks, product, rows_at_once
+from conjreg._linalg.sources import Source
+from conjreg._results.loo import Loo
+from conjreg._results.notes import slope_notes
+from conjreg._results.result import Fitted
 
 from ._description import Description
 from ._errors import CustomErrors, Errors, Likelihood, StandardErrors

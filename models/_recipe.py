@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from conjreg._report import describe
+from conjreg._results.report import describe
 
 from ._design import Design
 from ._gibbs import Chain, Problem

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from conjreg._distribution import Values, log_mixture
-from conjreg._linalg import Array, Index, Mask, blocks
-from conjreg._predictions import Predictions
-from conjreg._vector import Vector
+from conjreg._distributions.distribution import Values, log_mixture
+from conjreg._distributions.vector import Vector
+from conjreg._linalg.products import Array, Index, Mask, blocks
+from conjreg._results.predictions import Predictions
 
 _BLOCK = 2**23  # values held at once
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conjreg._fitted import AnyFitted
-from conjreg._linalg import Array, blocks, column_squares, product, rows_at_once
+from conjreg._linalg.products import Array, blocks, column_squares, product, rows_at_once
+from conjreg._results.result import AnyFitted
 
 from ._design import Design
 

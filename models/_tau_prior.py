@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from scipy.interpolate import CubicSpline
 
-from conjreg._priors import Shrinkage, has_tau_prior
+from conjreg._inputs.priors import Shrinkage, has_tau_prior
 
 from ._design import Design
 from ._variables import uniform_share

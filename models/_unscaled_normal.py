@@ -4,8 +4,8 @@ from typing import Any
 
 import pymc as pm
 
-from conjreg._inputs import Codes
-from conjreg._priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inputs.intake import Codes
+from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
 
 from ._build import build, design_for
 from ._tau_prior import global_scale

@@ -12,10 +12,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._combinations import Coefficients, Combinations
-from conjreg._lazy import whole
-from conjreg._linalg import product
-from conjreg._reduction import Reduction
+from conjreg._linalg.products import product
+from conjreg._linalg.z import whole
+from conjreg._reduction.combinations import Coefficients, Combinations
+from conjreg._reduction.problem import Reduction
 
 from ._design import Design
 from ._variables import improper, noise_precision

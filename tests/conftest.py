@@ -3,8 +3,12 @@ import math
 import pytest
 from hypothesis import settings
 
-from conjreg import _frames, _learn, _marginals, _rows, _wide
-from conjreg._sources import _blocks
+from conjreg._inference import marginals as _marginals
+from conjreg._inference import tau_rules as _learn
+from conjreg._inputs.frames import encoding as _frames
+from conjreg._linalg.sources import blocks as _blocks
+from conjreg._reduction import compression as _rows
+from conjreg._reduction import wide as _wide
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -14,9 +14,9 @@ from scipy import stats
 from simulated import Sampler, ar1, expression_like
 
 import conjreg as cr
-from conjreg._checker._autocorrelation import estimate_means
-from conjreg._checker._draws import as_draws
-from conjreg._checker._pivots import Standardised
+from conjreg._checker.autocorrelation import estimate_means
+from conjreg._checker.draws import as_draws
+from conjreg._checker.pivots import Standardised
 
 X, y = simulate(40, 6)
 POST = cr.fit(X, y)

@@ -10,7 +10,7 @@ from scipy import stats
 from simulated import stored, without
 
 import conjreg as cr
-from conjreg._checker._rounding import format_of
+from conjreg._checker.rounding import format_of
 from conjreg._cli import main
 
 STRICT = 1e-4

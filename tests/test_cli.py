@@ -253,7 +253,7 @@ def test_an_error_is_one_line_and_a_failing_status(run, message):
     ("code", "unwanted"),
     [
         (
-            "import conjreg._cli; conjreg._cli._options.parser().format_help()",
+            "import conjreg._cli; conjreg._cli.options.parser().format_help()",
             ["numpy", "scipy", "pandas"],
         ),
         (

@@ -13,8 +13,8 @@ from oracle import simulate
 
 import conjreg as cr
 from conjreg._cli import main
-from conjreg._cli._options import parse
-from conjreg._reader import _names
+from conjreg._cli.options import parse
+from conjreg._readers import names as _names
 
 X, y = simulate(12, 3)
 MEANS = pd.DataFrame(X, [f"1.{i}" for i in range(1, 13)], ["a", "b", "CAT"])
@@ -76,7 +76,7 @@ def test_scans_that_nearly_repeat_are_fitted_once_averaged(run):
 
 
 def test_a_long_file_is_averaged_whole(run, monkeypatch):
-    monkeypatch.setattr("conjreg._reader.is_long", lambda *_: True)
+    monkeypatch.setattr("conjreg._readers.is_long", lambda *_: True)
     assert_fits(run(f"fit scans.csv {FIT} --average plot --json"))
 
 
@@ -187,7 +187,7 @@ def test_a_column_of_another_role_is_not_taken_for_the_models(run, command, colu
 
 @pytest.mark.parametrize("long", [False, True])
 def test_a_column_spelt_like_a_factor_stays_numbers(run, monkeypatch, long):
-    monkeypatch.setattr("conjreg._reader.is_long", lambda *_: long)
+    monkeypatch.setattr("conjreg._readers.is_long", lambda *_: long)
     table = GENES.assign(cat=pd.Categorical(["1", "2"] * 6))
     post = cr.fit(table, y, cr.Shrinkage(keep="CAT"))
     table.assign(y=y).to_csv("data.csv", index=False)

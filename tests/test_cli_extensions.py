@@ -90,7 +90,7 @@ def test_groups_from_a_file(run, name, text):
 
 
 def test_many_refits_wait_to_be_asked_for(run, monkeypatch):
-    monkeypatch.setattr("conjreg._cli._present._MOST_REFITS", 10)
+    monkeypatch.setattr("conjreg._cli.present._MOST_REFITS", 10)
     assert "elpd" in run(FIT)
     assert "elpd" not in run(f"{FIT} --components 2")
     assert "elpd" in run(f"{FIT} --components 2 --loo")

@@ -20,8 +20,11 @@ from oracle import assert_same_posterior, simulate
 from priors import PRIORS
 
 import conjreg as cr
-from conjreg._cli import _streaming, main
-from conjreg._reader import _lines, _parquet, _parts
+from conjreg._cli import main
+from conjreg._cli import streaming as _streaming
+from conjreg._readers import lines as _lines
+from conjreg._readers import parquet as _parquet
+from conjreg._readers import parts as _parts
 from conjreg.sklearn import ConjugateRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")

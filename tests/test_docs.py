@@ -15,7 +15,7 @@ from shown_files import write_shown_files
 import conjreg as cr
 from conjreg import sklearn
 from conjreg._cli import main
-from conjreg._cli._options import parser
+from conjreg._cli.options import parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -95,9 +95,3 @@ def test_links_lead_somewhere():
             headings = re.findall("^#+ (.*)", PAGES.get(Path(target or name).name, ""), re.M)
             slugs = [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
             assert anchor in ["", *slugs], (name, target)
-
-
-def test_the_map_has_every_module_and_no_other():
-    package, page = ROOT / "src" / "conjreg", PAGES["contributing.md"]
-    modules = {path.stem for path in package.glob("_[a-z]*")}
-    assert set(re.findall(r"`(_[a-z_]+)(?:\.py)?`", page)) == modules

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from conjreg import _extras
+from conjreg._base import extras as _extras
 
 ROOT = Path(__file__).parents[1]
 needs_python = pytest.mark.skipif(

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import conjreg as cr
-from conjreg import _groups
+from conjreg._inference import groups as _groups
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
 

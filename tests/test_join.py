@@ -11,7 +11,7 @@ from oracle import simulate
 
 import conjreg as cr
 from conjreg._cli import main
-from conjreg._reader._join import joined
+from conjreg._readers.join import joined
 
 
 def join(labels, ids, key=None):

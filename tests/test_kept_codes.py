@@ -7,7 +7,7 @@ from oracle import simulate
 
 import conjreg as cr
 from conjreg._cli import main
-from conjreg._summaries import summarise
+from conjreg._reduction.sufficient import summarise
 
 values, y = simulate(40, 3)
 X = pd.DataFrame(values).add_prefix("g").assign(batch=np.repeat([101, 102, 205, 300], 10))

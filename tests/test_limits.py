@@ -12,8 +12,10 @@ from oracle import simulate
 from scipy import sparse
 
 import conjreg as cr
-from conjreg import _cgroups, _limits, _saved
-from conjreg._reader import _lines
+from conjreg._base import cgroups as _cgroups
+from conjreg._base import limits as _limits
+from conjreg._readers import lines as _lines
+from conjreg._results import saved as _saved
 
 X, y = simulate(30, 20_000)
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import conjreg as cr
-from conjreg._loo import _rows
+from conjreg._inference.loo import rows as _rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
 

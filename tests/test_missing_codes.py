@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import conjreg as cr
+from conjreg._base.wording import command_line
 from conjreg._cli import main
-from conjreg._wording import command_line
 
 
 def genotypes(rows=60, columns=80):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conjreg._output import replacing, require_replaceable_by_model
+from conjreg._base.output import replacing, require_replaceable_by_model
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and signals")
 
@@ -66,7 +66,7 @@ def test_a_model_replaces_only_a_model_or_an_empty_file(tmp_path):
 def test_a_signal_leaves_nothing_behind(tmp_path, name):
     script = f"""
 import pathlib, signal
-from conjreg._output import replacing
+from conjreg._base.output import replacing
 signal.signal(signal.{name}, signal.SIG_DFL)
 with replacing(pathlib.Path("a")), replacing(pathlib.Path("b")):
     signal.raise_signal(signal.{name})

@@ -10,7 +10,12 @@ from scipy.linalg import blas, lapack
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import conjreg as cr
-from conjreg import _learn, _limits, _linalg, _panels, _rows, _svd
+from conjreg._base import limits as _limits
+from conjreg._inference import tau_rules as _learn
+from conjreg._linalg import panels as _panels
+from conjreg._linalg import products as _linalg
+from conjreg._linalg import svd as _svd
+from conjreg._reduction import compression as _rows
 
 WIDEST, PANEL = 10, 7
 SIDES = [11, 14, 15, 30]  # the last panel is short, whole, or one row

@@ -10,7 +10,7 @@ from oracle import design, simulate
 from scipy import special, stats
 
 import conjreg as cr
-from conjreg._student import StudentMixtures
+from conjreg._distributions.student import StudentMixtures
 
 
 @pytest.fixture

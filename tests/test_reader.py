@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import conjreg as cr
-from conjreg._reader import _text
+from conjreg._readers import text as _text
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.normal(size=(9, 4)).round(4), columns=["y", "age", "größe", "基因"])

@@ -9,8 +9,8 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 
 import conjreg as cr
-from conjreg._neighbours import nearest_later
-from conjreg._sources import source_of
+from conjreg._linalg.sources import source_of
+from conjreg._reduction.neighbours import nearest_later
 
 
 def scans(scatter=0.05, samples=25, columns=100, copies=3):

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import conjreg as cr
-from conjreg._inputs import training_data
+from conjreg._inputs.intake import training_data
 
 HALF, SINGLE, DOUBLE = (float(np.finfo(kind).eps) for kind in (np.float16, np.float32, float))
 

@@ -16,9 +16,9 @@ from priors import PRIORS
 from scipy import sparse
 
 import conjreg as cr
-from conjreg import _wide
-from conjreg._lazy import Lazy
-from conjreg._sources import Mapped
+from conjreg._linalg.sources import Mapped
+from conjreg._linalg.z import Lazy
+from conjreg._reduction import wide as _wide
 from conjreg.sklearn import ConjugateRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import conjreg as cr
-from conjreg._loo import _rescaled, _rows
+from conjreg._inference.loo import rescaled as _rescaled
+from conjreg._inference.loo import rows as _rows
 from conjreg.sklearn import ConjugateRegressor
 
 SITES = pd.Categorical([*"a" * 12, *"b" * 6, "c", "d"])

@@ -18,7 +18,9 @@ from oracle import assert_same_posterior, simulate
 
 import conjreg as cr
 from conjreg._cli import main
-from conjreg._reader import _lines, _parquet, _parts
+from conjreg._readers import lines as _lines
+from conjreg._readers import parquet as _parquet
+from conjreg._readers import parts as _parts
 
 X, y = simulate(600, 4)
 TABLE = pd.DataFrame(X, columns=list("abcd")).assign(
@@ -180,7 +182,7 @@ def test_memory_does_not_grow_with_the_file(run, monkeypatch):
 def test_an_interrupt_leaves_nothing(tmp_path):
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from conjreg._reader import _parts, _lines; _parts.LONG = _lines._CHUNK = 4000;"
+        "from conjreg._readers import parts as _parts, lines as _lines; _parts.LONG = _lines._CHUNK = 4000;"
         "from conjreg._cli import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, *shlex.split(f"fit - {FIT} --out o.csv --save model")]

@@ -22,8 +22,8 @@ from simulated import (
 from threadpoolctl import threadpool_limits
 
 import conjreg as cr
-from conjreg._checker._draws import as_draws
-from conjreg._checker._pivots import Standardised
+from conjreg._checker.draws import as_draws
+from conjreg._checker.pivots import Standardised
 
 # The data, and the τ that is used where it is fixed.
 PROBLEMS = {

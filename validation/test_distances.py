@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import conjreg as cr
-from conjreg._predictions import FAR
+from conjreg._results.predictions import FAR
 
 # Each file's response, other columns that are no predictors, and kept columns.
 SETS = {

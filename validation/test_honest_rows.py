@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import conjreg as cr
-from conjreg._inputs import training_data
+from conjreg._inputs.intake import training_data
 
 SETS_OF_EACH_SIZE = 250
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from conjreg._limits import fits, size
+from conjreg._base.limits import fits, size
 
 pytestmark = pytest.mark.full
 
@@ -16,7 +16,7 @@ SQUARE = 8 * SIDE**2  # bytes
 # OpenBLAS takes 256 columns at a time, and only a full 256 overrun the buffer.
 THIN = f"""
 import numpy as np
-from conjreg._linalg import row_products
+from conjreg._linalg.products import row_products
 
 X = np.random.default_rng(0).integers(0, 3, ({SIDE}, 512)).astype(float)
 lower = row_products(X)

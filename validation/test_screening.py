@@ -3,7 +3,7 @@
 import pandas as pd
 
 import conjreg as cr
-from conjreg._inputs import training_data
+from conjreg._inputs.intake import training_data
 
 
 def test_no_real_table_is_refused(data):

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import conjreg as cr
-from conjreg import _components, _modes
+from conjreg._inference import components as _components
+from conjreg._inference import modes as _modes
 
 NEW_ROWS = 100
 SHAPES = {"wide": (60, 300), "tall": (60, 40)}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._linalg import Array
-from conjreg._panels import safe_threads
+from conjreg._linalg.panels import safe_threads
+from conjreg._linalg.products import Array
 
 from ._column_scales import ColumnScales, Conjugate
 from ._problem import Problem

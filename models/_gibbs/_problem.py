@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from conjreg._limits import require_values
-from conjreg._linalg import EPS, Array, Index, column_squares, product, sum_of_squares
+from conjreg._base.limits import require_values
+from conjreg._linalg.products import EPS, Array, Index, column_squares, product, sum_of_squares
 
 from .._design import Design
 from ._swaps import similar_pairs

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from conjreg._linalg import EPS, Array, column_squares
-from conjreg._panels import safe_threads
+from conjreg._linalg.panels import safe_threads
+from conjreg._linalg.products import EPS, Array, column_squares
 
 from ._chain import Chain
 from ._problem import Problem

@@ -31,38 +31,38 @@ if TYPE_CHECKING:
     from . import data
     from . import plot as plot
     from ._checker import Check, check
-    from ._compare import Comparison, compare
-    from ._distribution import Distribution
-    from ._fit import fit
-    from ._loo import Loo, loo
-    from ._many import Posteriors, fit_many
-    from ._posterior import Posterior
-    from ._priors import Factors, NormalGamma, Reference, Shrinkage
-    from ._reader import read_table
-    from ._risk import Risk, risk
-    from ._saved import load
+    from ._distributions.distribution import Distribution
+    from ._inputs.priors import Factors, NormalGamma, Reference, Shrinkage
+    from ._readers import read_table
+    from ._results.compare import Comparison, compare
+    from ._results.fit import fit
+    from ._results.loo import Loo, loo
+    from ._results.many import Posteriors, fit_many
+    from ._results.posterior import Posterior
+    from ._results.risk import Risk, risk
+    from ._results.saved import load
 else:
     # Names load on first use, so that `conjreg --help` does not wait for NumPy.
     _HOMES = {
         "Check": "._checker",
-        "Comparison": "._compare",
-        "Distribution": "._distribution",
-        "Factors": "._priors",
-        "Loo": "._loo",
-        "NormalGamma": "._priors",
-        "Posterior": "._posterior",
-        "Posteriors": "._many",
-        "Reference": "._priors",
-        "Risk": "._risk",
-        "Shrinkage": "._priors",
+        "Comparison": "._results.compare",
+        "Distribution": "._distributions.distribution",
+        "Factors": "._inputs.priors",
+        "Loo": "._results.loo",
+        "NormalGamma": "._inputs.priors",
+        "Posterior": "._results.posterior",
+        "Posteriors": "._results.many",
+        "Reference": "._inputs.priors",
+        "Risk": "._results.risk",
+        "Shrinkage": "._inputs.priors",
         "check": "._checker",
-        "compare": "._compare",
-        "fit": "._fit",
-        "fit_many": "._many",
-        "load": "._saved",
-        "loo": "._loo",
-        "read_table": "._reader",
-        "risk": "._risk",
+        "compare": "._results.compare",
+        "fit": "._results.fit",
+        "fit_many": "._results.many",
+        "load": "._results.saved",
+        "loo": "._results.loo",
+        "read_table": "._readers",
+        "risk": "._results.risk",
     }
 
     def __getattr__(name: str) -> object:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._extras import require
+from ._base.extras import require
 
 require("sklearn", "conjreg.sklearn")
 
@@ -18,17 +18,35 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa
 from sklearn.exceptions import NotFittedError  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
-from ._arguments import in_memory, is_frame, library, numbers, row_labels  # noqa: E402
-from ._fit import fit  # noqa: E402
-from ._frames import as_pandas  # noqa: E402
-from ._inputs import Codes  # noqa: E402
-from ._labelled import labelled, with_labels  # noqa: E402
-from ._linalg import Array  # noqa: E402
-from ._many import Posteriors, fit_many  # noqa: E402
-from ._posterior import Posterior  # noqa: E402
-from ._priors import DEFAULT_PRIOR, ContinuousDistribution, Keys, Prior, Shrinkage  # noqa: E402
-from ._sources import is_sparse  # noqa: E402
-from ._wording import TooFewRowsError  # noqa: E402
+from ._base.wording import TooFewRowsError  # noqa: E402
+from ._inputs.arguments import (
+    in_memory,  # noqa: E402
+    is_frame,  # noqa: E402
+    library,  # noqa: E402
+    numbers,  # noqa: E402
+    row_labels,  # noqa: E402
+)
+from ._inputs.frames.encoding import as_pandas  # noqa: E402
+from ._inputs.intake import Codes  # noqa: E402
+from ._inputs.labelled import (
+    labelled,  # noqa: E402
+    with_labels,  # noqa: E402
+)
+from ._inputs.priors import (
+    DEFAULT_PRIOR,  # noqa: E402
+    ContinuousDistribution,  # noqa: E402
+    Keys,  # noqa: E402
+    Prior,  # noqa: E402
+    Shrinkage,  # noqa: E402
+)
+from ._linalg.products import Array  # noqa: E402
+from ._linalg.sources import is_sparse  # noqa: E402
+from ._results.fit import fit  # noqa: E402
+from ._results.many import (
+    Posteriors,  # noqa: E402
+    fit_many,  # noqa: E402
+)
+from ._results.posterior import Posterior  # noqa: E402
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "ConjugateRegressor"]
 

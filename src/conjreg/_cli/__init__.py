@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .._wording import command_line, log, printable
-from ._options import parse
+from .._base.wording import command_line, log, printable
+from .options import parse
 
 
 def run() -> int:
@@ -34,8 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from . import _commands, _model_commands, _sampling
-        from ._results import check_outputs
+        from . import commands as _commands
+        from . import model_commands as _model_commands
+        from . import sampling as _sampling
+        from .results import check_outputs
 
         check_outputs(options)
         with command_line(), _notes_on_standard_error(), warnings.catch_warnings():

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from .._wording import listing
+from .._base.wording import listing
 
 __all__ = ["nutrimouse"]
 

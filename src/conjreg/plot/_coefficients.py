@@ -10,10 +10,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
-from .._columns import locate
-from .._fitted import AnyFitted
-from .._priors import NormalGamma, column_keys
-from .._report import clearest_first
+from .._inputs.columns import locate
+from .._inputs.priors import NormalGamma, column_keys
+from .._results.report import clearest_first
+from .._results.result import AnyFitted
 from ._style import (
     BLUE,
     GREY,

@@ -8,11 +8,11 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 
-from .._fit import with_its_data
-from .._fitted import AnyFitted
-from .._loo import Loo, leave_one_out
-from .._report import title
-from .._wording import printable
+from .._base.wording import printable
+from .._results.fit import with_its_data
+from .._results.loo import Loo, leave_one_out
+from .._results.report import title
+from .._results.result import AnyFitted
 from ._coefficients import coefficients, ranked
 from ._predictions import loo
 from ._shrinkage import has_tau, paths, tau

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._fitted import AnyFitted
-from .._inputs import observed_values
-from .._loo import Loo
+from .._inputs.intake import observed_values
+from .._results.loo import Loo
+from .._results.result import AnyFitted
 from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, headroom, label, points, raised
 
 _MOST_POINTS, _MOST_NAMED = 300, 4

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._linalg import Array, Index
-from .._posterior import Posterior
-from .._priors import has_scale
-from .._tau import IntegratedTau
+from .._inference.tau import IntegratedTau
+from .._inputs.priors import has_scale
+from .._linalg.products import Array, Index
+from .._results.posterior import Posterior
 from ._coefficients import ranked
 from ._style import (
     BLUE,

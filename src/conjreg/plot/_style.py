@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import ScaledTranslation, Transform
 
-from .._fitted import AnyFitted
-from .._linalg import Array
-from .._wording import shortened
+from .._base.wording import shortened
+from .._linalg.products import Array
+from .._results.result import AnyFitted
 
 BLUE, ORANGE, RED, GREY = "#2166ac", "#d9730d", "#b2182b", "0.55"
 TAU = "τ (larger shrinks less)"

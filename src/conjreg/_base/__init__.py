@@ -1,0 +1,1 @@
+"""What every layer uses: errors, wording, limits and output. It imports no numerics."""

@@ -1,0 +1,121 @@
+"""From tests to a verdict. A failure is laid on the sampler only if nothing else explains it."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._base.wording import in_terms
+from .._linalg.products import Array
+from .._results.posterior import Posterior
+from . import defects as _defects
+from . import findings as _findings
+from . import rounding as _rounding
+from .draws import Draws, as_draws
+from .tests import run_tests
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+INDEX = ["quantity", "statistic"]
+COLUMNS = ["family", "error", "detectable", "ess", "z", "p_value", "failed"]
+_NO_TESTS = pd.DataFrame(columns=INDEX + COLUMNS)
+# Where chains mix badly, standard errors are doubtful, and a failure needs this much more evidence.
+_CAUTION = 1e-3
+_WARM_UP = (
+    "The chains begin far from the posterior, and their second halves fail no test. Leave out the "
+    "warm-up, or make it longer."
+)
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    findings: list[str]
+    tests: pd.DataFrame
+
+
+def judge(
+    draws: Draws, unused_tau: Array, post: Posterior, alpha: float, given_ratios: bool
+) -> Judgement:
+    """`unused_tau` holds the draws' own τ, if any, which the tests ignore when the fit fixes it."""
+    solution = post._solution
+    about_tau = [] if solution.integrates_tau else list(_defects.other_tau(unused_tau, post))
+    baseline = solution.reduction.baseline
+    if found := list(_defects.impossible(draws, post.names, solution.fixed, baseline)):
+        # At τ = 0 the fit fixes every shrunk coefficient, and draws at another τ do not.
+        because_of_tau = about_tau and solution.tau.mean() == 0
+        return Judgement("fail", about_tau if because_of_tau else found, _NO_TESTS)
+    if solution.ratios and not (solution.ratios.maximised or given_ratios):
+        return Judgement("inconclusive", [_conditional_on_ratios()], _NO_TESTS)
+    if found := list(_defects.too_few(draws)):
+        return Judgement("inconclusive", found, _NO_TESTS)
+
+    verdict, findings, tests = _compare(draws, post, alpha)
+    wild = tests[tests["failed"] & (tests["statistic"] == "extreme")]
+    if wild["starts_wild"].any() and _later_halves_hold(draws, post, alpha):
+        return Judgement("inconclusive", [_WARM_UP], tests.assign(failed=False))
+    about_tau += _defects.constant_tau(draws)
+    if about_tau and (verdict == "fail" or solution.integrates_tau):
+        return Judgement(verdict, about_tau, tests)
+    return Judgement(verdict, findings + about_tau, tests)
+
+
+def _conditional_on_ratios() -> str:
+    return (
+        "This fit is conditional on the estimated ratios between groups. It is not the full "
+        "posterior, so draws from the full model cannot be held to it. If the sampler fixed the "
+        f"ratios at those estimates, say so with {in_terms('given_ratios=True', '--given-ratios')}."
+    )
+
+
+@np.errstate(all="ignore")  # absurd draws overflow, and then fail as extreme
+def _compare(draws: Draws, post: Posterior, alpha: float) -> Judgement:
+    tests, disorder = run_tests(draws, post, alpha), _disorder(draws, post)
+    suspect = tests["p_value"] <= alpha
+    rounding = []
+    if (suspect.any() or disorder) and (formats := _rounding.formats_of(draws)):
+        exact = _exact_draws(post, draws.phi.shape)
+        rounded = _rounding.rounded_like(exact, formats)
+        before, after = run_tests(exact, post, alpha), run_tests(rounded, post, alpha)
+        excused = suspect & _rounding.explained(tests, before, after)
+        suspect &= ~excused
+        # Coarse enough rounding also makes a chain seem to stand still, or to repeat itself.
+        seeming_disorder = bool(disorder and _disorder(rounded, post))
+        if seeming_disorder:
+            disorder = []
+        if seeming_disorder or excused.any():
+            rounding = [_rounding.finding(formats)]
+
+    if doubts := disorder:
+        trusted = pd.Series(False, tests.index)
+    elif doubts := list(_defects.slow_mixing(tests)):
+        trusted = (tests["p_value"] <= _CAUTION * alpha) & (tests["ess"] >= _defects.ENOUGH_ESS)
+    else:
+        trusted = pd.Series(True, tests.index)
+    tests["failed"] = suspect & (trusted | (tests["statistic"] == "extreme"))
+
+    if tests["failed"].any():
+        failures = _findings.failures(tests, given_tau=draws.tau is not None)
+        return Judgement("fail", [*failures, *rounding, *doubts], tests)
+    if rounding or doubts:
+        return Judgement("inconclusive", rounding + doubts, tests)
+    return Judgement("pass", [_findings.sensitivity(tests)], tests)
+
+
+def _disorder(draws: Draws, post: Posterior) -> list[str]:
+    """Defects under which no standard error can be trusted."""
+    stuck = _defects.stuck(draws, post.names, post._solution.fixed)
+    return [*stuck, *_defects.out_of_order(draws)]
+
+
+def _exact_draws(post: Posterior, shape: tuple[int, ...]) -> Draws:
+    """They are seeded, so that the same draws always get the same verdict."""
+    flat = post.sample(shape[0] * shape[1], rng=0)
+    chains = {name: values.reshape(*shape, *values.shape[1:]) for name, values in flat.items()}
+    return as_draws(chains, post.names, post._solution.integrates_tau)
+
+
+def _later_halves_hold(draws: Draws, post: Posterior, alpha: float) -> bool:
+    later = slice(draws.phi.shape[1] // 2, None)
+    tau = None if draws.tau is None else draws.tau[:, later]
+    halves = Draws(draws.beta[:, later], draws.phi[:, later], tau)
+    return _compare(halves, post, alpha).verdict != "fail"

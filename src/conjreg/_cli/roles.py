@@ -1,0 +1,104 @@
+"""Which option claims each of a table's columns."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+import pandas as pd
+
+from .._base.wording import listing
+from .._readers.join import disputed, versions
+from .._readers.labels import is_labelled
+from .._readers.names import Matcher, find_column, find_columns, match, matcher
+from .data import name_of_labels
+
+# An earlier option and a later one that may name the same column. The earlier one stands.
+_COMPATIBLE = {
+    ("--keep", "--x"),
+    ("--id", "--drop"),
+    ("--id", "--average"),
+    ("--average", "--drop"),
+}
+_NEVER_FACTORS = ("--y", "--weights")
+
+
+def roles_of(
+    options: Namespace, table: pd.DataFrame, average: str | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The flag that claims each column, and the factors with any reference level asked for."""
+    roles = dict.fromkeys(name_of_labels(table), "--id")
+    columns = [*table.columns.tolist(), *roles]
+    # A column that the two files disagree on can be named, if only to drop it or to hear why not.
+    in_both = disputed(columns) if options.samples else []
+    names = [*columns, *in_both]
+    find = matcher(names)
+    if find(options.y[0]) is None and (row := match(options.y[0], _row_names(table))):
+        raise ValueError(
+            f"--y: {row!r} is a row, not a column. If the samples are in the file's columns, give "
+            "--transpose; if not, leave it out."
+        )
+
+    def claim(name: str, flag: str) -> None:
+        earlier = roles.setdefault(name, flag)
+        if earlier != flag and (earlier, flag) not in _COMPATIBLE:
+            raise ValueError(f"{name!r} is given to both {earlier} and {flag}. Choose one.")
+
+    if options.weights:
+        claim(find_column(options.weights, names, "--weights"), "--weights")
+    if average:
+        claim(average, "--average")
+    # A name typed in full outranks any pattern.
+    lists = {"--y": options.y, "--drop": options.drop, "--keep": options.keep, "--x": options.x}
+    by_pattern = {}
+    for flag, words in lists.items():
+        named, by_pattern[flag] = find_columns(words, names, flag, find)
+        for name in named:
+            claim(name, flag)
+    for name in in_both:
+        if roles.get(name) == "--drop":
+            for version in versions(name):
+                roles.setdefault(version, "--drop")
+    for flag in ("--drop", "--y", "--keep", "--x"):
+        for name in by_pattern[flag]:
+            roles.setdefault(name, flag)
+
+    references = _claim_factors(options.factor, names, find, roles)
+    _settle_disputes(in_both, roles, uses_the_rest=not options.x)
+    return roles, references
+
+
+def _row_names(table: pd.DataFrame) -> list[str]:
+    return list(map(str, table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()))
+
+
+def _claim_factors(
+    words: Sequence[str], names: Sequence[str], find: Matcher, roles: dict[str, str]
+) -> dict[str, str]:
+    """Each factor's reference level, or "". One that is named in full is also a predictor."""
+    references: dict[str, str] = {}
+    for word in words:
+        column, _, level = (word, "", "") if find(word) else word.partition("=")
+        named, matched = find_columns([column], names, "--factor", find)
+        for name in named:
+            if roles.setdefault(name, "--x") in _NEVER_FACTORS:
+                raise ValueError(
+                    f"{name!r} is given to both {roles[name]} and --factor. Choose one."
+                )
+        for name in named + matched:
+            if roles.get(name) not in _NEVER_FACTORS:
+                references[name] = level
+    return references
+
+
+def _settle_disputes(in_both: Sequence[str], roles: dict[str, str], uses_the_rest: bool) -> None:
+    """Where the two files disagree on a column, only a version that an option names is used."""
+    for name in in_both:
+        role = roles.pop(name, None)
+        is_chosen = any(version in roles for version in versions(name))
+        is_needed = uses_the_rest and not is_chosen if role is None else role != "--drop"
+        if is_needed:
+            raise ValueError(
+                f"Both files have the column {name!r}, with different values. Name the one that "
+                f"you mean ({listing(versions(name))}), or give it to --drop."
+            )
+        for version in versions(name):
+            roles.setdefault(version, "--drop")

@@ -1,0 +1,1 @@
+"""Distributions, which know nothing of regression."""

@@ -1,0 +1,1 @@
+"""All of the probability. Start with `conjugate`, which is the model."""

@@ -1,0 +1,70 @@
+"""How far a new row is from the training rows: its leverage, over that of a row at their edge.
+
+A row's leverage is h'B⁻¹h. The edge stands for the largest of the training rows' leverages when
+each is left out. A posterior keeps no rows, so the edge is estimated from the spectrum.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from .._linalg.products import Array, product
+from .._reduction.rare import carriers
+from .posterior import Parts, Solution
+from .tau_rules import Model
+
+# τ is kept within this range, in units of the τ at which signal and noise are equal. Below it, a y
+# without signal would hide the shrunk columns; above it, rounding would count as distance.
+_TAU_RANGE = 1.0, 1e6
+
+
+class Ruler:
+    """Measures leverage under one τ for all principal axes, whichever of them the prior uses."""
+
+    def __init__(self, solution: Solution, model: Model) -> None:
+        self._solution, self._model = solution, model
+        self._eigenvalues = solution.spectrum.eigenvalues
+        self._room = model.observations.used - solution.reduction.flat_count
+        self._tau = 0.0
+        if len(self._eigenvalues):
+            # The geometric mean needs only the fit's own nodes, where a median would need more.
+            balanced, nodes = self._room / self._eigenvalues.sum(), solution.tau.nodes
+            multiples = np.clip(nodes.tau / balanced, *_TAU_RANGE)
+            self._tau = balanced * math.exp((nodes.weight * np.log(multiples)).sum())
+
+    def distances(self, parts: Parts) -> Array:
+        """`parts.unseen` is the whole squared length outside the axes."""
+        variances = self._tau / (1 + self._tau * self._eigenvalues)
+        leverage = parts.flat + product(parts.seen**2, variances) + self._tau * parts.unseen
+        return np.asarray(leverage / self._edge if self._edge else np.zeros_like(leverage))
+
+    @cached_property
+    def _edge(self) -> float:
+        """The expected largest leverage among normal rows, plus what the rarest level adds."""
+        rows, flat_count = self._model.observations, self._solution.reduction.flat_count
+        left = 1 / (1 + self._tau * self._eigenvalues)
+        # The hat matrix has these eigenvalues. The intercept's part of it is alike for all rows.
+        shared = int(self._model.columns.intercept and flat_count > 0)
+        varying = np.append(np.ones(flat_count - shared), 1 - left)
+        largest = float(shared)
+        if trace := varying.sum():
+            # Leverage is a weighted sum of squared normals, so about χ² with Satterthwaite's df.
+            df = trace**2 / (varying**2).sum()
+            largest += trace * special.chdtri(df, 1 / (rows.used + 1)) / df
+        # Leaving a row out divides its leverage by 1 − h, whose sum over the rows is this.
+        residual_df = (self._room - len(left) + left.sum()) or 1.0
+        # A row that is fitted closely has the leverage 1/w, and otherwise one that is free of w.
+        closeness = 1 - residual_df / rows.used
+        per_weight = closeness * rows.mean_inverse_weight + (1 - closeness) / rows.mean_weight
+        return float(largest / residual_df * per_weight + self._of_rarest_level())
+
+    def _of_rarest_level(self) -> float:
+        """A level's coefficient has the precision of its rows' weight plus that of its prior."""
+        reduction = self._solution.reduction
+        weights, of_references = carriers(self._solution.base, self._model)
+        flat, prior_variances = reduction.penalty.flat, self._tau * reduction.scale**2
+        known = np.isfinite(weights)
+        shrunk = prior_variances[known] / (1 + prior_variances[known] * weights[known])
+        return float(np.concatenate([shrunk, 1 / weights[flat], 1 / of_references]).max(initial=0))

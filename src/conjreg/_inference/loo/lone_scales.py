@@ -1,0 +1,94 @@
+"""Columns whose scale comes from one row, such as a faint gene or a dosage with one carrier.
+
+Holding the standardisation fixed is harmless, unless the row left out supplies nearly all of a
+column's variance. A real refit would scale that column up, find the row far outside the others,
+and extrapolate wildly. So there the scale is learned again.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..._base.wording import counted, in_terms, listing
+from ..._inputs.columns import Columns
+from ..._inputs.data import Data
+from ..._linalg.products import EPS, Array, Index, blocks
+from ..._linalg.sources import ALL, Source, block_length, dense, source_of
+from ..._reduction.problem import Reduction
+
+# Up to this share of a column's variance, holding its scale moved the RMSE by less than a tenth in
+# simulations with rare markers, counts and heavy tails. Two carriers of a marker stay below it.
+_LONE_SHARE = 0.85
+_NORMAL_ODDS = 1e-6  # with very few rows, the share must also be this rare in a normal column
+
+
+class LoneScales(NamedTuple):
+    """Of one row: the columns whose variance it supplies, and their variances without it."""
+
+    columns: Index  # of X
+    variances: Array
+    means: Array  # of the other rows; 0 if the columns are not centred
+
+
+def lone_scales(data: Data, base: Reduction) -> dict[int, LoneScales]:
+    """By row. A column that is constant without the row has no other scale, and is not listed."""
+    first, n = int(data.columns.intercept), len(data.y)
+    df = n - first
+    if base.penalty.precision is not None or df < 3:
+        return {}
+    # In a normal column, a row's share of the sum of squares is Beta(1/2, (df − 1)/2).
+    least_share = max(_LONE_SHARE, special.betaincinv(0.5, (df - 1) / 2, 1 - _NORMAL_ODDS))
+    weights = np.ones(n) if data.weights is None else data.weights
+    # Without row i, a sum of squares about the mean loses this times the row's squared deviation.
+    losses = weights / (1 - first * weights / weights.sum())
+
+    scale = base.scale.copy()
+    for levels in base.penalty.pooled:
+        scale[levels] = 0.0
+    mean = base.origin + base.flat_rows[0] / base.flat_rows[0, 0] if first else base.origin
+    mean, scale = mean[first:], scale[first:]
+
+    found: dict[int, list[tuple[int, float, float]]] = {}
+    for columns, block in _far_reaching(data.X, mean, scale, least_share * df / losses.max()):
+        shares = ((block - mean[columns]) * scale[columns]) ** 2 * (losses / df)[:, None]
+        lone = shares.max(axis=0) > least_share
+        rows, columns, block = shares.argmax(axis=0)[lone], columns[lone], block[:, lone]
+
+        others = weights[:, None] * (np.arange(n)[:, None] != rows)
+        means = np.zeros(len(rows))
+        if first:  # measured from one of the others, so that a constant comes out exactly
+            start = block[rows - 1, np.arange(len(rows))]
+            means = start + np.average(block - start, axis=0, weights=others)
+        variances = (others * (block - means) ** 2).sum(axis=0) / (df - 1)
+        rounding = 2 * np.maximum(data.X.resolution()[columns], EPS) * np.abs(means)
+        for j in np.flatnonzero(variances > weights.mean() * rounding**2).tolist():
+            found.setdefault(int(rows[j]), []).append((columns[j], variances[j], means[j]))
+    return {row: LoneScales(*map(np.array, zip(*found[row], strict=True))) for row in sorted(found)}
+
+
+def lone_scales_note(positions: Index, columns: Columns) -> str:
+    names = listing(columns.names[int(columns.intercept) + j] for j in positions.tolist())
+    unscaled = in_terms("standardize=False", "--no-standardize")
+    return (
+        f"A single row supplies nearly all the variance of {counted(len(positions), 'column')}: "
+        f"{names}. Standardising magnifies such columns, so new rows can be predicted far off. "
+        f"Drop or transform them, or give {unscaled}."
+    )
+
+
+def _far_reaching(
+    X: Source, mean: Array, scale: Array, least_square: float
+) -> Iterator[tuple[Index, Array]]:
+    """Blocks of the columns that have a standardised value whose square is above the least."""
+    X = source_of(X.values.tocsc()) if X.is_sparse else X
+    for span in blocks(X.shape[1], block_length(len(X))):
+        block = X.take(ALL, span)
+        highest, lowest = dense(block.max(axis=0)), dense(block.min(axis=0))
+        reach = np.maximum(highest - mean[span], mean[span] - lowest) * scale[span]
+        candidates = np.flatnonzero(reach**2 > least_square)
+        if len(candidates):  # markers with one carrier are common, and constant without it
+            candidates = candidates[(block[:, candidates] != 0).sum(axis=0) > 1]
+        if len(candidates):
+            yield span.start + candidates, dense(block[:, candidates])

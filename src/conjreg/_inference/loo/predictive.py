@@ -1,0 +1,73 @@
+"""The distributions of the rows left out."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..._distributions.distribution import Values
+from ..._distributions.mixtures import Block, Mixtures
+from ..._distributions.student import mix, quick_cdf
+from ..._distributions.vector import Vector
+from ..._linalg.products import Array, Index, Mask
+from .rows import Predictions
+
+
+class LeftOut(Vector):
+    """Each row's distribution given the others."""
+
+    observed: Array
+    miss: Array  # the observed value less the mean; NaN if the others cannot predict the row
+    _labels: Sequence[Any]
+
+    @abstractmethod
+    def take(self, rows: Index) -> "LeftOut": ...
+
+    @abstractmethod
+    def tail_probability(self, exact: bool) -> Array:
+        """Twice the probability beyond each observed value."""
+
+
+class Predictive(Mixtures, LeftOut):
+    def __init__(
+        self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
+    ) -> None:
+        super().__init__(observed.shape, "left out", labels, approximate=True)
+        self._predictions, self.observed, self.miss = predictions, observed, miss
+
+    def mean(self) -> Values:
+        mean = self.observed - self.miss
+        for each in self._predictions:
+            if each.df <= 1:
+                mean[each.rows] = np.inf
+        return mean
+
+    def take(self, rows: Index) -> "Predictive":
+        place = np.full(self._size, -1)
+        place[rows] = np.arange(len(rows))
+        chosen = [
+            Predictions(
+                place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
+            )
+            for each in self._predictions
+            if len(some := np.flatnonzero(place[each.rows] >= 0))
+        ]
+        return Predictive(chosen, self.observed[rows], self.miss[rows], self._index()[rows])
+
+    def tail_probability(self, exact: bool) -> Array:
+        result = np.full(self._size, np.nan)
+        for each in self._predictions:
+            z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
+            z *= -np.copysign(1, self.miss[each.rows])  # so that the small tail keeps its digits
+            tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
+            result[each.rows] = 2 * np.minimum(tail, 1 - tail)
+        return result
+
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+        for rows, df, _, weight, miss, squared_scale in self._predictions:
+            mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
+            yield Block.of(
+                rows, self.observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
+            )

@@ -1,0 +1,148 @@
+"""Leaving out a row and learning some columns' scales again, without a refit.
+
+Raising a column's prior variance is the same as adding a copy u of the column, with
+the difference as its prior variance. Leaving out row i is the same as adding its indicator e with a
+flat prior. So with P = (I + τZZ')⁻¹ and A = [√τ u₁, …, √τ uₘ, e], the other rows give the added
+coefficients the precision N = A'PA + diag(1, …, 1, 0), and all the rest follows from N and A'Py.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..._inputs.data import Data
+from ..._linalg.products import Array, Mask, column_squares, product, sum_of_squares
+from ..._linalg.sources import ALL
+from ..posterior import Solution
+from .downdate import Conditionals, HeldOut, held_out_blocks
+from .lone_scales import lone_scales
+
+_NEGLIGIBLE_VARIANCE = 0.1  # as a share of the row's predictive variance
+# A row is far out if it has this share of Z's sum of squares, and this many times a usual row's.
+# With fewer columns, a normal row could have that by chance.
+_FAR_SHARE, _FAR_TIMES_USUAL, _FEWEST_COLUMNS = 0.15, 8, 4
+
+# The whole fit's nodes of τ are weighted again. Those of no weight are left out, and the others
+# serve only if the new weights stay away from the ends, and are spread over several nodes.
+_LEAST_WEIGHT, _EDGE_WEIGHT, _PEAK_WEIGHT = 1e-14, 1e-8, 0.25
+
+
+class _GivenTau(NamedTuple):
+    """Of a weighted row given the others, at each τ."""
+
+    miss: Array  # observed less predicted
+    variance: Array  # in units of σ²
+    misfit: Array  # q of the other rows
+    log_determinant: Array  # log|N|, which their evidence has beside log|I + τZZ'|
+
+
+class Rescaler:
+    def __init__(self, solution: Solution, data: Data) -> None:
+        self._solution, self._data = solution, data
+        self.lone = lone_scales(data, solution.base)
+
+    def far_out(self, block: HeldOut) -> Mask:
+        """The rows that supply so much of every column's variance that they need a real refit."""
+        base, df = self._solution.base, len(self._data.y) - self._data.columns.intercept
+        eigenvalues = self._solution.spectrum.eigenvalues
+        if base.penalty.precision is not None or np.count_nonzero(base.active) < _FEWEST_COLUMNS:
+            return np.zeros(len(block.U), dtype=bool)
+        shares = product(block.U_squared, eigenvalues) / eigenvalues.sum()
+        return np.asarray(shares > max(_FAR_SHARE, _FAR_TIMES_USUAL / df))
+
+    def matters(self, block: HeldOut, member: int) -> bool:
+        """Whether the new scales would add more than a little to the row's predictive variance."""
+        i, tau = block.rows.start + member, self._large_tau
+        added = tau * sum_of_squares(self._copies(i, slice(i, i + 1)))
+        shrinkage = 1 / (1 + tau * self._solution.spectrum.eigenvalues)
+        P_ii = (block.U_squared[member] * shrinkage).sum()
+        P_ii += 0.0 if block.rest is None else block.rest[member]
+        return bool(added * P_ii > _NEGLIGIBLE_VARIANCE)
+
+    def predict(self, i: int) -> tuple[Array, Array, Conditionals] | None:
+        """Row i's log density, its weights of τ and its conditionals; None if it needs a refit."""
+        evidence, nodes = self._solution.evidence, self._solution.tau.nodes
+        has_weight = nodes.weight > _LEAST_WEIGHT
+        tau = nodes.tau[has_weight]
+        if len(self.lone[i].columns) ** 2 > self._data.X.shape[1] + len(self._data.y):
+            return None  # a refit is then the cheaper
+        try:
+            given = self._given_tau(i, tau)
+        except np.linalg.LinAlgError:  # τ is so large that rounding has spoilt N
+            return None
+
+        df, squares = evidence.df - 1, evidence.prior_squares + given.misfit
+        whole = evidence.df * np.log(nodes.noise[has_weight] * evidence.df)
+        change_in_evidence = (whole - df * np.log(squares) - given.log_determinant) / 2
+        weight = special.softmax(np.log(nodes.weight[has_weight]) + change_in_evidence)
+        if len(tau) > 1 and (weight[[0, -1]].max() > _EDGE_WEIGHT or weight.max() > _PEAK_WEIGHT):
+            return None
+
+        spread = squares * given.variance  # a' − 1 times the squared scale of the T distribution
+        log_density = np.log(special.poch(df / 2, 0.5) / np.sqrt(math.pi * spread))
+        log_density -= (df + 1) / 2 * np.log1p(given.miss**2 / spread)
+        at = Conditionals(
+            miss=given.miss[:, None],
+            squared_scale=spread[:, None] / df,
+            log_density=log_density[:, None],
+            doubt=np.zeros((len(tau), 1)),
+        )
+        return special.logsumexp(log_density, b=weight, keepdims=True), weight[:, None], at
+
+    def _given_tau(self, i: int, tau: Array) -> _GivenTau:
+        y, flat, U = self._all_rows
+        copies = self._copies(i, ALL)
+        m, delta = copies.shape[1], copies[i]
+        columns = np.column_stack([copies, np.arange(len(y)) == i, y])
+        # The row's own entries δ are huge. Its indicator absorbs them, so they are set aside.
+        columns[i, :m] = 0.0
+
+        # For each τ, the matrix [A y]'P[A y], with the prior added to N.
+        coordinates = product(U.T, columns)
+        shrinkage = 1 / (1 + np.outer(tau, self._solution.spectrum.eigenvalues))
+        gram = np.stack([product(shrinkage, coordinates * c[:, None]) for c in coordinates.T], 1)
+        if flat.shape[1] + U.shape[1] < len(y):  # P leaves alone what no column fits
+            rest = columns - product(U, coordinates) - product(flat, product(flat.T, columns))
+            gram += product(rest.T, rest)
+        roots = np.ones((len(tau), m + 2))
+        roots[:, :m] = np.sqrt(tau)[:, None]
+        gram *= roots[:, :, None] * roots[:, None, :]
+        gram[:, range(m), range(m)] += 1
+
+        # With N = LL', the Cholesky factor's last row has L⁻¹A'Py and then √q. The row misses by
+        # its indicator's coefficient, less what δ adds to its prediction.
+        lower = np.linalg.cholesky(gram)
+        combination = np.append(-delta, 1.0) * roots[:, :-1]
+        whitened = np.linalg.solve(lower[:, :-1, :-1], combination[:, :, None])[:, :, 0]
+        diagonal = np.diagonal(lower, axis1=1, axis2=2)
+        return _GivenTau(
+            miss=np.einsum("ij,ij->i", whitened, lower[:, -1, :-1]),
+            variance=column_squares(whitened.T),
+            misfit=diagonal[:, -1] ** 2,
+            log_determinant=2 * np.log(diagonal[:, :-1]).sum(axis=1),
+        )
+
+    def _copies(self, i: int, rows: slice) -> Array:
+        """Row i's columns u: weighted, and scaled by the prior sd that they gain without it."""
+        data, lone = self._data, self.lone[i]
+        held = self._solution.base.scale[int(data.columns.intercept) + lone.columns]
+        copies = data.X.floats(rows, lone.columns) - lone.means
+        copies *= np.sqrt(1 / lone.variances - held**2)
+        return copies if data.weights is None else copies * np.sqrt(data.weights[rows, None])
+
+    @cached_property
+    def _large_tau(self) -> float:
+        upper_quartile = float(self._solution.tau.ppf(0.75))
+        return min(upper_quartile, self._solution.evidence.ceiling)
+
+    @cached_property
+    def _all_rows(self) -> tuple[Array, Array, Array]:
+        """The weighted y less its fit at τ = 0, and the rows' flat and principal coordinates."""
+        every = list(held_out_blocks(self._solution, self._data))
+        U = np.vstack([block.U for block in every])
+        y = np.concatenate([block.residual for block in every])
+        y += product(U, self._solution.spectrum.scores)
+        return y, np.vstack([block.flat for block in every]), U

@@ -1,0 +1,81 @@
+"""The posteriors of the noise precision φ and of σ = φ^(−1/2)."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from .._distributions.distribution import Distribution, PointMass, invert_cdf, log_mixture
+from .._linalg.products import Array, Index, blocks, product
+from .tau import TauPosterior
+
+
+def noise_distribution(tau: TauPosterior, power: float) -> Distribution:
+    """The posterior of φ^power."""
+    if not tau.nodes.noise.any():
+        return PointMass(math.inf if power > 0 else 0.0)
+    return _PowerOfGammaMixture(tau, power)
+
+
+class _PowerOfGammaMixture(Distribution):
+    """Given τ, φ ~ Gamma(shape a'/2, rate b'/2)."""
+
+    def __init__(self, tau: TauPosterior, power: float) -> None:
+        nodes = tau.dense_nodes
+        self._power = power
+        self._half_df = tau.evidence.df / 2
+        self._weight = nodes.weight[nodes.weight > 0]
+        self._log_rate = np.log(self._half_df * nodes.noise[nodes.weight > 0])
+        # In a saturated fit φ grows in step with τ, and so shares its tail.
+        self._tail = tau.tail if tau.evidence.saturated else math.inf
+
+    def mean(self) -> float:
+        if not -self._half_df < self._power < self._tail:
+            return math.inf
+        factor = special.poch(self._half_df, self._power)
+        return float(factor * (self._weight * np.exp(-self._power * self._log_rate)).sum())
+
+    def var(self) -> float:
+        if not -self._half_df < 2 * self._power < self._tail:
+            return math.inf
+        first, second = special.poch(self._half_df, [self._power, 2 * self._power])
+        root, unit = np.sqrt(self._weight), np.exp(-self._power * self._log_rate)
+        within = (second - first**2) * (root * unit) ** 2
+        return float((within + (root * (first * unit - self.mean())) ** 2).sum())
+
+    def _cdf(self, x: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return self._of_log(np.log(np.maximum(x.ravel(), 0)))[0].reshape(x.shape)
+
+    def _logpdf(self, x: Array) -> Array:
+        inside = (x > 0) & (x < np.inf)
+        log_x = np.log(np.where(inside, x, 1.0))
+        density = self._of_log(log_x.ravel())[1].reshape(x.shape) - log_x
+        return np.where(inside, density, -np.inf)
+
+    def _ppf(self, q: Array) -> Array:
+        def cdf_and_pdf(log_x: Array, _: Index) -> tuple[Array, Array]:
+            cdf, log_density = self._of_log(log_x)
+            return cdf, np.exp(log_density)
+
+        inner = np.where((q > 0) & (q < 1), q, 0.5).ravel()
+        inverse = special.gammaincinv if self._power > 0 else special.gammainccinv
+        standard = self._power * np.log(inverse(self._half_df, inner))
+        shifts = -self._power * self._log_rate
+        guess = standard + (self._weight * shifts).sum()
+        log_x = invert_cdf(
+            cdf_and_pdf, inner, guess, standard + shifts.min(), standard + shifts.max()
+        )
+        return np.select([q == 0, q == 1], [0.0, np.inf], np.exp(log_x).reshape(q.shape))
+
+    def _of_log(self, log_x: Array) -> tuple[Array, Array]:
+        """The CDF and the log density of log(φ^power)."""
+        tail = special.gammainc if self._power > 0 else special.gammaincc
+        cdf, log_density = np.empty_like(log_x), np.empty_like(log_x)
+        for part in blocks(len(log_x), 2**16 // len(self._weight)):
+            log_gamma = np.clip(log_x[part, None] / self._power + self._log_rate, -1e4, 700)
+            gamma = np.exp(log_gamma)
+            cdf[part] = product(tail(self._half_df, gamma), self._weight)
+            log_density[part] = log_mixture((self._half_df * log_gamma - gamma).T, self._weight)
+        constant = special.gammaln(self._half_df) + math.log(abs(self._power))
+        return np.minimum(cdf, 1), log_density - constant

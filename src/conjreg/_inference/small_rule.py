@@ -1,0 +1,97 @@
+"""Few nodes for many marginals.
+
+Quantiles cost (combinations) × (nodes) × (Newton steps) evaluations of the T distribution. A
+Gauss rule for τ's posterior needs 6 to 48 nodes where the trapezoid rule has 129. It is accepted
+only after it reproduces the full rule on the combinations that are most sensitive to τ.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import stdtrit
+
+from .._distributions.student import StudentMixtures
+from .._linalg.products import Array, checked, product, sum_of_squares
+from .conjugate import Nodes
+from .posterior import Parts, Solution
+from .quadrature import Grid
+
+_SIZES = (6, 9, 13, 19, 26, 34, 48)
+_TOLERANCE = 1e-7  # on a probability F, in units of √(F(1 − F))
+_LANDMARKS = (0.002, 0.5, 0.998)  # quantiles of τ: low, typical and high
+# Rules are tested at these quantiles, and their mirror images, of a landmark's T distribution.
+_PROBES = ((0, 0.16), (1, 0.001), (1, 0.025), (1, 0.3), (1, 0.48), (2, 0.16), (2, 0.38), (2, 0.48))
+# The rules are polynomial in tanh((t − peak) / _REACH), which levels off as the integrands do.
+_REACH = 7.0
+
+
+class SmallRules:
+    """Chooses a rule for each block of combinations."""
+
+    def __init__(self, solution: Solution, grid: Grid) -> None:
+        self._solution, self._full = solution, grid.nodes
+        self._untried, self._rules = gauss_rules(grid, _SIZES), list[Nodes]()
+        self._last = 0
+        self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
+        points = stdtrit(solution.evidence.df, [q for _, q in _PROBES])
+        self._points = np.append(points, -points)[:, None]
+        places = np.searchsorted(np.cumsum(grid.nodes.weight), _LANDMARKS)
+        self._landmarks = Nodes(*(values[places] for values in grid.nodes))
+
+    def choose(self, parts: Parts) -> Nodes:
+        probes, x = self._probes(parts)
+        exact = self._probabilities(probes, x, self._full)
+        allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + 1e-6)
+        # Blocks are usually alike, so the search starts just below the last choice.
+        for size, rule in islice(enumerate(self._candidates()), max(self._last - 1, 0), None):
+            if (np.abs(self._probabilities(probes, x, rule) - exact) <= allowed).all():
+                self._last = size
+                return rule
+        return self._full
+
+    def _candidates(self) -> Iterator[Nodes]:
+        yield from self._rules
+        for rule in self._untried:
+            self._rules.append(rule)
+            yield rule
+
+    def _probes(self, parts: Parts) -> tuple[Parts, Array]:
+        """The combinations whose location or scale moves most with τ, and where to test them."""
+        location, squared_scale = self._solution.conditionals(parts, self._landmarks)
+        scale = np.sqrt(squared_scale + 1e-300)
+        drift = np.abs(location[::2] - location[1]) / np.minimum(scale[::2], scale[1])
+        stretch = scale[::2] / scale[1]
+        chosen = np.unique(np.vstack([drift, stretch, -stretch]).argmax(axis=1))
+        where = np.ix_(self._probed, chosen)
+        x = location[where] + self._points * scale[where]
+        return parts.take(chosen), x.ravel()
+
+    def _probabilities(self, probes: Parts, x: Array, nodes: Nodes) -> Array:
+        location, squared_scale = self._solution.conditionals(probes, nodes)
+        df, inverse_scale = self._solution.evidence.df, 1 / np.sqrt(squared_scale + 1e-300)
+        mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
+        return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
+
+
+def gauss_rules(grid: Grid, sizes: Sequence[int]) -> Iterator[Nodes]:
+    """Gauss rules of growing size for the grid's own weights, by the Lanczos recurrence."""
+    variable = np.tanh(grid.width * np.sinh(grid.u) / _REACH)
+    basis = np.zeros((sizes[-1] + 1, grid.size))
+    basis[0] = np.sqrt(grid.nodes.weight)
+    diagonal, off_diagonal = np.zeros((2, sizes[-1]))
+    for size in range(1, sizes[-1] + 1):
+        known, vector = basis[:size], variable * basis[size - 1]
+        overlaps = product(known, vector)
+        vector -= product(known.T, overlaps)
+        vector -= product(known.T, product(known, vector))
+        diagonal[size - 1], off_diagonal[size - 1] = overlaps[-1], math.sqrt(sum_of_squares(vector))
+        if size in sizes:
+            points, vectors = checked(*lapack.dstev(diagonal[:size], off_diagonal[: size - 1]))
+            t = grid.peak + _REACH * np.arctanh(points.clip(-1 + 1e-15, 1 - 1e-15))
+            yield grid.evidence.nodes(grid.prior.tau(t), vectors[0] ** 2)
+        if off_diagonal[size - 1] < 1e-12:
+            return
+        basis[size] = vector / off_diagonal[size - 1]

@@ -1,0 +1,76 @@
+"""Priors for τ, each as a density over an unbounded variable t (log τ, unless τ is bounded)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._inputs.priors import ContinuousDistribution
+from .._linalg.products import Array
+
+
+@dataclass(frozen=True)
+class UniformShare:
+    """The signal share τv / (1 + τv) is uniform, so t = log τ is logistic."""
+
+    total_variance: float
+    support = (0.0, math.inf)
+    tail = 1.0  # P(τ > x) falls as x^(−tail)
+
+    @property
+    def middle(self) -> float:
+        return -math.log(self.total_variance)
+
+    def tau(self, t: Array) -> Array:
+        return np.exp(t)
+
+    def position(self, tau: Array) -> Array:
+        return np.log(tau)
+
+    def log_density(self, t: Array) -> Array:
+        distance = np.abs(t - self.middle)
+        density: Array = -distance - 2 * np.log1p(np.exp(-distance))
+        return density
+
+    def logpdf(self, tau: Array) -> Array:
+        density: Array = math.log(self.total_variance) - 2 * np.log1p(tau * self.total_variance)
+        return np.where(tau < 0, -np.inf, density)
+
+
+class ScipyPrior:
+    """τ = lowest + eᵗ / (1 + eᵗ / width), which turns hard edges into exponential tails."""
+
+    def __init__(self, distribution: ContinuousDistribution) -> None:
+        self._distribution = distribution
+        lowest, highest = distribution.support()
+        self.support = float(lowest), float(highest)
+        self._lowest, self._width = float(lowest), float(highest - lowest)
+        with np.errstate(all="ignore"):
+            median = np.asarray(distribution.median(), dtype=np.float64)
+            self.middle = float(np.clip(self.position(median), -230, 230))
+        near, far = self.log_density(self.middle + np.array([60.0, 70.0]))
+        bounded = math.isfinite(self._width) or not math.isfinite(far)
+        self.tail = math.inf if bounded else round(float(near - far) / 10, 6)
+
+    def tau(self, t: Array) -> Array:
+        return self._lowest + 1 / (np.exp(-t) + 1 / self._width)
+
+    def position(self, tau: Array) -> Array:
+        excess = np.maximum(tau - self._lowest, 0)
+        return -np.log(np.maximum(1 / excess - 1 / self._width, 0))
+
+    def log_density(self, t: Array) -> Array:
+        density = self.logpdf(self.tau(t)) + t - 2 * np.logaddexp(0, t - math.log(self._width))
+        # Next to an edge τ rounds to the edge itself, where some densities are infinite.
+        return np.where(np.isfinite(density), density, -np.inf)
+
+    def logpdf(self, tau: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._distribution.logpdf(tau), dtype=np.float64)
+
+
+TauPrior = UniformShare | ScipyPrior
+
+
+def tau_prior(given: ContinuousDistribution | None, total_variance: float) -> TauPrior:
+    return UniformShare(total_variance) if given is None else ScipyPrior(given)

@@ -1,0 +1,184 @@
+"""What callers pass, as tables and vectors whose rows match. No library is imported to tell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.wording import counted, listing, repeats
+from .._linalg.products import Array
+from .._linalg.sources import is_sparse
+from .columns import Columns
+from .labelled import packages_of, with_labels
+
+
+def numbers(values: Any, argument: str) -> Array:
+    """Anything array-like as float64, with NaN for masked values."""
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return array.astype(np.float64, copy=False)
+        problem = f"its type is {array.dtype}"
+    except (TypeError, ValueError) as error:
+        problem = f"this {type(values).__name__} does not convert to one ({error})"
+    raise ValueError(f"{argument} must be a dense array of real numbers, but {problem}.")
+
+
+def library(value: object) -> str:
+    """The package behind a value's type or one of its bases."""
+    return next(iter(packages_of(value) & {"pandas", "polars", "dask"}), "")
+
+
+def is_frame(table: object) -> bool:
+    return hasattr(table, "columns") and getattr(table, "ndim", 2) == 2
+
+
+def in_memory(*values: Any) -> Sequence[Any]:
+    """The same, with any that Dask holds computed, and any other labels in pandas objects."""
+    if "dask" in map(library, values):
+        from .._reduction.dask import computed
+
+        return with_labels(*computed(*values))
+    return with_labels(*values)
+
+
+def table(X: Any, argument: str) -> Any:
+    """A pandas frame, a CSR array, or an array of one or two dimensions in its own type."""
+    if library(X):
+        from .frames import encoding as _frames
+
+        if type(X).__name__ == "LazyFrame":
+            raise ValueError(f"{argument} is a lazy frame; call its collect() method first.")
+        if is_frame(X):
+            return _frames.as_pandas(X)
+        if hasattr(X, "to_frame") and name_of(X):
+            return _frames.as_pandas(X.to_frame())
+    if is_sparse(X) and X.dtype.kind in "biuf":
+        return _canonical(X) if X.ndim == 2 else table(X.toarray(), argument)
+    X = X.data if isinstance(X, np.ma.MaskedArray) and not np.ma.is_masked(X) else X
+    usable = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf" and X.itemsize <= 8
+    array = np.asarray(X) if usable else numbers(X, argument)
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"{argument} must be a table of rows and columns; got shape {array.shape}."
+        )
+    return array
+
+
+def _canonical(matrix: Any) -> Any:
+    from scipy import sparse
+
+    # Repeated entries are added in the matrix's own type, in which True and True make True.
+    rows = sparse.csr_array(matrix)
+    if not rows.has_canonical_format:  # SciPy would sort the caller's arrays in place
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
+    """Rows, or one row, as a table of the fit's columns."""
+    if library(X) == "pandas" and getattr(X, "ndim", 2) == 1:
+        X = _row_or_column(X, columns)
+    X = table(X, argument)
+    if X.ndim == 1:
+        X = X[:, None] if columns.count == 1 else X[None, :]
+    is_array = not is_frame(X)
+    if is_array and columns.factors:
+        raise ValueError(
+            f"The fit has factors, so {argument} must be a data frame with named columns."
+        )
+    if (is_array or columns.labels is None) and X.shape[1] != columns.count:
+        raise ValueError(
+            f"{argument} has {counted(X.shape[1], 'column')}, but the fit had {columns.count:,}. "
+            "Give the same columns, without one for the intercept."
+        )
+    if is_array or columns.labels is None:
+        return X
+    from .frames import encoding as _frames
+
+    return _frames.matched(X, list(columns.labels))
+
+
+def _row_or_column(series: Any, columns: Columns) -> Any:
+    """A pandas series is one row, matched by name, unless the fit has a single column."""
+    if columns.count == 1 and columns.inputs[0] not in series.index:
+        return series
+    is_named = columns.labels is not None and hasattr(series, "iloc")
+    return series.to_frame().T if is_named else series.to_numpy()
+
+
+def name_of(values: Any) -> str | None:
+    if not library(values):
+        return None
+    name = next(iter(values.columns), None) if is_frame(values) else getattr(values, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def row_labels(count: int, arguments: dict[str, Any], start: int = 0) -> Sequence[Any]:
+    """The pandas index that the arguments share, or else positions from `start`."""
+    indexes = [
+        (name, value.index)
+        for name, value in arguments.items()
+        if library(value) == "pandas" and hasattr(value, "iloc") and len(value) == count
+    ]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            first = indexes[0][0]
+            raise ValueError(
+                f"{first} and {name} have different pandas indexes, so their rows may not match. "
+                f"Align them with {name}.loc[{first}.index], or pass {name}.to_numpy() to match "
+                "by position."
+            )
+    labels: Sequence[Any] = indexes[0][1] if indexes else range(start, start + count)
+    return labels
+
+
+def vector(values: Any, argument: str, count: int) -> Array:
+    if hasattr(values, "iloc") and values.shape[1:] == (1,):
+        values = values.iloc[:, 0]
+    if library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
+        from .frames.series import as_numbers
+
+        name = name_of(values)
+        values = as_numbers(values, f"{argument} ({name!r})" if name else argument)
+    column = numbers(values, argument)
+    if column.ndim == 2 and column.shape[1] == 1:
+        column = column[:, 0]
+    if column.ndim != 1:
+        remedy = " For several responses, use fit_many." * (argument == "y" and column.ndim == 2)
+        raise ValueError(
+            f"{argument} must be one column of numbers; got shape {column.shape}.{remedy}"
+        )
+    require_length(argument, len(column), count)
+    return column
+
+
+def require_length(argument: str, length: int, rows: int) -> None:
+    if length != rows:
+        raise ValueError(
+            f"X has {counted(rows, 'row')} but {argument} has {counted(length, 'value')}. "
+            "Give one for each row, with samples in X's rows and predictors in its columns."
+        )
+
+
+def responses(Y: Any, count: int) -> tuple[Array, list[str]]:
+    Y = table(Y, "Y")
+    if not is_frame(Y):
+        Y = numbers(Y[:, None] if Y.ndim == 1 else Y, "Y")
+        names = [f"y{j}" for j in range(Y.shape[1])]
+    else:
+        from .frames import encoding as _frames
+
+        names = list(map(str, Y.columns.tolist()))
+        Y = _frames.encode(Y, Columns(len(names), False)).floats()
+    if repeated := repeats(names):
+        raise ValueError(f"Y has {listing(repeated)} more than once. Rename or drop the repeats.")
+    if len(Y) != count or not names:
+        raise ValueError(
+            f"X has {counted(count, 'row')} but Y has the shape {Y.shape}. Give Y a row for each "
+            "sample, and a column for each response."
+        )
+    return Y, names

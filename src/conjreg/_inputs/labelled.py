@@ -1,0 +1,121 @@
+"""Other libraries' tables as pandas objects, so that their labels are matched and not dropped."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._base.limits import require_memory
+from .._linalg.sources import is_sparse
+
+_NATIVE = {"pandas", "polars", "dask"}
+_LABEL_ATTRIBUTES = "columns", "column_names", "colnames", "var_names"
+_CONVERTERS = "to_pandas", "to_df"
+
+
+def packages_of(value: object) -> set[str]:
+    """Those behind a value's type and its bases."""
+    return {base.__module__.partition(".")[0] for base in type(value).__mro__}
+
+
+def with_labels(*values: Any) -> Sequence[Any]:
+    """Arguments with a row for each sample. Rows that have no labels take those of the others."""
+    converted = [labelled(value) for value in values]
+    if all(new is old for new, old in zip(converted, values, strict=True)):
+        return values
+    import pandas as pd
+
+    index, unlabelled = None, []
+    for i, (new, old) in enumerate(zip(converted, values, strict=True)):
+        if not isinstance(new, pd.DataFrame | pd.Series):
+            continue
+        if _has_row_labels(old, new.index):
+            index = new.index if index is None else index
+        else:
+            unlabelled.append(i)
+    for i in unlabelled:
+        if index is not None and len(index) == len(converted[i]):
+            converted[i] = converted[i].set_axis(index)
+    return converted
+
+
+def _has_row_labels(given: Any, index: Any) -> bool:
+    """Whether the index came with the value, and is not the numbering that pandas supplies."""
+    import pandas as pd
+
+    is_coordinate = index.name in getattr(given, "indexes", ())
+    return hasattr(given, "iloc") or is_coordinate or not isinstance(index, pd.RangeIndex)
+
+
+def labelled(value: Any) -> Any:
+    """A pandas object if the value has labels, and is not already of a kind that is understood."""
+    rows = [value] if isinstance(value, tuple) and _is_named_row(value) else value
+    if isinstance(rows, list | tuple) and rows and _is_named_row(rows[0]):
+        import pandas as pd
+
+        return pd.DataFrame(list(rows))
+    packages = packages_of(value)
+    if value is None or packages & _NATIVE:
+        return value
+    if "xarray" in packages:
+        return _from_xarray(value)
+    if "formulaic" in packages and hasattr(value, "__wrapped__"):
+        if packages_of(inner := value.__wrapped__) & _NATIVE:
+            return inner
+        return _named(inner, value.model_spec.column_names) if value.model_spec else inner
+    if isinstance(value, np.ndarray | np.void):
+        if value.dtype.names:
+            return _from_records(np.atleast_1d(value))
+        design = getattr(value, "design_info", None)  # patsy's
+        return value if design is None else _named(value, design.column_names)
+    if not any(hasattr(value, name) for name in _LABEL_ATTRIBUTES):
+        return value
+    for method in _CONVERTERS:
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise ValueError(
+        f"This {type(value).__name__} has named columns, which conjreg cannot read. Convert it to "
+        "a pandas frame or, to take its columns by position, to a NumPy array."
+    )
+
+
+def _is_named_row(row: Any) -> bool:
+    """A named tuple, or a pandas series."""
+    return hasattr(row, "_fields") or (hasattr(row, "iloc") and row.ndim == 1)
+
+
+def _named(matrix: Any, names: Sequence[str]) -> Any:
+    import pandas as pd
+
+    if is_sparse(matrix):
+        remedy = "To keep it sparse, and take its columns by position, pass its tocsr()."
+        require_memory(8 * matrix.shape[0] * matrix.shape[1], "This design matrix", remedy)
+        matrix = matrix.toarray()
+    return pd.DataFrame(np.asarray(matrix), columns=list(names), copy=False)
+
+
+def _from_records(records: Any) -> Any:
+    import pandas as pd
+
+    if records.ndim > 1 or any(records.dtype[name].shape for name in records.dtype.names):
+        raise ValueError(
+            "A structured array must have one dimension, and one value in each field. Convert it "
+            "to a data frame."
+        )
+    return pd.DataFrame({name: records[name] for name in records.dtype.names})
+
+
+def _from_xarray(value: Any) -> Any:
+    if hasattr(value, "data_vars"):
+        if len(value.dims) != 1:
+            raise ValueError(
+                "An xarray Dataset must have one dimension, the samples. Select one variable, "
+                "with the samples along its first dimension."
+            )
+        return value.reset_coords(drop=True).to_dataframe()
+    if not getattr(value, "indexes", None) or value.ndim > 2:
+        return np.asarray(value)
+    converted = value.to_pandas()
+    if value.ndim == 2 and value.dims[1] not in value.indexes:
+        return converted.add_prefix("x")  # as an array's columns are named
+    return converted

@@ -1,0 +1,1 @@
+"""Products and factorisations, which know nothing of priors."""

@@ -1,0 +1,81 @@
+"""Blocks of X, and folding a step over them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..products import Array, Index, blocks
+
+Block = Any  # part of X: an array of any real type, or a SciPy sparse array
+Which = slice | Index
+ALL = slice(None)
+
+# step(total so far or None, block, *the block's share of each per-column array) returns the new
+# total, and None or an array whose last axis runs over the block's columns.
+Step = Callable[..., tuple[Any, Array | None]]
+Merge = Callable[[Any, Any], Any]
+
+_BLOCK_VALUES, _BLOCK_LINES = 2**19, 512  # a block has this many values, rows or columns at least
+
+
+def is_sparse(values: object) -> bool:
+    return hasattr(values, "tocsc")
+
+
+def dense(block: Block) -> Array:
+    return np.asarray(block.toarray() if is_sparse(block) else block, dtype=np.float64)
+
+
+def origin_in(block: Block) -> Array:
+    """A point near the mean, exact for a constant column, and in the block's own terms.
+
+    Subtracting it keeps whole numbers whole, and a sparse block as sparse as it was.
+    """
+    sample = dense(block[:: block.shape[0] // (1 if is_sparse(block) else 64) + 1])
+    origin: Array = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
+    if is_sparse(block):
+        return np.where(block.count_nonzero(axis=0) == block.shape[0], origin, 0.0)
+    return origin if block.dtype.kind == "f" else origin.round()
+
+
+def shifted(block: Block, origin: Array) -> Block:
+    """A float64 copy less the origin, which for a sparse block is one from `origin_in`."""
+    if not is_sparse(block):
+        if block.dtype == float:
+            return block - origin
+        values = block.astype(np.float64)  # quicker than converting within the subtraction
+        values -= origin
+        return values
+    if not origin.any():
+        return block.copy()
+    values = block.tocoo(copy=True)
+    values.data -= origin[values.col]
+    return values.asformat(block.format)
+
+
+def block_length(breadth: int) -> int:
+    """How many rows, or columns, to take at once."""
+    return max(_BLOCK_VALUES // (breadth or 1), _BLOCK_LINES)
+
+
+def fold(
+    step: Step, total: Any, pieces: Iterator[tuple[slice, Block]], per_column: Sequence[Any]
+) -> tuple[Any, Array | None]:
+    results = []
+    for span, piece in pieces:
+        total, each = step(total, piece, *(values[..., span] for values in per_column))
+        results.append(each)
+    return total, joined(results)
+
+
+def in_blocks(step: Step, total: Any, piece: Block, *per_column: Any) -> tuple[Any, Array | None]:
+    """A step over a piece of any size, in blocks that are small enough to be made dense."""
+    spans = blocks(piece.shape[1], block_length(piece.shape[0]))
+    return fold(step, total, ((span, piece[:, span]) for span in spans), per_column)
+
+
+def joined(results: Sequence[Any]) -> Array | None:
+    if not results or results[0] is None:
+        return None
+    return np.asarray(results[0] if len(results) == 1 else np.concatenate(results, axis=-1))

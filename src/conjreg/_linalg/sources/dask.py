@@ -1,0 +1,127 @@
+"""X as a wide Dask array, whose sweeps run on the workers and merge in a tree."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any
+
+import dask
+import numpy as np
+
+from ..._inputs.arguments import table
+from ..products import Array, Index, Mask
+from . import source_of
+from .array import Source, T
+from .blocks import ALL, Block, Merge, Step, Which, is_sparse, joined
+from .mapped import Watched, checksum
+
+_FAN_IN = 4
+
+
+def tree(tasks: Sequence[Any], merge: Merge) -> Any:
+    task = dask.delayed(partial(_merge, merge), name="merge")
+    while len(tasks) > 1:
+        tasks = [task(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+    return tasks[0]
+
+
+def _merge(merge: Merge, *totals: Any) -> Any:
+    return None if totals[0] is None else reduce(merge, totals)
+
+
+class DaskSource(Watched):
+    """A wide array, each of whose partitions has every row."""
+
+    def __init__(self, values: Any) -> None:
+        super().__init__(values)
+        cuts = pairwise(accumulate(values.chunks[1], initial=0))
+        self._spans = [slice(start, stop) for start, stop in cuts]
+
+    def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
+        if not isinstance(columns, slice) and not len(columns):
+            return np.empty((len(self), 0))[rows]
+        return source_of(table(self.values[:, columns][rows].compute(), "X")).values
+
+    def only(self, rows: Index) -> Source:
+        return DaskSource(split(self.values[rows], 1)).with_resolution(self._resolution)
+
+    def times(self, right: Array, origin: Array) -> Array:
+        return np.asarray(self.sweep(_times, (right.T, origin), add)[0])
+
+    def largest(self) -> float:
+        return float(self.sweep(_largest, (), np.maximum)[0])
+
+    def survey(self, look: Callable[[Source, Mask], T], wanted: Mask) -> list[tuple[int, T]]:
+        task = dask.delayed(partial(_surveyed, look), name="survey")
+        pieces = zip(self._spans, self.values.to_delayed().ravel(), strict=True)
+        results = self._computed(*(task(piece, wanted[span]) for span, piece in pieces))
+        return [(span.start, result) for span, result in zip(self._spans, results, strict=True)]
+
+    def distinct_rows(self) -> int:
+        """A bound, since comparing the rows would gather them."""
+        return len(self)
+
+    def sweep(
+        self, step: Step, per_column: Sequence[Any], merge: Merge
+    ) -> tuple[Any, Array | None]:
+        shared = dask.delayed(step, traverse=False)  # sent once to each worker
+        task = dask.delayed(_swept, nout=3)
+        totals, each, checksums = zip(
+            *(
+                task(shared, piece, *(values[..., span] for values in per_column))
+                for span, piece in zip(self._spans, self.values.to_delayed().ravel(), strict=True)
+            ),
+            strict=True,
+        )
+        total, each, checksums = self._computed(tree(totals, merge), each, checksums)
+        for i, found in enumerate(checksums):
+            self._verify(i, found)
+        return total, joined(each)
+
+    def _piece(self, i: int) -> Block:
+        piece = _by_columns(*self._computed(self.values.blocks[0, i]))
+        self._verify(i, checksum(piece, "C"))
+        return piece
+
+    def _computed(self, *tasks: Any) -> Any:
+        try:
+            return dask.compute(*tasks)
+        except Exception as error:
+            if not self._checksums or isinstance(error, MemoryError):
+                raise
+            raise ValueError(
+                f"X has to be read again, and Dask no longer can ({error!r}). Keep the "
+                "cluster and the data until the results are taken, or save the posterior first."
+            ) from error
+
+
+def _by_columns(piece: Any) -> Block:
+    piece = source_of(table(piece, "X")).values
+    return piece.tocsc() if is_sparse(piece) else piece
+
+
+def _swept(step: Step, piece: Any, *per_column: Any) -> tuple[Any, Array | None, int]:
+    piece = _by_columns(piece)
+    return *step(None, piece, *per_column), checksum(piece, "C")
+
+
+def _surveyed(look: Callable[[Source, Mask], T], piece: Any, wanted: Mask) -> T:
+    return look(source_of(table(piece, "X")), wanted)
+
+
+def _times(_: None, piece: Block, left: Array, origin: Array) -> tuple[Array, None]:
+    return source_of(piece).times(left.T, origin), None
+
+
+def _largest(_: None, piece: Block) -> tuple[float, None]:
+    return source_of(piece).largest(), None
+
+
+def split(X: Any, axis: int) -> Any:
+    """Whole along the other axis, in partitions of the same size but no smaller than a square."""
+    breadth = X.shape[1 - axis]
+    if X.numblocks[1 - axis] == 1 and X.chunksize[axis] >= breadth and all(X.chunks[axis]):
+        return X
+    return X.rechunk({1 - axis: -1, axis: max(math.prod(X.chunksize) // breadth, breadth)})

@@ -1,0 +1,243 @@
+"""Joining a sample sheet to a table, by sample ID."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._base.wording import counted, in_terms, listing, log, option, repeats
+from .cells import as_number
+from .ids import near_miss, pair, same_ids
+from .labels import are_words, as_label, as_labels, is_labelled
+
+_MOST_CANDIDATES = 100  # of the sheet's columns, among which that of the IDs is looked for
+_NAMED = 20  # of the IDs that one file lacks
+
+
+def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.DataFrame:
+    """The sheet's other columns, then the table's, in the order of the table's rows.
+
+    An ID may have several rows in one of the two, and each then gets the other's row.
+    """
+    if not is_labelled(table):
+        raise ValueError(
+            "The data have no row labels to match with the sample sheet. Name their column with "
+            f"{option('id')} or, if the samples are in columns, give {_transpose()}."
+        )
+    key = _key_column(table, sheet) if key is None else key
+    labels, ids = table.index.tolist(), _ids(sheet[key])
+    partners, examples = pair(labels, ids)
+    if not partners:
+        raise _no_match(labels, ids)
+    _refuse_lost_digits(labels, ids, partners, are_numbers=sheet[key].dtype.kind == "f")
+    log.info(f"joined by the sample sheet's column {repr(key) if key else 'without a name'}.")
+    for cause, (label, partner) in examples.items():
+        log.warning(f"{cause}, so the data's {label!r} is taken for {partner!r}, and so on.")
+    _check_repeats(labels, ids, partners)
+    _name_unmatched(labels, as_labels(sheet[key]), partners)
+
+    sheet = sheet[sheet[key].notna()].drop(columns=list({key, ""}), errors="ignore")
+    table_rows, sheet_rows = _rows(labels, ids, partners)
+    if len(table_rows) > len(table):
+        table = table.iloc[table_rows]
+    sheet = sheet.reset_index(drop=True).reindex(sheet_rows)
+    index = table.index.rename(table.index.name or key or None)
+    table, sheet = _without_shared_names(table, sheet, matched=np.array(sheet_rows) >= 0)
+    return pd.concat([sheet.set_axis(index), table.set_axis(index)], axis=1)
+
+
+def versions(name: str) -> tuple[str, str]:
+    """The new names of a column that both files have, with different values."""
+    return f"{name}.data", f"{name}.sheet"
+
+
+def disputed(names: Collection[str]) -> list[str]:
+    """The columns of a joined table that it has in both `versions`."""
+    every = set(names)
+    stems = (name.rpartition(".")[0] for name in names if "." in name)
+    return [stem for stem in dict.fromkeys(stems) if every.issuperset(versions(stem))]
+
+
+def _transpose() -> str:
+    return in_terms("transpose=True", "--transpose")
+
+
+def _ids(column: "pd.Series[Any]") -> list[str]:
+    """Of the rows that have one."""
+    return list(map(as_label, column.dropna().tolist()))
+
+
+def _is_row_number(label: str, rows: int) -> bool:
+    """Whether it could be one, in a table from which up to 99 rows in 100 have been dropped."""
+    return label.isdecimal() and label == str(int(label)) and int(label) <= 100 * rows
+
+
+def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
+    """The sheet's column that is named as the table's labels are, or else has most of them."""
+    if table.index.name in sheet.columns:
+        return str(table.index.name)
+    labels = table.index.tolist()
+    candidates = {name: _ids(sheet[name]) for name in sheet.columns[:_MOST_CANDIDATES]}
+    found = {name: same_ids(labels, ids) for name, ids in candidates.items()}
+    if not any(found.values()):
+        found = {name: pair(labels, ids).partners for name, ids in candidates.items()}
+    best = max(found, key=lambda name: len(found[name]))
+    if not found[best]:
+        return next((name for name in found if are_words(sheet[name])), best)
+
+    def rows_by(name: str) -> list[Any]:
+        row_of = dict(zip(candidates[name], sheet[name].dropna().index, strict=True))
+        return [row_of[found[name][label]] if label in found[name] else None for label in labels]
+
+    # Numbers match by chance: row numbers, ranks and batches look just like numeric IDs.
+    by_chance = all(map(str.isdecimal, labels)) or all(map(str.isdecimal, found[best].values()))
+    for name in found:
+        matches_many = 2 * len(found[name]) > len(found[best])
+        rival = matches_many or (by_chance and are_words(sheet[name]))
+        if rival and rows_by(name) != rows_by(best):
+            raise ValueError(
+                f"The sample sheet's columns {best or 'unnamed'!r} and {name or 'unnamed'!r} could "
+                f"both hold the sample IDs. Choose one with {option('id')}."
+            )
+    if all(_is_row_number(label, len(labels)) for label in labels) and not (
+        best or table.index.name
+    ):
+        raise ValueError(
+            "Only unnamed columns of numbers match, and those may be row numbers. Name the "
+            f"sample sheet's column of IDs with {option('id')}."
+        )
+    if by_chance and repeats(candidates[best]):
+        raise ValueError(
+            f"Only the sample sheet's column {best or 'unnamed'!r} matches, and its numbers "
+            f"repeat. If they are the sample IDs, name it with {option('id')}."
+        )
+    return best
+
+
+def _no_match(labels: Sequence[str], ids: Sequence[str]) -> ValueError:
+    remedy = f"Check {option('id')}, and {_transpose()} if the samples are in columns."
+    return ValueError(
+        f"No sample ID matches: the data have {listing(labels, 3)}, and the sample sheet has "
+        f"{listing(ids, 3)}. {_resemblance(labels, ids) or remedy}"
+    )
+
+
+def _resemblance(labels: Sequence[str], ids: Sequence[str]) -> str | None:
+    if (alike := near_miss(labels, ids)) is None:
+        return None
+    return (
+        f"{alike[0]!r} and {alike[1]!r} differ only by punctuation, a prefix or a suffix. If they "
+        "are one sample, rename the IDs in one of the files."
+    )
+
+
+def _refuse_lost_digits(
+    labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str], are_numbers: bool
+) -> None:
+    """A spreadsheet turns the ID 1.10 into 1.1, whose rows would then go to the wrong sample."""
+    in_data, in_sheet = set(repeats(labels)), set(ids if are_numbers else repeats(ids))
+    suspects = [label for label, partner in partners.items() if partner in in_sheet]
+    sides = [
+        ("sample sheet", suspects, set(labels).difference(partners)),
+        ("data", in_data.intersection(partners), set(ids).difference(partners.values())),
+    ]
+    for where, matched, unmatched in sides:
+        by_value = {as_number(each): each for each in sorted(unmatched)}
+        for each in sorted(matched) if by_value else ():
+            if (value := as_number(each)) is not None and value in by_value:
+                raise ValueError(
+                    f"The IDs {each!r} and {by_value[value]!r} are one number, and the {where} "
+                    "may have lost the difference. Store its IDs as text, and correct them."
+                )
+
+
+def _check_repeats(labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str]) -> None:
+    """Repeats in one file are replicates, or records at several sites. They may also be a slip."""
+    matched = set(partners.values())
+    in_data = [label for label in repeats(labels) if label in partners]
+    in_sheet = [each for each in repeats(ids) if each in matched]
+    if in_data and in_sheet:
+        raise ValueError(
+            f"The IDs {listing(in_data, 3)} repeat in the data, and {listing(in_sheet, 3)} in the "
+            "sample sheet, so the rows cannot be paired. Give each ID once in one of the files, "
+            f"or name a column that tells the rows apart with {option('id')}."
+        )
+    if in_data:
+        log.warning(f"the data have several rows for {listing(in_data)}, which share a record.")
+    if in_sheet:
+        log.warning(
+            f"the sample sheet has several records for {listing(in_sheet)}. Each becomes a row, "
+            "with that sample's data."
+        )
+
+
+def _name_unmatched(labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str]) -> None:
+    matched = set(partners.values())
+    absent = [label for label in dict.fromkeys(labels) if label not in partners]
+    unused = [each for each in dict.fromkeys(ids) if each not in matched]
+    if absent:
+        log.warning(
+            f"{counted(len(absent), 'ID')} not in the sample sheet: {listing(absent, _NAMED)}."
+        )
+    if unused:
+        log.warning(
+            f"{counted(len(unused), 'ID')} only in the sample sheet, and left out: "
+            f"{listing(unused, _NAMED)}."
+        )
+    if absent and unused and (hint := _resemblance(absent, unused)):
+        log.warning(f"{hint} Dropping the rows with missing values would lose them.")
+
+
+def _rows(
+    labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str]
+) -> tuple[list[int], list[int]]:
+    """For each row of the result, its place in the table and in the sheet, where −1 is none."""
+    places = defaultdict(list)
+    for place, each in enumerate(ids):
+        places[each].append(place)
+    table_rows, sheet_rows = [], []
+    for row, label in enumerate(labels):
+        records = places[partners[label]] if label in partners else [-1]
+        table_rows += [row] * len(records)
+        sheet_rows += records
+    return table_rows, sheet_rows
+
+
+def _without_shared_names(
+    table: pd.DataFrame, sheet: pd.DataFrame, matched: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of a column that both have, the table's stays if they agree. Otherwise both are renamed."""
+    shared = sheet.columns.intersection(table.columns).tolist()
+    ours, theirs = _cells(table[shared])[matched], _cells(sheet[shared])[matched]
+    differing = [
+        name for j, name in enumerate(shared) if not all(map(_agree, ours[:, j], theirs[:, j]))
+    ]
+    sheet = sheet.drop(columns=list(set(shared).difference(differing)))
+    if not differing:
+        return table, sheet
+    new_names = [each for name in differing for each in versions(name)]
+    if set(new_names).intersection([*table.columns, *sheet.columns]):
+        raise ValueError(f"Both files have the column {listing(differing)}. Remove or rename one.")
+    log.warning(
+        f"both files have the column {listing(differing)}, with different values. They are "
+        f"called {listing(new_names, 4)}."
+    )
+    return (
+        table.rename(columns={name: versions(name)[0] for name in differing}),
+        sheet.rename(columns={name: versions(name)[1] for name in differing}),
+    )
+
+
+def _cells(table: pd.DataFrame) -> Any:
+    cells = table.to_numpy(object, copy=True)
+    cells[table.isna().to_numpy(bool)] = None
+    return cells
+
+
+def _agree(ours: object, theirs: object) -> bool:
+    """One file may have as text what the other has as a number."""
+    if ours is None or theirs is None:
+        return ours is theirs
+    return ours == theirs or as_label(ours) == as_label(theirs)

@@ -1,0 +1,102 @@
+"""From the names that people type to the names in a file."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import translate
+from functools import cache
+
+from .._base.wording import listing, suggestion
+from .._inputs.frames.series import shortest_spelling
+
+Matcher = Callable[[str], str | None]
+
+_WILDCARD = re.compile(r"[*?[]")
+
+
+def plain(name: str) -> str:
+    """Without letter case, runs of spaces, or the mark that our CSV puts before a formula."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).removeprefix("'").casefold()
+
+
+def _key(name: str) -> str:
+    return shortest_spelling(plain(name))
+
+
+def matcher(names: Iterable[str]) -> Matcher:
+    """From a name to itself or to the only one of `names` like it: in another case, or 9.0 for 9.
+
+    Give the names of every role, and then look at the role of the one that is found. Otherwise a
+    response "Cat" would be taken for a gene "CAT".
+    """
+    exact = set(names)
+
+    @cache
+    def by_plain_name() -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in exact:
+            key = _key(name)
+            found[key] = None if key in found else name
+        return found
+
+    return lambda name: name if name in exact else by_plain_name().get(_key(name))
+
+
+def match(name: str, names: Sequence[str]) -> str | None:
+    """As `matcher`, for one name. Most of a wide header is ruled out without calling `plain`."""
+    if name in names:
+        return name
+    start = _key(name).partition(" ")[0]
+    return matcher(each for each in names if start in each.lower() or not each.isascii())(name)
+
+
+def spellings(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """How `names` spell those of the wanted ones that they have. None stands for two of them."""
+    in_names = matcher(names)
+    in_wanted = matcher(wanted := list(wanted))
+    pairs = ((name, in_names(name)) for name in wanted)
+    return {name: spelt for name, spelt in pairs if spelt is not None and in_wanted(spelt) == name}
+
+
+def find_column(name: str, names: Sequence[str], option: str) -> str:
+    if (found := match(name, names)) is None:
+        raise _no_such(name, names, option)
+    return found
+
+
+def find_columns(
+    words: Iterable[str], names: Sequence[str], option: str, find: Matcher | None = None
+) -> tuple[list[str], list[str]]:
+    """The columns that were typed in full, and those that patterns match.
+
+    `find` looks up the full names. Give it to reuse a `matcher`, or to know of further names.
+    """
+    find = find or matcher(names)
+    named, matched = [], []
+    for word in _typed_names(words, find):
+        if (found := find(word)) is not None:
+            named.append(found)
+        elif _WILDCARD.search(word):
+            matched += _matching(word, names, option)
+        else:
+            raise _no_such(word, names, option)
+    return named, matched
+
+
+def _typed_names(words: Iterable[str], find: Matcher) -> list[str]:
+    """A word may be several names, with commas between them."""
+    split = ([word] if find(word) else word.split(",") for word in words)
+    return [name.strip() for several in split for name in several if name.strip()]
+
+
+def _matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
+    """Letter case is ignored only if nothing matches otherwise."""
+    for flags in (re.NOFLAG, re.IGNORECASE):
+        if found := list(filter(re.compile(translate(pattern), flags).match, names)):
+            return found
+    raise ValueError(f"{option}: no column matches {pattern!r}. They are {listing(names)}.")
+
+
+def _no_such(name: str, names: Sequence[str], option: str) -> ValueError:
+    kind = "sheet" if "sheet" in option else "column"
+    return ValueError(f"{option}: there is no {kind} {name!r}. {suggestion(name, names)}")

@@ -1,0 +1,229 @@
+"""Lines of text to a frame, indexed by line number."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from .._base.wording import listing, repeats
+from .._linalg.products import THREADS, blocks
+from .cells import MISSING, PANDAS_DROPS_DIGITS, QUOTED_NA, is_value
+from .decimal import decimal_mark, refuse_thousands, shows_its_mark, whole_rows
+from .header import Line, find_header, first_cells, refuse_data_as_header, split
+from .lines import Chunk, lines_of
+from .rows import Shape, data_rows
+
+_BLOCK_CELLS, _FEWEST_ROWS = 2**18, 2000
+_WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
+
+_CORNER_ROWS, _CORNER_CHARACTERS = 1000, 60
+_LABEL_COLUMNS = 2  # row labels are looked for among the first columns
+_ALL_DIGITS: dict[str, Any] = {"float_precision": "round_trip"} if PANDAS_DROPS_DIGITS else {}
+
+_T = TypeVar("_T")
+
+
+class Format(NamedTuple):
+    separator: str
+    decimal: str
+    na: Sequence[str] = ()  # further cells that the parser may take for gaps
+    is_in_doubt: bool = False  # nothing shows whether 1.234 is a fraction
+
+
+class Layout(NamedTuple):
+    header: Line
+    shape: Shape
+    form: Format
+    whole_rows: Sequence[str]  # some, if they leave the decimal mark for later rows to show
+
+
+def parse_table(
+    lines: list[str],
+    expected: Callable[[Sequence[str]], bool],
+    verbatim: Callable[[Sequence[str], pd.DataFrame], Collection[str]] = lambda names, top: (),
+    decimal: str | None = None,
+    na: Sequence[str] = (),
+    from_workbook: bool = False,
+) -> tuple[pd.DataFrame, Layout, list[int]]:
+    """The table, its layout and the numbers of the lines skipped as comments.
+
+    An unnamed first column is named "".
+
+    `expected` recognises the header's names. `verbatim` picks the columns to leave as text even
+    if they hold numbers, from those names and the top left corner of the table as it is written.
+    A workbook's numbers have no thousands separators.
+    """
+    header = find_header(lines, expected)
+    numbers, rows, shape, comments = data_rows(lines[header.number :], header.number + 1, header)
+    names, separator = shape.names, header.separator
+    if not expected(header.cells):
+        refuse_data_as_header(header, lines)
+    if not rows:
+        raise ValueError("The file has a header but no rows.")
+    if repeated := repeats(filter(None, names)):
+        places = [j + 1 for j, name in enumerate(names) if name == repeated[0]]
+        raise ValueError(
+            f"The header repeats {listing(repeated)} (line {header.number}, columns "
+            f"{listing(places)}). Give each column its own name."
+        )
+    is_in_doubt = not (decimal or from_workbook or shows_its_mark(rows, separator))
+    form = Format(separator, decimal or decimal_mark(rows, separator), na, is_in_doubt)
+    table = parse_rows(numbers, rows, names, form, verbatim(names, _corner(rows, names, separator)))
+    undecided = () if decimal else whole_rows(rows, separator)
+    return table, Layout(header, shape, form, undecided), comments
+
+
+def _corner(rows: list[str], names: list[str], separator: str) -> pd.DataFrame:
+    cells = (first_cells(row, separator, _CORNER_CHARACTERS) for row in rows[:_CORNER_ROWS])
+    labels = names[:_LABEL_COLUMNS]
+    return pd.DataFrame([dict(zip(labels, row, strict=False)) for row in cells], dtype=object)
+
+
+def parse_rows(
+    numbers: list[int], rows: list[str], names: list[str], form: Format, verbatim: Collection[str]
+) -> pd.DataFrame:
+    text = _positions(names, verbatim)
+    table = _parse_wide(rows, form, len(names), text) if len(names) > _WIDE else None
+    if table is None:
+        table = _parse(rows, form, len(names), text)
+    table.index = pd.Index(numbers, name="line")
+    if form.is_in_doubt and any(form.decimal in row for row in rows):
+        is_all_text = len(text) == len(names)  # as a sample sheet is at first
+        values = _parse(rows, form, len(names), set()).set_axis(numbers) if is_all_text else table
+        refuse_thousands(values, lambda: rows, form.separator)
+    return _named(table, names)
+
+
+def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.DataFrame | None:
+    """The same without a look at each line, which takes longer than parsing. None if in doubt."""
+    (header, (names, _), form, undecided), text = layout, chunk.text
+    marks = {",": "", ";": ",."}.get(form.separator, ",") if undecided else ""
+    odd = not text.isascii() or any(map(text.__contains__, "\0#!" + marks)) or form.separator == " "
+    if odd or chunk.start <= header.number or len(names) > _WIDE:
+        return None
+    try:
+        table = _read(text, form, **_typing(form, len(names), _positions(names, verbatim)))
+    except ValueError:  # as for a line with more cells than the first
+        return None
+    if table.shape != (chunk.lines, len(names)) or table.iloc[:, -1].hasnans:  # or with fewer
+        return None
+    table.index = pd.RangeIndex(chunk.start, chunk.start + chunk.lines, name="line")
+    table = table.copy()
+    if form.is_in_doubt and form.decimal in text:
+        refuse_thousands(table, cache(lambda: lines_of(chunk)), form.separator)
+    return _named(table, names)
+
+
+def _positions(names: list[str], verbatim: Collection[str]) -> set[int]:
+    wanted = {"", *verbatim}
+    return {j for j, name in enumerate(names) if name in wanted}
+
+
+def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
+    if '"' in text and "NA" not in form.na:
+        text = re.sub('"NA"(?<!""NA")(?!")', f'"{QUOTED_NA}"', text)
+    table: pd.DataFrame = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=form.separator,
+        decimal=form.decimal,
+        header=None,
+        index_col=False,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+        **(_ALL_DIGITS | options),
+    )
+    return table
+
+
+def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list[_T]:
+    # pandas swaps the warning filters as it reads, and threads could leave them swapped.
+    with warnings.catch_warnings(), ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(function, parts))
+
+
+def _typing(form: Format, width: int, text: set[int]) -> dict[str, Any]:
+    """Columns that may be row labels keep the user's codes; as text, even "nan" is a gene."""
+    every_gap = [*MISSING, *form.na]
+    gaps = {j: MISSING if j < _LABEL_COLUMNS else every_gap for j in range(width)}
+    gaps |= {j: [""] for j in text}
+    return {
+        "dtype": dict.fromkeys(text, object),
+        "na_values": gaps if text or form.na else MISSING,
+    }
+
+
+def _parse(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame:
+    """In blocks, since pandas's tokens take several times the memory of the table."""
+    options = {"names": range(width), **_typing(form, width, text)}
+
+    def parse(part: slice) -> pd.DataFrame:
+        return _read("".join(rows[part]), form, **options).copy()  # joins slow one-column blocks
+
+    try:
+        pieces = _in_threads(parse, blocks(len(rows), max(_BLOCK_CELLS // width, _FEWEST_ROWS)))
+    except pd.errors.ParserError as error:
+        raise ValueError(f"Cannot read the table; look for a stray quote. {error}") from error
+    # A column that is numbers in one block, and words or TRUE in another, is judged as a whole.
+    kinds = np.array([[dtype.kind for dtype in piece.dtypes] for piece in pieces])
+    kinds[np.isin(kinds, list("iu"))] = "f"
+    if unsettled := set(np.flatnonzero((kinds != kinds[0]).any(axis=0)).tolist()) - text:
+        return _parse(rows, form, width, text | unsettled)
+    return pd.concat(pieces)
+
+
+def _parse_wide(rows: list[str], form: Format, width: int, text: set[int]) -> pd.DataFrame | None:
+    """Parse the longest run of numbers as a single column. None if it is not all numbers."""
+    separator = form.separator
+    if any('"' in row and row.count(separator) != width - 1 for row in rows):
+        return None
+    first = map(str.strip, split(rows[0], separator))
+    words = (j for j, cell in enumerate(first) if not (is_value(cell) or cell in form.na))
+    gaps = [*MISSING, *form.na]
+    fences = np.array(sorted({-1, width, *text, *words}))
+    longest = int(np.diff(fences).argmax())
+    start, stop = int(fences[longest] + 1), int(fences[longest + 1])
+    if stop - start < _WIDE:
+        return None
+
+    values, edges = np.empty((len(rows), stop - start)), rows.copy()
+
+    def parse(part: slice) -> None:
+        runs = []
+        for i, row in enumerate(rows[part], part.start):
+            *before, rest = row[:-1].split(separator, start)
+            run, *after = rest.rsplit(separator, width - stop)
+            runs.append(run.replace(separator, "\n") + "\n")
+            edges[i] = separator.join(before + after) + "\n"
+        column = _read("".join(runs), form, names=[0], dtype=np.float64, na_values=gaps)
+        values[part] = column.to_numpy().reshape(len(runs), -1)
+
+    try:
+        _in_threads(parse, blocks(len(rows), _BLOCK_CELLS // width))
+    except ValueError:
+        return None
+
+    table = pd.DataFrame(values, columns=range(start, stop), copy=False)
+    if not (outside := [*range(start), *range(stop, width)]):
+        return table
+    others = _parse(edges, form, len(outside), {i for i, j in enumerate(outside) if j in text})
+    others = others.set_axis(outside, axis=1)
+    return pd.concat([others.iloc[:, :start], table, others.iloc[:, start:]], axis=1)
+
+
+def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Drop the empty columns that have no name. Only the first of the rest may lack one."""
+    unnamed = [j for j, name in enumerate(names) if not name]
+    empty = {j for j in unnamed if not any(map(str.strip, table[j].dropna()))}
+    left = [j for j in range(len(names)) if j not in empty]
+    if nameless := [j for j in unnamed if j not in empty and j != left[0]]:
+        raise ValueError(f"Column {nameless[0] + 1} has values but no name. Name it in the header.")
+    table = table.drop(columns=list(empty)) if empty else table
+    return table.set_axis([names[j] for j in left], axis=1)

@@ -1,0 +1,183 @@
+"""Dask arrays and frames, split along their long axis. Tasks are pure, so Dask can rerun any.
+
+Each partition of tall data becomes a `Summary`. Wide data stay where they are, as a `Source` whose
+sweeps run on the workers. Either way, what the partitions return is merged in a tree.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any
+
+import dask
+import numpy as np
+
+from .._base.limits import require_fit, require_memory
+from .._inputs.arguments import is_frame, library, numbers, require_length, row_labels
+from .._inputs.columns import Columns
+from .._inputs.data import Data
+from .._inputs.intake import Codes, checked_data, training_data
+from .._inputs.labelled import with_labels
+from .._inputs.priors import Prior
+from .._inputs.screening.screen import screened
+from .._inputs.shuffles import settled, share_a_shuffle, shuffles_in
+from .._linalg.sources.dask import DaskSource, split, tree
+from .sufficient import Summary, summarise
+
+
+def computed(*values: Any) -> Sequence[Any]:
+    needed = sum(getattr(each, "nbytes", 0) for each in values if _is_array(each))
+    remedy = "Only fit and fit_many leave their data with Dask; give this fewer rows."
+    require_memory(0 if math.isnan(needed) else needed, "Gathering this Dask array", remedy)
+    return tuple(dask.compute(*settled(*values), traverse=False))
+
+
+def distributed_data(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool, na: Codes
+) -> Data:
+    y, weights = with_labels(y, weights)
+    summary = partial(summarise, prior=prior, several=several, na=na)
+    in_memory = partial(training_data, X, y, weights, prior, intercept, several, na=na)
+    if _is_array(X):
+        X, y, weights = settled(X, y, weights)
+        X = _with_known_shape(X[:, None] if X.ndim == 1 else X)
+        if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
+            return in_memory()  # which says what is wrong
+        columns = Columns(X.shape[1], intercept)
+        if len(X) > columns.width:
+            require_fit(len(X), columns.width)
+            X = split(X, 0)
+            others = [_parts(*each, X.chunks[0]) for each in ((y, "y"), (weights, "weights"))]
+            parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
+            return _merged(summary, parts).finished(prior, intercept, na=na)
+        y, weights = computed(y, weights)
+        data = checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
+    else:
+        width = math.prod(X._meta.shape[1:]) + intercept
+        if len(X.partitions[0]) > width or sum(_lengths(X)) > width:
+            return _of_tall_frame(summary, X, y, weights).finished(prior, intercept, na=na)
+        if not _is_plain(X):
+            return in_memory()
+        data = _of_wide_frame(X, y, weights, prior, intercept, several)
+    screened(data, prior, na).refuse(na)
+    return data
+
+
+def _is_plain(frame: Any) -> bool:
+    """Whether its names and types say all that there is to know about its columns."""
+    from .._inputs.frames.series import named_like_labels
+
+    numeric = is_frame(frame) and all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    return numeric and not named_like_labels(list(map(str, frame.columns))) and len(frame) > 0
+
+
+def _of_wide_frame(
+    X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
+) -> Data:
+    from .._inputs.frames.encoding import learn_columns, resolution_of
+
+    X, y, weights = dask.persist(*settled(X, y, weights), traverse=False)
+    index, y, weights = dask.compute(X.index, y, weights, traverse=False)
+    row_labels(len(index), {"X": index.to_series(), "y": y, "weights": weights})
+    columns = learn_columns(X._meta, prior, intercept)
+    source = DaskSource(split(X.astype(float).to_dask_array(lengths=True), 1))
+    source = source.with_resolution(resolution_of(X._meta, columns))
+    return checked_data(source, y, weights, lambda _: columns, several)
+
+
+def scattered(data: Data, prior: Prior, parts: int) -> Data:
+    """Data from memory, as they would be if Dask held them in this many partitions."""
+    import dask.array
+
+    X, intercept = data.X.take(), data.columns.intercept
+    lengths = [-1, -1]
+    lengths[len(X) <= data.columns.width] = math.ceil(max(X.shape) / parts)
+    held = dask.array.from_array(X, chunks=lengths, name=False)
+    several = bool(data.responses)
+    moved = distributed_data(held, data.y, data.weights, prior, intercept, several, na=())
+    moved.X.with_resolution(data.X.resolution())
+    return replace(
+        data, X=moved.X, y=moved.y, weights=moved.weights, mean=None, summary=moved.summary
+    )
+
+
+def _is_array(value: object) -> bool:
+    return library(value) == "dask" and hasattr(value, "chunks")
+
+
+def _with_known_shape(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if math.isnan(array.size) else array
+
+
+def _lengths(frame: Any) -> tuple[int, ...]:
+    return tuple(map(int, frame.map_partitions(len).compute()))
+
+
+def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
+    """y or the weights, cut as X's rows are."""
+    if values is None:
+        return [None] * len(lengths)
+    if _is_array(values) and values.ndim:
+        values = _with_known_shape(values)
+        require_length(argument, len(values), sum(lengths))
+        cut = values.rechunk((tuple(lengths), *values.shape[1:]))
+        return list(cut.to_delayed(optimize_graph=False).ravel())
+    spans = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+    if hasattr(values, "divisions") and shuffles_in(values):  # it must stay in X's graph
+        require_length(argument, len(values), sum(lengths))
+        whole = dask.delayed(_concatenated)(values.to_delayed(optimize_graph=False))
+        return [whole.iloc[span] for span in spans]
+    (values,) = computed(values)
+    values = values if library(values) else np.atleast_1d(numbers(values, argument))
+    require_length(argument, len(values), sum(lengths))
+    rows = getattr(values, "iloc", values)
+    return [rows[span] for span in spans]
+
+
+def _concatenated(parts: Sequence[Any]) -> Any:
+    import pandas as pd
+
+    return pd.concat(parts)
+
+
+class _MisalignedError(ValueError):
+    pass
+
+
+def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any) -> Summary:
+    """Partitions pair up as they are if they can, which spares a pass to count their rows."""
+    share_a_shuffle([X, y, weights])  # they are computed in one graph in any case
+    lengths = cache(partial(_lengths, X))
+
+    def partitions(values: Any, argument: str, pairing: bool) -> Sequence[Any]:
+        if values is None:
+            return [None] * X.npartitions
+        if pairing and hasattr(values, "divisions") and values.npartitions == X.npartitions:
+            return list(values.to_delayed(optimize_graph=False))  # which share X's tasks
+        return _parts(values, argument, lengths())
+
+    def merged(pairing: bool) -> Summary:
+        others = partitions(y, "y", pairing), partitions(weights, "weights", pairing)
+        return _merged(summary, [partitions(X, "X", True), *others, range(X.npartitions)])
+
+    try:
+        return merged(pairing=True)
+    except _MisalignedError:
+        return merged(pairing=False)
+
+
+def _merged(summary: Callable[..., Summary], parts: Sequence[Any]) -> Summary:
+    task = dask.delayed(partial(_summarised, summary), name="summarise")
+    result: Summary = tree([task(*each) for each in zip(*parts, strict=True)], add).compute()
+    return result
+
+
+def _summarised(
+    summary: Callable[..., Summary], X: Any, y: Any, weights: Any, start: int
+) -> Summary:
+    if any(each is not None and len(each) != X.shape[0] for each in (y, weights)):
+        raise _MisalignedError("A Dask partition does not have the number of rows it declares.")
+    return summary(X, y, weights, start=start)

@@ -1,0 +1,241 @@
+"""Exact fits, which under p(φ) ∝ 1/φ leave no evidence of noise.
+
+With few columns an exact fit is a finding, and σ = 0 is its limit. With at least n − k columns
+it is an artefact if the rows are linearly dependent and y shares the dependence: the model
+reads the missing noise in those directions as σ = 0. `_replicates` looks for the commonest cause in
+the rows themselves. This module looks in the spectrum, which shows any relation among the rows.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._base.wording import counted, in_terms
+from .._inputs.data import SHOWN_ROWS, Data, Observations
+from .._linalg.products import SMALLEST_SQUARE, Array, Index, Mask, sum_of_squares
+from .._linalg.spectrum import Form
+from .._linalg.z import squares_of
+from .problem import Reduction
+from .replicates import could_be_chance, grid_step
+
+EXACT_AT_MOST = 1e-6  # a residual above this share of the sum of squares is not rounding error
+
+# Relative to a column's spread: the least rounding assumed, which covers single-precision
+# arithmetic upstream, and the most, beyond which the values are discrete and not rounded.
+_FINEST, _COARSEST = 1e-5, 0.1
+_MOST_DIGITS = 9  # with more, a value counts as written in full
+_COLUMNS_SHOWN, _RESPONSES_SHOWN = 8, 256  # the values whose digits are looked at
+
+_LUCK = 1e-3  # a coincidence more probable than this is not taken for a dependence
+# Correcting for batches of two gives about one relation for each real direction, and two more
+# scans of each sample gives two. With more, a few factors explain X and y, and that is a finding.
+_RELATIONS_PER_DIRECTION, _REPEATS_PER_DIRECTION = 1.25, 2
+_LIGHTEST_ROW = 10  # how far the weight of the rounding errors may be above the least weight
+_REPEAT_GAP = 0.1  # the most that a repeated row's eigenvalue is, beside those of the others
+
+
+class Relations(NamedTuple):
+    """Directions in which both Z and y vanish."""
+
+    number: int
+    by_chance: bool  # y is so coarse that it could obey them although it has noise
+
+
+def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
+    """The form, with its residual set to exactly zero if it is only rounding error."""
+    largest = max(reduction.y_rounding**2, EXACT_AT_MOST * sum_of_squares(reduction.y))
+    if not 0 < form.rss <= largest:
+        return form
+    spectrum = form.spectrum
+    from_X = reduction.rounding * reduction.scale * spectrum.least_squares()
+    exact = form.rss <= reduction.y_rounding**2 + sum_of_squares(from_X)
+    return replace(spectrum, rss=0.0) if exact else form
+
+
+def shared_relations(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> Relations:
+    """After an update, `data` has only the latest of the rows that `observations` counts."""
+    room, columns = observations.used - reduction.flat_count, np.count_nonzero(reduction.active)
+    count = 0
+    if columns >= room:
+        count = _within_rounding(form, reduction, data, observations)
+        if not count and _is_update(data, observations):
+            count = _repeats_of_old_rows(form, room - len(data.y))
+    elif form.rss == 0 and columns > form.rank + len(data.columns.factors):
+        # Enough duplicated rows make wide data look tall.
+        distinct_room = data.X.distinct_rows() - reduction.flat_count
+        count = room - form.rank if distinct_room <= form.rank else 0
+    if not count or not reduction.y.any():
+        return Relations(0, by_chance=False)
+    # New rows may be clones of old ones. Otherwise only a relation that y obeys exactly, on a grid
+    # of its own, can be chance: centring or correcting y takes it off any grid.
+    on_grid = form.rss == 0 and grid_step(data.y) > 0
+    could_tie = data.columns.intercept and (on_grid or _is_update(data, observations))
+    difference = math.sqrt(2) * _spread_of_y(reduction, observations)
+    return Relations(count, could_tie and could_be_chance(count, data.y, difference))
+
+
+def describe(relations: Relations, data: Data, observations: Observations) -> str:
+    """The finding, and the remedies for its likely causes."""
+    finding = (
+        f"The rows of X have {counted(relations.number, 'linear relation')} among them that y "
+        "obeys too, exactly or nearly."
+    )
+    if _is_update(data, observations):
+        return f"{finding} Check that the new rows do not repeat rows that the fit has."
+    if data.is_whole and (repeats := len(data.y) - data.X.distinct_rows()):
+        return f"{finding} X has {counted(repeats, 'duplicated row')}: drop the duplicates."
+    remedies = (
+        "If X and y were both batch-corrected, keep the batch as a column; if some rows are "
+        "duplicates or averages of others, drop them."
+    )
+    if not data.columns.intercept:
+        fit_one = in_terms("fit an intercept", "leave out --no-intercept")
+        remedies += f" If both were centred, {fit_one}."
+    return f"{finding} {remedies}"
+
+
+def may_fit_falsely(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> bool:
+    """Whether the rows of wide X have relations, which some y might obey too."""
+    room = observations.used - reduction.flat_count
+    if np.count_nonzero(reduction.active) < room or not form.rank:
+        return False
+    if _is_update(data, observations) and len(_gaps(form, room - len(data.y))):
+        return True
+    return bool(len(_splits(form, reduction, data, observations)))
+
+
+def _is_update(data: Data, observations: Observations) -> bool:
+    return data.is_whole and len(data.y) < observations.used
+
+
+def _spread_of_y(reduction: Reduction, observations: Observations) -> float:
+    squares = sum_of_squares(reduction.y) + reduction.rss
+    return math.sqrt(squares / (observations.used * observations.mean_weight))
+
+
+def _error_weight(data: Data, observations: Observations) -> float:
+    """The weight that rounding errors have in a relation among the rows.
+
+    It is the harmonic mean of the weights of the rows involved. A row of very small weight looks
+    like a relation by itself, unless its errors are taken to be as small as it is.
+    """
+    harmonic_mean = 1 / observations.mean_inverse_weight
+    if data.weights is None:
+        return harmonic_mean
+    return min(harmonic_mean, _LIGHTEST_ROW * float(data.weights.min()))
+
+
+def _splits(form: Form, reduction: Reduction, data: Data, observations: Observations) -> Index:
+    """Each r for which Z has r real directions, and the rest are null up to its rounding."""
+    rows, first = observations.used, int(data.columns.intercept)
+    active = np.flatnonzero(reduction.active[first:])
+    shown = active[:: len(active) // _COLUMNS_SHOWN + 1]
+    values, scale = data.X.floats(slice(SHOWN_ROWS), shown), reduction.scale[first + shown]
+    if len(data.y) < rows:  # the new rows may be too few to show the columns' spread
+        squares = squares_of(reduction.Z)[first + shown]
+        spread = np.sqrt(squares / (rows * observations.mean_weight)) / scale
+    else:
+        spread = values.std(axis=0)
+    mean_square = np.mean((_rounding_errors(values, spread) * scale) ** 2)
+    z_error = math.sqrt(_error_weight(data, observations) * mean_square)
+
+    # Independent errors in an a × b block give it a singular value of about √a + √b times their
+    # size. It is larger when a whole batch is rounded alike, as data that had few digits are.
+    real = np.arange(form.rank + 1.0)
+    null = rows - reduction.flat_count - real
+    usual = z_error * (np.sqrt(np.maximum(len(active) - real, 0)) + np.sqrt(null) + 2)
+    worst = usual * np.sqrt(rows / np.maximum(null, 1))
+    if not null[-1] and form.extremes[0] > worst[-2] ** 2:
+        return np.empty(0, dtype=np.intp)
+    singular_values = np.sqrt(form.eigenvalues)
+    last_real, first_null = np.append(0.0, singular_values), np.append(singular_values, 0.0)
+    has_gap = last_real > np.clip(usual, 2 * first_null, 1e3 * first_null)
+    is_plausible = (null <= _RELATIONS_PER_DIRECTION * real) | (first_null == 0)
+    return np.flatnonzero(has_gap & is_plausible & (first_null <= worst) & (null > 0))
+
+
+def _within_rounding(
+    form: Form, reduction: Reduction, data: Data, observations: Observations
+) -> int:
+    """The number of directions in which both Z and y vanish, up to their rounding."""
+    rows = observations.used
+    for r in _splits(form, reduction, data, observations).tolist():
+        count = rows - reduction.flat_count - r
+        if r == form.rank and form.rss and _has_repeats(count, data, observations):
+            continue  # identical rows whose y differ, however slightly, measure the noise
+        y = data.y[:_RESPONSES_SHOWN, None]
+        spread = y.std() if len(data.y) == rows else _spread_of_y(reduction, observations)
+        y_error = float(_rounding_errors(y, np.array([spread]))[0])
+        # All of y's rounding can fall in these directions, with an error of up to √3 times its sd.
+        from_y = 3 * rows * _error_weight(data, observations) * y_error**2
+        left_over, from_X, luck = _beyond(form, r, count)
+        gap = math.sqrt(form.eigenvalues[r:].max(initial=0) / form.eigenvalues[r - 1])
+        # With coarse values, small components and a small gap can also arise by luck.
+        if left_over <= from_y + 4**2 * from_X and luck * max(gap, 0.1) < _LUCK:
+            return int(count)
+    return 0
+
+
+def _has_repeats(count: int, data: Data, observations: Observations) -> bool:
+    """Whether identical rows account for so many exact relations, as far as can be told."""
+    return _is_update(data, observations) or len(data.y) - data.X.distinct_rows() >= count
+
+
+def _repeats_of_old_rows(form: Form, old_rank: int) -> int:
+    """How many new rows are close to old ones and have their y, though the old rows are gone."""
+    for r in _gaps(form, old_rank).tolist():
+        count = form.rank - r
+        left_over, from_X, luck = _beyond(form, r, count)
+        if left_over < from_X and luck < _LUCK / 10:
+            return int(count)
+    return 0
+
+
+def _gaps(form: Form, least: int) -> Index:
+    """Each r, from `least` up, after which the eigenvalues drop sharply."""
+    smallest, largest = form.extremes
+    if smallest > _REPEAT_GAP * largest:
+        return np.empty(0, dtype=np.intp)
+    eigenvalues = form.eigenvalues
+    found = 1 + np.flatnonzero(eigenvalues[1:] < _REPEAT_GAP * eigenvalues[:-1])
+    return found[(found >= least) & (form.rank - found <= _REPEATS_PER_DIRECTION * found)]
+
+
+def _beyond(form: Form, r: int, count: int) -> tuple[float, float, float]:
+    """What y has beyond the first r directions, and two things to judge that by.
+
+    One is what it would have there without any noise. The other is the chance of so little, if
+    these `count` directions were as noisy as the smaller half of the first r.
+    """
+    spectrum = form.spectrum
+    squares, eigenvalues = spectrum.scores**2, spectrum.eigenvalues
+    left_over = spectrum.rss + squares[r:].sum()
+    noiseless = eigenvalues[r:].sum() * (squares[:r] / eigenvalues[:r]).mean()
+    luck = special.chdtr(count, left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
+    return float(left_over), float(noiseless), float(luck)
+
+
+def _rounding_errors(values: Array, spread: Array) -> Array:
+    """For each column, the typical error of having been written with few digits."""
+    magnitude = 10 ** np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
+    error = _FINEST * spread
+    if not _whole(values / magnitude * 10 ** (_MOST_DIGITS - 1)).all(axis=0).any():
+        return np.asarray(error)  # full precision
+    for unit in (magnitude.max(axis=0), magnitude):  # fixed decimals; significant digits
+        steps = unit * 10.0 ** -np.arange(_MOST_DIGITS)[:, None, None]
+        on_grid = _whole(values / steps).all(axis=1)
+        candidates = np.sqrt((steps**2).mean(axis=1) / 12)  # the sd of a uniform error
+        found = np.where(on_grid, candidates, 0.0).max(axis=0)
+        error = np.maximum(error, np.where(found <= _COARSEST * spread, found, 0.0))
+    return np.asarray(error)
+
+
+def _whole(values: Array) -> Mask:
+    return np.asarray(np.abs(values - values.round()) < 1e-4)

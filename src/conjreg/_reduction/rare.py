@@ -1,0 +1,53 @@
+"""The levels and columns that few rows have, as the means and cross-products show them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._inference.tau_rules import Model
+from .._linalg.products import Array, column_squares
+from .._linalg.z import squares_of
+from .problem import Reduction
+
+SAME_SUM = 1e-9  # sums that agree to this, relatively, are taken to be equal
+
+
+class Carriers(NamedTuple):
+    """Total weights of the rows that have a level. They are infinite where there is no level."""
+
+    of_coefficients: Array  # of a level, or of the rarer value of a column of two
+    of_references: Array  # of each reference level, in the order of the factors
+
+
+def carriers(reduction: Reduction, model: Model) -> Carriers:
+    """An indicator's Σwx² is its level's weight, and a column of 0 and 1 has Σwx = Σwx².
+
+    Without a flat intercept the sums are not known, and only factors are found.
+    """
+    columns, rows = model.columns, model.observations
+    total = rows.used * rows.mean_weight
+    sums, squares = _sums_and_squares(reduction)
+    weights = np.full(columns.width, np.inf)
+    if columns.intercept and reduction.penalty.leaves_first_free:
+        is_indicator = np.isclose(sums, squares, rtol=SAME_SUM, atol=0)
+        weights[is_indicator] = np.minimum(sums, total - sums)[is_indicator]
+        if not rows.weighted:  # a column that is 0 in all rows but one, whatever that one has
+            weights[np.isclose(sums**2, squares, rtol=SAME_SUM, atol=0) & (squares > 0)] = 1.0
+    references = []
+    for position, factor in columns.factors.items():
+        levels = columns.span(position)
+        weights[levels] = squares[levels]
+        if factor.has_reference:
+            references.append(total - squares[levels].sum())
+    weights[weights <= SAME_SUM * total] = np.inf  # a constant column
+    return Carriers(weights, np.array(references))
+
+
+def _sums_and_squares(reduction: Reduction) -> tuple[Array, Array]:
+    """Each column's Σwx, if the first column is a flat intercept, and its Σwx²."""
+    if reduction.penalty.rotation is not None:
+        H = reduction.design()
+        return np.einsum("i,ij->j", H[:, 0], H), column_squares(H)
+    top = reduction.flat_rows + reduction.flat_rows[:, :1] * reduction.origin
+    below = squares_of(reduction.Z) / np.where(reduction.scale > 0, reduction.scale, 1.0) ** 2
+    return np.einsum("i,ij->j", top[:, 0], top), column_squares(top) + below

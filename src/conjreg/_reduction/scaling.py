@@ -1,0 +1,91 @@
+"""What the prior makes of each column, once the flat ones are projected out."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._inputs.data import Data, Observations
+from .._linalg.products import EPS, Array, Mask, column_squares
+
+
+class Scaling(NamedTuple):
+    squares: Array  # about the origin
+    rounding: Array
+    active: Mask
+    variances: Array
+    scale: Array
+
+    @property
+    def multiplier(self) -> Array:
+        """What turns a projected column into one of Z."""
+        return self.scale * self.active
+
+    def pooled(self, factors: tuple[slice, ...]) -> "Scaling":
+        """With the levels of each factor standardised together, by their mean variance.
+
+        A rare level's indicator has a small variance. Standardising it alone would give the
+        widest prior to the level that has the fewest rows to overrule it.
+        """
+        if not factors:
+            return self
+        precision = self.variances.copy()
+        for levels in factors:
+            precision[levels] = precision[levels].mean()
+        return self._replace(scale=_prior_sds(precision))
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """It treats each column alone, so it can be given a block of them."""
+
+    observations: Observations
+    width: int  # of X
+    centred: bool  # whether the first flat direction is the intercept
+
+    def rounding(self, squares: Array, origin: Array) -> Array:
+        """The norm of a column's rounding error: from its storage, then from our arithmetic."""
+        computed = (10 + math.sqrt(max(self.observations.used, self.width))) * np.sqrt(squares)
+        return np.asarray(EPS * (self._stored_rounding(origin) + computed))
+
+    def _stored_rounding(self, origin: Array) -> Array:
+        """In units of the stored type's machine epsilon."""
+        rows = self.observations
+        return np.asarray(2 * math.sqrt(rows.used * rows.mean_weight) * np.abs(origin))
+
+    def __call__(
+        self,
+        unexplained: Array,
+        flat_rows: Array,
+        origin: Array,
+        flat: Mask,
+        resolution: Array,
+        precision: Array | None = None,
+        rounding: Array | None = None,
+    ) -> Scaling:
+        """`unexplained` and `flat_rows` are the columns' parts outside and in the flat span.
+
+        `resolution` is the machine epsilon of the type in which each column was stored.
+        """
+        spread = unexplained + column_squares(flat_rows[self.centred :])
+        squares = spread + flat_rows[0] ** 2 if self.centred else spread
+        rounding = self.rounding(squares, origin) if rounding is None else rounding
+        # A coarser type's rounding settles whether a column is constant. One that is not is data.
+        stored = self._stored_rounding(origin) * resolution
+        rounding = np.where(spread <= stored**2, np.maximum(rounding, stored), rounding)
+        constant, count = spread <= rounding**2, self.observations.used
+        variances = np.where(flat | constant, 0.0, spread / max(count - self.centred, 1))
+        precision = variances if precision is None else np.where(flat, 0.0, precision)
+        active = ~flat & (unexplained > rounding**2)
+        return Scaling(squares, rounding, active, variances, _prior_sds(precision))
+
+
+def resolution_of(data: Data) -> Array:
+    """For each coefficient, the machine epsilon of its column as the caller stored it."""
+    return np.append(np.full(int(data.columns.intercept), EPS), data.X.resolution())
+
+
+def _prior_sds(precision: Array) -> Array:
+    """In units of √τ σ. Flat and constant columns have the precision 0 here, and get 0."""
+    return 1 / np.sqrt(np.where(precision > 0, precision, np.inf))

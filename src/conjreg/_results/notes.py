@@ -1,0 +1,205 @@
+"""What the data could not determine, in plain words."""
+
+import math
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+
+from .._base.wording import counted, in_terms, listing
+from .._inference.modes import RIVAL_NATS
+from .._inference.posterior import Solution
+from .._inference.tau import IntegratedTau
+from .._inference.tau_rules import Model
+from .._inputs.columns import Columns
+from .._inputs.data import Observations
+from .._inputs.priors import Prior, ScaledPrior, Shrinkage, searched_for
+from .._reduction.problem import Reduction
+
+# A limit of τ is plausible if its log evidence is within this of the best.
+_PLAUSIBLE = 2.0
+_ROUNDING_NOISE = 3e-14  # about a hundred machine epsilons: of 1, and of the other columns' size
+
+
+def notes(solution: Solution, model: Model) -> Iterator[str]:
+    prior = model.prior
+    yield from _on_columns(solution, prior, model.columns)
+    yield from slope_notes(model.columns, model.observations)
+    yield from _on_rounding_noise(solution.base, model.columns)
+    if model.merged:
+        yield (
+            f"Merged {counted(model.merged, 'repeated row')} with another that has the same y and "
+            "(nearly) the same columns. y is so coarse that such a tie can be chance, and it would "
+            "otherwise read as sigma = 0. The merged rows count as one, with their total weight."
+        )
+    if is_exact(solution):
+        by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
+        yield (
+            f"y is fitted exactly{by}, so sigma is 0 and the intervals allow for no noise. If that "
+            "is unexpected, check whether a column was computed from y."
+        )
+        return
+    if note := boundary_note(solution, prior):
+        yield note
+    yield from _on_structure(solution, prior)
+    if isinstance(solution.tau, IntegratedTau):
+        yield from _on_tau(solution.tau)
+    if isinstance(prior, Shrinkage):
+        yield from _on_single_coefficients(solution)
+    if (df := solution.evidence.df) <= 2:
+        lacking = "sd" if df > 1 else "mean or sd"
+        yield (
+            f"The posterior has so few degrees of freedom ({df:g}) that coefficients have no "
+            f"{lacking}, which is shown as inf. Their medians and intervals are valid."
+        )
+
+
+def boundary_note(solution: Solution, prior: Prior) -> str | None:
+    """The warning for an evidence that is highest at τ = 0 or τ = ∞."""
+    maximised = isinstance(prior, ScaledPrior) and isinstance(prior.tau, str)
+    if not maximised or is_exact(solution) or not solution.reduction.total_variance:
+        return None
+    limits = {
+        0.0: "0, so every shrunk coefficient is exactly 0",
+        math.inf: "infinity, so the fit passes through every row and sigma is 0",
+    }
+    limit = limits.get(solution.tau.mean())
+    if not limit and (ratios := solution.ratios) and not ratios.values.all():
+        gone = listing(compress(ratios.names, ratios.values == 0))
+        limit = (
+            f"0 for {gone}, so the coefficients there are exactly 0 and sigma may be far too small"
+        )
+    if not limit:
+        return None
+    return (
+        f"The evidence is highest at tau = {limit}. That overstates what the data show; the "
+        "default prior, which integrates tau out, does not."
+    )
+
+
+def is_exact(solution: Solution) -> bool:
+    """Whether σ is 0 because y has no residual, and not just because p ≥ n."""
+    if solution.tau.nodes.noise.any():
+        return False
+    return solution.evidence.decay < 0 or not solution.reduction.y.any()
+
+
+def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
+    yield from column_notes(solution.base, columns)
+    if isinstance(prior, Shrinkage) and not solution.base.total_variance:
+        yield "No column that varies is shrunk, so the data say nothing about tau."
+
+
+def column_notes(reduction: Reduction, columns: Columns) -> Iterator[str]:
+    if reduction.penalty.rotation is not None:
+        return
+    uninformed = (reduction.scale > 0) & ~reduction.active
+    for mask, consequence in (
+        (reduction.pinned, "Constant, so fixed at 0 with no interval"),
+        (uninformed, "Constant or explained by the unshrunk columns, so left at the prior"),
+    ):
+        if mask.any():
+            yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
+
+
+def _on_rounding_noise(reduction: Reduction, columns: Columns) -> Iterator[str]:
+    """Columns that may be 0 but for rounding. They could also just have very small units."""
+    if reduction.penalty.precision is not None or not reduction.scale.any():
+        return
+    standardised = np.flatnonzero(reduction.scale)
+    sizes = np.hypot(1 / reduction.scale[standardised], reduction.origin[standardised])
+    limit = min(_ROUNDING_NOISE, _ROUNDING_NOISE * np.quantile(sizes, 0.75))
+    if len(tiny := standardised[sizes < limit]):
+        yield (
+            "So small beside the other columns that they may be only rounding noise about 0, which "
+            f"standardising would magnify: {listing(columns.names[j] for j in tiny)}. If so, drop "
+            "them."
+        )
+
+
+def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
+    """Kept columns that may be codes. With only two values, a slope and a factor fit alike."""
+    coded = [
+        f"{columns.inputs[j]!r} ({len(values)} values, {values[0]} to {values[-1]})"
+        for j, values in observations.repeated_values.items()
+        if len(values) > 2
+    ]
+    if coded:
+        remedy = in_terms("make the column categorical", "give the column to --factor")
+        yield (
+            f"A kept column of a few whole numbers is fitted as a slope: {listing(coded, show=str)}"
+            f". If the numbers only name groups, such as batches, {remedy}."
+        )
+
+
+def maximised_over(prior: Prior) -> list[str]:
+    """What the fit chose by the evidence, which then gives no Bayes factor."""
+    maximises_tau = isinstance(prior, ScaledPrior) and prior.tau == "mml"
+    return ["tau", *searched_for(prior)] if maximises_tau else searched_for(prior)
+
+
+def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
+    if searched := searched_for(prior):
+        yield (
+            f"The result is conditional on {' and '.join(searched)}, as estimated from these "
+            "data. The intervals of coefficients and predictions leave out that uncertainty."
+        )
+    if solution.ratios and (disputed := solution.ratios.disputed):
+        yield (
+            f"The data support another mode almost as well (within {RIVAL_NATS:g} nats), in which "
+            f"the scale of {listing(disputed)} is quite different. The intervals of the scales "
+            "span both. The coefficients are those of the higher mode, and could be far from those "
+            "of the other."
+        )
+    if 0 < solution.factor_count < solution.spectrum.rank:
+        yield (
+            f"Only the first {solution.factor_count:,} of {solution.spectrum.rank:,} principal "
+            "components are used. Any effect of the rest counts as noise, and the intervals of "
+            "X's own coefficients assume that there is none."
+        )
+
+
+def _on_tau(tau: IntegratedTau) -> Iterator[str]:
+    at_zero, at_infinity = tau.evidence.log_at(np.array([0.0, np.inf]))
+    best = tau.evidence.log_at(tau.nodes.tau).max()
+    if math.isfinite(at_infinity):
+        best = max(best, at_infinity)
+    best = max(best, at_zero)
+
+    def standing(limit: float) -> str:
+        return "highest" if limit > best - 1e-6 else "nearly as high as anywhere"
+
+    if at_zero > best - _PLAUSIBLE:
+        yield (
+            f"The evidence is {standing(at_zero)} at tau = 0: the shrunk columns may explain "
+            "nothing, and the lower end of tau's interval comes from the prior."
+        )
+    if at_infinity > best - _PLAUSIBLE:
+        noise_prior = in_terms("noise_df, noise_variance", "--noise-df, --noise-variance")
+        yield (
+            f"The evidence is {standing(at_infinity)} as tau goes to infinity: the data do not "
+            "rule out a fit without noise, and the lower end of sigma's interval comes from the "
+            f"prior. A noise prior ({noise_prior}) would settle it."
+        )
+    if tau.grid.error > 1e-6:
+        yield (
+            "The prior on tau has jumps, so the integral over tau is accurate to only about "
+            f"{tau.grid.error:.0e}."
+        )
+
+
+def _on_single_coefficients(solution: Solution) -> Iterator[str]:
+    shrunk = int(np.count_nonzero(solution.reduction.scale))
+    if not shrunk or not solution.tau.nodes.tau.any():
+        return
+    nodes = solution.tau.nodes
+    remaining = (
+        1 - float((nodes.weight * solution.spectrum.effective_rank(nodes.tau)).sum()) / shrunk
+    )
+    if remaining > 0.5:
+        yield (
+            f"Single coefficients are mostly prior: over the {counted(shrunk, 'shrunk column')}, "
+            f"the posterior sd is about {math.sqrt(remaining):.0%} of the prior sd. An interval "
+            "that covers 0 does not show that a column is irrelevant; predictions and contrasts "
+            "of related columns are better determined."
+        )

@@ -1,0 +1,105 @@
+"""The distributions of new rows, whose table says how far each is from the training data."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.wording import counted, listing, log, printable
+from .._distributions.vector import Vector
+from .._inference.distance import Ruler
+from .._inference.marginals import Marginals
+from .._inference.posterior import Parts, Solution
+from .._inference.tau_rules import Model
+from .._linalg.products import Array, blocks, column_squares
+from .._reduction.new_rows import NewRows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FAR = 15.0  # rows at a greater distance are named; docs/assessing.md shows how seldom
+_BLOCK = 1024  # rows
+
+
+class Predictions(Vector):
+    """New observations, or their regression means."""
+
+    _binary: bool  # whether y is two classes, other than such as -1 and 1
+
+    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+        """A table of mean, sd, lower, upper, prob_positive and distance.
+
+        The distance is about 1 at the edge of the training data, and the `conjreg` logger names
+        rows far beyond it. For a y of two values, such as 0 and 1, there is no prob_positive, which
+        would be taken for the probability of a class. With -1 and 1 it stays.
+        """
+        table = self._table(level)
+        name_far_rows([table])
+        return table
+
+    def _table(self, level: float) -> "pd.DataFrame":
+        table = super().summary(level).assign(distance=self._distances())
+        return table.drop(columns="prob_positive") if self._binary else table
+
+    @abstractmethod
+    def _distances(self) -> Array: ...
+
+
+def name_far_rows(tables: Sequence["pd.DataFrame"]) -> None:
+    """The tables are of the same rows, one for each response."""
+    import pandas as pd
+
+    distances = pd.Series(np.max([each["distance"] for each in tables], axis=0), tables[0].index)
+    far = distances[distances > FAR].sort_values(ascending=False, kind="stable")
+    if len(far):
+        names = listing((f"{label} ({value:.3g})" for label, value in far.items()), show=str)
+        log.warning(
+            f"Far outside the training data, whose edge is at a distance of about 1: {len(far):,} "
+            f"of {counted(len(distances), 'new row')}, namely {printable(names)}. Such predictions "
+            "are extrapolations. Check that the new rows have the units and the transformation "
+            "(such as logs) of the training rows."
+        )
+
+
+class ExactPredictions(Predictions, Marginals):
+    """The posterior of each prediction. `summary` tabulates them."""
+
+    def __init__(
+        self,
+        solution: Solution,
+        model: Model,
+        rows: NewRows,
+        subject: str,
+        labels: Sequence[Any],
+        noise: Array | None,
+    ) -> None:
+        super().__init__(solution, rows, subject, labels)
+        self._model, self._binary = model, model.observations.is_binary
+        self._noise = noise  # each row's variance, in units of σ²
+        self._measured = np.full(len(rows), np.nan)
+
+    def _distances(self) -> Array:
+        for rows in blocks(self._size, _BLOCK):
+            if np.isnan(self._measured[rows]).any():
+                seen, lengths = self._combinations.project(self._solution.spectrum, rows)
+                flat = column_squares(self._combinations.flat[rows].T)
+                unseen = np.maximum(lengths - column_squares(seen.T), 0)
+                self._measured[rows] = self._ruler.distances(Parts(flat, seen, unseen))
+        return self._measured.copy()
+
+    def _parts(self, rows: slice) -> Parts:
+        """Projecting the rows is most of the work, so their distances are taken on the way."""
+        parts = super()._parts(rows)
+        if ratio := self._solution.spectrum.unseen_ratio:
+            self._measured[rows] = self._ruler.distances(
+                parts._replace(unseen=parts.unseen / ratio)
+            )
+        if self._noise is None:
+            return parts
+        return parts._replace(flat=parts.flat + self._noise[rows])
+
+    @cached_property
+    def _ruler(self) -> Ruler:
+        return Ruler(self._solution, self._model)

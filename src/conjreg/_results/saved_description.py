@@ -1,0 +1,134 @@
+"""The JSON that describes a model's prior, columns and rows, in saved models and files of draws.
+
+The tables here are the format, whatever the fields are called in Python. A reader ignores a key
+that it does not know, and gives one that is absent its default. So a key can be added within a
+version, provided that the answers are right without it.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs.columns import Columns, Factor
+from .._inputs.data import Observations
+from .._inputs.named_distributions import distribution_named, name_and_parameters
+from .._inputs.priors import (
+    ContinuousDistribution,
+    Factors,
+    NormalGamma,
+    Prior,
+    Reference,
+    Shrinkage,
+)
+from .._inputs.screening.codes import Declared
+
+Arrays = Mapping[str, NDArray[Any]]
+
+# Each key of "observations", and the field of `Observations` that it holds.
+_OBSERVATIONS = {
+    "response": "response",
+    "used": "used",
+    "ignored": "ignored",
+    "mean_weight": "mean_weight",
+    "log_weight_sum": "log_weight_sum",
+    "mean_inverse_weight": "mean_inverse_weight",
+    "digests": "digests",
+    "binary": "binary",
+    "weight_bound": "weight_bound",
+    "two_values": "two_values",
+}
+
+# Each "kind" of prior, its class, and its keys. These are the documented names of its arguments.
+_NOISE = ("noise_df", "noise_variance")
+_SCALED = ("tau", "keep", "standardize", *_NOISE)
+_PRIORS: dict[str, tuple[type[Prior], tuple[str, ...]]] = {
+    "Reference": (Reference, ()),
+    "NormalGamma": (NormalGamma, _NOISE),
+    "Shrinkage": (Shrinkage, ("groups", *_SCALED)),
+    "Factors": (Factors, ("k", "per_factor", *_SCALED)),
+}
+
+
+def describe_observations(observations: Observations) -> dict[str, Any]:
+    description = {key: getattr(observations, field) for key, field in _OBSERVATIONS.items()}
+    codes = observations.codes
+    description["na"] = {"numbers": codes.numbers, "words": codes.words, "guarded": codes.guarded}
+    # Values that hardly repeat are single rows' data, and stay out of the file.
+    repeated = observations.repeated_values.items()
+    return description | {"whole_values": [{"column": j, "values": each} for j, each in repeated]}
+
+
+def described_observations(description: Mapping[str, Any]) -> Observations:
+    fields = {field: description[key] for key, field in _OBSERVATIONS.items() if key in description}
+    values = {each["column"]: each["values"] for each in description.get("whole_values", ())}
+    na = description.get("na", {})
+    numbers, words = tuple(map(float, na.get("numbers", ()))), tuple(map(str, na.get("words", ())))
+    codes = Declared(numbers, words, na.get("guarded", True))
+    return Observations(**fields, whole_values=values, codes=codes)
+
+
+def describe_columns(columns: Columns) -> dict[str, Any]:
+    return {
+        "intercept": columns.intercept,
+        "column_count": columns.count,
+        "columns": columns.labels,
+        "factors": [
+            {
+                "column": j,
+                "levels": list(map(_plain, factor.levels)),
+                "has_reference": factor.has_reference,
+                "ordered": factor.ordered,
+            }
+            for j, factor in columns.factors.items()
+        ],
+    }
+
+
+def described_columns(description: Mapping[str, Any]) -> Columns:
+    factors = {
+        each["column"]: Factor(
+            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
+        )
+        for each in description["factors"]
+    }
+    count, intercept = description["column_count"], description["intercept"]
+    return Columns(count, intercept, description["columns"], factors)
+
+
+def _plain(level: object) -> object:
+    """A level that JSON cannot hold is saved as its text, by which new rows still match it."""
+    plain = level.item() if isinstance(level, np.generic) else level
+    exact = isinstance(plain, str | int) or (isinstance(plain, float) and np.isfinite(plain))
+    return plain if exact and str(plain) == str(level) else str(level)
+
+
+def describe_prior(prior: Prior) -> dict[str, Any]:
+    if isinstance(prior, Reference):
+        return {"kind": "Reference"}
+    noise = {name: np.asarray(getattr(prior, name)).item() for name in _NOISE}
+    if isinstance(prior, NormalGamma):
+        return {"kind": "NormalGamma", **noise}
+    tau: object = prior.tau
+    if isinstance(tau, ContinuousDistribution):
+        name, arguments, keywords = name_and_parameters(tau)
+        tau = {"name": name, "arguments": arguments, "keywords": keywords}
+    scaled = {"tau": tau, "keep": prior.keep, "standardize": bool(prior.standardize), **noise}
+    if isinstance(prior, Shrinkage):
+        return {"kind": "Shrinkage", "groups": prior.groups, **scaled}
+    scaled["tau"] = "inf" if tau == math.inf else tau
+    return {"kind": "Factors", "k": prior.k, "per_factor": bool(prior.per_factor), **scaled}
+
+
+def described_prior(description: Mapping[str, Any], arrays: Arrays) -> Prior:
+    build, keys = _PRIORS[description["kind"]]
+    fields = {key: description[key] for key in keys if key in description}
+    if build is NormalGamma:
+        fields |= {"precision": arrays["prior_precision"], "mean": arrays["prior_mean"]}
+    if isinstance(fields.get("tau"), dict):
+        fields["tau"] = distribution_named(**fields["tau"])
+    elif fields.get("tau") == "inf":
+        fields["tau"] = math.inf
+    return build(**fields)
