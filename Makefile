@@ -29,6 +29,7 @@ lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/mypy --strict src models
+	$(DEV)/bin/lint-imports --no-cache
 
 bench: $(DEV)/installed
 	$(DEV)/bin/python benchmarks/run.py $(SHAPES)

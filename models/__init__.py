@@ -1,6 +1,6 @@
 """PyMC models, conjugate and beyond, and ways to sample them. Needs the mcmc extra."""
 
-from conjreg._base.extras import require
+from conjreg._base import require
 
 require("mcmc", "Sampling with PyMC")
 

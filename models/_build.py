@@ -8,9 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import Prior, Reference, Shrinkage
-from conjreg._results.report import describe_noise, distribution_name
+from conjreg._inputs import Codes, Prior, Reference, Shrinkage, distribution_name, noise_text
 
 from ._design import Design
 from ._errors import Likelihood, observe
@@ -74,7 +72,7 @@ def build(
         if free.any():
             gamma = gamma[np.flatnonzero(free)].set(coefficients(phi))
         fitted = pt.dot(design.rows.shrunk, gamma)
-        mean = linear_predictor(design, design.solution.base, design.rows, phi, gamma, fitted)
+        mean = linear_predictor(design, design.conjugate.base, design.rows, phi, gamma, fitted)
         observe(likelihood, mean, 1 / pt.sqrt(design.weights * phi), design.y, dims=("obs",))
     return Recipe(design, title + _settings(prior), **recipe).attached_to(model)
 
@@ -87,4 +85,4 @@ def _settings(prior: Prior) -> str:
         text += f"; tau fixed at {prior.tau:g}"
     elif prior.tau is not None:
         text += f"; tau from {distribution_name(prior.tau)}"
-    return text + describe_noise(prior)
+    return text + noise_text(prior)

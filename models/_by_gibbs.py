@@ -9,8 +9,8 @@ import arviz as az
 import numpy as np
 import pymc as pm
 
-from conjreg._base.wording import listing, require_count
-from conjreg._linalg.products import Array, blocks
+from conjreg._base import listing, require_count
+from conjreg._linalg import Array, blocks
 
 from ._design import Design
 from ._errors import StandardErrors
@@ -33,7 +33,7 @@ def by_gibbs(
     options = {name: value for name, value in options.items() if value is not None}
     _check_options(options)
     design, started = recipe.design, time.perf_counter()
-    problem, coefficients = Problem(design), design.solution.base.coefficients()
+    problem, coefficients = Problem(design), design.conjugate.base.coefficients()
     assert recipe.gibbs
     chains = [recipe.gibbs(problem, rng) for rng in np.random.default_rng(seed).spawn(shape[0])]
     added = [v.name for v in model.deterministics if v.name not in ("beta", "tau", "nu")]

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from conjreg._base.wording import counted, paragraph
-from conjreg._linalg.products import Array
+from conjreg._base import counted, paragraph
+from conjreg._linalg import Array
 
 from ._variables import WHITE_VARIABLES
 

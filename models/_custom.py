@@ -8,8 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Reference, Shrinkage
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage
 
 from ._build import build, design_for
 from ._errors import NOT_A_DISTRIBUTION, Likelihood, refuse_reserved_names

@@ -10,22 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from conjreg import __version__
-from conjreg._base.wording import in_terms
-from conjreg._inference.loo.accuracy import kept_only_misses
-from conjreg._inference.loo.lone_scales import lone_scales_note
-from conjreg._inputs.columns import Columns
-from conjreg._inputs.data import Observations
-from conjreg._inputs.priors import has_scale
-from conjreg._linalg.products import Array
-from conjreg._linalg.sources import Source
-from conjreg._results.notes import column_notes
-from conjreg._results.saved_description import (
+from conjreg._base import __version__, in_terms
+from conjreg._inference.loo import kept_only_misses, lone_scales_note
+from conjreg._inputs import (
+    Columns,
+    Observations,
     describe_columns,
     describe_observations,
     described_columns,
     described_observations,
 )
+from conjreg._linalg import Array
+from conjreg._linalg.sources import Source
+from conjreg._results import column_notes
 
 from ._gibbs import Problem
 from ._recipe import Recipe
@@ -44,7 +41,7 @@ def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | Non
     design, post = recipe.design, recipe.design.post
     observations = describe_observations(post._observations)
     X = Source(design.H[:, int(design.intercept) :])
-    notes = list(column_notes(design.solution.base, post._columns))
+    notes = list(column_notes(design.conjugate.base, post._columns))
     if design.lone_columns:
         lone = lone_scales_note(np.sort(design.lone_columns), post._columns)
         notes.append(f"{lone} Leave-one-out from draws does not show that error.")
@@ -64,13 +61,13 @@ def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | Non
         "pinned": ("coef", post._pinned),
         "column_sd": ("coef", post._column_sds),
         "column_mean": ("coef", design.means),
-        "kept_miss": ("obs", kept_only_misses(post, X, design.y, design.weights)),
+        "kept_miss": ("obs", kept_only_misses(design.conjugate, X, design.y, design.weights)),
         "weight": ("obs", design.weights),
         "alone": ("obs", design.alone),
     }
     arrays = {name: (dim, values.astype(np.float64)) for name, (dim, values) in arrays.items()}
     shape, dims = draws["posterior"]["phi"].shape, ("chain", "draw", "obs")
-    if has_scale(design.prior):
+    if design.resolved.has_scale:
         beta = draws["posterior"]["beta"].to_numpy().reshape(-1, design.H.shape[1])
         arrays["explained"] = dims[:2], explained_variances(design, beta).reshape(shape)
     if left_out is not None:

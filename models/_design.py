@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._base.wording import option
-from conjreg._inference.groups import groups_of
-from conjreg._inference.loo.lone_scales import lone_scales
-from conjreg._inference.loo.rows import ALONE
-from conjreg._inputs.intake import Codes, training_data
-from conjreg._inputs.priors import Factors, NormalGamma, Prior, Shrinkage, has_tau_prior
-from conjreg._linalg.products import Array, Mask, column_squares, product, sum_of_squares
-from conjreg._reduction.combinations import Combinations
-from conjreg._results.arviz import coordinates
-from conjreg._results.fit import fit_data
+from conjreg._base import option
+from conjreg._inference import shares_of
+from conjreg._inference.loo import ALONE, lone_scales
+from conjreg._inputs import Codes, Factors, NormalGamma, Prior, Shrinkage, training_data
+from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
+from conjreg._reduction import Combinations
+from conjreg._results import coordinates, fit_data
 
 
 class Design:
@@ -35,16 +32,17 @@ class Design:
             )
         data = training_data(X, y, weights, prior, intercept, na=na)
         self.post = fit_data(data, prior)
-        self.solution = self.post._solution
-        self.solution.require_density()
-        if self.post._model.merged:
+        self.conjugate = self.post._conjugate
+        self.resolved = self.conjugate.spec.prior
+        self.conjugate.require_density()
+        if self.conjugate.spec.merged:
             raise ValueError(
                 "Some rows repeat another in X and in y, so a sampler's sigma would collapse to 0. "
                 "Replace each set by one row, with their number as its weight, or give a noise "
                 f"prior ({option('noise_df')} and {option('noise_variance')})."
             )
         self.lone_columns = [
-            j for row in lone_scales(data, self.solution.base).values() for j in row.columns
+            j for row in lone_scales(data, self.conjugate.base).values() for j in row.columns
         ]
         self.prior, self.intercept = prior, data.columns.intercept
         self.coords = coordinates(data)
@@ -55,29 +53,29 @@ class Design:
         self.weights = np.ones(len(self.y)) if data.weights is None else data.weights.copy()
         self.level = self.intercept * float(np.average(self.y, weights=self.weights))
         self.spread = float(np.average((self.y - self.level) ** 2, weights=self.weights)) or 1.0
-        self.flat = self.solution.reduction.penalty.flat
-        self.groups, self.ratios = None, np.ones(len(self.flat))  # τ_j / τ, as estimated
-        if isinstance(prior, Shrinkage) and self.solution.ratios:
-            self.groups = groups_of(prior, data.columns, self.flat)
-            self.ratios = self.groups.shares @ self.solution.ratios.values + self.flat
+        self.flat = self.conjugate.reduced.basis.flat
+        self.shares, self.ratios = None, np.ones(len(self.flat))  # τ_j / τ, as estimated
+        if self.conjugate.ratios:
+            self.shares = shares_of(self.resolved.terms, len(self.flat))
+            self.ratios = self.shares @ self.conjugate.ratios.values + self.flat
 
     def fixed_tau(self) -> float:
-        if has_tau_prior(self.prior):
+        if self.resolved.integrates_tau:
             raise ValueError(
                 "This prior integrates tau out, so its model is hierarchical_tau. For "
                 "normal_gamma, fix tau at a number or with 'mml'."
             )
-        return float(self.solution.tau.mean())
+        return float(self.conjugate.tau.mean())
 
     @cached_property
     def free(self) -> Mask:
         """The shrunk coefficients, but for those of constant columns, which are fixed at 0."""
-        return np.asarray(self.solution.base.scale > 0)
+        return np.asarray(self.conjugate.base.scale > 0)
 
     @cached_property
     def rows(self) -> Combinations:
         """Hβ, in terms of the standardised shrunk coefficients and the flat directions."""
-        return self.solution.base.combinations(self.H.copy())
+        return self.conjugate.base.combinations(self.H.copy())
 
     @cached_property
     def alone(self) -> Mask:
@@ -92,7 +90,7 @@ class Design:
     @cached_property
     def y_sd(self) -> float:
         """The sd of what the unshrunk columns leave of y, for a row of weight 1."""
-        base = self.solution.base
+        base = self.conjugate.base
         if squares := base.rss + sum_of_squares(base.y):
             return math.sqrt(squares / (len(self.y) - base.flat_count))
         return math.sqrt(self.prior.noise_variance or 1.0)
@@ -121,12 +119,12 @@ class Design:
             return np.asarray(self.prior.precision)
         standardize = isinstance(self.prior, Shrinkage) and self.prior.standardize
         precision = np.where(self.flat, 0.0, self.variances if standardize else 1.0)
-        for levels in self.solution.base.penalty.pooled:
+        for levels in self.conjugate.base.basis.pooled:
             precision[levels] = precision[levels].mean()
         return precision
 
     @property
     def total_variance(self) -> float:
         """v, which turns τ into the signal share."""
-        shrunk = ~self.flat & ~self.solution.base.pinned
+        shrunk = ~self.flat & ~self.conjugate.base.pinned
         return float((self.variances[shrunk] / self.precision[shrunk]).sum())

@@ -11,8 +11,8 @@ import pytensor.tensor as pt
 import xarray as xr
 from scipy import special, stats
 
-from conjreg._base.wording import listing
-from conjreg._linalg.products import Array
+from conjreg._base import listing
+from conjreg._linalg import Array
 
 Likelihood = Callable[[Any, Any], Any]
 

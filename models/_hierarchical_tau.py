@@ -5,9 +5,8 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inference.modes import RATIO_SCALE
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inference import RATIO_SCALE
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from ._design import Design
 from ._literal import literal_form
@@ -50,10 +49,10 @@ def hierarchical_tau(
 
 def _group_ratios(design: Design, tau: Any) -> Any:
     """Add the groups' scales to the model, and return each coefficient's τ_j / τ."""
-    if design.groups is None:
+    if design.shares is None:
         return None
-    pm.modelcontext(None).add_coord("group", design.groups.names)
+    pm.modelcontext(None).add_coord("group", [term.name for term in design.resolved.terms])
     ratio = pt.exp(pm.Logistic("log_ratio", 0, RATIO_SCALE, dims="group"))
     pm.Deterministic("group_tau", tau * ratio, dims="group")
-    shares = design.groups.shares.tocoo()
+    shares = design.shares.tocoo()
     return pt.as_tensor(design.flat * 1.0)[shares.row].inc(shares.data * ratio[shares.col])

@@ -8,8 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from ._build import build, design_for
 from ._gibbs import HorseshoeChain, Slab
@@ -54,7 +53,7 @@ def horseshoe(
     if not (0 < slab_scale < math.inf and slab_df > 0):
         raise ValueError(f"slab_scale and slab_df must be positive; got {slab_scale}, {slab_df}.")
     # These are 1, if standardised. If not, the slab must leave room for every column's effect.
-    variances = (design.variances * design.solution.base.scale**2)[design.solution.base.active]
+    variances = (design.variances * design.conjugate.base.scale**2)[design.conjugate.base.active]
     least, middle = np.quantile(variances if len(variances) else 1.0, [0, 0.5]).tolist()
     usual_tau, usual_slab = (effects / (p - effects)) ** 2 / n / middle, slab_scale**2 / least
 

@@ -5,8 +5,7 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from ._build import build, design_for
 from ._gibbs import LassoChain

@@ -7,8 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-from conjreg._linalg.panels import safe_threads
-from conjreg._linalg.products import Array, Mask
+from conjreg._linalg import Array, Mask, safe_threads
 
 from ._design import Design
 from ._variables import improper, noise_precision
@@ -18,9 +17,9 @@ def literal_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
     phi = noise_precision("phi", design.prior, start=1 / (design.spread * design.weights.mean()))
 
-    free = ~design.solution.fixed
+    free = ~design.conjugate.fixed
     beta, weight = pt.zeros(len(free)), phi / tau
-    if design.groups:
+    if design.shares is not None:
         weight /= (design.ratios if ratios is None else ratios)[free]
     if free.all():
         beta = _coefficients("beta", "coef", design, free, weight)

@@ -14,10 +14,10 @@ import arviz as az
 import numpy as np
 import pandas as pd
 
-from conjreg._base.wording import counted, in_terms, listing
-from conjreg._inference.loo.predictive import LeftOut
-from conjreg._linalg.products import Array, Index
-from conjreg._results.loo import Loo, row_name
+from conjreg._base import counted, in_terms, listing
+from conjreg._inference.loo import LeftOut
+from conjreg._linalg import Array, Index
+from conjreg._results import Loo, row_name
 
 from ._errors import StandardErrors
 from ._sampled import Draws, Sampled

@@ -5,8 +5,7 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import Prior
+from conjreg._inputs import Codes, Prior
 
 from ._design import Design
 from ._literal import literal_form

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjreg._base.wording import in_terms
-from conjreg._distributions.distribution import Distribution, tails
-from conjreg._linalg.products import Array, Mask, blocks, product, rows_at_once
+from conjreg._base import in_terms
+from conjreg._distributions import Distribution, tails
+from conjreg._linalg import Array, Mask, blocks, product, rows_at_once
 from conjreg._linalg.sources import Source
-from conjreg._results.loo import Loo
-from conjreg._results.notes import slope_notes
-from conjreg._results.result import Fitted
+from conjreg._results import Loo, Result, slope_notes
 
 from ._description import Description
 from ._errors import CustomErrors, Errors, Likelihood, StandardErrors
@@ -24,7 +22,7 @@ from ._summaries import squared_lengths
 from ._variables import WHITE_VARIABLES
 
 
-class SampledPosterior(Fitted[Sampled, SampledPredictions]):
+class SampledPosterior(Result[Sampled, SampledPredictions]):
     """A `Posterior`'s tables, contrasts and predictions, from draws. Print it for an overview.
 
     Parameters
@@ -104,6 +102,12 @@ class SampledPosterior(Fitted[Sampled, SampledPredictions]):
         if self._draws.attrs.get("converged", True):
             return []
         return ["The chains have not converged, so none of these figures can be trusted."]
+
+    def _hyperparameter_fields(self, level: float) -> dict[str, Any]:
+        """A user's model may have a variable of any name, so theirs are kept apart."""
+        fields = super()._hyperparameter_fields(level)
+        ours = {name: fields.pop(name) for name in ("sigma", "explained_share") if name in fields}
+        return ours | {"parameters": fields}
 
     @property
     def _pinned(self) -> Mask:

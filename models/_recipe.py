@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from conjreg._results.report import describe
+from conjreg._inputs import prior_text
 
 from ._design import Design
 from ._gibbs import Chain, Problem
@@ -31,8 +31,8 @@ class Recipe:
 
 
 def conjugate_recipe(design: Design) -> Recipe:
-    one_scale = None if design.groups else itemgetter("tau")
-    return Recipe(design, describe(design.prior), one_scale=one_scale)
+    one_scale = itemgetter("tau") if design.shares is None else None
+    return Recipe(design, prior_text(design.prior), one_scale=one_scale)
 
 
 def recipe_of(model: pm.Model) -> Recipe | None:

@@ -9,8 +9,7 @@ import numpy as np
 import pymc as pm
 from rich.console import Console
 
-from conjreg._base.limits import require_draws
-from conjreg._base.wording import in_terms, require_count, suggestion
+from conjreg._base import in_terms, require_count, require_draws, suggestion
 
 from ._by_gibbs import by_gibbs
 from ._convergence import diagnose

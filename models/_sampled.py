@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from conjreg._distributions.distribution import Values, log_mixture
-from conjreg._distributions.vector import Vector
-from conjreg._linalg.products import Array, Index, Mask, blocks
-from conjreg._results.predictions import Predictions
+from conjreg._distributions import MarginalVector, Values, log_mixture
+from conjreg._linalg import Array, Index, Mask, blocks
+from conjreg._results import Predictions
 
 _BLOCK = 2**23  # values held at once
 
@@ -61,7 +60,7 @@ class Draws(NamedTuple):
         return np.asarray(low + place % 1 * (high - low))
 
 
-class Sampled(Vector):
+class Sampled(MarginalVector):
     """Each figure has Monte Carlo error. `draws_of` gives the `count` draws of some marginals."""
 
     def __init__(

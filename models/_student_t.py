@@ -7,8 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Reference, Shrinkage
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage
 
 from ._build import build, design_for
 from ._gibbs import StudentChain, Tails

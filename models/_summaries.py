@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conjreg._linalg.products import Array, blocks, column_squares, product, rows_at_once
-from conjreg._results.result import AnyFitted
+from conjreg._linalg import Array, blocks, column_squares, product, rows_at_once
+from conjreg._results import AnyResult
 
 from ._design import Design
 
@@ -20,7 +20,7 @@ def explained_variances(design: Design, beta: Array) -> Array:
     return squares / max(len(roots) - flat_basis.shape[1], 1)
 
 
-def squared_lengths(H: Array, means: Array, post: AnyFitted) -> Array:
+def squared_lengths(H: Array, means: Array, post: AnyResult) -> Array:
     """Each row's squared distance from the training rows' mean, in the varying columns' sds."""
     varies = ~post._pinned
     return column_squares(((H - means) / post._column_sds)[:, varies].T)

@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from scipy.interpolate import CubicSpline
 
-from conjreg._inputs.priors import Shrinkage, has_tau_prior
+from conjreg._inputs import Shrinkage
 
 from ._design import Design
 from ._variables import uniform_share
@@ -22,12 +22,12 @@ _DEPTH = 1e7  # nats below the density at the start, where the table ends
 
 def tau_variable(design: Design) -> Any:
     """Add `tau` to the model."""
-    if not (isinstance(design.prior, Shrinkage) and has_tau_prior(design.prior)):
+    if not (isinstance(design.prior, Shrinkage) and design.resolved.integrates_tau):
         raise ValueError(
             "This prior fixes tau, so its model is normal_gamma. hierarchical_tau takes "
             "Shrinkage() with tau=None or a scipy.stats distribution."
         )
-    if not design.solution.integrates_tau:
+    if not design.conjugate.integrates_tau:
         raise ValueError("No shrunk column varies, so tau has no effect. Use normal_gamma.")
     return global_scale(design)
 
@@ -39,7 +39,7 @@ def global_scale(design: Design, default: Callable[[], Any] | None = None) -> An
         return default() if default else uniform_share("tau", design.total_variance)
     if isinstance(given, float):
         return pm.Deterministic("tau", pt.as_tensor(given, dtype="float64"))
-    return _from_scipy(given, float(design.solution.tau.median()))
+    return _from_scipy(given, float(design.conjugate.tau.median()))
 
 
 def _from_scipy(distribution: Any, start: float) -> Any:

@@ -4,8 +4,7 @@ from typing import Any
 
 import pymc as pm
 
-from conjreg._inputs.intake import Codes
-from conjreg._inputs.priors import DEFAULT_PRIOR, Shrinkage
+from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from ._build import build, design_for
 from ._tau_prior import global_scale

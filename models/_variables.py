@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import log
 
-from conjreg._inputs.priors import Prior
+from conjreg._inputs import Prior
 
 # Coordinates for the sampler, of no interest in themselves.
 WHITE_VARIABLES = ("white_phi", "white_flat", "white_unseen", "white_seen", "white_shrunk")

@@ -12,10 +12,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._linalg.products import product
-from conjreg._linalg.z import whole
-from conjreg._reduction.combinations import Coefficients, Combinations
-from conjreg._reduction.problem import Reduction
+from conjreg._linalg import product
+from conjreg._reduction import Coefficients, Combinations, ReducedProblem
 
 from ._design import Design
 from ._variables import improper, noise_precision
@@ -23,33 +21,34 @@ from ._variables import improper, noise_precision
 
 def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
-    reduction = design.solution.reduction if ratios is None else design.solution.base
-    rows = reduction.combinations(design.H.copy())
+    reduced = design.conjugate.reduced if ratios is None else design.conjugate.base
+    rows = reduced.combinations(design.H.copy())
     if ratios is None:
-        spectrum = reduction.svd
-        misfit = pt.sum(spectrum.scores**2 / (1 + tau * spectrum.eigenvalues))
-        phi = _noise(design, spectrum.rss + misfit)
-        gamma, seen = _with_one_scale(reduction, tau, phi)
-        fitted = pt.dot(product(rows.shrunk, whole(spectrum.rows).T), seen)
+        spectrum = reduced.svd
+        scores = spectrum.scores(reduced.y, reduced.rss)
+        misfit = pt.sum(scores.z**2 / (1 + tau * spectrum.eigenvalues))
+        phi = _noise(design, scores.rss + misfit)
+        gamma, seen = _with_one_scale(reduced, tau, phi)
+        fitted = pt.dot(product(rows.shrunk, spectrum.right_factor.whole().T), seen)
     else:
         phi, gamma = _with_many_scales(design, tau * ratios)
         fitted = pt.dot(rows.shrunk, gamma)
-    return phi, linear_predictor(design, reduction, rows, phi, gamma, fitted)
+    return phi, linear_predictor(design, reduced, rows, phi, gamma, fitted)
 
 
 def normal_coefficients(design: Design, tau: Any, phi: Any) -> Any:
     """γ ~ N(0, τ/φ) for the free coefficients, whatever the priors of τ and φ."""
-    return _with_one_scale(design.solution.base, tau, phi)[0][np.flatnonzero(design.free)]
+    return _with_one_scale(design.conjugate.base, tau, phi)[0][np.flatnonzero(design.free)]
 
 
 def linear_predictor(
-    design: Design, reduction: Reduction, rows: Combinations, phi: Any, gamma: Any, fitted: Any
+    design: Design, reduced: ReducedProblem, rows: Combinations, phi: Any, gamma: Any, fitted: Any
 ) -> Any:
     """Add the flat coefficients and `beta`, and return Hβ. `fitted` is rows.shrunk @ γ."""
-    coefficients = reduction.coefficients()
+    coefficients = reduced.coefficients()
     fitted, beta = fitted + rows.offset, coefficients.offset
-    if reduction.flat_count:
-        start = np.zeros(reduction.flat_count)
+    if reduced.flat_count:
+        start = np.zeros(reduced.flat_count)
         flat = improper("white_flat", _flat_in_sds, phi, start=start, shape=start.shape)
         flat /= pt.sqrt(phi)
         fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
@@ -63,18 +62,19 @@ def linear_predictor(
     return fitted + pt.dot(design.H, named - beta)
 
 
-def _with_one_scale(reduction: Reduction, tau: Any, phi: Any) -> tuple[Any, Any]:
+def _with_one_scale(reduced: ReducedProblem, tau: Any, phi: Any) -> tuple[Any, Any]:
     """γ, and its coordinates along V. One SVD serves every τ."""
-    spectrum, V = reduction.svd, whole(reduction.svd.rows).T
+    spectrum, V = reduced.svd, reduced.svd.right_factor.whole().T
+    z = spectrum.scores(reduced.y, reduced.rss).z
     growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
     prior_sd = pt.sqrt(tau / phi)
 
     gamma, seen = pt.zeros(len(V)), pt.zeros(0)
-    if spectrum.rank < np.count_nonzero(reduction.scale):
+    if spectrum.rank < np.count_nonzero(reduced.scale):
         gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
     if spectrum.rank:
         # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
-        mean_in_sds = np.sqrt(spectrum.eigenvalues) * spectrum.scores * pt.sqrt(tau * phi / growth)
+        mean_in_sds = np.sqrt(spectrum.eigenvalues) * z * pt.sqrt(tau * phi / growth)
         white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
         seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
         gamma += pt.dot(V, seen - pt.dot(gamma, V))
@@ -87,13 +87,13 @@ def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
     Given φ, γ in prior sds has the posterior covariance AA', where A = I − S'L⁻ᵀ(L + I)⁻¹S and
     |A| = 1/|L|.
     """
-    reduction = design.solution.base
-    Z = whole(reduction.Z)[reduction.flat_count :]
+    reduced = design.conjugate.base
+    Z = reduced.Z.whole()[reduced.flat_count :]
     identity, solve = np.eye(len(Z)), partial(pt.linalg.solve_triangular, b_ndim=1)
 
     def factorise(scales: Any) -> tuple[Any, Any]:
         lower = pt.linalg.cholesky(identity + pt.dot(Z * scales, Z.T))
-        return lower, solve(lower, reduction.y, lower=True)
+        return lower, solve(lower, reduced.y, lower=True)
 
     def in_prior_sds(white: Any, scales: Any, phi: Any) -> Any:
         (lower, white_y), root = factorise(scales), pt.sqrt(scales)
@@ -104,15 +104,15 @@ def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
         jacobian = -pt.log(pt.diag(factorise(scales)[0])).sum()
         return jacobian / Z.shape[1] - in_prior_sds(white, scales, phi) ** 2 / 2
 
-    phi = _noise(design, reduction.rss + pt.sum(factorise(scales)[1] ** 2))
+    phi = _noise(design, reduced.rss + pt.sum(factorise(scales)[1] ** 2))
     start = np.zeros(Z.shape[1])
     white = improper("white_shrunk", logp, scales, phi, start=start, shape=start.shape)
     return phi, pt.sqrt(scales / phi) * in_prior_sds(white, scales, phi)
 
 
 def _noise(design: Design, misfit: Any) -> Any:
-    evidence = design.solution.evidence
-    s = (evidence.prior_squares + misfit) / evidence.df
+    evidence = design.conjugate.evidence
+    s = evidence.noise.variance(misfit)
     return pm.Deterministic("phi", noise_precision("white_phi", design.prior, times=s) / s)
 
 

@@ -3,12 +3,7 @@ import math
 import pytest
 from hypothesis import settings
 
-from conjreg._inference import marginals as _marginals
-from conjreg._inference import tau_rules as _learn
-from conjreg._inputs.frames import encoding as _frames
-from conjreg._linalg.sources import blocks as _blocks
-from conjreg._reduction import compression as _rows
-from conjreg._reduction import wide as _wide
+from conjreg._base import tuning
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -18,21 +13,21 @@ settings.load_profile("quick")
 def route(request, monkeypatch):
     """Send small problems down the routes of large ones, or keep them off those routes."""
     threshold = 0 if request.param == "fast" else math.inf
-    monkeypatch.setattr(_rows, "_ALWAYS_QR", threshold)
-    monkeypatch.setattr(_learn, "_ALWAYS_SVD", threshold)
-    monkeypatch.setattr(_marginals, "_SEVERAL", threshold)
-    monkeypatch.setattr(_marginals, "_MANY", threshold)
-    monkeypatch.setattr(_blocks, "_BLOCK_LINES", 16)
-    monkeypatch.setattr(_blocks, "_BLOCK_VALUES", 0)
-    monkeypatch.setattr(_marginals, "_BLOCK", 20)
+    monkeypatch.setattr(tuning, "ALWAYS_QR", threshold)
+    monkeypatch.setattr(tuning, "ALWAYS_SVD", threshold)
+    monkeypatch.setattr(tuning, "WORTH_A_TABLE", threshold)
+    monkeypatch.setattr(tuning, "WORTH_A_SMALL_RULE", threshold)
+    monkeypatch.setattr(tuning, "BLOCK_LINES", 16)
+    monkeypatch.setattr(tuning, "BLOCK_VALUES", 0)
+    monkeypatch.setattr(tuning, "MARGINALS_AT_ONCE", 20)
     return request.param
 
 
 @pytest.fixture
 def uncopied(monkeypatch):
     """Treat small wide data as large: read in blocks, and never copied to float64."""
-    monkeypatch.setattr(_wide, "_ALWAYS_COPIED", 0)
-    monkeypatch.setattr(_wide, "_WORTH_NARROWING", 0)
-    monkeypatch.setattr(_frames, "_LARGE", 50)
-    monkeypatch.setattr(_blocks, "_BLOCK_LINES", 16)
-    monkeypatch.setattr(_blocks, "_BLOCK_VALUES", 0)
+    monkeypatch.setattr(tuning, "ALWAYS_COPIED", 0)
+    monkeypatch.setattr(tuning, "WORTH_NARROWING", 0)
+    monkeypatch.setattr(tuning, "LARGE_RUN", 50)
+    monkeypatch.setattr(tuning, "BLOCK_LINES", 16)
+    monkeypatch.setattr(tuning, "BLOCK_VALUES", 0)

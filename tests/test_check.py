@@ -81,7 +81,7 @@ def test_pivots_equal_the_dense_formulas(shape, route):
     X, y = simulate(*SHAPES[shape])
     post = cr.fit(X, y, cr.Shrinkage(keep=1))
     draws = post.sample(3, 0)
-    pivots = Standardised(as_draws(draws, post.names, True), post._solution, post.names)
+    pivots = Standardised(as_draws(draws, post.names, True), post._conjugate, post.names)
     ranks = np.vstack([some.rank for some in pivots.coefficients()])
     white, unseen = pivots._white
     for i, (beta, phi, tau) in enumerate(zip(*draws.values(), strict=True)):

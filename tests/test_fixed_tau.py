@@ -169,7 +169,7 @@ def test_awkward_designs(route, shape, flaw, tau):
 def test_evidence_is_accurate_at_a_tau_far_from_the_fit(route):
     X, y, exact = awkward_case(SHAPES["wide"], "ill-conditioned", 1e14)
     post = cr.fit(X, y, cr.Shrinkage(0.1, standardize=False))
-    assert post._solution.evidence.form.squared == (route == "fast")
+    assert post._conjugate.evidence.form.squared == (route == "fast")
     assert_allclose(post.log_evidence_at(1e14), exact.log_evidence, rtol=1e-9)
     assert_allclose(post.textbook(1e14).mean, exact.location[:-3], rtol=1e-9)
 

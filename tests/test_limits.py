@@ -131,9 +131,9 @@ def test_the_gibbs_samplers_own_matrices(free, models):
 def test_the_accurate_route_asks_for_what_it_holds(shape, dtype, spread, free, uncopied):
     rng = np.random.default_rng(0)
     post = cr.fit(rng.integers(0, 3, shape).astype(dtype), rng.normal(size=shape[0]))
-    reduction = post._solution.reduction
-    ratios = np.logspace(0, 2 * spread, len(reduction.scale))
-    measured, refused = reduction.stretched(ratios), reduction.stretched(ratios)
+    reduced = post._conjugate.reduced
+    ratios = np.logspace(0, 2 * spread, len(reduced.scale))
+    measured, refused = reduced.stretched(ratios), reduced.stretched(ratios)
     tracemalloc.start()
     assert measured.svd.rank >= 299
     peak = tracemalloc.get_traced_memory()[1]

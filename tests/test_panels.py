@@ -11,11 +11,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import conjreg as cr
 from conjreg._base import limits as _limits
-from conjreg._inference import tau_rules as _learn
+from conjreg._base import tuning
 from conjreg._linalg import panels as _panels
 from conjreg._linalg import products as _linalg
 from conjreg._linalg import svd as _svd
-from conjreg._reduction import compression as _rows
 
 WIDEST, PANEL = 10, 7
 SIDES = [11, 14, 15, 30]  # the last panel is short, whole, or one row
@@ -105,8 +104,8 @@ def test_an_ordinary_product_makes_no_copy():
 def test_a_fit_gives_no_routine_more_than_a_panel(
     shape, dtype, prior, panels, uncopied, monkeypatch
 ):
-    monkeypatch.setattr(_rows, "_ALWAYS_QR", 0)
-    monkeypatch.setattr(_learn, "_ALWAYS_SVD", 0)
+    monkeypatch.setattr(tuning, "ALWAYS_QR", 0)
+    monkeypatch.setattr(tuning, "ALWAYS_SVD", 0)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 3, shape).astype(dtype)
     y = X[:, :12].sum(axis=1) + rng.normal(size=len(X))

@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 
 import conjreg as cr
-from conjreg._linalg.sources import source_of
+from conjreg._linalg.sources.choice import source_of
 from conjreg._reduction.neighbours import nearest_later
 
 

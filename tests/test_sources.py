@@ -16,8 +16,8 @@ from priors import PRIORS
 from scipy import sparse
 
 import conjreg as cr
-from conjreg._linalg.sources import Mapped
-from conjreg._linalg.z import Lazy
+from conjreg._linalg.implicit_z import ImplicitZ
+from conjreg._linalg.sources.mapped import Mapped
 from conjreg._reduction import wide as _wide
 from conjreg.sklearn import ConjugateRegressor
 
@@ -120,7 +120,7 @@ def test_ill_conditioned_wide_data(kind, fault, both):
         X[1] = X[0] + (fault == "close rows") * 1e-4 * X[2]
     prior = cr.Shrinkage(1e4, standardize=False)
     found, expected = both(lambda X: cr.fit(X, y, prior), X, kind)
-    assert isinstance(found._solution.reduction.Z, Lazy)
+    assert isinstance(found._conjugate.reduced.Z, ImplicitZ)
     assert_same_posterior(found, expected, X[5:7])
 
 
@@ -150,7 +150,7 @@ def test_whole_numbers_of_any_size_multiply_exactly(uncopied, rows, largest, int
     rng = np.random.default_rng(random.getrandbits(32))
     X = rng.integers(-largest, largest + 1, (rows, 150), dtype=np.int16)
     y, prior = rng.normal(size=rows), cr.Shrinkage(1 / largest**2, standardize=False)
-    kernel = cr.fit(X, y, prior, intercept)._solution.reduction.Z.kernel
+    kernel = cr.fit(X, y, prior, intercept)._conjugate.reduced.Z.kernel
     centred = X - intercept * X.mean(axis=0)
     expected = np.linalg.eigvalsh(centred @ centred.T)[int(intercept) :]
     assert_allclose(np.linalg.eigvalsh(kernel, "L"), expected, rtol=1e-12)
@@ -258,7 +258,7 @@ def test_other_compact_frames_are_not_widened(types, uncopied):
     floats = pd.DataFrame(np.minimum(X, 1))
     frame = floats.astype(np.int8).astype(dict(zip(floats, types * 60, strict=False)))
     post = cr.fit(frame, y)
-    assert post._solution.reduction.Z.source.nbytes <= 4 * X.size
+    assert post._conjugate.reduced.Z.source.nbytes <= 4 * X.size
     assert_same_posterior(post, cr.fit(floats, y), frame)
 
 

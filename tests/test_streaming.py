@@ -182,7 +182,7 @@ def test_memory_does_not_grow_with_the_file(run, monkeypatch):
 def test_an_interrupt_leaves_nothing(tmp_path):
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from conjreg._readers import parts as _parts, lines as _lines; _parts.LONG = _lines._CHUNK = 4000;"
+        "from conjreg._readers import parts, lines; parts.LONG = lines._CHUNK = 4000;"
         "from conjreg._cli import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, *shlex.split(f"fit - {FIT} --out o.csv --save model")]

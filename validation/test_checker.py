@@ -48,7 +48,7 @@ def r_hat_or_ess_alarm(draws, post):
 def ks_alarm(draws, post):
     """A Kolmogorov-Smirnov test of each marginal, with Bonferroni, as if draws were independent."""
     arrays = as_draws(draws, post.names, bool(post.tau.var()))
-    pivots = Standardised(arrays, post._solution, post.names)
+    pivots = Standardised(arrays, post._conjugate, post.names)
     ranks = np.vstack([some.rank for some in (*pivots.coefficients(), pivots.phi(), *pivots.tau())])
     count = ranks.shape[1]
     distance = np.abs(np.sort(ranks) - (np.arange(count) + 0.5) / count).max() + 0.5 / count

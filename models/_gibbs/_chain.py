@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._base.limits import require_values
-from conjreg._base.wording import option
-from conjreg._inference.tau_priors import tau_prior
-from conjreg._linalg.products import Array
+from conjreg._base import option, require_values
+from conjreg._inference import tau_prior
+from conjreg._linalg import Array
 
 from ._problem import Problem
 

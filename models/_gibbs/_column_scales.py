@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from conjreg._base.wording import option
-from conjreg._linalg.products import Array
+from conjreg._base import option
+from conjreg._linalg import Array
 
 from ._chain import Chain
 from ._compiled import compiled, dot

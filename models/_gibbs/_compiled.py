@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
-from conjreg._linalg.products import Array
+from conjreg._linalg import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

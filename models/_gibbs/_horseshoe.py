@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from conjreg._linalg.panels import safe_threads
-from conjreg._linalg.products import Array, column_squares
+from conjreg._linalg import Array, column_squares, safe_threads
 
 from ._chain import LogDensity
 from ._column_scales import ColumnScales, Conjugate

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._linalg.panels import safe_threads
-from conjreg._linalg.products import Array
+from conjreg._linalg import Array, safe_threads
 
 from ._column_scales import ColumnScales, Conjugate
 from ._problem import Problem

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from conjreg._base.limits import require_values
-from conjreg._linalg.products import EPS, Array, Index, column_squares, product, sum_of_squares
+from conjreg._base import require_values
+from conjreg._linalg import EPS, Array, Index, column_squares, product, sum_of_squares
 
 from .._design import Design
 from ._swaps import similar_pairs
@@ -20,7 +20,7 @@ class Problem:
     """
 
     def __init__(self, design: Design) -> None:
-        rows, root, solution = design.rows, np.sqrt(design.weights), design.solution
+        rows, root, conjugate = design.rows, np.sqrt(design.weights), design.conjugate
         self.flat, self.residual = rows.flat * root[:, None], (design.y - rows.offset) * root
         # The weighted columns, and three matrices no larger on the way to their basis.
         require_values(4 * rows.shrunk.size, "Setting up the Gibbs sampler")
@@ -34,11 +34,11 @@ class Problem:
         self.unexplained = self.residual - product(self.basis, self.y)
         self.outside = np.where(design.alone, 1.0, np.maximum(1 - column_squares(Q.T), 0))
 
-        self.df, self.prior_squares = solution.evidence.df, solution.evidence.prior_squares
+        self.df, self.prior_squares = conjugate.evidence.df, design.resolved.noise.b
         self.least_squares = self.prior_squares + sum_of_squares(self.unexplained)  # of any b'
         self.tau: Any = getattr(design.prior, "tau", None) if design.free.any() else 1.0
-        self.usual_tau = self.tau if isinstance(self.tau, float) else float(solution.tau.median())
-        self.total_variance = solution.base.total_variance
+        self.usual_tau = self.tau if isinstance(self.tau, float) else float(conjugate.tau.median())
+        self.total_variance = conjugate.base.total_variance
 
     @property
     def values_in_a_step(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
-from conjreg._linalg.products import Array, blocks
+from conjreg._linalg import Array, blocks
 
 from .._convergence import worst
 from ._chain import Chain

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from conjreg._linalg.panels import safe_threads
-from conjreg._linalg.products import EPS, Array, column_squares
+from conjreg._linalg import EPS, Array, column_squares, safe_threads
 
 from ._chain import Chain
 from ._problem import Problem
@@ -102,11 +101,11 @@ class StudentChain(Chain):
         gram, pull = weighted.T @ weighted, y @ weighted
 
         def conjugate(tau: float) -> _Conjugate:
-            penalty = np.append(np.zeros(self._flat_count), 1 / (tau * self._singular**2))
-            lower, failed = lapack.dpotrf(gram + np.diag(penalty), lower=1)
+            basis = np.append(np.zeros(self._flat_count), 1 / (tau * self._singular**2))
+            lower, failed = lapack.dpotrf(gram + np.diag(basis), lower=1)
             mean = lapack.dpotrs(lower, pull, lower=1)[0]
             miss = y - weighted @ mean
-            squares = problem.prior_squares + float(miss @ miss + penalty @ mean**2)
+            squares = problem.prior_squares + float(miss @ miss + basis @ mean**2)
             if failed or not squares > _LEAST_NOISE * float(problem.residual @ problem.residual):
                 raise ValueError(
                     "Beside its outliers, y has no noise that T errors can measure. If most of its "

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from conjreg._linalg.products import Array, Index, blocks, column_squares, product
+from conjreg._linalg import Array, Index, blocks, column_squares, product
 
 from ._compiled import compiled
 from ._sweep import regularised

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._linalg.products import Array
+from conjreg._linalg import Array
 
 from ._compiled import compiled, dot
 

@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.7.0"
+from ._base import __version__
+
 __all__ = [
     "Check",
     "Comparison",
@@ -16,6 +17,7 @@ __all__ = [
     "Reference",
     "Risk",
     "Shrinkage",
+    "__version__",
     "check",
     "compare",
     "data",
@@ -31,38 +33,44 @@ if TYPE_CHECKING:
     from . import data
     from . import plot as plot
     from ._checker import Check, check
-    from ._distributions.distribution import Distribution
-    from ._inputs.priors import Factors, NormalGamma, Reference, Shrinkage
+    from ._distributions import Distribution
+    from ._inputs import Factors, NormalGamma, Reference, Shrinkage
     from ._readers import read_table
-    from ._results.compare import Comparison, compare
-    from ._results.fit import fit
-    from ._results.loo import Loo, loo
-    from ._results.many import Posteriors, fit_many
-    from ._results.posterior import Posterior
-    from ._results.risk import Risk, risk
-    from ._results.saved import load
+    from ._results import (
+        Comparison,
+        Loo,
+        Posterior,
+        Posteriors,
+        Risk,
+        compare,
+        fit,
+        fit_many,
+        load,
+        loo,
+        risk,
+    )
 else:
     # Names load on first use, so that `conjreg --help` does not wait for NumPy.
     _HOMES = {
         "Check": "._checker",
-        "Comparison": "._results.compare",
-        "Distribution": "._distributions.distribution",
-        "Factors": "._inputs.priors",
-        "Loo": "._results.loo",
-        "NormalGamma": "._inputs.priors",
-        "Posterior": "._results.posterior",
-        "Posteriors": "._results.many",
-        "Reference": "._inputs.priors",
-        "Risk": "._results.risk",
-        "Shrinkage": "._inputs.priors",
+        "Comparison": "._results",
+        "Distribution": "._distributions",
+        "Factors": "._inputs",
+        "Loo": "._results",
+        "NormalGamma": "._inputs",
+        "Posterior": "._results",
+        "Posteriors": "._results",
+        "Reference": "._inputs",
+        "Risk": "._results",
+        "Shrinkage": "._inputs",
         "check": "._checker",
-        "compare": "._results.compare",
-        "fit": "._results.fit",
-        "fit_many": "._results.many",
-        "load": "._results.saved",
-        "loo": "._results.loo",
+        "compare": "._results",
+        "fit": "._results",
+        "fit_many": "._results",
+        "load": "._results",
+        "loo": "._results",
         "read_table": "._readers",
-        "risk": "._results.risk",
+        "risk": "._results",
     }
 
     def __getattr__(name: str) -> object:
@@ -74,4 +82,4 @@ else:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return list(__all__)

@@ -10,43 +10,34 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._base.extras import require
+from ._base import require
 
 require("sklearn", "conjreg.sklearn")
 
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa: E402
-from sklearn.exceptions import NotFittedError  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._base.wording import TooFewRowsError  # noqa: E402
-from ._inputs.arguments import (
-    in_memory,  # noqa: E402
-    is_frame,  # noqa: E402
-    library,  # noqa: E402
-    numbers,  # noqa: E402
-    row_labels,  # noqa: E402
+from ._base import UnidentifiedError
+from ._inputs import (
+    DEFAULT_PRIOR,
+    Codes,
+    ContinuousDistribution,
+    Keys,
+    Prior,
+    Shrinkage,
+    in_memory,
+    is_frame,
+    labelled,
+    library,
+    numbers,
+    row_labels,
+    with_labels,
 )
-from ._inputs.frames.encoding import as_pandas  # noqa: E402
-from ._inputs.intake import Codes  # noqa: E402
-from ._inputs.labelled import (
-    labelled,  # noqa: E402
-    with_labels,  # noqa: E402
-)
-from ._inputs.priors import (
-    DEFAULT_PRIOR,  # noqa: E402
-    ContinuousDistribution,  # noqa: E402
-    Keys,  # noqa: E402
-    Prior,  # noqa: E402
-    Shrinkage,  # noqa: E402
-)
-from ._linalg.products import Array  # noqa: E402
-from ._linalg.sources import is_sparse  # noqa: E402
-from ._results.fit import fit  # noqa: E402
-from ._results.many import (
-    Posteriors,  # noqa: E402
-    fit_many,  # noqa: E402
-)
-from ._results.posterior import Posterior  # noqa: E402
+from ._inputs.frames import as_pandas
+from ._linalg import Array
+from ._linalg.sources import is_sparse
+from ._results import Posterior, Posteriors, fit, fit_many
 
 __all__ = ["EXPECTED_FAILED_CHECKS", "ConjugateRegressor"]
 
@@ -123,7 +114,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             rows = X, _by_position(y, X), _by_position(weights, X)
         try:
             self._keep(post.update(*rows, na=self.na)) if post else self._fit(*rows)
-        except TooFewRowsError as error:
+        except UnidentifiedError as error:
             self._waiting: tuple[Any, ...] = deepcopy(tuple(in_memory(*rows)))
             self._reason = str(error)
         else:
@@ -147,7 +138,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         responses = getattr(getattr(self, "posterior_", None), "responses", None)
         if responses and is_frame(y) and set(responses) == set(y.columns):
             y = y[responses]
-        codes = self.posterior_._model.observations.codes if hasattr(self, "posterior_") else None
+        codes = self.posterior_._observations.codes if hasattr(self, "posterior_") else None
         if codes and codes.numbers and np.isin(y, codes.numbers).any():
             raise ValueError("y has a missing value, one of the codes in na. Drop those rows.")
         return float(super().score(X, y, weights))

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from .cgroups import room_under_caps
+from .errors import TooLargeError
 from .wording import counted
 
 SHORT_SIDE = 40_000  # min(n, p). LAPACK's 32-bit sizes cannot count a square much larger
@@ -15,10 +16,6 @@ SAVED_BYTES = 64e9
 _SQUARES_HELD = 5
 _NEGLIGIBLE = 2**27  # bytes
 _SMALLER = "Use fewer rows or columns, or a machine with more memory."
-
-
-class TooLargeError(ValueError, MemoryError):
-    """The job is past a limit, or would not fit in memory."""
 
 
 def require_fit(rows: int, columns: int) -> None:

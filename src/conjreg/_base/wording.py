@@ -12,15 +12,6 @@ from numbers import Integral
 log = logging.getLogger("conjreg")
 
 
-class TooFewRowsError(ValueError):
-    """The rows cannot determine the model, though they might with others added."""
-
-
-class NoRowsError(TooFewRowsError):
-    def __str__(self) -> str:
-        return "There are no rows to fit: the data are empty, or every weight is zero."
-
-
 _on_command_line = ContextVar("on_command_line", default=False)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from .._linalg.products import Array
+from .._linalg import Array
 
 
 class Means(NamedTuple):

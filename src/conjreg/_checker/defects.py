@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted, in_terms, listing
-from .._inputs.priors import has_scale
-from .._linalg.products import Array, Mask
-from .._results.posterior import Posterior
+from .._base import counted, in_terms, listing
+from .._linalg import Array, Mask
+from .._results import Posterior
 from .autocorrelation import echo
 from .draws import Draws
 
@@ -48,14 +47,14 @@ def too_few(draws: Draws) -> Iterator[str]:
 
 def other_tau(values: Array, post: Posterior) -> Iterator[str]:
     """For a fit that fixes τ, or has none: whether the draws were made at another."""
-    fitted = post._solution.tau.mean()
+    fitted = post._conjugate.tau.mean()
     if np.allclose(values, fitted, rtol=_SAME_TAU, atol=0):
         return
     if constant := bool((values == values[0]).all()):
         theirs = f"{values[0]:.6g}"
     else:
         theirs = f"from {values.min():.3g} to {values.max():.3g}"
-    ours = f"the fit fixes it at {fitted:.6g}" if has_scale(post.prior) else "the fit has none"
+    ours = f"the fit fixes it at {fitted:.6g}" if post._prior.has_scale else "the fit has none"
     remedy = f"fit with {_tau_option(values[0])}" if constant else "let the fit integrate tau out"
     yield (
         f"tau is {theirs} in the draws, but {ours}. Give both the same prior: {remedy}, or change "

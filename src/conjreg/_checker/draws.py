@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.wording import counted, in_terms, listing, repeats
-from .._inputs.arguments import numbers
-from .._linalg.products import Array, Mask
+from .._base import counted, in_terms, listing, repeats
+from .._inputs import numbers
+from .._linalg import Array, Mask
 
 DIVERGENCE_FLAGS = ("diverging", "divergent__")  # ArviZ's name and Stan's
 

@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.wording import listing, repeats
-from .._inputs.frames.series import as_numbers
-from .._linalg.products import Array
-from .._readers import naming
-from .._readers.cells import BROKEN_CELL, typed
-from .._readers.lines import read_lines
-from .._readers.names import find_column
-from .._readers.netcdf import is_netcdf, open_netcdf
-from .._readers.text import parse_table
+from .._base import listing, repeats
+from .._inputs.frames import as_numbers
+from .._linalg import Array
+from .._readers import (
+    BROKEN_CELL,
+    find_column,
+    is_netcdf,
+    naming,
+    open_netcdf,
+    parse_table,
+    read_lines,
+    typed,
+)
 from .draws import DIVERGENCE_FLAGS, Labelled
 
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._base.wording import listing
+from .._base import listing
 from .tests import FAR_TAIL, FAR_TAILS, POWER, TAIL
 
 

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.wording import in_terms
-from .._linalg.products import Array
-from .._results.posterior import Posterior
+from .._base import in_terms
+from .._linalg import Array
+from .._results import Posterior
 from . import defects as _defects
 from . import findings as _findings
 from . import rounding as _rounding
@@ -37,14 +37,14 @@ def judge(
     draws: Draws, unused_tau: Array, post: Posterior, alpha: float, given_ratios: bool
 ) -> Judgement:
     """`unused_tau` holds the draws' own τ, if any, which the tests ignore when the fit fixes it."""
-    solution = post._solution
-    about_tau = [] if solution.integrates_tau else list(_defects.other_tau(unused_tau, post))
-    baseline = solution.reduction.baseline
-    if found := list(_defects.impossible(draws, post.names, solution.fixed, baseline)):
+    conjugate = post._conjugate
+    about_tau = [] if conjugate.integrates_tau else list(_defects.other_tau(unused_tau, post))
+    baseline = conjugate.reduced.baseline
+    if found := list(_defects.impossible(draws, post.names, conjugate.fixed, baseline)):
         # At τ = 0 the fit fixes every shrunk coefficient, and draws at another τ do not.
-        because_of_tau = about_tau and solution.tau.mean() == 0
+        because_of_tau = about_tau and conjugate.tau.mean() == 0
         return Judgement("fail", about_tau if because_of_tau else found, _NO_TESTS)
-    if solution.ratios and not (solution.ratios.maximised or given_ratios):
+    if conjugate.ratios and not (conjugate.ratios.maximised or given_ratios):
         return Judgement("inconclusive", [_conditional_on_ratios()], _NO_TESTS)
     if found := list(_defects.too_few(draws)):
         return Judgement("inconclusive", found, _NO_TESTS)
@@ -54,7 +54,7 @@ def judge(
     if wild["starts_wild"].any() and _later_halves_hold(draws, post, alpha):
         return Judgement("inconclusive", [_WARM_UP], tests.assign(failed=False))
     about_tau += _defects.constant_tau(draws)
-    if about_tau and (verdict == "fail" or solution.integrates_tau):
+    if about_tau and (verdict == "fail" or conjugate.integrates_tau):
         return Judgement(verdict, about_tau, tests)
     return Judgement(verdict, findings + about_tau, tests)
 
@@ -103,7 +103,7 @@ def _compare(draws: Draws, post: Posterior, alpha: float) -> Judgement:
 
 def _disorder(draws: Draws, post: Posterior) -> list[str]:
     """Defects under which no standard error can be trusted."""
-    stuck = _defects.stuck(draws, post.names, post._solution.fixed)
+    stuck = _defects.stuck(draws, post.names, post._conjugate.fixed)
     return [*stuck, *_defects.out_of_order(draws)]
 
 
@@ -111,7 +111,7 @@ def _exact_draws(post: Posterior, shape: tuple[int, ...]) -> Draws:
     """They are seeded, so that the same draws always get the same verdict."""
     flat = post.sample(shape[0] * shape[1], rng=0)
     chains = {name: values.reshape(*shape, *values.shape[1:]) for name, values in flat.items()}
-    return as_draws(chains, post.names, post._solution.integrates_tau)
+    return as_draws(chains, post.names, post._conjugate.integrates_tau)
 
 
 def _later_halves_hold(draws: Draws, post: Posterior, alpha: float) -> bool:

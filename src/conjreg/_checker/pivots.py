@@ -6,17 +6,15 @@ Each draw is standardised by the posterior given its own τ, and for the joint s
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .._distributions.student import quick_cdf
-from .._inference.posterior import Solution
-from .._inference.tau import FixedTau
-from .._linalg.products import Array, blocks, column_squares
+from .._distributions import quick_cdf
+from .._inference import ConjugatePosterior
+from .._linalg import Array, blocks, column_squares
 from .draws import Draws
 
 _FAR = 1e100  # absurd draws are clipped to this, so that their squares stay finite
@@ -35,31 +33,31 @@ class Pivots(NamedTuple):
 class Standardised:
     """Draws beside the exact posterior."""
 
-    def __init__(self, draws: Draws, solution: Solution, names: Sequence[str]) -> None:
+    def __init__(self, draws: Draws, conjugate: ConjugatePosterior, names: Sequence[str]) -> None:
         self._names = names
         self._beta = draws.beta.reshape(-1, len(names))
         self._phi = draws.phi.ravel()
         self._tau = None if draws.tau is None else draws.tau.ravel()
-        self._tau_posterior = solution.tau
-        self._coefficients = solution.reduction.coefficients()
+        self._tau_posterior = conjugate.tau
+        self._coefficients = conjugate.reduced.coefficients()
 
-        tau = np.array([solution.tau.mean()]) if self._tau is None else self._tau
-        evidence = solution.evidence_for(np.append(tau, np.inf))  # directions must be orthonormal
-        evidence = replace(evidence, form=evidence.form.spectrum)
-        self._solution = Solution(solution.reduction, FixedTau(evidence, 0.0))
+        tau = np.array([conjugate.tau.mean()]) if self._tau is None else self._tau
+        # The directions must be orthonormal, which is accuracy at an infinite τ.
+        self._conjugate = conjugate.given(0.0, also_accurate_at=np.append(tau, np.inf))
+        evidence = self._conjugate.evidence.diagonalised()
         self._nodes = evidence.nodes(tau, np.ones(len(tau)))
         self._df = evidence.df
-        self._free = ~solution.fixed
-        self._shrunk_count = int(np.count_nonzero(solution.reduction.scale)) if tau.any() else 0
+        self._free = ~conjugate.fixed
+        self._shrunk_count = int(np.count_nonzero(conjugate.reduced.scale)) if tau.any() else 0
 
     def coefficients(self) -> Iterator[Pivots]:
         """(β_j − b̄_j) / its scale is T distributed."""
-        solution, df, count = self._solution, self._df, len(self._beta)
-        size = max(2**19 // count, solution.spectrum.rank // 2, 1)
+        conjugate, df, count = self._conjugate, self._df, len(self._beta)
+        size = max(2**19 // count, conjugate.spectrum.rank // 2, 1)
         for block in blocks(len(self._names), size):
             free = np.flatnonzero(self._free[block])
-            parts = solution.parts(self._coefficients, block).take(free)
-            location, squared_scale = solution.conditionals(parts, self._nodes)
+            parts = conjugate.parts(self._coefficients, block).take(free)
+            location, squared_scale = conjugate.gamma.student_t(parts, self._nodes)
             location += self._coefficients.offset[block][free]
             beta = self._beta[:, block]
             t = (beta if self._free[block].all() else beta[:, free]) - location
@@ -91,7 +89,7 @@ class Standardised:
 
     def directions(self) -> Iterator[Pivots]:
         """Given φ, β is independent normal along the flat and the principal directions."""
-        white, flat_count = self._white[0], self._solution.reduction.flat_count
+        white, flat_count = self._white[0], self._conjugate.reduced.flat_count
         names = [f"unshrunk direction {j + 1}" for j in range(flat_count)]
         names += [f"principal direction {j + 1}" for j in range(len(white) - flat_count)]
         for rows in blocks(len(white), _CACHED_VALUES // white.shape[1]):
@@ -100,15 +98,16 @@ class Standardised:
     def summaries(self) -> Iterator[Pivots]:
         """Sums over all directions, which show an error too small to see in any one of them."""
         white, unseen_squares = self._white
-        spectrum = self._solution.spectrum
+        spectrum = self._conjugate.spectrum
         if len(white):
             yield _chi_square("spread of beta", column_squares(white), len(white), power=0.5)
         if (unseen := self._shrunk_count - spectrum.rank) > 0:
             unseen_squares = np.maximum(unseen_squares, 1e-8)  # less is lost to cancellation
             yield _chi_square("spread of beta outside the data's span", unseen_squares, unseen, 0.5)
-        if self._shrunk_count and spectrum.scores.any():
+        if self._shrunk_count and self._conjugate.gamma.z.any():
             tau = self._nodes.tau
-            away = (np.abs(spectrum.means(tau)) / np.sqrt(spectrum.variances(tau))).T
+            variances = self._conjugate.gamma.variances(tau)
+            away = (np.abs(self._conjugate.gamma.means(variances)) / np.sqrt(variances)).T
             away /= np.sqrt(column_squares(away))
             along = (white[-spectrum.rank :] * away).sum(axis=0, keepdims=True)
             yield Pivots(["beta's distance from the prior mean"], along, special.ndtr(along))
@@ -116,19 +115,20 @@ class Standardised:
     @cached_property
     def _white(self) -> tuple[Array, Array]:
         """Standard normal coordinates where the data inform β, and the χ² of the rest."""
-        spectrum, count = self._solution.spectrum, len(self._beta)
-        flat = np.empty((count, self._solution.reduction.flat_count))
+        spectrum, count = self._conjugate.spectrum, len(self._beta)
+        flat = np.empty((count, self._conjugate.reduced.flat_count))
         seen, squares = np.empty((count, spectrum.rank)), np.empty(count)
         for rows in blocks(count, max(2**20 // len(self._names), 1024)):
             gamma, flat[rows] = self._coefficients.invert(self._beta[rows])
             seen[rows], squares[rows] = spectrum.coordinates(gamma), column_squares(gamma.T)
         # Directions point up the flat coefficients, and away from the prior mean.
-        flat *= np.sign(self._solution.reduction.flat_inverse.diagonal())
+        flat *= np.sign(self._conjugate.reduced.flat_inverse.diagonal())
         if self._shrunk_count:
             tau = self._nodes.tau
+            variances = self._conjugate.gamma.variances(tau)
             squares = (squares - column_squares(seen.T)) * self._phi / tau
-            seen -= spectrum.means(tau)
-            seen *= np.copysign(1, spectrum.scores) / np.sqrt(spectrum.variances(tau))
+            seen -= self._conjugate.gamma.means(variances)
+            seen *= np.copysign(1, self._conjugate.gamma.z) / np.sqrt(variances)
             flat = np.hstack([flat, seen])
         flat *= np.sqrt(self._phi)[:, None]
         return np.clip(np.nan_to_num(flat.T), -_FAR, _FAR, order="C"), squares

@@ -13,12 +13,11 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy import stats
 
-from .._base.wording import shortened
-from .._distributions.distribution import Distribution
-from .._inputs.columns import locate
-from .._inputs.priors import column_keys
-from .._linalg.products import Array
-from .._results.posterior import Posterior
+from .._base import shortened
+from .._distributions import Distribution
+from .._inputs import column_keys, locate
+from .._linalg import Array
+from .._results import Posterior
 from .autocorrelation import estimate_means
 from .draws import Draws
 from .pivots import Pivots, Standardised, normal_scores
@@ -49,7 +48,7 @@ def plot_check(
 ) -> NDArray[Any]:
     failed = check.table.index[check.table["failed"]].to_frame(index=False)
     failures = failed.groupby("quantity")["statistic"].agg(list).to_dict()
-    standardised = Standardised(draws, post._solution, post.names)
+    standardised = Standardised(draws, post._conjugate, post.names)
     with np.errstate(all="ignore"):
         panels = [*_coefficients(check, draws, post, names), *_scalars(draws, post)]
         if draws.tau is not None:
@@ -92,7 +91,7 @@ def _coefficients(
         positions = [where[label] for label in _worst_first(check.table) if label in where][:2]
     else:
         positions = locate(column_keys(names, "names"), post.names, "names")
-    if len(positions) > _MOST_COEFFICIENTS or post._solution.fixed[positions].any():
+    if len(positions) > _MOST_COEFFICIENTS or post._conjugate.fixed[positions].any():
         raise ValueError(f"Name at most {_MOST_COEFFICIENTS} coefficients, and no constant one.")
     for j in positions:
         exact = post.contrast({post.names[j]: 1})

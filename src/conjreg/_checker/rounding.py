@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted
-from .._linalg.products import EPS, Array, Mask
+from .._base import counted
+from .._linalg import EPS, Array, Mask
 from .draws import Draws
 
 _VALUES_INSPECTED = 2000

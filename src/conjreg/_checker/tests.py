@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .._linalg.products import EPS, Array, Mask, blocks
-from .._results.posterior import Posterior
+from .._linalg import EPS, Array, Mask, blocks
+from .._results import Posterior
 from .autocorrelation import Means, estimate_means
 from .draws import Draws
 from .pivots import Pivots, Standardised
@@ -49,7 +49,7 @@ class _Tests(NamedTuple):
 
 def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
     """A row for each test."""
-    draws = Standardised(arrays, post._solution, post.names)
+    draws = Standardised(arrays, post._conjugate, post.names)
     chains, values = len(arrays.phi), arrays.beta.size + arrays.phi.size
     # Ranks are blind to a few wild draws, and saturate if all are wild. But however the chains mix,
     # the chance that any pivot lands in a tail this thin is at most α/100 (a union bound).

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._base.extras import require
-from .._base.wording import counted, in_terms, paragraph
-from .._results.posterior import Posterior
+from .._base import counted, in_terms, paragraph, require
+from .._results import Posterior
 from . import defects as _defects
 from .draws import Draws, as_draws, divergences, unused_tau
 from .judgement import COLUMNS, INDEX, Verdict, judge
@@ -47,8 +46,8 @@ def check(
     if not 0 < alpha < 1:
         name = in_terms("alpha", "--alpha")
         raise ValueError(f"{name} must be between 0 and 1, such as 0.01; got {alpha}.")
-    solution = post._solution
-    if solution.factor_count:
+    conjugate = post._conjugate
+    if conjugate.factor_count:
         raise ValueError(
             "A fit to principal components cannot be checked in X's own coefficients. Fit to "
             + in_terms(
@@ -56,8 +55,8 @@ def check(
                 "a file of the components' scores with --no-standardize, and check that.",
             )
         )
-    solution.require_density()
-    arrays = with_zeros_restored(as_draws(draws, post.names, with_tau=solution.integrates_tau))
+    conjugate.require_density()
+    arrays = with_zeros_restored(as_draws(draws, post.names, with_tau=conjugate.integrates_tau))
     verdict, findings, tests = judge(arrays, unused_tau(draws), post, alpha, given_ratios)
     findings += _defects.divergent(divergences(draws))
     return Check(verdict, findings, tests, alpha, arrays, post)

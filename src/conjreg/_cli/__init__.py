@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .._base.wording import command_line, log, printable
+from .._base import BoundaryWarning, command_line, log, printable
 from .options import parse
 
 
@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         check_outputs(options)
         with command_line(), _notes_on_standard_error(), warnings.catch_warnings():
             if options.command in ("fit", "update"):
-                warnings.filterwarnings("ignore", "The evidence is highest")  # printed as a note
+                warnings.filterwarnings("ignore", category=BoundaryWarning)  # printed as a note
             warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # likewise
             warnings.showwarning = lambda message, *_: log.warning(message)
             homes = _commands, _model_commands, _sampling

@@ -7,14 +7,11 @@ from pathlib import Path
 
 import conjreg
 
-from .._base.wording import log
-from .._inputs.data import Data
-from .._inputs.intake import training_data
-from .._inputs.priors import Prior, Shrinkage
-from .._readers.labels import warn_of_row_numbers
-from .._results.fit import fit_data
-from .._results.many import fit_many_data
-from .._results.report import json_rows
+from .._base import log
+from .._inputs import Data, Prior, Shrinkage, training_data
+from .._readers import warn_of_row_numbers
+from .._reduction import Training, scattered
+from .._results import fit_data, fit_many_data, json_rows
 from .present import present
 from .regression import arguments, choose, reader, regression
 from .results import STATUS, as_json, figure_writer, print_table, write
@@ -34,20 +31,24 @@ def demo(options: Namespace) -> int:
 
 def fit(options: Namespace) -> int:
     with cluster(options.scheduler) as workers:
-        data, prior = _data_to_fit(options, workers)
-        rows, columns = data.observations.used, data.columns.count
-        if data.is_whole and rows * columns * min(rows, columns) > _LONG_FIT:
+        training, prior = _data_to_fit(options, workers)
+        fitter = fit_many_data if training.responses else fit_data
+        if not isinstance(training, Data):
+            if options.loo is None:
+                log.info(
+                    "a file read in parts gets no leave-one-out; --loo reads it whole for that."
+                )
+            return present(fitter(training, prior), options)
+        rows, columns = training.observations.used, training.columns.count
+        if rows * columns * min(rows, columns) > _LONG_FIT:
             log.info(f"fitting {rows:,} rows and {columns:,} columns ...")
-        held = data
-        if workers and data.is_whole:
-            from .._reduction.dask import scattered
-
-            # The cluster gets a bare array, in which the prior's names would find no column.
-            held = scattered(data.with_whole_values(prior), Shrinkage(), workers.threads)
-        return present((fit_many_data if data.responses else fit_data)(held, prior), options, data)
+        held: Training = training
+        if workers:
+            held = scattered(training.with_whole_values(prior), workers.threads)
+        return present(fitter(held, prior), options, training)
 
 
-def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Data, Prior]:
+def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Training, Prior]:
     """A long file is summarised in parts, unless an option needs all of its rows at once."""
     if options.samples or options.average or options.loo:
         given = regression(options)
@@ -63,10 +64,10 @@ def _data_to_fit(options: Namespace, workers: Workers | None) -> tuple[Data, Pri
 
 
 def check(options: Namespace) -> int:
-    from .._checker.files import Roles, read_draws
+    from .._checker import Roles, read_draws
 
     post = conjreg.fit(**regression(options))
-    draws = read_draws(options.draws, Roles(dict(options.rename), post._solution.integrates_tau))
+    draws = read_draws(options.draws, Roles(dict(options.rename), post._conjugate.integrates_tau))
     result = conjreg.check(draws, post, options.alpha, given_ratios=options.given_ratios)
     if options.json:
         tests = json_rows(result.table)

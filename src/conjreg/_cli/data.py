@@ -10,25 +10,30 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted, listing, log
-from .._inputs.screening.codes import NO_CODES, Declared
-from .._inputs.screening.totals import COLUMNS_AT_EACH_END, Ledger
-from .._linalg.products import Mask
+from .._base import counted, listing, log
+from .._inputs import NO_CODES, DeclaredCodes
+from .._inputs.screening import COLUMNS_AT_EACH_END, Ledger
+from .._linalg import Mask
 from .._linalg.sources import Source
-from .._readers import Reader
-from .._readers.cells import as_number, columns_with_levels, text_columns, with_columns
-from .._readers.labels import is_labelled
+from .._readers import (
+    Reader,
+    as_number,
+    columns_with_levels,
+    is_labelled,
+    text_columns,
+    with_columns,
+)
 
 _NAMED = 5  # of the rows that are dropped
 _LARGEST = 1e70  # a fit refuses larger values, whose squares could overflow
 
 
-def codes_of(options: Namespace) -> Declared:
+def codes_of(options: Namespace) -> DeclaredCodes:
     """What --na declares."""
     read = {code: as_number(code) for code in options.na}
     numbers = {each for each in read.values() if each is not None and math.isfinite(each)}
     words = [code for code, number in read.items() if number not in numbers]
-    return Declared(tuple(sorted(numbers)), tuple(words), guarded=options.numeric_na is None)
+    return DeclaredCodes(tuple(sorted(numbers)), tuple(words), guarded=options.numeric_na is None)
 
 
 def reader_for(
@@ -36,7 +41,7 @@ def reader_for(
     landmark: str | None,
     reserved: list[str],
     factors: list[str],
-    remembered: Declared = NO_CODES,
+    remembered: DeclaredCodes = NO_CODES,
 ) -> Reader:
     """`remembered` are a saved model's codes, which count as if --na gave them again."""
     numbers = [repr(number).removesuffix(".0") for number in remembered.numbers]

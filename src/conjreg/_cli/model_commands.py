@@ -9,16 +9,10 @@ import pandas as pd
 
 import conjreg
 
-from .._base.wording import counted, listing, log, printable, repeats
-from .._readers import naming
-from .._readers.lines import STANDARD_INPUT
-from .._readers.side_files import read_coefficients
-from .._results.fit import with_its_data
-from .._results.loo import Loo, leave_one_out
-from .._results.many import Posteriors
-from .._results.posterior import Posterior
-from .._results.predictions import name_far_rows
-from .._results.report import json_rows
+from .._base import counted, listing, log, printable, repeats
+from .._inference import with_its_data
+from .._readers import STANDARD_INPUT, naming, read_coefficients
+from .._results import Loo, Posterior, Posteriors, json_rows, leave_one_out, name_far_rows
 from .data import codes_of
 from .new_samples import new_samples
 from .present import long_table, present
@@ -172,6 +166,7 @@ def _left_out(path: Path, options: Namespace) -> Loo:
     if weighted and not options.weights:
         raise ValueError("The model was fitted with weights. Name their column with --weights.")
     X, weights, y, _ = new_samples(options, fitted, needs_y=True)
-    return leave_one_out(
-        *with_its_data(post, X, y[post.response or "y"], weights if weighted else None)
+    conjugate, data = with_its_data(
+        post._conjugate, X, y[post.response or "y"], weights if weighted else None
     )
+    return leave_one_out(Posterior(conjugate), data)

@@ -6,15 +6,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._base.wording import counted, listing, log
-from .._inputs.frames.series import named_like_labels
-from .._inputs.intake import more_data, new_rows
-from .._inputs.screening.codes import Declared
-from .._readers.cells import text_columns, with_columns
-from .._readers.labels import are_words, as_labels, is_labelled
-from .._readers.names import find_column, spellings
-from .._results.many import Posteriors
-from .._results.result import AnyFitted
+from .._base import counted, listing, log
+from .._inputs import more_data, new_rows
+from .._inputs.frames import named_like_labels
+from .._readers import (
+    are_words,
+    as_labels,
+    find_column,
+    is_labelled,
+    spellings,
+    text_columns,
+    with_columns,
+)
+from .._results import AnyResult, Posteriors
 from .data import (
     Undropped,
     codes_of,
@@ -45,13 +49,13 @@ class _Found(NamedTuple):
 
 
 def new_samples(
-    options: Namespace, fitted: AnyFitted | Posteriors, needs_y: bool = False
+    options: Namespace, fitted: AnyResult | Posteriors, needs_y: bool = False
 ) -> NewSamples:
     columns = fitted._columns
     inputs, wanted = list(columns.inputs), response_names(fitted)
     factors = [inputs[j] for j in columns.factors]
     reader = reader_for(
-        options, next(iter(inputs), None), [*inputs, *wanted], factors, _remembered(fitted)
+        options, next(iter(inputs), None), [*inputs, *wanted], factors, fitted._observations.codes
     )
     table, _ = reader.read(options.file, options.samples)
     found = _find(options, fitted, table)
@@ -83,11 +87,6 @@ def new_samples(
     return _arranged(table, found, inputs, labels)
 
 
-def _remembered(fitted: AnyFitted | Posteriors) -> Declared:
-    seen = fitted._model.observations if isinstance(fitted, Posteriors) else fitted._observations
-    return seen.codes
-
-
 def _arranged(
     table: pd.DataFrame, found: _Found, inputs: list[str], labels: "pd.Index[Any]"
 ) -> NewSamples:
@@ -108,14 +107,14 @@ def _check_as_read(options: Namespace, rows: NewSamples, fitted: Any) -> None:
             rows.weights,
             fitted._columns,
             several=True,
-            na=_remembered(fitted).plus(codes_of(options)),
+            na=fitted._observations.codes.plus(codes_of(options)),
             prior=fitted.prior,
         )
     elif options.command == "predict":
-        new_rows(rows.X, rows.weights, fitted._columns, _remembered(fitted))
+        new_rows(rows.X, rows.weights, fitted._columns, fitted._observations.codes)
 
 
-def _find(options: Namespace, fitted: AnyFitted | Posteriors, table: pd.DataFrame) -> _Found:
+def _find(options: Namespace, fitted: AnyResult | Posteriors, table: pd.DataFrame) -> _Found:
     """All roles are matched at once, so that no column is taken for one that is spelt like it."""
     inputs, wanted = list(fitted._columns.inputs), response_names(fitted)
     typed = [name for name in (options.weights, options.average) if name]

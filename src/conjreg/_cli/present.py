@@ -7,21 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from .._base.wording import log, printable
+from .._base import log, printable
 from .._inference.loo import needs_refits
-from .._inputs.data import Data
-from .._results.loo import Loo, leave_one_out
-from .._results.many import Posteriors
-from .._results.posterior import Posterior
-from .._results.report import record, report, report_many
-from .._results.result import AnyFitted
+from .._inputs import Data
+from .._results import AnyResult, Loo, Posterior, Posteriors, leave_one_out
 from .results import as_csv, as_json, deliver
 
 # Leave-one-out by n refits is left for --loo beyond this many rows, or multiplications in all.
 _MOST_REFITS, _MOST_REFIT_WORK = 100, 2e9
 
 
-def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | None = None) -> int:
+def present(fitted: AnyResult | Posteriors, options: Namespace, data: Data | None = None) -> int:
     """For draws, or given the data of the fit, this includes leave-one-out."""
     level, several = options.level, isinstance(fitted, Posteriors)
     posts: Any = fitted if isinstance(fitted, Posteriors) else [fitted]
@@ -36,7 +32,7 @@ def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | Non
     def left_out(i: int) -> Loo | None:
         try:
             if data is None:
-                return None if post_of(i)._exact else post_of(i).loo()
+                return None if isinstance(post_of(i), Posterior) else post_of(i).loo()
             return leave_one_out(post_of(i), replace(data, y=data.y[:, i]) if several else data)
         except ValueError as error:
             log.info(f"no leave-one-out for {post_of(i).response!r}: {error}")
@@ -44,9 +40,8 @@ def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | Non
 
     def as_record(i: int) -> dict[str, Any]:
         result = left_out(i)
-        return record(post_of(i), summary(i), level) | (
-            {"loo": result._record(level)} if result else {}
-        )
+        fields: dict[str, Any] = post_of(i)._record(summary(i), level)
+        return fields | ({"loo": result._record(level)} if result else {})
 
     def render(form: str) -> str:
         each = range(len(posts))
@@ -58,9 +53,9 @@ def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | Non
 
     def overview() -> str:
         if isinstance(fitted, Posteriors):
-            return report_many(fitted, level, left_out)
+            return fitted._report(level, left_out)
         result = left_out(0)
-        return report(fitted, summary(0), level, list(result._lines(level, 3)) if result else ())
+        return fitted._report(summary(0), level, list(result._lines(level, 3)) if result else ())
 
     def draw() -> Any:
         from ..plot._overview import page
@@ -75,7 +70,7 @@ def present(fitted: AnyFitted | Posteriors, options: Namespace, data: Data | Non
     return 0
 
 
-def long_table(fitted: AnyFitted | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:
+def long_table(fitted: AnyResult | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:
     """The one response's table or, for several, theirs end to end with a column of their names."""
     if not isinstance(fitted, Posteriors):
         return tables[0]
@@ -87,12 +82,9 @@ def long_table(fitted: AnyFitted | Posteriors, tables: list[pd.DataFrame]) -> pd
 def _wants_loo(options: Namespace, post: Posterior, data: Data) -> bool:
     if (asked := getattr(options, "loo", None)) is not None:
         return bool(asked)
-    if not data.is_whole:
-        log.info("a file read in parts gets no leave-one-out; --loo reads it whole for that.")
-        return False
     refits = data.y.size
     work = refits * data.X.size * min(data.X.shape)
-    if needs_refits(post) and (refits > _MOST_REFITS or work > _MOST_REFIT_WORK):
+    if needs_refits(post._prior) and (refits > _MOST_REFITS or work > _MOST_REFIT_WORK):
         log.info(f"leave-one-out would take {refits:,} refits with this prior; --loo does them.")
         return False
     return True

@@ -9,15 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.wording import listing, log
-from .._inputs.frames.levels import refuse_two_spellings
-from .._inputs.intake import training_data
-from .._inputs.priors import Factors, Prior, Reference, Shrinkage
-from .._readers import Reader
-from .._readers.cells import as_number, with_columns
-from .._readers.labels import as_label, warn_of_row_numbers
-from .._readers.names import find_column, find_columns, match, matcher
-from .._readers.side_files import read_groups
+from .._base import listing, log
+from .._inputs import Factors, Prior, Reference, Shrinkage, training_data
+from .._inputs.frames import refuse_two_spellings
+from .._readers import (
+    Reader,
+    as_label,
+    as_number,
+    find_column,
+    find_columns,
+    match,
+    matcher,
+    read_groups,
+    warn_of_row_numbers,
+    with_columns,
+)
 from .data import (
     Undropped,
     codes_of,

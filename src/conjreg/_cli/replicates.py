@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted, listing, log
-from .._inputs.frames.series import floats, holds_numbers
-from .._linalg.products import Array, Index
-from .._readers.labels import as_label
+from .._base import counted, listing, log
+from .._inputs.frames import floats, holds_numbers
+from .._linalg import Array, Index
+from .._readers import as_label
 
 
 @dataclass(frozen=True)

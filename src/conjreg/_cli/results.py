@@ -13,10 +13,16 @@ from typing import Any
 
 import pandas as pd
 
-from .._base.extras import require
-from .._base.output import is_model, replacing, require_replaceable_by_model, require_writable
-from .._base.wording import printable, repeats
-from .._readers.lines import STANDARD_INPUT
+from .._base import (
+    is_model,
+    printable,
+    repeats,
+    replacing,
+    require,
+    require_replaceable_by_model,
+    require_writable,
+)
+from .._readers import STANDARD_INPUT
 
 STATUS = {"pass": 0, "fail": 3, "inconclusive": 4}
 

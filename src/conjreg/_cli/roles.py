@@ -5,10 +5,17 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from .._base.wording import listing
-from .._readers.join import disputed, versions
-from .._readers.labels import is_labelled
-from .._readers.names import Matcher, find_column, find_columns, match, matcher
+from .._base import listing
+from .._readers import (
+    Matcher,
+    disputed,
+    find_column,
+    find_columns,
+    is_labelled,
+    match,
+    matcher,
+    versions,
+)
 from .data import name_of_labels
 
 # An earlier option and a later one that may name the same column. The earlier one stands.

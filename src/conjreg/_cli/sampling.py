@@ -11,10 +11,8 @@ from typing import Any
 
 import conjreg
 
-from .._base.extras import require
-from .._base.wording import log
-from .._inputs.priors import Shrinkage, has_tau_prior
-from .._results.report import report
+from .._base import log, require
+from .._inputs import Shrinkage, integrates_tau
 from .model_file import errors_in, model_file
 from .regression import regression
 from .results import STATUS, write
@@ -29,7 +27,7 @@ def sample(options: Namespace) -> int:
     if options.out:
         require("mcmc", "Writing netCDF", "h5netcdf", "h5py")
     arguments, models = regression(options), import_module("conjreg.models")
-    matching = "hierarchical_tau" if has_tau_prior(arguments["prior"]) else "normal_gamma"
+    matching = "hierarchical_tau" if integrates_tau(arguments["prior"]) else "normal_gamma"
     name = options.model or matching
     own = _own_options(options, name)
     scores = options.draws * options.chains * len(arguments["y"])
@@ -58,7 +56,7 @@ def sample(options: Namespace) -> int:
     if name not in CONJUGATE_MODELS:
         post = models.SampledPosterior(draws)
         lines = _beside_the_closed_form(post, arguments) if scored else []
-        print(report(post, post.summary(), 0.95, lines), draws.attrs["convergence"], sep="\n\n")
+        print(post._report(post.summary(), 0.95, lines), draws.attrs["convergence"], sep="\n\n")
     elif "group_tau" in names:
         print(
             draws.attrs["convergence"], "No check: with groups there is no closed form.", sep="\n\n"

@@ -8,11 +8,9 @@ from zipfile import is_zipfile
 
 import conjreg
 
-from .._base.wording import listing
-from .._readers.names import find_column
-from .._readers.netcdf import is_netcdf, open_netcdf
-from .._results.many import Posteriors
-from .._results.posterior import Posterior
+from .._base import listing
+from .._readers import find_column, is_netcdf, open_netcdf
+from .._results import Posterior, Posteriors
 from .model_file import errors_in, model_file
 
 

@@ -12,18 +12,22 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._base.extras import require
-from .._base.wording import command_line, log
-from .._inputs.data import Data
-from .._inputs.frames.series import first_word
-from .._inputs.priors import Prior
-from .._linalg.products import THREADS
-from .._readers import naming
-from .._readers.cells import columns_with_levels, levels_in, text_columns
-from .._readers.findings import Findings
-from .._readers.lines import STANDARD_INPUT
-from .._readers.parts import Head, Long, Part
-from .._reduction.sufficient import Summary, summarise
+from .._base import command_line, log, require
+from .._inputs import Prior
+from .._inputs.frames import first_word
+from .._linalg import THREADS
+from .._readers import (
+    STANDARD_INPUT,
+    Findings,
+    Head,
+    Long,
+    Part,
+    columns_with_levels,
+    levels_in,
+    naming,
+    text_columns,
+)
+from .._reduction import PartialStatistics, SufficientStatistics, summarise
 from .data import Gaps, Undropped, codes_of
 from .regression import Choice
 
@@ -37,7 +41,7 @@ class Workers(NamedTuple):
 
 @dataclass(frozen=True)
 class _Seen:
-    summary: Summary = field(default_factory=Summary)
+    summary: PartialStatistics = field(default_factory=PartialStatistics)
     gaps: Gaps = field(default_factory=Gaps)
     findings: Findings = field(default_factory=Findings)
     undropped: Undropped = field(default_factory=Undropped)
@@ -53,7 +57,7 @@ class _Seen:
 
 def streamed(
     options: Namespace, long: Long, choice: Choice, head: pd.DataFrame, workers: Workers | None
-) -> Data:
+) -> SufficientStatistics:
     from tqdm import tqdm
 
     text = {*columns_with_levels(head[choice.columns]), *choice.references}
@@ -104,9 +108,9 @@ def _require_numbers(table: pd.DataFrame, names: list[str]) -> None:
             )
 
 
-def _summary(X: Any, y: Any, weights: Any, prior: Prior, start: int) -> Summary:
+def _summary(X: Any, y: Any, weights: Any, prior: Prior, start: int) -> PartialStatistics:
     if not len(y):
-        return Summary()
+        return PartialStatistics()
     return summarise(X, y, weights, prior=prior, several=y.ndim == 2, start=start)
 
 

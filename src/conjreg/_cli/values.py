@@ -12,7 +12,7 @@ MODELS = [*CONJUGATE_MODELS, "horseshoe", "lasso", "student_t", "unscaled_normal
 def tau(text: str) -> object:
     with suppress(ValueError):
         return "mml" if text.lower() == "mml" else float(text)
-    from .._inputs.named_distributions import parse_distribution
+    from .._inputs import parse_distribution
 
     try:
         return parse_distribution(text)

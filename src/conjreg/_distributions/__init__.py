@@ -1,1 +1,31 @@
 """Distributions, which know nothing of regression."""
+
+from .distribution import (
+    CubicTable,
+    Distribution,
+    PointMass,
+    Values,
+    invert_cdf,
+    log_mixture,
+    tails,
+)
+from .mixtures import EVERYWHERE, MixtureBlock, Mixtures
+from .student import StudentMixtures, mix, quick_cdf
+from .vector import MarginalVector
+
+__all__ = [
+    "EVERYWHERE",
+    "CubicTable",
+    "Distribution",
+    "MarginalVector",
+    "MixtureBlock",
+    "Mixtures",
+    "PointMass",
+    "StudentMixtures",
+    "Values",
+    "invert_cdf",
+    "log_mixture",
+    "mix",
+    "quick_cdf",
+    "tails",
+]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from .._linalg.products import Array, Index
+from .._linalg import Array, Index
 
 # An array shaped like the distribution and the argument broadcast together, or a NumPy scalar.
 Values = Any

@@ -7,18 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs.columns import Columns
-from .._linalg.products import Array, Index, Mask, blocks
+from .._linalg import Array, Index, Mask, blocks
 from .distribution import Values
 from .student import StudentMixtures, mix
-from .vector import Vector
+from .vector import MarginalVector
 
 # A tabulated T and a small rule make absolute errors, so probabilities below this do without them.
 _FAR_TAIL = 1e-3
 EVERYWHERE = np.ones((), dtype=bool)
 
 
-class Block(NamedTuple):
+class MixtureBlock(NamedTuple):
     """Some of the marginals, each as centre + unit × a mixture of order 1."""
 
     rows: Index
@@ -38,7 +37,7 @@ class Block(NamedTuple):
         squared_scale: Array,
         mean_squared_scale: Array,
         tabulated: bool,
-    ) -> "Block":
+    ) -> "MixtureBlock":
         """From each marginal's T distributions, a row for each node."""
         centre = mix(location, weight)
         location = location - centre
@@ -57,9 +56,9 @@ class Block(NamedTuple):
         mixtures = StudentMixtures(df, weight, location, inverse_scale, tabulated)
         return cls(rows, centre + offset, unit, variance, mixtures)
 
-    def take(self, members: Index) -> "Block":
+    def take(self, members: Index) -> "MixtureBlock":
         rows, centre, unit, variance, mixtures = self
-        return Block(
+        return MixtureBlock(
             rows[members], centre[members], unit[members], variance[members], mixtures.take(members)
         )
 
@@ -82,21 +81,21 @@ class Block(NamedTuple):
             return ((x - self.centre) / np.where(self.unit > 0, self.unit, 1)).clip(-1e150, 1e150)
 
 
-class Mixtures(Vector):
+class Mixtures(MarginalVector):
     """One that is in no block has NaN for everything."""
 
     def __init__(
         self,
         shape: tuple[int, ...],
         subject: str,
-        labels: Sequence[Any] | Columns,
+        labels: Sequence[Any],
         approximate: bool,
     ) -> None:
         super().__init__(shape, subject, labels)
         self._approximate = approximate
 
     @abstractmethod
-    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
         """All of them or, with no shortcuts, at least those marked."""
 
     def var(self) -> Values:
@@ -116,24 +115,24 @@ class Mixtures(Vector):
         return values
 
     def _cdf(self, x: Array) -> Array:
-        result = self._map(partial(Block.tail, upper=False), x)
+        result = self._map(partial(MixtureBlock.tail, upper=False), x)
         self._correct_far_tails(result, x, upper=False)
         return result
 
     def _logpdf(self, x: Array) -> Array:
-        return self._map(Block.logpdf, x, EVERYWHERE)
+        return self._map(MixtureBlock.logpdf, x, EVERYWHERE)
 
     def _ppf(self, q: Array) -> Array:
         far = (np.minimum(q, 1 - q) < _FAR_TAIL).any()
-        return self._map(Block.ppf, q, EVERYWHERE if far else None)
+        return self._map(MixtureBlock.ppf, q, EVERYWHERE if far else None)
 
     def _correct_far_tails(self, probabilities: Array, x: Array, upper: bool) -> None:
         if self._approximate and (far := probabilities < _FAR_TAIL).any():
-            probabilities[far] = self._map(partial(Block.tail, upper=upper), x, far)[far]
+            probabilities[far] = self._map(partial(MixtureBlock.tail, upper=upper), x, far)[far]
 
     def _map(
         self,
-        function: Callable[[Block, Array], Array],
+        function: Callable[[MixtureBlock, Array], Array],
         argument: Array,
         exactly_at: Mask | None = None,
     ) -> Array:

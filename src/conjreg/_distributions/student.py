@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from .._linalg.products import Array, Index, product
+from .._linalg import Array, Index, product
 from .distribution import CubicTable, invert_cdf, log_mixture
 
 _HALF_TABLE = 512

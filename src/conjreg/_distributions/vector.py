@@ -4,22 +4,19 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._inputs.columns import Columns
-from .._linalg.products import Array
+from .._linalg import Array
 from .distribution import Distribution, tails
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Vector(Distribution):
+class MarginalVector(Distribution):
     """Coefficients, contrasts or predictions. `summary` tabulates them."""
 
     _summarised: tuple[float, Array] | None = None  # kept, since printing and plots ask again
 
-    def __init__(
-        self, shape: tuple[int, ...], subject: str, labels: Sequence[Any] | Columns
-    ) -> None:
+    def __init__(self, shape: tuple[int, ...], subject: str, labels: Sequence[Any]) -> None:
         self._shape, self._size = shape, shape[0] if shape else 1
         self._subject, self._labels = subject, labels
 
@@ -48,5 +45,7 @@ class Vector(Distribution):
     def _index(self) -> Any:
         import pandas as pd
 
-        labels = self._labels.names if isinstance(self._labels, Columns) else self._labels
-        return labels if isinstance(labels, pd.Index) else pd.Index(labels, tupleize_cols=False)
+        labels = self._labels
+        if isinstance(labels, pd.Index | range):
+            return pd.Index(labels) if isinstance(labels, range) else labels
+        return pd.Index(list(labels), tupleize_cols=False)

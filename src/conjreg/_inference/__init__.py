@@ -1,1 +1,41 @@
 """All of the probability. Start with `conjugate`, which is the model."""
+
+from .components import FlatFactors, factor_names
+from .conjugate import ShrunkCoefficients, VarianceParts
+from .distance import Ruler
+from .explained import explained_share
+from .fitting import posterior_of, specified_and_reduced, with_its_data
+from .groups import shares_of
+from .infer import infer
+from .many import ManyPosteriors
+from .marginals import Marginals
+from .modes import RATIO_SCALE, RIVAL_NATS
+from .noise import noise_distribution
+from .posterior import ConjugatePosterior
+from .tau import IntegratedTau
+from .tau_priors import tau_prior
+from .update import extended, updated
+
+__all__ = [
+    "RATIO_SCALE",
+    "RIVAL_NATS",
+    "ConjugatePosterior",
+    "FlatFactors",
+    "IntegratedTau",
+    "ManyPosteriors",
+    "Marginals",
+    "Ruler",
+    "ShrunkCoefficients",
+    "VarianceParts",
+    "explained_share",
+    "extended",
+    "factor_names",
+    "infer",
+    "noise_distribution",
+    "posterior_of",
+    "shares_of",
+    "specified_and_reduced",
+    "tau_prior",
+    "updated",
+    "with_its_data",
+]

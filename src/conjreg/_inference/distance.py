@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from .._linalg.products import Array, product
-from .._reduction.rare import carriers
-from .posterior import Parts, Solution
-from .tau_rules import Model
+from .._linalg import Array, product
+from .._reduction import carriers
+from .conjugate import VarianceParts
+from .posterior import ConjugatePosterior
 
 # τ is kept within this range, in units of the τ at which signal and noise are equal. Below it, a y
 # without signal would hide the shrunk columns; above it, rounding would count as distance.
@@ -23,18 +23,19 @@ _TAU_RANGE = 1.0, 1e6
 class Ruler:
     """Measures leverage under one τ for all principal axes, whichever of them the prior uses."""
 
-    def __init__(self, solution: Solution, model: Model) -> None:
-        self._solution, self._model = solution, model
-        self._eigenvalues = solution.spectrum.eigenvalues
-        self._room = model.observations.used - solution.reduction.flat_count
+    def __init__(self, posterior: ConjugatePosterior) -> None:
+        spec = posterior.spec
+        self._posterior, self._spec = posterior, spec
+        self._eigenvalues = posterior.spectrum.eigenvalues
+        self._room = spec.observations.used - posterior.reduced.flat_count
         self._tau = 0.0
         if len(self._eigenvalues):
             # The geometric mean needs only the fit's own nodes, where a median would need more.
-            balanced, nodes = self._room / self._eigenvalues.sum(), solution.tau.nodes
+            balanced, nodes = self._room / self._eigenvalues.sum(), posterior.tau.nodes
             multiples = np.clip(nodes.tau / balanced, *_TAU_RANGE)
             self._tau = balanced * math.exp((nodes.weight * np.log(multiples)).sum())
 
-    def distances(self, parts: Parts) -> Array:
+    def distances(self, parts: VarianceParts) -> Array:
         """`parts.unseen` is the whole squared length outside the axes."""
         variances = self._tau / (1 + self._tau * self._eigenvalues)
         leverage = parts.flat + product(parts.seen**2, variances) + self._tau * parts.unseen
@@ -43,10 +44,10 @@ class Ruler:
     @cached_property
     def _edge(self) -> float:
         """The expected largest leverage among normal rows, plus what the rarest level adds."""
-        rows, flat_count = self._model.observations, self._solution.reduction.flat_count
+        rows, flat_count = self._spec.observations, self._posterior.reduced.flat_count
         left = 1 / (1 + self._tau * self._eigenvalues)
         # The hat matrix has these eigenvalues. The intercept's part of it is alike for all rows.
-        shared = int(self._model.columns.intercept and flat_count > 0)
+        shared = int(self._spec.columns.intercept and flat_count > 0)
         varying = np.append(np.ones(flat_count - shared), 1 - left)
         largest = float(shared)
         if trace := varying.sum():
@@ -62,9 +63,9 @@ class Ruler:
 
     def _of_rarest_level(self) -> float:
         """A level's coefficient has the precision of its rows' weight plus that of its prior."""
-        reduction = self._solution.reduction
-        weights, of_references = carriers(self._solution.base, self._model)
-        flat, prior_variances = reduction.penalty.flat, self._tau * reduction.scale**2
+        reduced = self._posterior.reduced
+        weights, of_references = carriers(self._posterior.base, self._spec)
+        flat, prior_variances = reduced.basis.flat, self._tau * reduced.scale**2
         known = np.isfinite(weights)
         shrunk = prior_variances[known] / (1 + prior_variances[known] * weights[known])
         return float(np.concatenate([shrunk, 1 / weights[flat], 1 / of_references]).max(initial=0))

@@ -16,10 +16,10 @@ import math
 import numpy as np
 from scipy import special
 
-from .._distributions.distribution import invert_cdf
-from .._linalg.products import Array, Index, blocks, product
+from .._distributions import invert_cdf
+from .._linalg import Array, Index, blocks, product
 from .conjugate import Nodes
-from .posterior import Solution
+from .posterior import ConjugatePosterior
 
 _NEGLIGIBLE_WEIGHT = 1e-12  # of a node, beside the heaviest
 _LEAST_POWER = 0.1  # a few large terms among many small ones would ask for 0 or less
@@ -28,16 +28,16 @@ _LEAST_SIGNAL = 1e-30  # a τd² that is 0 for every purpose, and whose powers d
 _BLOCK_VALUES = 2**16
 
 
-def explained_share(solution: Solution, row_count: int, probabilities: Array) -> Array:
+def explained_share(posterior: ConjugatePosterior, row_count: int, probabilities: Array) -> Array:
     """The share's quantiles at these probabilities."""
-    nodes, room = solution.tau.dense_nodes, row_count - solution.reduction.flat_count
-    if not nodes.tau.any() or not solution.evidence.form.rank:
+    nodes, room = posterior.tau.dense_nodes, row_count - posterior.reduced.flat_count
+    if not nodes.tau.any() or not posterior.evidence.form.rank:
         return np.zeros(len(probabilities))
     if not nodes.noise.any():  # an exact fit, unless the flat columns left nothing to explain
-        return np.full(len(probabilities), 1.0 if solution.reduction.y.any() else 0.0)
+        return np.full(len(probabilities), 1.0 if posterior.reduced.y.any() else 0.0)
     counts = nodes.weight > _NEGLIGIBLE_WEIGHT * nodes.weight.max()
     nodes = Nodes(*(values[counts] for values in nodes))
-    mean, variance, third = _cumulants(solution, nodes)
+    mean, variance, third = _cumulants(posterior, nodes)
 
     # To second order in its variance, (S / its mean)^power has no skewness, and this centre and sd.
     power = np.maximum(1 - third / (3 * variance**2), _LEAST_POWER)
@@ -60,14 +60,15 @@ def explained_share(solution: Solution, row_count: int, probabilities: Array) ->
     return np.where(at_zero, 0.0, special.expit(log_odds))
 
 
-def _cumulants(solution: Solution, nodes: Nodes) -> tuple[Array, Array, Array]:
+def _cumulants(posterior: ConjugatePosterior, nodes: Nodes) -> tuple[Array, Array, Array]:
     """At each τ, the mean of S, and the second and third cumulants of S over its mean.
 
     Given φ, the r-th cumulant is 2^(r−1) (r − 1)! (Σ a^r + rφ Σ a^(r+1) z²). φs has the mean 1,
     the variance 2/a' and the third cumulant 8/a'², which add terms by the law of total cumulance.
     """
-    form, df = solution.evidence.form, solution.evidence.df
-    eigenvalues, squares = form.eigenvalues, form.scores**2
+    evidence = posterior.evidence.diagonalised()
+    form, df = evidence.form.spectrum, evidence.df
+    eigenvalues, squares = form.eigenvalues, evidence.scores.z**2
     central, shifted = np.empty((2, 3, len(nodes.tau)))
     for part in blocks(len(nodes.tau), _BLOCK_VALUES // form.rank):
         signal = np.maximum(np.outer(nodes.tau[part], eigenvalues), _LEAST_SIGNAL)

@@ -1,36 +1,30 @@
 """Groups of columns, and the evidence as a function of their scales."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import blas
 
-from .._base.limits import fits, require_values
-from .._base.wording import listing, option
-from .._inputs.columns import Columns
-from .._inputs.priors import Shrinkage, column_keys
-from .._linalg.panels import cholesky, cholesky_inverse
-from .._linalg.products import (
+from .._base import fits, require_values
+from .._inputs import Term
+from .._linalg import (
     EPS,
     Array,
-    Mask,
     checked,
+    cholesky,
+    cholesky_inverse,
     column_squares,
     product,
     row_products,
     sum_of_squares,
     with_rows,
 )
-from .._linalg.z import Lazy, kernel_of, row_triangle, squares_of, sweep, times
-from .._reduction.problem import Reduction
+from .._reduction import ReducedProblem
+from .conjugate import UnknownNoise
 from .ratios import deflated
-
-OTHER = "other"
 
 # A kernel is kept for each group if together they take no more than this many copies of Z.
 _KERNEL_COPIES = 8
@@ -38,69 +32,43 @@ _KERNEL_COPIES = 8
 _SQUARES_HELD = 4  # beside those kernels, by the search and by the fit at the ratios that it finds
 
 
-@dataclass(frozen=True)
-class Groups:
-    names: list[str]
-    shares: Any  # sparse, coefficients × groups: a shrunk coefficient's τ is shares @ τ_g
+def shares_of(terms: Sequence[Term], width: int) -> Any:
+    """Sparse, coefficients × groups. A coefficient's τ is shares @ τ_g, its groups' mean."""
+    from scipy import sparse  # which takes as long to import as a small fit takes
 
-    @property
-    def sizes(self) -> Array:
-        return np.asarray(np.diff(self.shares.indptr), dtype=np.float64)
-
-
-def groups_of(prior: Shrinkage, columns: Columns, flat: Mask) -> Groups:
-    shrunk = ~flat[columns.starts]
-    if isinstance(prior.groups, str):
-        inputs = np.flatnonzero(shrunk)
-        names, owners = [columns.inputs[j] for j in inputs.tolist()], np.arange(len(inputs))
-    else:
-        given = {name: column_keys(keys, "groups") for name, keys in (prior.groups or {}).items()}
-        names, keys = list(given), tuple(chain.from_iterable(given.values()))
-        inputs = np.array(columns.locate(keys, "groups"), dtype=np.intp)
-        owners = np.repeat(np.arange(len(names)), list(map(len, given.values())))
-        if kept := [columns.inputs[j] for j in np.unique(inputs[~shrunk[inputs]])]:
-            raise ValueError(
-                f"A kept column is not shrunk, and so cannot be in a group: {listing(kept)}. "
-                f"Take it out of {option('keep')}, or out of its group."
-            )
-        if len(rest := np.flatnonzero(shrunk & (np.bincount(inputs, minlength=len(shrunk)) == 0))):
-            names += [OTHER] * (OTHER not in names)
-            inputs = np.append(inputs, rest)
-            owners = np.append(owners, np.full(len(rest), names.index(OTHER)))
-    pairs = np.ones(len(inputs), dtype=bool), (inputs, owners)
-    member = sparse.csr_array(pairs, shape=(columns.count + 1, len(names)))  # and an empty row
-    input_of = np.searchsorted(columns.starts, np.arange(columns.width), side="right") - 1
-    member = member[input_of]
-    return Groups(names, sparse.csc_array(member / np.maximum(member.sum(axis=1), 1)[:, None]))
+    members = [term.coefficients for term in terms]
+    coefficients = np.concatenate([np.empty(0, dtype=np.intp), *members])
+    groups = np.repeat(np.arange(len(terms)), list(map(len, members)))
+    entries = np.ones(len(groups), dtype=bool), (coefficients, groups)
+    is_member = sparse.csr_array(entries, shape=(width, len(terms)))
+    return sparse.csc_array(is_member / np.maximum(is_member.sum(axis=1), 1)[:, None])
 
 
 class GroupsEvidence:
     """A `ScalesEvidence`, with K_g = Z diag(shares of g) Z'."""
 
-    def __init__(
-        self, reduction: Reduction, groups: Groups, df: float, prior_squares: float
-    ) -> None:
-        self._Z, self._y, self._shares = reduction.Z, reduction.y, groups.shares
-        self._rest, self.df = prior_squares + reduction.rss, df
-        self.traces: Array = groups.shares.T @ squares_of(self._Z)
-        self.ranks = groups.sizes
-        size, count = len(self._y), len(groups.names)
-        rescaled = 0 if isinstance(self._Z, Lazy) else self._Z.size  # a copy of Z
+    def __init__(self, reduced: ReducedProblem, shares: Any, noise: UnknownNoise) -> None:
+        self._Z, self._y, self._rss, self._shares = reduced.Z, reduced.y, reduced.rss, shares
+        self._noise, self.df = noise, noise.df
+        self.traces: Array = shares.T @ self._Z.column_squares()
+        self.ranks = np.asarray(np.diff(shares.indptr), dtype=np.float64)
+        size, count = len(self._y), shares.shape[1]
+        rescaled = self._Z.values_held  # a copy of Z
         working = _SQUARES_HELD * size**2 + rescaled + 3 * size * count  # the last in `information`
         require_values(working, "Learning a scale for each group")
         self._kernels = None  # a row for each group's lower triangle
-        worth_keeping = 0 < count * size <= _KERNEL_COPIES * len(reduction.scale)
+        worth_keeping = 0 < count * size <= _KERNEL_COPIES * len(reduced.scale)
         with_kernels = working + 2 * count * size**2  # twice, while partial sums are merged
         if worth_keeping and fits(8 * with_kernels):
-            self._kernels = sweep(self._Z, partial(_add_kernels, size), self._shares.T)[0]
+            self._kernels = self._Z.sweep(partial(_add_kernels, size), self._shares.T)[0]
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
-        lower, white, squares = self._factorise(scales)
-        value = -np.log(np.abs(lower.diagonal())).sum() - self.df / 2 * math.log(squares)
+        lower, white, q = self._factorise(scales)
+        value = self._noise.log_evidence(2 * np.log(np.abs(lower.diagonal())).sum(), q)
         # The slope is ½ tr((φαα' − P) K_g), where P = (I + K)⁻¹, α = Py and φ = a'/b'.
-        dual = math.sqrt(self.df / squares) * blas.dtrsv(lower, white, lower=1, trans=1)
+        dual = blas.dtrsv(lower, white, lower=1, trans=1) / math.sqrt(self._noise.variance(q))
         if self._kernels is None or self._is_delicate(scales):
-            each = sweep(self._Z, partial(_column_slopes, lower, dual))[1]
+            each = self._Z.sweep(partial(_column_slopes, lower, dual))[1]
             return float(value), self._shares.T @ each / 2
         (inverse,) = checked(*cholesky_inverse(lower))
         excess = blas.dsyr(-1.0, dual, a=inverse, lower=1, overwrite_a=1)
@@ -108,17 +76,21 @@ class GroupsEvidence:
         return float(value), -product(self._kernels, excess.ravel(order="F"))
 
     def alignments(self, scales: Array) -> Array:
-        lower, white, squares = self._factorise(scales)
+        lower, white, q = self._factorise(scales)
         dual = np.zeros(len(self._Z))
         dual[-len(white) :] = blas.dtrsv(lower, white, lower=1, trans=1)
-        return np.asarray(self._shares.T @ times(dual[None], self._Z)[0] ** 2 * self.df / squares)
+        return np.asarray(
+            self._shares.T @ self._Z.times(dual[None])[0] ** 2 / self._noise.variance(q)
+        )
 
     def information(self, scales: Array) -> Array:
-        lower, white, squares = self._factorise(scales)
+        lower, white, q = self._factorise(scales)
         dual = blas.dtrsv(lower, white, lower=1, trans=1)
-        pulls = sweep(self._Z, partial(_add_pulls, dual), self._shares.T)[0]
+        pulls = self._Z.sweep(partial(_add_pulls, dual), self._shares.T)[0]
         root = blas.dtrsm(1.0, lower, pulls, lower=1)
-        return deflated(root, white, squares) * math.sqrt(self.df / (2 * squares))
+        return deflated(root, white, self._noise.squares(q)) / math.sqrt(
+            2 * self._noise.variance(q)
+        )
 
     def kernel(self, scales: Array) -> Array | None:
         """The lower triangle of Σ τ_g K_g, if each K_g is at hand."""
@@ -131,18 +103,18 @@ class GroupsEvidence:
         return bool(EPS * (scales * self.traces).sum() > 1e-7)
 
     def _factorise(self, scales: Array) -> tuple[Array, Array, float]:
-        """L with LL' = I + K, then L⁻¹y and b'."""
+        """L with LL' = I + K, then L⁻¹y and q."""
         size = len(self._y)
         if self._is_delicate(scales):
-            root = row_triangle(self._Z * np.sqrt(self._shares @ scales))[:, -size:]
+            root = self._Z.scaled(np.sqrt(self._shares @ scales)).row_triangle()[:, -size:]
             lower = with_rows(np.eye(size, order="F"), root).T
         else:
             if (kernel := self.kernel(scales)) is None:
-                kernel = kernel_of(self._Z * np.sqrt(self._shares @ scales), size)
+                kernel = self._Z.scaled(np.sqrt(self._shares @ scales)).kernel(size)
             kernel[np.diag_indices(size)] += 1
             (lower,) = checked(*cholesky(kernel))
         white = blas.dtrsv(lower, self._y, lower=1)
-        return lower, white, self._rest + sum_of_squares(white)
+        return lower, white, self._rss + sum_of_squares(white)
 
 
 # The steps of sweeps over Z. Their `shares` have a row for each group.

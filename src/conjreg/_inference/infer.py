@@ -1,146 +1,208 @@
-"""Solving under any prior. Groups and factors first learn their ratios, which leaves one τ."""
+"""From the reduced problem to the posterior. Groups and factors first learn their ratios."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from .._base.wording import TooFewRowsError, counted
-from .._inputs.data import Data
-from .._inputs.priors import Factors, ScaledPrior, Shrinkage
-from .._linalg.products import Array, column_squares
-from .._linalg.spectrum import Spectrum
-from .._linalg.z import squares_of
-from .._reduction.exact_fit import without_rounding_residual
-from .._reduction.problem import Reduction
-from .components import Components, FactorsEvidence, FlatFactors, factor_names, promising_counts
+from .._base import UnidentifiedError, counted
+from .._inputs import Fixed, ResolvedPrior, Specification
+from .._linalg import (
+    ROUTE_TOLERANCE,
+    Array,
+    Scores,
+    SpectralForm,
+    Spectrum,
+    column_squares,
+    rounding_error,
+)
+from .._reduction import ReducedProblem, Relations, RowsAtHand, shared_relations, without_rounding
+from .components import (
+    FactorsEvidence,
+    FlatFactors,
+    factor_names,
+    on_components,
+    promising_counts,
+    with_ratios,
+)
+from .conjugate import ShrunkCoefficients, evidence_of, noise_of
+from .groups import GroupsEvidence, shares_of
 from .modes import ScalesEvidence, best_scales, highest_modes
-from .posterior import Solution
+from .posterior import ConjugatePosterior
 from .ratios import Ratios
 from .tau import IntegratedTau, TauPosterior
 from .tau_priors import UniformShare
-from .tau_rules import Model, accurate_spectrum
+from .tau_rules import learn_tau
 
 
-def solve(
-    model: Model,
-    reduction: Reduction,
-    data: Data | None = None,
+class FalseExactFit(Exception):
+    """y obeys relations among the rows of X, which the model would read as σ = 0."""
+
+    def __init__(self, relations: Relations) -> None:
+        self.relations = relations
+
+
+def infer(
+    spec: Specification,
+    reduced: ReducedProblem,
+    at_hand: RowsAtHand | None = None,
     spectrum: Spectrum | None = None,
     ratios: Array | None = None,
-) -> Solution:
-    """`data` is searched for a false exact fit. The last two are used if known already.
+) -> ConjugatePosterior:
+    """With rows `at_hand`, it raises `FalseExactFit` for one. The last two are used if known.
 
     `ratios` has a row for the highest mode, and one for each of its rivals.
     """
-    if isinstance(model.prior, Factors):
-        spectrum = spectrum or accurate_spectrum(reduction)
-        return _with_factors(model, model.prior, reduction, data, spectrum, ratios)
-    if isinstance(model.prior, Shrinkage) and model.prior.groups:
-        return _with_groups(model, model.prior, reduction, data, spectrum, ratios)
-    return Solution(reduction, model.one_scale(reduction, data, spectrum))
+    if spec.prior.components:
+        spectrum = spectrum or reduced.accurate_spectrum()
+        return _with_factors(spec, reduced, at_hand, spectrum, ratios)
+    if spec.prior.has_ratios:
+        return _with_groups(spec, reduced, at_hand, spectrum, ratios)
+    return _with_one_scale(spec, reduced, at_hand, reduced.factorisations(spectrum))
+
+
+def _with_one_scale(
+    spec: Specification,
+    reduced: ReducedProblem,
+    at_hand: RowsAtHand | None,
+    forms: Iterator[SpectralForm],
+) -> ConjugatePosterior:
+    """By the first of the forms that is accurate at the values of τ that have weight."""
+    for form in forms:
+        scores = without_rounding(form, form.scores(reduced.y, reduced.rss), reduced)
+        _look_for_relations(spec, form, scores, reduced, at_hand)
+        evidence = evidence_of(spec, reduced, form, scores)
+        tau = learn_tau(spec.prior.tau, evidence, reduced.total_variance)
+        if not form.squared or tau.expect(partial(rounding_error, form)) <= ROUTE_TOLERANCE:
+            break
+    return ConjugatePosterior(spec, reduced, tau, ShrunkCoefficients(form, scores))
+
+
+def _look_for_relations(
+    spec: Specification,
+    form: SpectralForm,
+    scores: Scores,
+    reduced: ReducedProblem,
+    at_hand: RowsAtHand | None,
+) -> None:
+    if at_hand and spec.prior.can_collapse and reduced.total_variance and reduced.y.any():
+        relations = shared_relations(form, scores, reduced, at_hand)
+        if relations.number > spec.merged:
+            raise FalseExactFit(relations)
 
 
 def _with_groups(
-    model: Model,
-    prior: Shrinkage,
-    base: Reduction,
-    data: Data | None,
+    spec: Specification,
+    base: ReducedProblem,
+    at_hand: RowsAtHand | None,
     spectrum: Spectrum | None,
     ratios: Array | None,
-) -> Solution:
-    from .groups import GroupsEvidence, groups_of
-
-    groups = groups_of(prior, model.columns, base.penalty.flat)
-    evidence = partial(GroupsEvidence, base, groups, model.df(base), model.prior_squares)
-    flat_part = base.flat_rows[model.columns.intercept :] * base.scale
-    variances = groups.shares.T @ (squares_of(base.Z) + column_squares(flat_part))
-    built = evidence()
+) -> ConjugatePosterior:
+    shares = shares_of(spec.prior.terms, spec.columns.width)
+    build = partial(GroupsEvidence, base, shares, noise_of(spec, base.flat_count))
+    flat_part = base.flat_rows[spec.columns.intercept :] * base.scale
+    variances = shares.T @ (base.Z.column_squares() + column_squares(flat_part))
+    evidence = build()
     if ratios is None:
-        equal = model.one_scale(base, data, spectrum, built.kernel(np.ones(len(variances))))
-        ratios = _learn_ratios(equal, built, variances, prior)
+        forms = base.factorisations(spectrum, evidence.kernel(np.ones(len(variances))))
+        equal = _with_one_scale(spec, base, at_hand, forms).tau
+        ratios = _learn_ratios(equal, evidence, variances, spec.prior)
     best = ratios[0]
-    reduction = base.stretched(groups.shares @ best)
-    tau = model.one_scale(reduction, kernel=built.kernel(best))
+    reduced = base.stretched(shares @ best)
+    forms = reduced.factorisations(kernel=evidence.kernel(best))
+    posterior = _with_one_scale(spec, reduced, None, forms)
     learned = Ratios(
-        names=groups.names,
-        sizes=groups.sizes,
+        names=[term.name for term in spec.prior.terms],
+        sizes=evidence.ranks,
         values=best,
         variance=base.total_variance * _mean(best, variances),
         base=base,
-        maximised=prior.tau == "mml",
-        evidence=evidence,
-        tau=tau,
+        maximised=spec.prior.maximises_tau,
+        evidence=build,
+        tau=posterior.tau,
         rivals=ratios[1:],
     )
-    return Solution(reduction, tau, learned)
+    return replace(posterior, ratios=learned)
 
 
 def _with_factors(
-    model: Model,
-    prior: Factors,
-    reduction: Reduction,
-    data: Data | None,
+    spec: Specification,
+    reduced: ReducedProblem,
+    at_hand: RowsAtHand | None,
     spectrum: Spectrum,
     ratios: Array | None,
-) -> Solution:
-    spectrum = without_rounding_residual(spectrum, reduction).spectrum
+) -> ConjugatePosterior:
+    prior = spec.prior
+    scores = without_rounding(spectrum, spectrum.scores(reduced.y, reduced.rss), reduced)
+    of_all = evidence_of(spec, reduced, spectrum, scores)
 
     def variance(ratios: Array) -> float:
-        return reduction.total_variance * spectrum.share(ratios)
+        return reduced.total_variance * spectrum.share(ratios)
 
-    def learn(ratios: Array, sizes: Array | None = None) -> TauPosterior:
-        evidence = model.evidence(Components.of(spectrum, ratios, sizes), reduction)
-        return model.learn_tau(evidence, reduction, variance(np.ones(len(ratios))))
+    def learn(ratios: Array) -> TauPosterior:
+        return learn_tau(prior.tau, with_ratios(of_all, ratios), variance(np.ones(len(ratios))))
 
-    count = ratios.shape[1] if ratios is not None else prior.k or spectrum.rank
-    if not spectrum.rank or (isinstance(count, int) and count > spectrum.rank):
-        raise TooFewRowsError(
+    count = spectrum.rank
+    if ratios is not None:
+        count = ratios.shape[1]
+    elif isinstance(prior.components, int):
+        count = prior.components
+    if not 0 < count <= spectrum.rank:
+        raise UnidentifiedError(
             f"The shrunk columns have {counted(spectrum.rank, 'principal component')}, once "
             "the unshrunk ones are taken out. Choose fewer, or add rows or columns."
         )
-    if isinstance(count, str) or count == spectrum.rank:
-        model.refuse_false_exact_fit(spectrum, reduction, data)
-    if isinstance(count, str):
-        best, count = -math.inf, 1
-        for candidate, bound in promising_counts(model.evidence(spectrum, reduction)):
-            if bound > best and (height := learn(np.ones(candidate)).log_evidence) > best:
-                best, count = height, candidate
-    if prior.tau == math.inf:
-        if model.df(reduction) <= count:
-            raise TooFewRowsError(
+    if count == spectrum.rank:
+        _look_for_relations(spec, spectrum, scores, reduced, at_hand)
+    if ratios is None and prior.components == "mml":
+        highest, count = -math.inf, 1
+        for candidate, bound in promising_counts(of_all):
+            if bound > highest and (height := learn(np.ones(candidate)).log_evidence) > highest:
+                highest, count = height, candidate
+
+    ones = np.ones(count)
+    if not prior.has_scale:  # flat priors, each of which takes a degree of freedom
+        noise = noise_of(spec, reduced.flat_count + count)
+        if noise.df <= 0:
+            raise UnidentifiedError(
                 f"With flat priors, {counted(count, 'principal component')} would leave no rows to "
                 "estimate the noise from. Choose fewer, or let tau be learned."
             )
-        form = Components.of(spectrum, np.ones(count), sizes=np.zeros(count))
-        return Solution(reduction, FlatFactors(model.evidence(form, reduction, count)))
-    tau = learn(np.ones(count))
-    if not prior.per_factor:
-        return Solution(reduction, tau)
-    evidence = partial(FactorsEvidence, tau.evidence)
+        flat = FlatFactors(replace(with_ratios(of_all, ones), noise=noise))
+        gamma = on_components(spectrum, scores, ones, sizes=np.zeros(count))
+        return ConjugatePosterior(spec, reduced, flat, gamma, factor_count=count)
+    tau = learn(ones)
+    if not prior.has_ratios:
+        gamma = on_components(spectrum, scores, ones)
+        return ConjugatePosterior(spec, reduced, tau, gamma, factor_count=count)
+
+    build = partial(FactorsEvidence, tau.evidence, noise_of(spec, reduced.flat_count))
     if ratios is None:
-        ratios = _learn_ratios(tau, evidence(), spectrum.eigenvalues[:count], prior)
+        ratios = _learn_ratios(tau, build(), spectrum.eigenvalues[:count], prior)
     best = ratios[0]
-    tau = learn(best, evidence().sizes(learn(best).median(), best))
+    tau = learn(best)
+    gamma = on_components(spectrum, scores, best, build().sizes(tau.median(), best))
     learned = Ratios(
         names=factor_names(count),
-        sizes=np.ones(count),
+        sizes=ones,
         values=best,
         variance=variance(best),
-        base=reduction,
-        maximised=prior.tau == "mml",
-        evidence=evidence,
+        base=reduced,
+        maximised=prior.maximises_tau,
+        evidence=build,
         tau=tau,
         rivals=ratios[1:],
     )
-    return Solution(reduction, tau, learned)
+    return ConjugatePosterior(spec, reduced, tau, gamma, learned, factor_count=count)
 
 
 def _learn_ratios(
     equal: TauPosterior,
     evidence: ScalesEvidence,
     variances: Array,
-    prior: ScaledPrior,
+    prior: ResolvedPrior,
 ) -> Array:
     """A row for the highest mode, and one for each of its rivals.
 
@@ -150,10 +212,10 @@ def _learn_ratios(
     exact = equal.evidence.saturated and (
         equal.evidence.decay < 0 or (not equal.nodes.signal.any() and not equal.nodes.noise.any())
     )
-    if len(ones) < 2 or not form.rank or exact or prior.tau == 0:
+    if len(ones) < 2 or not form.rank or exact or prior.tau == Fixed(0.0):
         return ones[None]
     start = equal.median()
-    if prior.tau != "mml":
+    if not prior.maximises_tau:
         on_tau = equal.grid.prior if isinstance(equal, IntegratedTau) else None
         modes = highest_modes(evidence, start, on_tau)
         return np.array([mode.ratios * (mode.tau / modes[0].tau) for mode in modes])

@@ -1,116 +1,181 @@
-"""The posterior means of many responses at once."""
+"""Many responses on one design: one factorisation, and a posterior of τ for each.
 
-import math
+Most responses share their nodes of τ, and only their means are found. Any that needs more care, and
+any whose intervals are asked for, goes through `infer` like a single response.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.data import Data
-from .._inputs.priors import Factors, ScaledPrior, searched_for
-from .._linalg.products import ROUTE_TOLERANCE, Array, Index, Mask, blocks, product
-from .._linalg.spectrum import Spectrum, rounding_error
-from .._reduction.exact_fit import EXACT_AT_MOST, may_fit_falsely
-from .._reduction.problem import Reduction, Reductions
-from .shared_grid import LEVEL, integrate_each, maximise_each
-from .tau_priors import tau_prior
-from .tau_rules import Model, forms
+from .._inputs import Specification
+from .._linalg import (
+    ROUTE_TOLERANCE,
+    Array,
+    Mask,
+    Scores,
+    Spectrum,
+    blocks,
+    column_squares,
+    product,
+    rounding_error,
+)
+from .._reduction import (
+    EXACT_AT_MOST,
+    Combinations,
+    ReducedProblem,
+    ReducedProblems,
+    RowsAtHand,
+    Ties,
+    may_fit_falsely,
+)
+from .components import on_components, with_ratios
+from .conjugate import ShrunkCoefficients, evidence_of
+from .guarded import infer_guarded, ties_in
+from .infer import infer
+from .posterior import ConjugatePosterior
+from .tau_rules import learn_each
 
-_BLOCK = 512  # responses
+_RESPONSES_AT_ONCE = 512
 
 
-class Stack(NamedTuple):
-    """The shared spectrum, then a row for each response."""
+class _Shared(NamedTuple):
+    """What the shared nodes gave. Each field has a row for each response."""
 
-    spectrum: Spectrum
-    scores: Array
-    rss: Array
-    means: Array  # of V'γ
-    alone: Mask  # these have no mean yet, and must be solved one by one
-    at_limit: Mask  # "mml" is 0 or infinite
+    variances: Array  # B⁻¹ along each axis, averaged over τ
+    answered: Mask
+    at_boundary: Mask
     error: Array  # what the fast route to the spectrum may have added
 
 
-def stacked(model: Model, reductions: Reductions, data: Data | None) -> Stack:
+class ManyPosteriors:
+    def __init__(
+        self,
+        spec: Specification,
+        problems: ReducedProblems,
+        responses: Sequence[str],
+        at_hand: RowsAtHand | None = None,
+        learned: Sequence[Array | None] | None = None,
+        merged: Sequence[int] | None = None,
+    ) -> None:
+        """`learned` and `merged` have each response's ratios and merged rows, if known."""
+        self.spec, self.problems, self.responses = spec, problems, responses
+        self.learned = list(learned or [None] * len(problems))
+        self.merged = list(merged or [0] * len(problems))
+        self.spectrum, scores, shared = _on_shared_nodes(spec, problems, at_hand)
+        self.at_boundary = shared.at_boundary
+        self.lacks_means = False  # whether any tails are too heavy for a mean
+
+        # Each response's mean coefficients, and its mean fitted value at the origin.
+        along_axes = ShrunkCoefficients(self.spectrum, scores).means(shared.variances)
+        self.coef_mean, self.level = self._mapped_back(along_axes)
+
+        ties = ties_in(at_hand, spec, problems.first) if at_hand else {}
+        alone = ~shared.answered | (np.array(self.merged) > 0)
+        alone[[0, *ties]] = True  # the first raises any error that the prior and the design share
+        for i in np.flatnonzero(alone).tolist():
+            self._record(i, self._infer(i, at_hand, ties.get(i)))
+        self.coef_mean.flags.writeable = False
+
+    def __getitem__(self, i: int) -> ConjugatePosterior:
+        return self._infer(i)
+
+    def _infer(
+        self, i: int, at_hand: RowsAtHand | None = None, ties: Ties | None = None
+    ) -> ConjugatePosterior:
+        """The rows are at hand the first time, and are then searched for a false exact fit."""
+        observations = self.spec.observations.of_responses([i])._replace(response=self.responses[i])
+        spec = replace(self.spec, observations=observations, merged=self.merged[i])
+        try:
+            if at_hand is None:
+                return infer(spec, self.problems[i], None, self.spectrum, self.learned[i])
+            own = at_hand.of_response(i)
+            return infer_guarded(spec, self.problems[i], own, ties, self.spectrum)
+        except ValueError as error:
+            raise type(error)(f"For the response {self.responses[i]!r}: {error}") from None
+
+    def _record(self, i: int, posterior: ConjugatePosterior) -> None:
+        self.learned[i], self.merged[i] = posterior.learned, posterior.spec.merged
+        self.at_boundary[i] = posterior.is_at_boundary
+        self.lacks_means |= posterior.evidence.df <= 1 or posterior.tau_limits_moment(1)
+        self.coef_mean[i] = posterior.mean(posterior.reduced.coefficients())
+        self.level[i] = posterior.mean(_at_origin(posterior.reduced))[0]
+
+    def _mapped_back(self, along_axes: Array) -> tuple[Array, Array]:
+        first, responses, spectrum = self.problems.first, self.problems.responses, self.spectrum
+        coefficients, at_origin = first.coefficients(), _at_origin(first)
+        if len(along_axes) > spectrum.rank:  # then it is cheaper to map the axes themselves
+            axes = spectrum.expand(np.eye(spectrum.rank))
+            level = product(along_axes, at_origin.apply(axes))
+            mean = product(along_axes, coefficients.apply(axes))
+        else:
+            gamma = spectrum.expand(along_axes)
+            level, mean = at_origin.apply(gamma), coefficients.apply(gamma)
+        mean += responses.baseline
+        return mean, level[:, 0] + responses.level
+
+
+def _at_origin(reduced: ReducedProblem) -> Combinations:
+    return reduced.combinations(np.append(1.0, reduced.origin[1:])[None])
+
+
+def _on_shared_nodes(
+    spec: Specification, problems: ReducedProblems, at_hand: RowsAtHand | None
+) -> tuple[Spectrum, Scores, _Shared]:
     """By the fast route, unless that is too inaccurate for any of the responses."""
-    first, responses = reductions.first, reductions.responses
-    for form in forms(first):
+    first, responses = problems.first, problems.responses
+    for form in first.factorisations():
         spectrum = form.spectrum
-        if isinstance(model.prior, Factors) and not spectrum.orthonormal:
+        if spec.prior.components and not spectrum.orthonormal:
             continue
-        scores, left_over = spectrum.of_responses(responses.y)
-        unsolved = np.ones(len(scores), dtype=bool)
-        rss, means = responses.rss + left_over, np.zeros(scores.shape)
-        stack = Stack(spectrum, scores, rss, means, unsolved, ~unsolved, np.zeros(len(scores)))
-        _fill(stack, model, first, data)
-        if stack.error.max() <= ROUTE_TOLERANCE:
+        scores = spectrum.scores(responses.y, responses.rss)
+        shared = _averaged_over_tau(spec, first, spectrum, scores, at_hand)
+        if shared.error.max() <= ROUTE_TOLERANCE:
             break
-    stack.alone[0] = True  # which raises any error that the prior and the design share
-    return stack
+    return spectrum, scores, shared
 
 
-def _fill(stack: Stack, model: Model, reduction: Reduction, data: Data | None) -> None:
-    prior, (spectrum, scores, rss, means, alone, at_limit, error) = model.prior, stack
-    count = prior.k if isinstance(prior, Factors) and isinstance(prior.k, int) else spectrum.rank
-    given = prior.tau if isinstance(prior, ScaledPrior) else 1.0
-    suspect = (
-        data
-        and not isinstance(given, float)
-        and not prior.noise_df
-        and may_fit_falsely(spectrum, reduction, data, model.observations)
-    )
-    if searched_for(prior) or count > spectrum.rank or suspect:
-        return
+def _averaged_over_tau(
+    spec: Specification,
+    reduced: ReducedProblem,
+    spectrum: Spectrum,
+    scores: Scores,
+    at_hand: RowsAtHand | None,
+) -> _Shared:
+    prior, total = spec.prior, len(scores.z)
+    answered, at_boundary = np.zeros((2, total), dtype=bool)
+    shared = _Shared(np.zeros(scores.z.shape), answered, at_boundary, np.zeros(total))
+    count = prior.components if isinstance(prior.components, int) else spectrum.rank
+    is_suspect = at_hand and prior.can_collapse and may_fit_falsely(spectrum, reduced, at_hand)
+    if prior.searched_for or count > spectrum.rank or is_suspect:
+        return shared
     if not count:
-        alone[:] = False
-        return
+        answered[:] = True
+        return shared
 
-    eigenvalues = spectrum.eigenvalues[:count]
-    rest = rss + np.einsum("ij,ij->i", scores[:, count:], scores[:, count:])
-    squares = scores[:, :count] ** 2
-    typical = model.evidence(
-        replace(spectrum, eigenvalues=eigenvalues, scores=np.ones(count), rss=1.0), reduction
-    )
-    total = squares.sum(axis=1)
+    evidence, ones = evidence_of(spec, reduced, spectrum, scores), np.ones(count)
+    gamma = ShrunkCoefficients(spectrum, scores)
+    if count < spectrum.rank:
+        evidence, gamma = with_ratios(evidence, ones), on_components(spectrum, scores, ones)
     # An exact fit, or a constant response, has a limit that takes more care.
-    regular = (total > 0) & (
-        (rest > EXACT_AT_MOST * total) | (count == model.observations.used - reduction.flat_count)
-    )
-    rest += typical.prior_squares
+    explainable = column_squares(evidence.scores.z.T)
+    has_residual = evidence.scores.rss > EXACT_AT_MOST * explainable
+    is_regular = (explainable > 0) & (has_residual | (count == evidence.noise.rows))
 
-    def log_evidences(tau: Array, members: Index) -> Array:
-        signal = np.outer(tau, eigenvalues)
-        misfit = product(1 / (1 + signal), squares[members].T) + rest[members]
-        misfit /= total[members] + rest[members]
-        heights = np.log(np.maximum(misfit, 1e-300, out=misfit), out=misfit)
-        heights *= -typical.df / 2
-        heights -= np.log1p(signal).sum(axis=1, keepdims=True) / 2
-        return np.asarray(heights)
-
-    def given_tau(tau: Array) -> Array:
-        """For each τ, the variances of V'γ and then the rounding error."""
-        variances = typical.form.spectrum.variances(np.minimum(tau, typical.ceiling))
-        return np.column_stack([variances, rounding_error(spectrum, tau)])
-
-    def settle(members: Index, averages: Array) -> None:
-        means[members, :count] = averages[:, :-1] * np.sqrt(eigenvalues) * scores[members, :count]
-        alone[members], error[members] = False, averages[:, -1]
-
-    variance = reduction.total_variance * spectrum.share(np.ones(count))
-    for block in blocks(len(scores), _BLOCK):
-        members = block.start + np.flatnonzero(regular[block])
+    v = reduced.total_variance * spectrum.share(ones)
+    for block in blocks(total, _RESPONSES_AT_ONCE):
+        members = block.start + np.flatnonzero(is_regular[block])
         if not len(members):
             continue
-        if isinstance(given, float):
-            settle(members, given_tau(np.array([given])))
-        elif isinstance(given, str):
-            low, high = typical.log_tau_range()
-            top = math.inf if not rest.any() else math.nan
-            best = maximise_each(log_evidences, members, low - LEVEL, high + LEVEL, (0.0, top))
-            settle(members[best >= 0], given_tau(best[best >= 0]))
-            at_limit[members] = np.isin(best, [0, np.inf])
-        else:
-            for some, tau, weight, _ in integrate_each(
-                log_evidences, members, tau_prior(given, variance), typical
-            ):
-                settle(some, product(weight.T, given_tau(tau)))
+        own = replace(evidence, scores=evidence.scores.of(members))
+        for some, tau, weight in learn_each(prior.tau, own, v):
+            variances = gamma.variances(np.minimum(tau, evidence.ceiling))
+            error, rows = rounding_error(spectrum, tau), members[some]
+            if weight is None:
+                at_boundary[rows] = np.isin(tau, [0, np.inf])
+            else:
+                variances, error = product(weight.T, variances), product(weight.T, error)
+            shared.variances[rows], shared.error[rows], answered[rows] = variances, error, True
+    return shared

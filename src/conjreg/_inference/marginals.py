@@ -6,18 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._distributions.distribution import Values
-from .._distributions.mixtures import EVERYWHERE, Block, Mixtures
-from .._inputs.columns import Columns
-from .._linalg.products import Mask, blocks
-from .._reduction.combinations import Combinations
-from .posterior import Parts, Solution
+from .._base import tuning
+from .._distributions import EVERYWHERE, MixtureBlock, Mixtures, Values
+from .._linalg import Array, Mask, blocks
+from .._reduction import Combinations
+from .conjugate import VarianceParts
+from .posterior import ConjugatePosterior
 from .small_rule import SmallRules
 from .tau import IntegratedTau
-
-_BLOCK = 1024
-# With this many combinations it pays to tabulate the T distribution, and to find a smaller rule.
-_SEVERAL, _MANY = 4, 32
 
 
 class Marginals(Mixtures):
@@ -25,49 +21,59 @@ class Marginals(Mixtures):
 
     def __init__(
         self,
-        solution: Solution,
+        posterior: ConjugatePosterior,
         combinations: Combinations,
         subject: str,
-        labels: Sequence[Any] | Columns,
+        labels: Sequence[Any],
         *,
+        noise: Array | None = None,
         single: bool = False,
     ) -> None:
+        """`noise` has the 1/w of new observations. With `single` there is one, and no vector."""
+        self._noise = noise
         shape = () if single else (len(combinations),)
         super().__init__(
-            shape, subject, labels, len(combinations) >= _SEVERAL and solution.integrates_tau
+            shape,
+            subject,
+            labels,
+            len(combinations) >= tuning.WORTH_A_TABLE and posterior.integrates_tau,
         )
-        self._solution, self._combinations = solution, combinations
+        self._posterior, self._combinations = posterior, combinations
 
     def mean(self) -> Values:
-        solution = self._solution
-        mean = solution.mean(self._combinations)
-        if solution.evidence.df <= 1:
+        posterior = self._posterior
+        mean = posterior.mean(self._combinations)
+        if posterior.evidence.df <= 1:
             mean[np.ravel(self.var()) == np.inf] = np.inf
-        elif solution.tau_limits_moment(1):
-            for rows in blocks(self._size, _BLOCK):
-                mean[rows][solution.lacks_moment(self._parts(rows), 1)] = np.inf
+        elif posterior.tau_limits_moment(1):
+            for rows in blocks(self._size, tuning.MARGINALS_AT_ONCE):
+                mean[rows][posterior.lacks_moment(self._parts(rows), 1)] = np.inf
         return mean.reshape(self._shape)[()]
 
-    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
         """Blocks are kept if they are small, or small beside the data: then they were costly."""
         if exactly_at is not None and self._approximate:
             return self._build(exactly_at, approximate=False)
-        if self._size <= max(_BLOCK, self._solution.reduction.Z.size // 400):
+        if self._size <= max(tuning.MARGINALS_AT_ONCE, self._posterior.reduced.Z.size // 400):
             return self._kept_blocks
         return self._build(EVERYWHERE, self._approximate)
 
     @cached_property
-    def _kept_blocks(self) -> list[Block]:
+    def _kept_blocks(self) -> list[MixtureBlock]:
         return list(self._build(EVERYWHERE, self._approximate))
 
-    def _parts(self, rows: slice) -> Parts:
-        return self._solution.parts(self._combinations, rows)
+    def _parts(self, rows: slice) -> VarianceParts:
+        parts = self._parts_without_noise(rows)
+        return parts if self._noise is None else parts._replace(flat=parts.flat + self._noise[rows])
 
-    def _build(self, wanted: Mask, approximate: bool) -> Iterator[Block]:
-        solution, tau, df = self._solution, self._solution.tau, self._solution.evidence.df
-        many = approximate and self._size >= _MANY
-        small = many and isinstance(tau, IntegratedTau) and SmallRules(solution, tau.grid)
-        for rows in blocks(self._size, min(_BLOCK, 2**19 // len(tau.nodes.tau))):
+    def _parts_without_noise(self, rows: slice) -> VarianceParts:
+        return self._posterior.parts(self._combinations, rows)
+
+    def _build(self, wanted: Mask, approximate: bool) -> Iterator[MixtureBlock]:
+        posterior, tau, df = self._posterior, self._posterior.tau, self._posterior.evidence.df
+        many = approximate and self._size >= tuning.WORTH_A_SMALL_RULE
+        small = many and isinstance(tau, IntegratedTau) and SmallRules(posterior, tau.grid)
+        for rows in blocks(self._size, min(tuning.MARGINALS_AT_ONCE, 2**19 // len(tau.nodes.tau))):
             chosen = np.flatnonzero(np.broadcast_to(wanted, self._size)[rows])
             if not len(chosen):
                 continue
@@ -75,12 +81,12 @@ class Marginals(Mixtures):
             if len(chosen) < len(parts.flat):
                 parts = parts.take(chosen)
             nodes = small.choose(parts) if small else tau.nodes
-            yield Block.of(
+            yield MixtureBlock.of(
                 rows.start + chosen,
                 self._combinations.offset[rows][chosen],
                 df,
                 nodes.weight,
-                *solution.conditionals(parts, nodes),
-                solution.mean_squared_scale(parts),
+                *posterior.gamma.student_t(parts, nodes),
+                posterior.mean_squared_scale(parts),
                 approximate,
             )

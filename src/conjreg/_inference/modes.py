@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._linalg.products import Array
+from .._linalg import Array
 from .tau_priors import TauPrior
 
 RATIO_SCALE = 0.5  # of the logistic prior; chosen by coverage, as docs/groups.md shows

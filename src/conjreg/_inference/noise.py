@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
-from .._distributions.distribution import Distribution, PointMass, invert_cdf, log_mixture
-from .._linalg.products import Array, Index, blocks, product
+from .._distributions import Distribution, PointMass, invert_cdf, log_mixture
+from .._linalg import Array, Index, blocks, product
 from .tau import TauPosterior
 
 

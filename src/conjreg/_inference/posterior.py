@@ -1,58 +1,45 @@
 """The solved model: from τ's posterior to the distribution of any combination, and to draws."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.wording import option
-from .._linalg.products import (
+from .._base import option
+from .._inputs import Specification
+from .._linalg import (
     EPS,
     ROUTE_TOLERANCE,
     Array,
-    Index,
     Mask,
+    Spectrum,
     blocks,
     column_squares,
     product,
+    rounding_error,
     rows_at_once,
 )
-from .._linalg.spectrum import Spectrum, rounding_error
-from .._reduction.combinations import Combinations
-from .._reduction.problem import Reduction
-from .components import Components
-from .conjugate import Evidence, Nodes
+from .._reduction import Combinations, ReducedProblem
+from .conjugate import Evidence, Nodes, ShrunkCoefficients, VarianceParts
 from .ratios import Ratios
-from .tau import IntegratedTau, TauPosterior
-
-
-class Parts(NamedTuple):
-    """Combinations, split by what their uncertainty depends on."""
-
-    flat: Array  # the variance, in units of σ², that τ does not touch
-    seen: Array  # coordinates along the directions that the data inform: a row for each
-    unseen: Array  # the squared length outside those, where the prior is all there is
-
-    def take(self, rows: Index) -> "Parts":
-        return Parts(self.flat[rows], self.seen[rows], self.unseen[rows])
+from .tau import FixedTau, IntegratedTau, TauPosterior
 
 
 @dataclass(frozen=True)
-class Solution:
-    reduction: Reduction
+class ConjugatePosterior:
+    spec: Specification
+    reduced: ReducedProblem
     tau: TauPosterior
+    gamma: ShrunkCoefficients
     ratios: Ratios | None = None  # of groups, or of factors that each have a τ
+    factor_count: int = 0  # the principal components in use; 0 if the prior is on the columns
 
     @property
-    def base(self) -> Reduction:
+    def base(self) -> ReducedProblem:
         """The reduction before any ratios were applied."""
-        return self.ratios.base if self.ratios else self.reduction
-
-    @property
-    def factor_count(self) -> int:
-        form = self.evidence.form
-        return form.count if isinstance(form, Components) else 0
+        return self.ratios.base if self.ratios else self.reduced
 
     @property
     def learned(self) -> Array | None:
@@ -70,7 +57,7 @@ class Solution:
         if self.ratios:
             return self.ratios.variance
         share = self.spectrum.share(np.ones(self.factor_count)) if self.factor_count else 1.0
-        return self.reduction.total_variance * share
+        return self.reduced.total_variance * share
 
     @property
     def evidence(self) -> Evidence:
@@ -78,7 +65,7 @@ class Solution:
 
     @property
     def spectrum(self) -> Spectrum:
-        return self.evidence.form.spectrum
+        return self.gamma.spectrum
 
     @property
     def integrates_tau(self) -> bool:
@@ -88,8 +75,8 @@ class Solution:
     def fixed(self) -> Mask:
         """The coefficients that the prior leaves no freedom: constant columns, or all at τ = 0."""
         if not self.integrates_tau and self.tau.mean() == 0:
-            return ~self.reduction.penalty.flat
-        return self.reduction.pinned
+            return ~self.reduced.basis.flat
+        return self.reduced.pinned
 
     def require_density(self) -> None:
         if not self.tau.nodes.noise.any():
@@ -100,24 +87,48 @@ class Solution:
                 "was 'mml'."
             )
 
-    def evidence_for(self, tau: Array) -> Evidence:
-        """The evidence, by a route that is accurate at these τ whatever their posterior weight."""
-        if (rounding_error(self.evidence.form, tau) <= ROUTE_TOLERANCE).all():
-            return self.evidence
-        svd = self.reduction.svd
-        return replace(self.evidence, form=svd if self.evidence.form.rss else replace(svd, rss=0.0))
+    def accurate_at(self, tau: Array) -> tuple[Evidence, ShrunkCoefficients]:
+        """By a route that is accurate at these τ, whatever their posterior weight."""
+        evidence, reduced = self.evidence, self.reduced
+        if (rounding_error(evidence.form, tau) <= ROUTE_TOLERANCE).all():
+            return evidence, self.gamma
+        scores = reduced.svd.scores(reduced.y, reduced.rss)
+        if not evidence.scores.rss:  # an exact fit stays one
+            scores = scores._replace(rss=0.0)
+        gamma = ShrunkCoefficients(reduced.svd, scores)
+        return replace(evidence, form=reduced.svd, scores=scores), gamma
+
+    def given(self, tau: float, also_accurate_at: ArrayLike = ()) -> "ConjugatePosterior":
+        """The posterior with τ fixed at this value."""
+        evidence, gamma = self.accurate_at(np.append(also_accurate_at, tau))
+        return replace(self, tau=FixedTau(evidence, tau), gamma=gamma)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether σ is 0 because y has no residual, and not just because p ≥ n."""
+        if self.tau.nodes.noise.any():
+            return False
+        return self.evidence.decay < 0 or not self.reduced.y.any()
+
+    @property
+    def is_at_boundary(self) -> bool:
+        """Whether the evidence was maximised, and is highest where some τ is 0 or infinite."""
+        if not self.spec.prior.maximises_tau or self.is_exact or not self.reduced.total_variance:
+            return False
+        lost_a_group = self.ratios is not None and not self.ratios.values.all()
+        return lost_a_group or self.tau.mean() in (0, math.inf)
 
     def mean(self, combinations: Combinations) -> Array:
         return combinations.offset + combinations.apply(np.array([self.gamma_mean])).ravel()
 
     @cached_property
     def gamma_mean(self) -> Array:
-        return self.evidence.form.mean(self.tau.nodes.tau, self.tau.nodes.weight)
+        return self.gamma.mean(self.tau.nodes)
 
     @cached_property
     def sees_everything(self) -> bool:
         """Whether the data inform every direction of γ."""
-        shrunk = np.count_nonzero(self.reduction.scale)
+        shrunk = np.count_nonzero(self.reduced.scale)
         return bool(self.spectrum.rank == shrunk) and self.spectrum.orthonormal
 
     @cached_property
@@ -127,7 +138,9 @@ class Solution:
         unit = 10 * EPS * self.spectrum.extremes[1]
         return self.tau.expect(lambda tau: np.minimum(tau, 1 / unit) * unit) > ROUTE_TOLERANCE
 
-    def parts(self, combinations: Combinations, rows: slice, any_tau: bool = False) -> Parts:
+    def parts(
+        self, combinations: Combinations, rows: slice, any_tau: bool = False
+    ) -> VarianceParts:
         """They are accurate at the τ that have weight or, with `any_tau`, at all."""
         seen, lengths = combinations.project(self.spectrum, rows)
         unseen = (
@@ -139,33 +152,22 @@ class Solution:
             # A large τ would magnify the cancellation above, so such rows are projected out,
             # and then once more to remove the first projection's rounding.
             close = np.flatnonzero(unseen < 1e-2 * lengths)
-            for part in blocks(len(close), rows_at_once(len(self.reduction.scale))):
+            for part in blocks(len(close), rows_at_once(len(self.reduced.scale))):
                 directions = combinations.select(rows.start + close[part]).shrunk
                 rest = directions - self.spectrum.expand(seen[close[part]])
                 rest -= self.spectrum.expand(self.spectrum.coordinates(rest))
                 unseen[close[part]] = column_squares(rest.T)
-        return Parts(
-            column_squares(combinations.flat[rows].T), seen, unseen * self.spectrum.unseen_ratio
+        return VarianceParts(
+            column_squares(combinations.flat[rows].T), seen, unseen * self.gamma.unseen_ratio
         )
 
-    def conditionals(self, parts: Parts, nodes: Nodes) -> tuple[Array, Array]:
-        """Each combination's T location (less its offset) and squared scale: a row a node."""
-        variances = self.spectrum.variances(nodes.tau) * nodes.noise[:, None]
-        squares = parts.seen**2
-        scales = product(variances, squares.T) + np.outer(nodes.signal, parts.unseen)
-        if not self.spectrum.orthonormal:
-            # At nodes of no weight, rounding could take the sum below its true lower bound.
-            scales = np.maximum(scales, np.outer(variances[:, 0], squares.sum(axis=1)))
-        scales += np.outer(nodes.noise, parts.flat)
-        return product(self.spectrum.means(nodes.tau), parts.seen.T), scales
-
-    def mean_squared_scale(self, parts: Parts) -> Array:
+    def mean_squared_scale(self, parts: VarianceParts) -> Array:
         """The squared scale averaged over τ, which needs the full rule to reach the far tail."""
         noise, signal, variances = self._averages
         result = noise * parts.flat + product(parts.seen**2, variances) + signal * parts.unseen
         return np.where(self.lacks_moment(parts, 2), np.inf, result)
 
-    def lacks_moment(self, parts: Parts, order: int) -> Mask:
+    def lacks_moment(self, parts: VarianceParts, order: int) -> Mask:
         """Whether τ's tail, through the unseen part, makes a moment infinite."""
         if not self.tau_limits_moment(order):
             return np.zeros(len(parts.flat), dtype=bool)
@@ -178,7 +180,7 @@ class Solution:
     @cached_property
     def _averages(self) -> tuple[float, float, Array]:
         tau, weight, noise, signal = self.tau.nodes
-        variances = product(self.spectrum.variances(tau).T, weight * noise)
+        variances = product(self.gamma.variances(tau).T, weight * noise)
         return float((weight * noise).sum()), float((weight * signal).sum()), variances
 
     def correlate(self, white: Array, nodes: Nodes, mean: Array | float = 0.0) -> Array:
@@ -187,9 +189,9 @@ class Solution:
         There is one node, or one for each row. Rows start with the prior's spread, which is then
         corrected along the directions that the data inform.
         """
-        posterior_sd = np.sqrt(nodes.noise[:, None] * self.spectrum.variances(nodes.tau))
+        posterior_sd = np.sqrt(nodes.noise[:, None] * self.gamma.variances(nodes.tau))
         prior_sd = np.sqrt(
-            nodes.signal[:, None] * self.spectrum.unseen_ratio * (not self.sees_everything)
+            nodes.signal[:, None] * self.gamma.unseen_ratio * (not self.sees_everything)
         )
         correction = (posterior_sd - prior_sd) * self.spectrum.coordinates(white)
         result = self.spectrum.expand(mean + correction)
@@ -198,7 +200,7 @@ class Solution:
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """Independent draws: τ, then φ given τ, then β given both."""
-        coefficients, df = self.reduction.coefficients(), self.evidence.df
+        coefficients, df = self.reduced.coefficients(), self.evidence.df
         tau = np.asarray(self.tau.ppf(rng.uniform(1e-300, 1, count)))
         finite_tau, weight, noise, signal = self.evidence.nodes(tau, np.ones(count))
         inflation = df / np.maximum(rng.chisquare(df, count), 1e-100)  # can underflow if df ≪ 1
@@ -208,8 +210,8 @@ class Solution:
         for part in blocks(count, rows_at_once(len(coefficients))):
             nodes = Nodes(finite_tau[part], weight[part], noise[part], signal[part])
             white = rng.standard_normal(beta[part].shape)
-            gamma = self.correlate(white, nodes, self.spectrum.means(nodes.tau))
-            flat = rng.standard_normal((len(gamma), self.reduction.flat_count))
+            gamma = self.correlate(white, nodes, self.gamma.means(self.gamma.variances(nodes.tau)))
+            flat = rng.standard_normal((len(gamma), self.reduced.flat_count))
             flat *= np.sqrt(nodes.noise)[:, None]
             np.add(coefficients.apply(gamma), product(flat, coefficients.flat.T), out=beta[part])
             beta[part] += coefficients.offset

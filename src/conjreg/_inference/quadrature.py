@@ -9,24 +9,38 @@ falls geometrically as the step is halved.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._linalg.products import Array
+from .._linalg import Array
 from .conjugate import Evidence, Nodes
 from .tau_priors import TauPrior
 
 _DEPTH = 30.0  # nats below the peak at which the density is negligible
+_UNDERFLOW = -700.0  # the exponential of anything less is slow, and counts as 0
 _FIRST_SIZE, _LARGEST_SIZE = 129, 2**15 + 1
 _TOLERANCE = 1e-7  # on the rule with half the nodes; for a smooth prior the error is its square
 _TAILS = np.array([1.0, 3, 6, 10, 15, 21, 28, 36, 48, 64, 96, 128, 192, 256, 400, 560])
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Equally spaced values of u, with the unnormalised posterior density at each."""
+class Weighted(NamedTuple):
+    """What a rule makes of an evidence. For many, each field has a last axis over them."""
 
-    evidence: Evidence
+    weight: Array  # of each node, adding up to 1
+    depth: Array  # the log of that weight, less the largest
+    log_integral: Any  # the log evidence, with τ integrated out
+
+    @property
+    def error(self) -> Any:
+        """The relative change in the integral if every other node is dropped."""
+        return np.abs(1 - 2 * self.weight[::2].sum(axis=0))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The trapezoid rule on `size` values of u from `low` to `high`."""
+
     prior: TauPrior
     peak: float
     width: float
@@ -50,18 +64,31 @@ class Grid:
             t = self.prior.position(np.maximum(tau, 0))
         return np.clip(np.arcsinh((t - self.peak) / self.width), self.low, self.high)
 
-    @cached_property
-    def _evaluated(self) -> tuple[Nodes, float]:
+    def weigh(self, log_evidence: Array) -> Weighted:
+        """From log p(y | τ) at the nodes, with a column for each evidence if there are many."""
         t = self.peak + self.width * np.sinh(self.u)
-        tau = self.prior.tau(t)
-        log_evidence, squares = self.evidence.evaluate(tau)
-        log_density = log_evidence + self.prior.log_density(t)
-        top = log_density.max()
-        weight = np.exp(log_density - top) * np.cosh(self.u)
-        total = weight.sum()
-        noise = squares / self.evidence.df
-        nodes = Nodes(tau, weight / total, noise, tau * noise)
-        return nodes, float(top) + math.log(total * self.width * self.step)
+        log_prior = self.prior.log_density(t) + np.log(np.cosh(self.u))  # a density in u
+        depth = (log_evidence.T + log_prior).T
+        top = depth.max(axis=0)
+        depth -= top
+        weight = np.exp(np.maximum(depth, _UNDERFLOW)) * (depth > _UNDERFLOW)
+        total = weight.sum(axis=0)
+        weight /= total
+        return Weighted(weight, depth, top + np.log(total * self.width * self.step))
+
+
+@dataclass(frozen=True)
+class Grid(Rule):
+    """A rule, applied to one evidence."""
+
+    evidence: Evidence
+
+    @cached_property
+    def _evaluated(self) -> tuple[Nodes, Weighted]:
+        tau = self.tau_at(self.u)
+        log_evidence, q = self.evidence.evaluate(tau)
+        weighted, s = self.weigh(log_evidence), self.evidence.noise.variance(q)
+        return Nodes(tau, weighted.weight, s, tau * s), weighted
 
     @property
     def nodes(self) -> Nodes:
@@ -69,12 +96,11 @@ class Grid:
 
     @property
     def log_evidence(self) -> float:
-        return self._evaluated[1]
+        return float(self._evaluated[1].log_integral)
 
     @property
     def error(self) -> float:
-        """The relative change in the integral if every other node is dropped."""
-        return abs(1 - 2 * float(self.nodes.weight[::2].sum()))
+        return float(self._evaluated[1].error)
 
 
 def integrate(evidence: Evidence, prior: TauPrior) -> Grid:
@@ -95,7 +121,7 @@ def integrate(evidence: Evidence, prior: TauPrior) -> Grid:
     curvature = 2 * ((f1 - f0) / (t1 - t0) + (f1 - f2) / (t2 - t1)) / (t2 - t0)
     width = 2.5 / math.sqrt(min(max(curvature, 1.0), 1e24))
     low, high = (math.asinh((end - t1) / width) for end in ends)
-    grid = Grid(evidence, prior, t1, width, low, high, _FIRST_SIZE)
+    grid = Grid(prior, t1, width, low, high, _FIRST_SIZE, evidence)
     while grid.error > _TOLERANCE and grid.size < _LARGEST_SIZE:
         grid = replace(grid, size=2 * grid.size - 1)
     return grid

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from .._distributions.distribution import tails
-from .._linalg.products import Array, column_squares, product, sum_of_squares
-from .._linalg.svd import thin_svd
-from .._reduction.problem import Reduction
+from .._distributions import tails
+from .._linalg import Array, column_squares, product, sum_of_squares, thin_svd
+from .._reduction import ReducedProblem
 from .modes import RATIO_SCALE, ScalesEvidence
 from .tau import IntegratedTau, TauPosterior
 
@@ -29,7 +28,7 @@ class Ratios:
     sizes: Array
     values: Array
     variance: float  # Σ r_j var(x_j) / c_j, which takes v's place in the signal share
-    base: Reduction  # with every ratio at 1
+    base: ReducedProblem  # with every ratio at 1
     maximised: bool  # or else estimated under their prior
     evidence: Callable[[], ScalesEvidence]  # built on demand, since it is large
     tau: TauPosterior

@@ -6,11 +6,13 @@ be solved one by one.
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from .._linalg.products import Array, Index, product
+from .._linalg import Array, Index, product
 from .conjugate import Evidence
+from .quadrature import Rule
 from .tau_priors import TauPrior
 
 # For some τ and some members, the log evidence up to a constant for each: a row for each τ.
@@ -35,29 +37,25 @@ def integrate_each(
     """
     ends = np.clip(prior.middle + np.array([-_REACH, _REACH]), -690, math.log(typical.ceiling))
     low, high = np.arcsinh((ends - prior.middle) / _WIDTH)
-    u = np.linspace(low, high, _FIRST_SIZE)
-    depth = 30 + typical.form.rank / 16  # a coarse grid can step over a narrow second peak
+    rule = Rule(prior, prior.middle, _WIDTH, low, high, _FIRST_SIZE)
+    reach = 30 + typical.form.rank / 16  # a coarse grid can step over a narrow second peak
     for _ in range(_MOST_HALVINGS):
-        t = prior.middle + _WIDTH * np.sinh(u)
-        tau = prior.tau(t)
-        density = log_evidences(tau, members)
-        density += (prior.log_density(t) + np.log(np.cosh(u)))[:, None]
-        density -= (top := density.max(axis=0))
-        weight = np.exp(np.maximum(density, -700))
-        weight /= (total := weight.sum(axis=0))
-        contained = density[[0, -1]].max(axis=0) < -25
-        settled = contained & (np.abs(1 - 2 * weight[::2].sum(axis=0)) < _TOLERANCE)
+        tau = rule.tau_at(rule.u)
+        weighted = rule.weigh(log_evidences(tau, members))
+        weight, depth = weighted.weight, weighted.depth
+        contained = depth[[0, -1]].max(axis=0) < -25
+        settled = contained & (weighted.error < _TOLERANCE)
         settled &= weight.max(axis=0) < 0.3  # two nodes astride a spike can agree by chance
         if settled.any():
             matter = weight[:, settled].max(axis=1) > 1e-20
-            integral = top + np.log(total * _WIDTH * (u[-1] - u[0]) / (len(u) - 1))
-            yield members[settled], tau[matter], weight[np.ix_(matter, settled)], integral[settled]
+            own = weight[np.ix_(matter, settled)]
+            yield members[settled], tau[matter], own, weighted.log_integral[settled]
         if not (left := contained & ~settled).any():
             return
-        first, last = np.flatnonzero(density[:, left].max(axis=1) > -depth)[[0, -1]]
-        u, members = u[max(first - 1, 0) : last + 2], members[left]
-        u = np.linspace(u[0], u[-1], 2 * len(u) - 1)
-        if len(u) > _LARGEST_SIZE:
+        first, last = np.flatnonzero(depth[:, left].max(axis=1) > -reach)[[0, -1]]
+        u, members = rule.u[max(first - 1, 0) : last + 2], members[left]
+        rule = replace(rule, low=u[0], high=u[-1], size=2 * len(u) - 1)
+        if rule.size > _LARGEST_SIZE:
             return
 
 

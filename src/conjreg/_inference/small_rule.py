@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import stdtrit
 
-from .._distributions.student import StudentMixtures
-from .._linalg.products import Array, checked, product, sum_of_squares
-from .conjugate import Nodes
-from .posterior import Parts, Solution
+from .._distributions import StudentMixtures
+from .._linalg import Array, checked, product, sum_of_squares
+from .conjugate import Nodes, VarianceParts
+from .posterior import ConjugatePosterior
 from .quadrature import Grid
 
 _SIZES = (6, 9, 13, 19, 26, 34, 48)
@@ -31,17 +31,17 @@ _REACH = 7.0
 class SmallRules:
     """Chooses a rule for each block of combinations."""
 
-    def __init__(self, solution: Solution, grid: Grid) -> None:
-        self._solution, self._full = solution, grid.nodes
+    def __init__(self, posterior: ConjugatePosterior, grid: Grid) -> None:
+        self._posterior, self._full = posterior, grid.nodes
         self._untried, self._rules = gauss_rules(grid, _SIZES), list[Nodes]()
         self._last = 0
         self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
-        points = stdtrit(solution.evidence.df, [q for _, q in _PROBES])
+        points = stdtrit(posterior.evidence.df, [q for _, q in _PROBES])
         self._points = np.append(points, -points)[:, None]
         places = np.searchsorted(np.cumsum(grid.nodes.weight), _LANDMARKS)
         self._landmarks = Nodes(*(values[places] for values in grid.nodes))
 
-    def choose(self, parts: Parts) -> Nodes:
+    def choose(self, parts: VarianceParts) -> Nodes:
         probes, x = self._probes(parts)
         exact = self._probabilities(probes, x, self._full)
         allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + 1e-6)
@@ -58,9 +58,9 @@ class SmallRules:
             self._rules.append(rule)
             yield rule
 
-    def _probes(self, parts: Parts) -> tuple[Parts, Array]:
+    def _probes(self, parts: VarianceParts) -> tuple[VarianceParts, Array]:
         """The combinations whose location or scale moves most with τ, and where to test them."""
-        location, squared_scale = self._solution.conditionals(parts, self._landmarks)
+        location, squared_scale = self._posterior.gamma.student_t(parts, self._landmarks)
         scale = np.sqrt(squared_scale + 1e-300)
         drift = np.abs(location[::2] - location[1]) / np.minimum(scale[::2], scale[1])
         stretch = scale[::2] / scale[1]
@@ -69,9 +69,9 @@ class SmallRules:
         x = location[where] + self._points * scale[where]
         return parts.take(chosen), x.ravel()
 
-    def _probabilities(self, probes: Parts, x: Array, nodes: Nodes) -> Array:
-        location, squared_scale = self._solution.conditionals(probes, nodes)
-        df, inverse_scale = self._solution.evidence.df, 1 / np.sqrt(squared_scale + 1e-300)
+    def _probabilities(self, probes: VarianceParts, x: Array, nodes: Nodes) -> Array:
+        location, squared_scale = self._posterior.gamma.student_t(probes, nodes)
+        df, inverse_scale = self._posterior.evidence.df, 1 / np.sqrt(squared_scale + 1e-300)
         mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
         return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
 

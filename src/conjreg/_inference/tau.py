@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.wording import in_terms
-from .._distributions.distribution import CubicTable, Distribution, PointMass, invert_cdf
-from .._linalg.products import Array, Index
+from .._base import in_terms
+from .._distributions import CubicTable, Distribution, PointMass, invert_cdf
+from .._linalg import Array, Index
 from .conjugate import Evidence, Nodes
 from .quadrature import Grid
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._inputs.priors import ContinuousDistribution
-from .._linalg.products import Array
+from .._inputs import ContinuousDistribution
+from .._linalg import Array
 
 
 @dataclass(frozen=True)

@@ -1,121 +1,86 @@
-"""Step 4: from the reduced problem to τ's posterior, through the spectral form."""
+"""How τ is treated: fixed, at the evidence's maximum, or integrated out."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from .._inputs.columns import Columns
-from .._inputs.data import Data, Observations
-from .._inputs.priors import NormalGamma, Prior, ScaledPrior
-from .._linalg.kernel import by_kernel
-from .._linalg.products import ROUTE_TOLERANCE, Array
-from .._linalg.spectrum import Form, Spectrum, rounding_error
-from .._reduction.exact_fit import Relations, shared_relations, without_rounding_residual
-from .._reduction.problem import Reduction
+from .._inputs import Fixed, Maximised, TauRule
+from .._linalg import Array, Eigenvalues, Index
 from .conjugate import Evidence
 from .quadrature import integrate
+from .shared_grid import LEVEL, integrate_each, maximise_each
 from .tau import FixedTau, IntegratedTau, TauPosterior
 from .tau_priors import tau_prior
 
-# Up to this many values in Z, an SVD is as quick as the kernel route.
-_ALWAYS_SVD = 2**10
+_SEARCH_MARGIN, _SEARCH_STEP = 12.0, 0.25  # in log τ, beyond the evidence's own range
+_RIPPLE = 1e-12  # the rounding of the log evidence, for each row
 
 
-class FalseExactFit(Exception):
-    """y obeys relations among the rows of X, which the model would read as σ = 0."""
+def learn_tau(rule: TauRule, evidence: Evidence, v: float) -> TauPosterior:
+    """v turns τ into the signal share, and is 0 if no shrunk column varies."""
+    if isinstance(rule, Fixed):
+        return FixedTau(evidence, rule.value)
+    if not v or (evidence.saturated and not evidence.scores.z.any()):
+        return FixedTau(evidence, 0.0)  # nothing to shrink, or nothing to explain
+    if isinstance(rule, Maximised):
+        return FixedTau(evidence, maximiser(evidence))
 
-    def __init__(self, relations: Relations) -> None:
-        self.relations = relations
-
-
-@dataclass(frozen=True)
-class Model:
-    """All that defines a fit, apart from the numbers in its rows."""
-
-    prior: Prior
-    columns: Columns
-    observations: Observations
-    merged: int = 0  # rows that count as one with another, since their tie in y could be chance
-
-    @property
-    def can_collapse(self) -> bool:
-        """Whether τ is learned with no noise prior, so that an exact fit would take σ to 0."""
-        prior = self.prior
-        learns_tau = isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float)
-        return learns_tau and not prior.noise_df
-
-    @property
-    def prior_squares(self) -> float:
-        """b."""
-        return self.prior.noise_df * (self.prior.noise_variance or 0.0)
-
-    def df(self, reduction: Reduction) -> float:
-        """a'."""
-        return self.prior.noise_df + (self.observations.used - self.merged - reduction.flat_count)
-
-    def evidence(self, form: Form, reduction: Reduction, flat_factors: int = 0) -> Evidence:
-        prior, prior_squares, df = self.prior, self.prior_squares, self.df(reduction) - flat_factors
-        room = df - prior.noise_df
-        constant = math.lgamma(df / 2) + df / 2 * math.log(2) - room / 2 * math.log(2 * math.pi)
-        constant += float(np.log(np.abs(reduction.flat_inverse.diagonal())).sum())
-        if prior.noise_df:
-            constant += prior.noise_df / 2 * math.log(prior_squares / 2)
-            constant -= math.lgamma(prior.noise_df / 2)
-        constant += self.observations.log_weight_sum / 2
-        return Evidence(form, df, prior_squares, constant)
-
-    def one_scale(
-        self,
-        reduction: Reduction,
-        data: Data | None = None,
-        spectrum: Spectrum | None = None,
-        kernel: Array | None = None,
-    ) -> TauPosterior:
-        for form in forms(reduction, spectrum, kernel):
-            evidence = self.evidence(without_rounding_residual(form, reduction), reduction)
-            self.refuse_false_exact_fit(evidence.form, reduction, data)
-            tau = self.learn_tau(evidence, reduction, reduction.total_variance)
-            if not form.squared or tau.expect(partial(rounding_error, form)) <= ROUTE_TOLERANCE:
-                break
-        return tau
-
-    def refuse_false_exact_fit(self, form: Form, reduction: Reduction, data: Data | None) -> None:
-        if data and self.can_collapse and reduction.total_variance and reduction.y.any():
-            relations = shared_relations(form, reduction, data, self.observations)
-            if relations.number > self.merged:
-                raise FalseExactFit(relations)
-
-    def learn_tau(self, evidence: Evidence, reduction: Reduction, variance: float) -> TauPosterior:
-        prior = self.prior
-        if not isinstance(prior, ScaledPrior):
-            return FixedTau(evidence, 1.0 if isinstance(prior, NormalGamma) else math.inf)
-        if isinstance(prior.tau, float | int):
-            return FixedTau(evidence, prior.tau)
-        if not variance or (evidence.saturated and not reduction.y.any()):
-            return FixedTau(evidence, 0.0)  # nothing to shrink, or nothing to explain
-        if isinstance(prior.tau, str):
-            return FixedTau(evidence, evidence.maximiser())
-        on_tau = tau_prior(prior.tau, variance)
-        if evidence.decay < 0 if prior.tau is None else on_tau.tail + evidence.decay <= 0:
-            return FixedTau(evidence, math.inf)
-        return IntegratedTau(integrate(evidence, on_tau))
+    # For large τ the posterior density of log τ falls as τ^−(tail + decay). If it does not fall, y
+    # is fitted exactly and the posterior is improper, so its limit is τ = ∞. The default prior
+    # takes that limit for every exact fit, even where its tail could hold τ back.
+    prior = tau_prior(rule.distribution, v)
+    is_improper = prior.tail + evidence.decay <= 0
+    if is_improper or (rule.distribution is None and evidence.decay < 0):
+        return FixedTau(evidence, math.inf)
+    return IntegratedTau(integrate(evidence, prior))
 
 
-def accurate_spectrum(reduction: Reduction) -> Spectrum:
-    """By the fast route if that makes every direction accurate, whatever y is."""
-    spectra = (form.spectrum for form in forms(reduction))
-    return next(spectrum for spectrum in spectra if spectrum.orthonormal)
+def maximiser(evidence: Evidence) -> float:
+    """The τ of highest evidence, which may be 0 or infinite."""
+    from scipy.optimize import brentq
+
+    # brentq keeps its function in a reference cycle, so that must not hold the form's matrices.
+    light = replace(evidence.diagonalised(), form=Eigenvalues(evidence.form.spectrum.eigenvalues))
+
+    def slope(log_tau: float) -> float:
+        return float(light.slopes(np.exp([log_tau]))[0])
+
+    low, high = evidence.log_tau_range()
+    grid = np.arange(low - _SEARCH_MARGIN, high + _SEARCH_MARGIN, _SEARCH_STEP)
+    rising = light.slopes(np.exp(grid)) > 0
+    peaks = [
+        math.exp(brentq(slope, grid[i], grid[i + 1], xtol=1e-13))
+        for i in np.flatnonzero(rising[:-1] & ~rising[1:])
+    ]
+    candidates = np.array([0.0, math.inf, *peaks])
+    heights = evidence.log_at(candidates)
+    # Where the evidence has levelled off, rounding makes ripples that are not peaks.
+    rounding = _RIPPLE * (100 + evidence.noise.rows)
+    return float(candidates[np.argmax(heights >= heights.max() - rounding)])
 
 
-def forms(
-    reduction: Reduction, known: Form | None = None, kernel: Array | None = None
-) -> Iterator[Form]:
-    """The fast form where there is one, then the accurate one."""
-    rows, columns = len(reduction.y), np.count_nonzero(reduction.active)
-    large = rows > 2 and rows * columns > _ALWAYS_SVD
-    if form := known or (large and by_kernel(reduction.Z, reduction.y, reduction.rss, kernel)):
-        yield form
-    yield reduction.svd
+def learn_each(rule: TauRule, evidence: Evidence, v: float) -> Iterator[tuple[Index, Array, Any]]:
+    """`learn_tau` for many responses, none of them an exact fit. It may leave some unanswered.
+
+    It yields some of the responses, values of τ, and a column of weights on those for each
+    response. Without weights, each response has its own τ.
+    """
+    every = np.arange(len(evidence.scores.z))
+
+    def log_evidences(tau: Array, members: Index) -> Array:
+        return replace(evidence, scores=evidence.scores.of(members)).evaluate(tau)[0]
+
+    if isinstance(rule, Fixed):
+        yield every, np.array([rule.value]), np.ones((1, len(every)))
+    elif isinstance(rule, Maximised):
+        low, high = evidence.log_tau_range()
+        limits = 0.0, math.inf if evidence.saturated else math.nan
+        best = maximise_each(log_evidences, every, low - LEVEL, high + LEVEL, limits)
+        yield every[best >= 0], best[best >= 0], None
+    else:
+        prior = tau_prior(rule.distribution, v)
+        for some, tau, weight, _ in integrate_each(log_evidences, every, prior, evidence):
+            yield some, tau, weight

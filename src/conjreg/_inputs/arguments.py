@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._base.wording import counted, listing, repeats
-from .._linalg.products import Array
-from .._linalg.sources import is_sparse
+from .._base import counted, listing, repeats
+from .._linalg import Array
+from .._linalg.sources import canonical_rows, is_sparse
 from .columns import Columns
-from .labelled import packages_of, with_labels
+from .labelled import library, with_labels
+from .shuffles import computed
 
 
 def numbers(values: Any, argument: str) -> Array:
@@ -26,11 +27,6 @@ def numbers(values: Any, argument: str) -> Array:
     raise ValueError(f"{argument} must be a dense array of real numbers, but {problem}.")
 
 
-def library(value: object) -> str:
-    """The package behind a value's type or one of its bases."""
-    return next(iter(packages_of(value) & {"pandas", "polars", "dask"}), "")
-
-
 def is_frame(table: object) -> bool:
     return hasattr(table, "columns") and getattr(table, "ndim", 2) == 2
 
@@ -38,8 +34,6 @@ def is_frame(table: object) -> bool:
 def in_memory(*values: Any) -> Sequence[Any]:
     """The same, with any that Dask holds computed, and any other labels in pandas objects."""
     if "dask" in map(library, values):
-        from .._reduction.dask import computed
-
         return with_labels(*computed(*values))
     return with_labels(*values)
 
@@ -47,16 +41,16 @@ def in_memory(*values: Any) -> Sequence[Any]:
 def table(X: Any, argument: str) -> Any:
     """A pandas frame, a CSR array, or an array of one or two dimensions in its own type."""
     if library(X):
-        from .frames import encoding as _frames
+        from .frames import as_pandas
 
         if type(X).__name__ == "LazyFrame":
             raise ValueError(f"{argument} is a lazy frame; call its collect() method first.")
         if is_frame(X):
-            return _frames.as_pandas(X)
+            return as_pandas(X)
         if hasattr(X, "to_frame") and name_of(X):
-            return _frames.as_pandas(X.to_frame())
+            return as_pandas(X.to_frame())
     if is_sparse(X) and X.dtype.kind in "biuf":
-        return _canonical(X) if X.ndim == 2 else table(X.toarray(), argument)
+        return canonical_rows(X) if X.ndim == 2 else table(X.toarray(), argument)
     X = X.data if isinstance(X, np.ma.MaskedArray) and not np.ma.is_masked(X) else X
     usable = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf" and X.itemsize <= 8
     array = np.asarray(X) if usable else numbers(X, argument)
@@ -65,17 +59,6 @@ def table(X: Any, argument: str) -> Any:
             f"{argument} must be a table of rows and columns; got shape {array.shape}."
         )
     return array
-
-
-def _canonical(matrix: Any) -> Any:
-    from scipy import sparse
-
-    # Repeated entries are added in the matrix's own type, in which True and True make True.
-    rows = sparse.csr_array(matrix)
-    if not rows.has_canonical_format:  # SciPy would sort the caller's arrays in place
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
 
 
 def like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
@@ -97,9 +80,9 @@ def like_the_fit(X: Any, columns: Columns, argument: str) -> Any:
         )
     if is_array or columns.labels is None:
         return X
-    from .frames import encoding as _frames
+    from .frames import matched
 
-    return _frames.matched(X, list(columns.labels))
+    return matched(X, list(columns.labels))
 
 
 def _row_or_column(series: Any, columns: Columns) -> Any:
@@ -140,7 +123,7 @@ def vector(values: Any, argument: str, count: int) -> Array:
     if hasattr(values, "iloc") and values.shape[1:] == (1,):
         values = values.iloc[:, 0]
     if library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
-        from .frames.series import as_numbers
+        from .frames import as_numbers
 
         name = name_of(values)
         values = as_numbers(values, f"{argument} ({name!r})" if name else argument)
@@ -170,10 +153,10 @@ def responses(Y: Any, count: int) -> tuple[Array, list[str]]:
         Y = numbers(Y[:, None] if Y.ndim == 1 else Y, "Y")
         names = [f"y{j}" for j in range(Y.shape[1])]
     else:
-        from .frames import encoding as _frames
+        from .frames import encode
 
         names = list(map(str, Y.columns.tolist()))
-        Y = _frames.encode(Y, Columns(len(names), False)).floats()
+        Y = encode(Y, Columns(len(names), False)).floats()
     if repeated := repeats(names):
         raise ValueError(f"Y has {listing(repeated)} more than once. Rename or drop the repeats.")
     if len(Y) != count or not names:

@@ -1,18 +1,18 @@
 """How X's columns map to coefficients: names, factors and the intercept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._base.wording import counted, suggestion
-from .._linalg.products import Array, Index
+from .._base import counted, suggestion
+from .._linalg import Array, Index
 
 
 @dataclass(frozen=True)
-class Factor:
+class Categorical:
     """A text or categorical column, coded as one indicator for each level but the reference."""
 
     levels: tuple[object, ...]
@@ -31,7 +31,7 @@ class Columns:
     count: int
     intercept: bool
     labels: Sequence[str] | None = None  # None for an array
-    factors: Mapping[int, Factor] = field(default_factory=dict)  # by position in X
+    factors: Mapping[int, Categorical] = field(default_factory=dict)  # by position in X
 
     @cached_property
     def inputs(self) -> Sequence[str]:
@@ -66,9 +66,32 @@ class Columns:
             return numbers
         return locate(keys, self.inputs, argument)
 
+    def coefficients_of(self, positions: Index) -> Index:
+        """Those of these columns of X."""
+        if not self.factors:
+            return self.starts[positions]
+        spans = map(self.span, positions.tolist())
+        return np.concatenate([np.arange(span.start, span.stop) for span in spans])
+
     def span(self, position: int) -> slice:
         start, factor = int(self.starts[position]), self.factors.get(position)
         return slice(start, start + (len(factor.coded_levels) if factor else 1))
+
+
+class CoefficientNames(Sequence[str]):
+    """`Columns.names`, which are not spelt out until something reads them. A mean needs none."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return self._columns.width
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._columns.names[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns.names)
 
 
 def recoded(table: Array, old: Columns, new: Columns) -> Array:

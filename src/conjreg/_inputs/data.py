@@ -3,19 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.limits import require_memory
-from .._linalg.products import Array
+from .._base import require_memory
+from .._linalg import Array
 from .._linalg.sources import Source
 from .columns import Columns
+from .declared_codes import NO_CODES, Codes, DeclaredCodes, declared
 from .priors import Prior, ScaledPrior, column_keys
-from .screening.codes import NO_CODES, Codes, Declared, declared
-
-if TYPE_CHECKING:
-    from .._reduction.compression import Rows
 
 SHOWN_ROWS = 24  # the first few, which show how the values were rounded
 
@@ -41,7 +38,7 @@ class Observations(NamedTuple):
     whole_values: Mapping[int, Sequence[int]] = {}
     # For each response, its distinct values if it has only one or two, and otherwise none.
     two_values: Sequence[Sequence[float]] = ()
-    codes: Declared = NO_CODES
+    codes: DeclaredCodes = NO_CODES
 
     @property
     def weighted(self) -> bool:
@@ -108,12 +105,6 @@ class Data:
     row_labels: Sequence[Any]
     observations: Observations
     responses: Sequence[str] = ()  # their names, if there are several
-    # For data that were read in parts. The arrays above then hold only the first few rows.
-    summary: "Rows | None" = None
-
-    @property
-    def is_whole(self) -> bool:
-        return self.summary is None
 
     def declaring(self, na: Codes) -> "Data":
         """The same, with a record of the codes for missing values."""
@@ -121,7 +112,7 @@ class Data:
 
     def with_whole_values(self, prior: Prior) -> "Data":
         """The same, with a record of the kept columns that have only a few whole numbers."""
-        if not self.is_whole or not isinstance(prior, ScaledPrior) or prior.keep == ():
+        if not isinstance(prior, ScaledPrior) or prior.keep == ():
             return self
         columns, found = self.columns, {}
         kept = columns.locate(column_keys(prior.keep, "keep"), "keep")

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._base.limits import TooLargeError, require_fit
-from .._base.wording import NoRowsError, counted, in_terms
-from .._linalg.products import SMALLEST_SQUARE, Array, column_squares, product
+from .._base import NoRowsError, TooLargeError, counted, in_terms, require_fit
+from .._linalg import SMALLEST_SQUARE, Array, column_squares, product
 from .._linalg.sources import ALL, Source, source_of
 from . import arguments as _arguments
 from .arguments import in_memory, is_frame, like_the_fit, row_labels, table, vector
 from .columns import Columns
 from .data import Data, observations_of
+from .declared_codes import Codes, DeclaredCodes, declared
+from .labelled import library
 from .priors import Prior
-from .screening.codes import NO_CODES, Declared, declared
-from .screening.codes import Codes as Codes
-from .screening.missing import label_of
-from .screening.screen import column_describer, response_describer, screen_new_rows, screened
+from .screening import column_describer, label_of, response_describer, screen_new_rows, screened
 
 
 def training_data(
@@ -28,10 +26,27 @@ def training_data(
     prior: Prior,
     intercept: bool,
     several: bool = False,
-    every_row: bool = True,
     na: Codes = None,
 ) -> Data:
-    """With `several`, y is a table of responses. Unless `every_row`, Dask keeps what it holds."""
+    """With `several`, y is a table of responses."""
+    require_prior(prior, intercept)
+    na = declared(na)
+
+    def columns_of(X: Any) -> Columns:
+        if not is_frame(X):
+            return Columns(X.shape[1], bool(intercept))
+        from .frames import learn_columns
+
+        return learn_columns(X, prior, bool(intercept))
+
+    X, y, weights = in_memory(X, y, weights)
+    X = table(X, "X")
+    data = checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
+    screened(data, prior, na).refuse(na)
+    return data.declaring(na)
+
+
+def require_prior(prior: Prior, intercept: bool) -> None:
     if not isinstance(prior, Prior):
         raise ValueError(
             "prior must be Shrinkage(...), Factors(...), NormalGamma(...) or Reference(); got "
@@ -39,24 +54,6 @@ def training_data(
         )
     if intercept not in (True, False):
         raise ValueError(f"intercept must be True or False; got {intercept!r}.")
-    na = declared(na)
-    if not every_row and _arguments.library(X) == "dask":
-        from .._reduction.dask import distributed_data
-
-        return distributed_data(X, y, weights, prior, bool(intercept), several, na).declaring(na)
-
-    def columns_of(X: Any) -> Columns:
-        if not is_frame(X):
-            return Columns(X.shape[1], bool(intercept))
-        from .frames import encoding as _frames
-
-        return _frames.learn_columns(X, prior, bool(intercept))
-
-    X, y, weights = in_memory(X, y, weights)
-    X = table(X, "X")
-    data = checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
-    screened(data, prior, na).refuse(na)
-    return data.declaring(na)
 
 
 def more_data(
@@ -73,7 +70,7 @@ def more_data(
     def columns_of(X: Any) -> Columns:
         if not columns.factors:
             return columns
-        from .frames.levels import with_new_levels
+        from .frames import with_new_levels
 
         return with_new_levels(X, columns)
 
@@ -132,7 +129,7 @@ def checked_data(
 
 
 def new_rows(
-    X: Any, weights: Any, columns: Columns, codes: Declared = NO_CODES
+    X: Any, weights: Any, columns: Columns, codes: DeclaredCodes
 ) -> tuple[Source, Array | None, Sequence[Any]]:
     """New rows coded as the fit's were, their weights and their labels."""
     X, weights = in_memory(X, weights)
@@ -148,9 +145,9 @@ def new_rows(
     return X, weights, rows
 
 
-def observed_values(y: Any, X_new: Any, count: int) -> Array:
+def observed_values(y: Any, X_new: Any, count: int, codes: DeclaredCodes) -> Array:
     """The responses of new rows. Missing ones are NaN."""
-    if _arguments.library(X_new) == "dask":
+    if library(X_new) == "dask":
         from .shuffles import shuffles_in
 
         if shuffles_in(X_new):  # its predictions came from another run
@@ -160,7 +157,8 @@ def observed_values(y: Any, X_new: Any, count: int) -> Array:
             )
     X_new, y = in_memory(X_new, y)
     row_labels(count, {"X": X_new, "y": y})
-    return vector(y, "y", count)
+    values = vector(y, "y", count)
+    return np.where(np.isin(values, codes.numbers), np.nan, values)
 
 
 def _require_room_for_levels(rows: int, columns: Columns) -> None:
@@ -177,9 +175,9 @@ def _require_room_for_levels(rows: int, columns: Columns) -> None:
 def _coded(X: Any, columns: Columns) -> Source:
     if isinstance(X, Source):
         return X
-    from .frames import encoding as _frames
+    from .frames import encode
 
-    return _frames.encode(X, columns)
+    return encode(X, columns)
 
 
 def _for_each_row(weights: Any, X: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.limits import require_memory
+from .._base import require_memory
 from .._linalg.sources import is_sparse
 
 _NATIVE = {"pandas", "polars", "dask"}
@@ -119,3 +119,8 @@ def _from_xarray(value: Any) -> Any:
     if value.ndim == 2 and value.dims[1] not in value.indexes:
         return converted.add_prefix("x")  # as an array's columns are named
     return converted
+
+
+def library(value: object) -> str:
+    """The package behind a value's type or one of its bases."""
+    return next(iter(packages_of(value) & {"pandas", "polars", "dask"}), "")

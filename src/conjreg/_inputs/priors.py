@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.wording import in_terms, option
+from .._base import in_terms, option
 from .arguments import numbers
 from .labelled import labelled
 
@@ -161,22 +161,6 @@ def _prior_numbers(given: Any, name: str) -> Any:
             "intercept first: as a list, or as a pandas Series, whose names are then checked."
         )
     return numbers(given, f"NormalGamma's {name}").copy()
-
-
-def has_scale(prior: Prior) -> bool:
-    return isinstance(prior, ScaledPrior) and prior.tau != math.inf
-
-
-def has_tau_prior(prior: Prior) -> bool:
-    return isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float | str)
-
-
-def searched_for(prior: Prior) -> list[str]:
-    """What a fit estimates beside τ, and then holds fixed."""
-    if isinstance(prior, Factors):
-        searched = ["the number of factors"] if prior.k == "mml" else []
-        return [*searched, "the ratios between factors"] if prior.per_factor else searched
-    return ["the ratios between groups"] if isinstance(prior, Shrinkage) and prior.groups else []
 
 
 def column_keys(given: Keys, argument: str) -> tuple[str | int, ...]:

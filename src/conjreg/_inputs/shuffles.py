@@ -5,15 +5,15 @@ afresh, so their index cannot show it. X, y and the weights match only if one ru
 Dask's optimiser may give each its own copy of the shuffle, so their graphs are used as they are.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
-import dask
 import numpy as np
-from dask.core import get_dependencies
 
-from .arguments import library
+from .._base import require_memory
+from .labelled import library
 
 # Dask has no public way to ask, so these are the names that it gives to its tasks.
 _SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")
@@ -22,6 +22,8 @@ _MERGE = re.compile("blockwisemerge")
 
 def shuffles_in(value: Any) -> frozenset[str]:
     """The names of the tasks that decide the order of its rows."""
+    from dask.core import get_dependencies
+
     if library(value) != "dask":
         return frozenset()
     graph = value.__dask_graph__()
@@ -62,6 +64,8 @@ def _has_sample_labels(value: Any) -> bool:
 
 def settled(*values: Any) -> Sequence[Any]:
     """The same, persisted from one run if the order of their rows could change."""
+    import dask
+
     if not share_a_shuffle(values):
         return values
     partitions = [_partitions(each) if library(each) == "dask" else [] for each in values]
@@ -78,6 +82,8 @@ def _partitions(value: Any) -> list[Any]:
 
 
 def _rebuilt(value: Any, parts: Sequence[Any]) -> Any:
+    import dask
+
     # New names keep these apart from any other run of the same tasks.
     copies = [dask.delayed(_same, pure=False)(part) for part in parts]
     if not hasattr(value, "chunks"):
@@ -95,3 +101,17 @@ def _rebuilt(value: Any, parts: Sequence[Any]) -> Any:
 
 def _same(part: Any) -> Any:
     return part
+
+
+def computed(*values: Any) -> Sequence[Any]:
+    """The values, with those that Dask holds brought into memory together."""
+    import dask
+
+    needed = sum(getattr(each, "nbytes", 0) for each in values if is_dask_array(each))
+    remedy = "Only fit and fit_many leave their data with Dask; give this fewer rows."
+    require_memory(0 if math.isnan(needed) else needed, "Gathering this Dask array", remedy)
+    return tuple(dask.compute(*settled(*values), traverse=False))
+
+
+def is_dask_array(value: object) -> bool:
+    return library(value) == "dask" and hasattr(value, "chunks")

@@ -5,16 +5,16 @@ mean in O(n) for each τ. Eigenvectors wait until something asks for a variance.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
-from .._base.limits import require_values
-from .products import EPS, Array, checked, column_squares, product, reflect, sum_of_squares
-from .spectrum import Form, Spectrum
-from .z import Matrix, kernel_of, squares_of, sweep, times
+from .._base import require_values
+from .products import EPS, Array, checked, column_squares, product, reflect
+from .spectrum import Scores, SpectralForm, Spectrum
+from .z import ZMatrix
 
 # Eigenvalues below this share of the largest have too few correct digits to guide a choice of τ.
 _RESOLVED = 1e-12
@@ -24,13 +24,11 @@ _RESOLVED = 1e-12
 class Tridiagonal:
     """ZZ' = QTQ', with Q held as Householder reflectors."""
 
-    Z: Matrix
+    Z: ZMatrix
     diagonal: Array
     off_diagonal: Array
     reflectors: Array
     scalars: Array
-    y: Array
-    rss: float
     squared = True
 
     @property
@@ -45,24 +43,27 @@ class Tridiagonal:
     def eigenvalues(self) -> Array:
         return np.asarray(checked(*lapack.dsterf(self.diagonal, self.off_diagonal))[0][::-1])
 
-    @property
-    def scores(self) -> Array:
-        return self.spectrum.scores
-
     @cached_property
     def spectrum(self) -> Spectrum:
-        eigenvalues, U = self.eigenvectors()
-        return _spectrum(self.Z, eigenvalues, U, self.y, self.rss)
+        return _spectrum(self.Z, *self.eigenvectors())
 
-    def terms(self, tau: Array) -> tuple[Array, Array]:
-        pivots, solutions = self._solve(tau)
-        return np.log(pivots).sum(axis=1), self.rss + product(solutions, self._rotated_y)
+    def scores(self, y: Array, rss: float) -> Scores:
+        """Of one response. Many are better served by `spectrum`."""
+        return Scores(self._rotate(y[:, None], "T")[:, 0], rss)
 
-    def mean(self, tau: Array, weights: Array) -> Array:
-        dual = np.zeros(len(self.Z))
-        average = product(self._solve(tau)[1].T, tau * weights)
-        dual[-self.rank :] = self._rotate(average[:, None], "N")[:, 0]
-        return times(dual[None], self.Z).ravel()
+    def in_principal_axes(self, scores: Scores) -> Scores:
+        y = self._rotate(scores.z[:, None], "N")[:, 0]
+        return self.spectrum.scores(y, scores.rss)
+
+    def terms(self, tau: Array, z: Array) -> tuple[Array, Array]:
+        pivots, solutions = self._factorise(tau, z)
+        return np.log(pivots).sum(axis=1), product(solutions, z)
+
+    def solve(self, tau: Array, z: Array) -> Array:
+        return self._factorise(tau, z)[1]
+
+    def to_columns(self, u: Array) -> Array:
+        return self.Z.times(_padded(self._rotate(u[:, None], "N"), self.Z).T).ravel()
 
     def eigenvectors(self) -> tuple[Array, Array]:
         """The kernel's eigenvalues, descending, and eigenvectors."""
@@ -71,10 +72,6 @@ class Tridiagonal:
         require_values(3 * self.rank**2, "Finding the posterior's variances")
         values, vectors = checked(*lapack.dstevd(self.diagonal, self.off_diagonal))
         return values[::-1].copy(), self._rotate(vectors[:, ::-1], "N")
-
-    @cached_property
-    def _rotated_y(self) -> Array:
-        return self._rotate(self.y[:, None], "T")[:, 0]
 
     def _eigenvalue(self, place: int) -> float:
         found = lapack.dstebz(self.diagonal, self.off_diagonal, 2, 0, 0, place, place, 0, "E")
@@ -86,30 +83,29 @@ class Tridiagonal:
         result[1:] = reflect(self.reflectors, self.scalars, columns[1:].copy("F"), transpose)
         return result
 
-    def _solve(self, tau: Array) -> tuple[Array, Array]:
-        """The pivots of I + τT and (I + τT)⁻¹Q'y: a row for each τ, from one long system."""
+    def _factorise(self, tau: Array, z: Array) -> tuple[Array, Array]:
+        """The pivots of I + τT and (I + τT)⁻¹z: a row for each τ, from one long system."""
         diagonal = 1 + np.outer(tau, self.diagonal)
         off_diagonal = np.outer(tau, np.append(self.off_diagonal, 0.0))
-        right = np.tile(self._rotated_y, len(tau))[:, None]
+        right = np.tile(z, len(tau))[:, None]
         system = diagonal.ravel(), off_diagonal.ravel()[:-1], right
         solved = lapack.dptsv(*system, overwrite_d=1, overwrite_e=1, overwrite_b=1)
         pivots, _, solutions = checked(*solved)
         return pivots.reshape(diagonal.shape), solutions.reshape(diagonal.shape)
 
 
-def by_kernel(Z: Matrix, y: Array, rss: float, kernel: Array | None = None) -> Form | None:
-    """None if the kernel cannot tell small eigenvalues from zero.
+def by_kernel(Z: ZMatrix, size: int, kernel: Array | None = None) -> SpectralForm | None:
+    """Of Z's last `size` rows. None if the kernel cannot tell small eigenvalues from zero.
 
-    y belongs to Z's last rows. So does `kernel`, if it is known already; it is consumed.
+    `kernel` is consumed, if it is known already.
     """
-    size = len(y)
-    kernel = kernel_of(Z, size) if kernel is None else kernel
+    kernel = Z.kernel(size) if kernel is None else kernel
     (work,) = checked(*lapack.dsytrd_lwork(size, lower=1))
     packed, diagonal, off_diagonal, scalars = checked(
         *lapack.dsytrd(kernel, lower=1, lwork=int(work), overwrite_a=1)
     )
     reflectors = np.asfortranarray(packed[1:, :-1])
-    form = Tridiagonal(Z, diagonal, off_diagonal, reflectors, scalars, y, rss)
+    form = Tridiagonal(Z, diagonal, off_diagonal, reflectors, scalars)
     smallest, largest = form.extremes
     return form if smallest > _RESOLVED * largest else _without_null_space(form)
 
@@ -120,20 +116,19 @@ def _without_null_space(form: Tridiagonal) -> Spectrum | None:
     rank = int(np.count_nonzero(eigenvalues > _RESOLVED * eigenvalues[0]))
     null = U[:, rank:]
     across = _padded(null, form.Z).T
-    leak = sweep(form.Z, lambda _, block: (None, column_squares(product(across, block))))[1]
+    leak = form.Z.sweep(lambda _, block: (None, column_squares(product(across, block))))[1]
     # Computed eigenvectors lean into the other directions by this much.
     lean = 10 * EPS * math.sqrt(len(U) * eigenvalues[0] / eigenvalues[rank - 1])
-    if (leak > lean**2 * squares_of(form.Z)).any():
+    if (leak > lean**2 * form.Z.column_squares()).any():
         return None
-    spectrum = _spectrum(form.Z, eigenvalues[:rank], U[:, :rank], form.y, form.rss)
-    return replace(spectrum, rss=form.rss + sum_of_squares(product(null.T, form.y)))
+    return _spectrum(form.Z, eigenvalues[:rank], U[:, :rank])
 
 
-def _spectrum(Z: Matrix, eigenvalues: Array, U: Array, y: Array, rss: float) -> Spectrum:
-    return Spectrum(eigenvalues, product(U.T, y), rss, Z, _padded(U / np.sqrt(eigenvalues), Z))
+def _spectrum(Z: ZMatrix, eigenvalues: Array, U: Array) -> Spectrum:
+    return Spectrum(eigenvalues, Z, mixing=_padded(U / np.sqrt(eigenvalues), Z))
 
 
-def _padded(columns: Array, Z: Matrix) -> Array:
+def _padded(columns: Array, Z: ZMatrix) -> Array:
     """Columns with zeros on top, to match the zeroed rows of Z."""
     padded = np.zeros((len(Z), columns.shape[1]), order="F")
     padded[len(Z) - len(columns) :] = columns

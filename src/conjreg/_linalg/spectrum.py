@@ -1,50 +1,184 @@
-"""Step 3: the spectral form Z = U diag(d) V', which makes every τ cost O(min(n, p))."""
+"""Factorisations of the kernel ZZ' = QTQ', which make every τ cost O(min(n, p)).
+
+T is diagonal in a `Spectrum`, where Z = U diag(d) V', and tridiagonal in `kernel.Tridiagonal`. None
+of them depends on y. A response enters only through its `Scores`, so one factorisation serves one
+response, many, or any other column.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from .products import EPS, ROUTE_TOLERANCE, Array, column_squares, product
-from .z import ColumnReader, Lazy, Matrix, times, times_transposed
+from .products import EPS, ROUTE_TOLERANCE, Array, Index, product
+from .z import ColumnReader, ZMatrix
 
 
-class Form(Protocol):
-    """What the evidence and the posterior mean need. Anything more comes from `spectrum`."""
+class Scores(NamedTuple):
+    """A response in a form's coordinates. For several, each field has a first axis of responses."""
+
+    z: Array  # Q'y
+    rss: Any  # the sum of squares beyond Q, which no τ can explain
+
+    def of(self, responses: int | Index) -> "Scores":
+        return Scores(self.z[responses], self.rss[responses])
+
+
+class KernelForm(Protocol):
+    """All that the evidence needs of the linear algebra."""
 
     @property
     def rank(self) -> int: ...
-    @property
-    def rss(self) -> float:
-        """The sum of squares that no τ can explain."""
 
     @property
     def extremes(self) -> tuple[float, float]:
         """The smallest and largest non-zero eigenvalues d²."""
 
     @property
-    def eigenvalues(self) -> Array:
-        """d², descending."""
-
-    @property
-    def scores(self) -> Array:
-        """z = U'y."""
-
-    @property
     def squared(self) -> bool:
         """Whether it was reached through ZZ', which squares the condition number."""
 
     @property
+    def spectrum(self) -> "Eigenvalues":
+        """The same with T diagonal."""
+
+    def in_principal_axes(self, scores: Scores) -> Scores:
+        """The same response, in the coordinates of `spectrum`."""
+
+    def terms(self, tau: Array, z: Array) -> tuple[Array, Array]:
+        """log|I + τT| and z'(I + τT)⁻¹z. Axis 0 runs over τ, and any axis 1 over responses."""
+
+
+class SpectralForm(KernelForm, Protocol):
+    """A form that also has its axes, which the posterior of the coefficients needs."""
+
+    @property
     def spectrum(self) -> "Spectrum": ...
-    def terms(self, tau: Array) -> tuple[Array, Array]:
-        """log|I + τZZ'| and q, for each τ."""
 
-    def mean(self, tau: Array, weights: Array) -> Array:
-        """The posterior mean of γ, averaged over τ."""
+    @property
+    def eigenvalues(self) -> Array:
+        """d², descending."""
+
+    def scores(self, y: Array, rss: Any) -> Scores:
+        """y belongs to Z's last rows, and `rss` is what lay beyond those."""
+
+    def solve(self, tau: Array, z: Array) -> Array:
+        """(I + τT)⁻¹z, in a row for each τ."""
+
+    def to_columns(self, u: Array) -> Array:
+        """Z'Qu."""
 
 
-def rounding_error(form: Form, tau: Array) -> Array:
+@dataclass(frozen=True)
+class Eigenvalues:
+    """A diagonal T."""
+
+    eigenvalues: Array  # d², descending, and none of them 0
+
+    @property
+    def rank(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return (float(self.eigenvalues[-1]), float(self.eigenvalues[0])) if self.rank else (1, 1)
+
+    @property
+    def squared(self) -> bool:
+        return False
+
+    @property
+    def spectrum(self) -> Self:
+        return self
+
+    def in_principal_axes(self, scores: Scores) -> Scores:
+        return scores
+
+    def terms(self, tau: Array, z: Array) -> tuple[Array, Array]:
+        signal = tau[:, None] * self.eigenvalues
+        log_determinant = np.log1p(signal).sum(axis=1)
+        if z.ndim > 1:
+            log_determinant = log_determinant[:, None]
+        return log_determinant, product(1 / (1 + signal), (z**2).T)
+
+    def solve(self, tau: Array, z: Array) -> Array:
+        return z / (1 + tau[:, None] * self.eigenvalues)
+
+    def share(self, ratios: Array) -> float:
+        """The part of Z's sum of squares in the first axes, each counted `ratios` times."""
+        return float((ratios * self.eigenvalues[: len(ratios)]).sum() / self.eigenvalues.sum())
+
+
+@dataclass(frozen=True)
+class Spectrum(Eigenvalues):
+    """The non-zero part of the SVD.
+
+    V' is mixing' @ right_factor, and is never stored beside Z. From an SVD, `right_factor` is V'
+    and there is no `mixing`. From the kernel, it is Z, and `mixing` is U/d.
+    """
+
+    right_factor: ZMatrix
+    mixing: Array | None = None
+    left: Array | None = None  # U, unless `mixing` holds it
+
+    @property
+    def squared(self) -> bool:
+        return self.mixing is not None
+
+    @property
+    def orthonormal(self) -> bool:
+        """Whether V is accurate enough to project with, and not just to use at moderate τ."""
+        smallest, largest = self.extremes
+        return not self.squared or EPS * largest / smallest <= ROUTE_TOLERANCE
+
+    def left_vectors(self, count: int) -> Array:
+        """U, for Z's last `count` rows."""
+        if self.mixing is not None:
+            return np.asarray(self.mixing[len(self.mixing) - count :] * np.sqrt(self.eigenvalues))
+        assert self.left is not None
+        return self.left
+
+    def scores(self, y: Array, rss: Any) -> Scores:
+        """y may have a row for each of several responses."""
+        U = self.left_vectors(y.shape[-1])
+        z = product(U.T, y.T)
+        if self.rank < len(U):
+            residual = y.T - product(U, z)
+            rss = rss + np.einsum("i...,i...->...", residual, residual)
+        return Scores(z.T, rss)
+
+    def to_columns(self, u: Array) -> Array:
+        return self.expand(np.sqrt(self.eigenvalues) * u[None]).ravel()
+
+    def least_squares(self, z: Array) -> Array:
+        """The shortest γ that fits best."""
+        return self.expand((z / np.sqrt(self.eigenvalues))[None]).ravel()
+
+    def coordinates(self, directions: Array) -> Array:
+        """directions @ V."""
+        return self.mixed(self.right_factor.times_transposed(directions))
+
+    def axis_coordinates(self, axes: slice) -> Array:
+        """Some rows of V."""
+        return self._read_columns(axes).T
+
+    def expand(self, coordinates: Array) -> Array:
+        """coordinates @ V'."""
+        if self.mixing is not None:
+            coordinates = product(coordinates, self.mixing.T)
+        return self.right_factor.times(coordinates)
+
+    def mixed(self, values: Array) -> Array:
+        """From products with `right_factor` to coordinates in V."""
+        return values if self.mixing is None else product(values, self.mixing)
+
+    @cached_property
+    def _read_columns(self) -> ColumnReader:
+        return self.right_factor.reader(None if self.mixing is None else self.mixing.T)
+
+
+def rounding_error(form: KernelForm, tau: Array) -> Array:
     """A bound, for each τ, on the relative error that squaring has added to any answer.
 
     ZZ' is wrong by about ε times its largest eigenvalue. That is harmless beside I/τ for small τ,
@@ -58,105 +192,3 @@ def rounding_error(form: Form, tau: Array) -> Array:
     magnified = np.where(np.isinf(tau), 1.0, np.maximum(1.0, EPS * reach))
     error: Array = np.minimum(1.0, EPS * np.minimum(reach, largest / smallest * magnified))
     return error
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """The non-zero part of the SVD. V is rows' @ mixing, and is never stored beside Z."""
-
-    eigenvalues: Array  # d², descending
-    scores: Array  # z = U'y
-    rss: float
-    rows: Matrix
-    mixing: Array | None = None
-    left: Array | None = None  # U, unless `mixing` holds it
-    unseen_ratio: float = 1.0  # the prior variance of directions outside V, in units of τ/φ
-
-    @property
-    def rank(self) -> int:
-        return len(self.eigenvalues)
-
-    @property
-    def extremes(self) -> tuple[float, float]:
-        return (float(self.eigenvalues[-1]), float(self.eigenvalues[0])) if self.rank else (1, 1)
-
-    @property
-    def squared(self) -> bool:
-        return self.mixing is not None
-
-    @property
-    def orthonormal(self) -> bool:
-        """Whether V is accurate enough to project with, and not just to use at moderate τ."""
-        smallest, largest = self.extremes
-        return not self.squared or EPS * largest / smallest <= ROUTE_TOLERANCE
-
-    @property
-    def spectrum(self) -> "Spectrum":
-        return self
-
-    def left_vectors(self, count: int) -> Array:
-        """U, for Z's last `count` rows."""
-        if self.mixing is not None:
-            return np.asarray(self.mixing[len(self.mixing) - count :] * np.sqrt(self.eigenvalues))
-        assert self.left is not None
-        return self.left
-
-    def of_responses(self, y: Array) -> tuple[Array, Array]:
-        """The scores of each row of y, and the sum of squares that they leave."""
-        U = self.left_vectors(y.shape[1])
-        scores = product(y, U)
-        if self.rank == y.shape[1]:
-            return scores, np.zeros(len(y))
-        return scores, column_squares((y - product(scores, U.T)).T)
-
-    def terms(self, tau: Array) -> tuple[Array, Array]:
-        signal = tau[:, None] * self.eigenvalues
-        misfit = self.rss + product(1 / (1 + signal), self.scores**2)
-        return np.log1p(signal).sum(axis=1), misfit
-
-    def variances(self, tau: Array) -> Array:
-        """φ times the posterior variance of V'γ: a row for each τ."""
-        return tau[:, None] / (1 + tau[:, None] * self.eigenvalues)
-
-    def means(self, tau: Array) -> Array:
-        """The posterior mean of V'γ: a row for each τ."""
-        return self.variances(tau) * (np.sqrt(self.eigenvalues) * self.scores)
-
-    def mean(self, tau: Array, weights: Array) -> Array:
-        return self.expand(product(weights[None], self.means(tau))).ravel()
-
-    def share(self, ratios: Array) -> float:
-        """The part of Z's sum of squares in the first directions, each counted `ratios` times."""
-        return float((ratios * self.eigenvalues[: len(ratios)]).sum() / self.eigenvalues.sum())
-
-    def least_squares(self) -> Array:
-        """The shortest γ that fits best."""
-        return self.expand((self.scores / np.sqrt(self.eigenvalues))[None]).ravel()
-
-    def effective_rank(self, tau: Array) -> Array:
-        return product(self.variances(tau), self.eigenvalues)
-
-    def coordinates(self, directions: Array) -> Array:
-        """directions @ V."""
-        return self.mixed(times_transposed(directions, self.rows))
-
-    def axis_coordinates(self, axes: slice) -> Array:
-        """Some rows of V."""
-        if isinstance(self.rows, Lazy):
-            return self._reader[axes].T
-        return self.mixed(self.rows[:, axes].T)
-
-    def expand(self, coordinates: Array) -> Array:
-        """coordinates @ V'."""
-        if self.mixing is not None:
-            coordinates = product(coordinates, self.mixing.T)
-        return times(coordinates, self.rows)
-
-    @cached_property
-    def _reader(self) -> ColumnReader:
-        assert isinstance(self.rows, Lazy)
-        return ColumnReader(self.rows, None if self.mixing is None else self.mixing.T)
-
-    def mixed(self, values: Array) -> Array:
-        """From products with `rows` to coordinates in V."""
-        return values if self.mixing is None else product(values, self.mixing)

@@ -6,19 +6,11 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from .._base.limits import require_values
-from .products import (
-    EPS,
-    LARGEST_WORKSPACE,
-    Array,
-    Mask,
-    checked,
-    column_squares,
-    product,
-    sum_of_squares,
-)
+from .._base import require_values
+from .implicit_z import ImplicitZ
+from .products import EPS, LARGEST_WORKSPACE, Array, Mask, checked, column_squares, product
 from .spectrum import Spectrum
-from .z import Lazy, Matrix, row_triangle, times_squared
+from .z import ExplicitZ, ZMatrix
 
 # Beyond this ratio of column norms, an ordinary SVD loses the small columns' digits.
 _GRADED = 1e4
@@ -26,19 +18,15 @@ _GRADED = 1e4
 _JOB = "The accurate factorisation that these data call for"
 
 
-def by_svd(Z: Matrix, y: Array, rss: float, rounding: Array) -> Spectrum:
-    """y belongs to Z's last rows; `rounding` is 0 for columns to leave out."""
-    rows: Matrix
-    if not len(y) or not rounding.any():
-        U, d, rows = np.empty((len(y), 0)), np.empty(0), np.empty((0, Z.shape[1]))
-    elif isinstance(Z, Lazy):
-        U, d, rows = _in_blocks(Z, len(y), rounding)
-    else:
-        U, d, rows = _at_once(Z[len(Z) - len(y) :], rounding)
-    scores = product(U.T, y)
-    if len(d) < len(y):
-        rss += sum_of_squares(y - product(U, scores))
-    return Spectrum(d * d, scores, rss, rows, left=U)
+def by_svd(Z: ZMatrix, size: int, rounding: Array) -> Spectrum:
+    """Of Z's last `size` rows. `rounding` is the norm of each column's error; 0 leaves it out."""
+    if not size or not rounding.any():
+        return Spectrum(np.empty(0), ExplicitZ(np.empty((0, Z.shape[1]))), left=np.empty((size, 0)))
+    if isinstance(Z, ImplicitZ):
+        U, d, implicit = _in_blocks(Z, size, rounding)
+        return Spectrum(d * d, implicit, left=U)
+    U, d, Vt = _at_once(Z.whole()[len(Z) - size :], rounding)
+    return Spectrum(d * d, ExplicitZ(Vt), left=U)
 
 
 def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
@@ -56,21 +44,21 @@ def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
     return U, d, rows
 
 
-def _in_blocks(Z: Lazy, count: int, rounding: Array) -> tuple[Array, Array, Lazy]:
+def _in_blocks(Z: ImplicitZ, count: int, rounding: Array) -> tuple[Array, Array, ImplicitZ]:
     """V' = U'Z / d would lose ε times the condition number, unless U is applied in two stages.
 
     The first rounds each column by no more than its storage does, and always alike. It leaves rows
     that are nearly orthogonal, which a second stage can finish whatever their sizes.
     """
     require_values(8 * len(Z) ** 2, _JOB)  # the triangle, its copy, U, V and the workspace
-    first = thin_svd(row_triangle(Z)[-count:, -count:].T)[0]
+    first = thin_svd(Z.row_triangle()[-count:, -count:].T)[0]
     Z = Z.mixed(np.hstack([np.zeros((count, len(Z) - count)), first.T]))
-    R = row_triangle(Z)
+    R = Z.row_triangle()
     turn, d, second = _jacobi_svd(R)
     R[np.diag_indices(count)] += (R.diagonal() == 0) * d[0]  # such a row is zero, and stays so
     mixing = linalg.solve_triangular(R, turn).T
     squares = Z.squares[rounding > 0]
-    errors = times_squared(Z.mixed(mixing), rounding**2)
+    errors = Z.mixed(mixing).squared_times(rounding**2)
     resolved = _resolved(d, errors, _is_graded(squares), (count, len(squares)))
     return product(first, second[resolved].T), d[resolved], Z.mixed(mixing[resolved])
 

@@ -9,7 +9,7 @@ from .panels import cholesky
 from .products import EPS, ROUTE_TOLERANCE, Array, checked, column_squares, product, row_products
 
 
-def sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
+def gram_sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
     """The lower triangle of H'H, then H'y and y'y."""
     gram, cross, squares = None, np.zeros(()), np.zeros(())
     for H, y in pieces:
@@ -21,7 +21,9 @@ def sums(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array, Array]:
     return gram, cross, squares
 
 
-def by_gram(gram: Array, cross: Array, squares: Array) -> tuple[Array, Array, Array] | None:
+def triangle_by_gram(
+    gram: Array, cross: Array, squares: Array
+) -> tuple[Array, Array, Array] | None:
     """R, Q'y and rss by Cholesky, or None if squaring the condition number would cost accuracy."""
     norms = np.sqrt(gram.diagonal())
     divisors = np.where(norms > 0, norms, 1.0)
@@ -43,7 +45,7 @@ def by_gram(gram: Array, cross: Array, squares: Array) -> tuple[Array, Array, Ar
     return np.asfortranarray(lower.T), top, rss
 
 
-def by_qr(
+def triangle_by_qr(
     pieces: Iterable[tuple[Array, Array]], triangle: Array, top: Array, upper: int = 0
 ) -> tuple[Array, Array, Array]:
     """R and Q'y with the pieces added, and what those add to rss.

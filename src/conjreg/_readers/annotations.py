@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted, listing, log
-from .._linalg.products import Array, Mask
+from .._base import counted, listing, log
+from .._linalg import Array, Mask
 from .labels import is_named_like_ids
 
 # What featureCounts, PLINK and others write between the genes and the samples.

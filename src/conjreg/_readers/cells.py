@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._linalg.products import Array
+from .._linalg import Array
 
 # Fewer than pandas assumes: "None" and "null" are a treatment and a genotype more often than gaps.
 MISSING = ["", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "NULL"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from .._base.wording import in_terms, log
+from .._base import in_terms, log
 from .header import first_cells, split
 
 _FRACTION = re.compile(r"[-+−]?\d+([.,])\d+([eE][-+]?\d+)?")

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.wording import listing, log, option
-from .._inputs.frames.series import EDGE_ROWS, summary_labels
+from .._base import listing, log, option
+from .._inputs.frames import EDGE_ROWS, summary_labels
 from .cells import ANY_CASE_MISSING, TRUTH, as_number, level_key, levels_in, text_columns
 
 # `fit` finds a row that is the sum or mean of the others, whatever its label. It cannot once some

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from statistics import median_high
 
-from .._base.wording import option
+from .._base import option
 from .cells import are_measurements, as_number, is_value
 
 _SEPARATORS = "\t;,| "  # in order of preference: a decimal comma can pass for a separator

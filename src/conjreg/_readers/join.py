@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.wording import counted, in_terms, listing, log, option, repeats
+from .._base import counted, in_terms, listing, log, option, repeats
 from .cells import as_number
 from .ids import near_miss, pair, same_ids
 from .labels import are_words, as_label, as_labels, is_labelled

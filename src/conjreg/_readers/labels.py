@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.wording import in_terms, listing, log, option, repeats
-from .._inputs.frames.series import looks_like_date, named_like_labels
-from .._linalg.products import Array
+from .._base import in_terms, listing, log, option, repeats
+from .._inputs.frames import looks_like_date, named_like_labels
+from .._linalg import Array
 from .cells import are_dotted_ids, are_measurements, as_number
 
 # What a row stands for, or a word for its number. Nothing in such numbers tells them from counts.

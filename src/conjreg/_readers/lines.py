@@ -16,8 +16,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from .._base.limits import LINE_CHARACTERS, TooLargeError, require_memory
-from .._base.wording import in_terms, listing, log, option
+from .._base import LINE_CHARACTERS, TooLargeError, in_terms, listing, log, option, require_memory
 
 STANDARD_INPUT = Path("-")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")

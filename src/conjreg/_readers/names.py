@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from functools import cache
 
-from .._base.wording import listing, suggestion
-from .._inputs.frames.series import shortest_spelling
+from .._base import listing, suggestion
+from .._inputs.frames import shortest_spelling
 
 Matcher = Callable[[str], str | None]
 

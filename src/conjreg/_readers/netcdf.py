@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._base.extras import require
+from .._base import require
 
 _SUFFIXES = (".nc", ".nc4", ".netcdf", ".cdf", ".h5")
 

@@ -13,9 +13,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from .._base.extras import require
-from .._base.limits import require_memory
-from .._base.wording import listing, repeats
+from .._base import listing, repeats, require, require_memory
 from .lines import reading, whole_file_remedy
 
 _BATCH_VALUES = 2**21

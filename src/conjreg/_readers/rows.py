@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.wording import counted, log, repeats
+from .._base import counted, log, repeats
 from .cells import BROKEN_CELL, are_dotted_ids, as_number, is_value
 from .header import Line, extent, split, without_quotes
 from .lines import LONGEST_CELL

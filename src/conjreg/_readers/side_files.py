@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from .._base.wording import counted, listing, log, repeats, suggestion
-from . import naming
+from .._base import counted, listing, log, repeats, suggestion
 from .cells import MISSING, as_number
 from .header import Line, find_header
 from .lines import SPREADSHEETS, read_lines, read_sheet
 from .names import Matcher, matcher
+from .table import naming
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
 _BETA_HEADINGS = ("beta", "value", "mean")

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from .._base.wording import listing, repeats
-from .._linalg.products import THREADS, blocks
+from .._base import listing, repeats
+from .._linalg import THREADS, blocks
 from .cells import MISSING, PANDAS_DROPS_DIGITS, QUOTED_NA, is_value
 from .decimal import decimal_mark, refuse_thousands, shows_its_mark, whole_rows
 from .header import Line, find_header, first_cells, refuse_data_as_header, split

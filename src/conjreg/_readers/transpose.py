@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from .._base.wording import listing, log, option, repeats
+from .._base import listing, log, option, repeats
 from .annotations import annotation_columns
 from .cells import are_measurements, interpret, retyped, text_columns, with_columns, without_codes
 from .findings import TOTALS, Summaries

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
-from .._base.wording import listing, log, option
+from .._base import listing, log, option
 from .names import match
 
 # Calamine holds every cell of the rectangle around a sheet's values, at 32 bytes each.

@@ -11,32 +11,30 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from .._base.limits import require_memory
-from .._inference.tau_rules import Model, accurate_spectrum
-from .._linalg.products import Array, column_squares, product, solve
-from .._linalg.spectrum import Spectrum
-from .._linalg.z import Lazy, Matrix, kernel_of, squares_of
-from .exact_fit import without_rounding_residual
-from .problem import Reductions
+from .._base import require_values
+from .._inputs import Specification
+from .._linalg import Array, ZMatrix, column_squares, product, solve
+from .exact_fit import without_rounding
+from .problem import ReducedProblems
 from .scaling import Scaler
 
 # Eigenvalues closer than this, relatively, leave the choice of their axes to rounding.
 _TIED = 1e-6
 
 
-def canonical(reductions: Reductions, model: Model) -> Reductions:
+def canonical(problems: ReducedProblems, spec: Specification) -> ReducedProblems:
     """The same posteriors, in arrays that any order of the rows gives, up to signs and rounding."""
-    centred = model.columns.intercept and reductions.first.penalty.leaves_first_free
+    centred = spec.columns.intercept and problems.first.basis.leaves_first_free
     if centred:  # otherwise the origin is 0
-        reductions = _from_the_mean(reductions)
-    scaler = Scaler(model.observations, model.columns.width - model.columns.intercept, centred)
-    return _with_rounding(_in_principal_axes(reductions, model.observations.used), scaler)
+        problems = _from_the_mean(problems)
+    scaler = Scaler(spec.observations, spec.columns.width - spec.columns.intercept, centred)
+    return _with_rounding(_in_principal_axes(problems, spec.observations.used), scaler)
 
 
-def _from_the_mean(reductions: Reductions) -> Reductions:
+def _from_the_mean(problems: ReducedProblems) -> ReducedProblems:
     """The intercept's row of Q'H is √Σw times the mean less the origin. No other row moves."""
-    first, responses = reductions.first, reductions.responses
-    rotation, root_weight = first.penalty.rotation, first.flat_rows[0, 0]
+    first, responses = problems.first, problems.responses
+    rotation, root_weight = first.basis.root, first.flat_rows[0, 0]
     to_mean = first.flat_rows[0] / root_weight
     if rotation is not None:
         to_mean = solve(rotation.T, to_mean)
@@ -48,24 +46,26 @@ def _from_the_mean(reductions: Reductions) -> Reductions:
     remainder = to_mean - step if rotation is None else product(rotation.T, to_mean - step)
     flat_rows, flat_inverse = first.flat_rows.copy(), first.flat_inverse.copy()
     flat_rows[0, 1:] = root_weight * remainder[1:]
-    flat_inverse[0, 1:] = -product(flat_inverse[1:, 1:].T, remainder[first.penalty.flat][1:])
+    flat_inverse[0, 1:] = -product(flat_inverse[1:, 1:].T, remainder[first.basis.flat][1:])
 
     responses = responses._replace(level=responses.level + product(responses.baseline, step))
     first = replace(first, origin=origin, flat_rows=flat_rows, flat_inverse=flat_inverse)
-    return Reductions(replace(first, **responses.fields(0)), responses)
+    return ReducedProblems(replace(first, **responses.fields(0)), responses)
 
 
-def _in_principal_axes(reductions: Reductions, row_count: int) -> Reductions:
+def _in_principal_axes(problems: ReducedProblems, row_count: int) -> ReducedProblems:
     """Z becomes U'Z and y becomes U'y. Directions in which Z is null leave only their part of rss.
 
     U'Z is formed as a product, and not as diag(d) V', since a rotation keeps the digits of every
     column however their sizes differ.
     """
-    first, responses = reductions.first, reductions.responses
+    first, responses = problems.first, problems.responses
     flat_count, width = first.flat_count, len(first.scale)
-    spectrum = accurate_spectrum(first)
-    scores, left_over = spectrum.of_responses(responses.y)
-    rss = _without_rounding(responses.rss + left_over, scores, spectrum, reductions)
+    spectrum = first.accurate_spectrum()
+    scores = spectrum.scores(responses.y, responses.rss)
+    # An exact fit is recognised now, by the rounding that the fit's own arithmetic had.
+    each = range(len(problems))
+    rss = np.array([without_rounding(spectrum, scores.of(i), problems[i]).rss for i in each])
 
     # The rows of the flat columns come first, and those of the null directions last. Both are 0.
     mixing = np.zeros((min(row_count, width), len(first.Z)))
@@ -77,20 +77,12 @@ def _in_principal_axes(reductions: Reductions, row_count: int) -> Reductions:
     mixing[flat_count:] *= signs[:, None]
 
     responses = responses._replace(y=y * signs, rss=rss)
-    return Reductions(replace(first, Z=_mixed(mixing, first.Z), **responses.fields(0)), responses)
-
-
-def _without_rounding(
-    rss: Array, scores: Array, spectrum: Spectrum, reductions: Reductions
-) -> Array:
-    """An exact fit is recognised now, by the rounding that the fit's own arithmetic had."""
-    spectra = (replace(spectrum, scores=z, rss=left) for z, left in zip(scores, rss, strict=True))
-    return np.array(
-        [without_rounding_residual(each, reductions[i]).rss for i, each in enumerate(spectra)]
+    return ReducedProblems(
+        replace(first, Z=_mixed(mixing, first.Z), **responses.fields(0)), responses
     )
 
 
-def _break_ties(axes: Array, eigenvalues: Array, Z: Matrix) -> None:
+def _break_ties(axes: Array, eigenvalues: Array, Z: ZMatrix) -> None:
     """Turn, in place, each set of axes that share an eigenvalue to a basis that Z'Z determines.
 
     Any basis of such a set is principal, and the one that LAPACK returns may be the rows
@@ -103,44 +95,42 @@ def _break_ties(axes: Array, eigenvalues: Array, Z: Matrix) -> None:
         return
     tied = np.concatenate(ties)
     weights = 1 + np.random.default_rng(0).random(size=(Z.shape[1],))
-    kernel = kernel_of(_mixed(axes[tied], Z) * weights, len(tied))  # one pass for all the sets
+    kernel = _mixed(axes[tied], Z).scaled(weights).kernel(len(tied))  # one pass for all the sets
     for members in ties:
         places = np.searchsorted(tied, members)
         turn = linalg.eigh(kernel[np.ix_(places, places)], lower=True, driver="evd")[1]
         axes[members] = product(turn.T, axes[members])
 
 
-def _mixed(mixing: Array, Z: Matrix) -> Matrix:
+def _mixed(mixing: Array, Z: ZMatrix) -> ZMatrix:
     """mixing @ Z, which is held whole only if Z is."""
-    if isinstance(Z, Lazy):
-        return Z.mixed(mixing)
-    require_memory(8 * Z.size, "Saving this model", "Save its summary instead.")
-    return product(mixing, Z)
+    require_values(Z.values_held, "Saving this model", "Save its summary instead.")
+    return Z.mixed(mixing)
 
 
-def _with_rounding(reductions: Reductions, scaler: Scaler) -> Reductions:
+def _with_rounding(problems: ReducedProblems, scaler: Scaler) -> ReducedProblems:
     """The bounds on rounding measure each column from the origin, so they move with it."""
-    first, responses = reductions.first, reductions.responses
-    penalty = first.penalty
+    first, responses = problems.first, problems.responses
+    basis = first.basis
     # The flat columns' fit to y, once the prior mean and the origin's own value are taken out.
-    fit, y_origin = responses.baseline.copy(), np.zeros(len(reductions))
-    if penalty.mean is not None:
-        fit -= penalty.mean
+    fit, y_origin = responses.baseline.copy(), np.zeros(len(problems))
+    if basis.mean is not None:
+        fit -= basis.mean
     if scaler.centred:
-        fit[:, 0], y_origin = 0.0, responses.level - penalty.mean_at(first.origin)
+        fit[:, 0], y_origin = 0.0, responses.level - basis.mean_at(first.origin)
 
-    if penalty.rotation is None:
-        squares = squares_of(first.Z) / np.where(first.scale > 0, first.scale, 1.0) ** 2
+    if basis.root is None:
+        squares = first.Z.column_squares() / np.where(first.scale > 0, first.scale, 1.0) ** 2
         rounding = scaler.rounding(squares + column_squares(first.flat_rows), first.origin)
     else:
         unrotated = scaler.rounding(column_squares(first.shifted_design()), first.origin)
-        rounding = product(np.abs(penalty.rotation.T), unrotated)
-        fit = solve(penalty.rotation, fit.T).T
+        rounding = product(np.abs(basis.root.T), unrotated)
+        fit = solve(basis.root, fit.T).T
 
-    flat_fit = fit[:, penalty.flat]
-    fitted = product(first.flat_rows[:, penalty.flat], flat_fit.T)
+    flat_fit = fit[:, basis.flat]
+    fitted = product(first.flat_rows[:, basis.flat], flat_fit.T)
     y_squares = column_squares(fitted) + column_squares(responses.y.T) + responses.rss
-    from_flat_columns = product(np.abs(flat_fit), rounding[penalty.flat])
+    from_flat_columns = product(np.abs(flat_fit), rounding[basis.flat])
     y_rounding = scaler.rounding(y_squares, y_origin) + from_flat_columns
     responses = responses._replace(y_rounding=y_rounding)
-    return Reductions(replace(first, rounding=rounding, **responses.fields(0)), responses)
+    return ReducedProblems(replace(first, rounding=rounding, **responses.fields(0)), responses)

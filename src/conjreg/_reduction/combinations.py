@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from .._linalg.panels import safe_threads
-from .._linalg.products import Array, Index, column_squares, product
-from .._linalg.spectrum import Spectrum
+from .._linalg import Array, Index, Spectrum, column_squares, product, safe_threads
 
 
 @dataclass(frozen=True)

@@ -11,21 +11,27 @@ from functools import partial
 
 import numpy as np
 
-from .._base.limits import require_memory
-from .._inputs.columns import Columns, recoded
-from .._inputs.data import Data
-from .._linalg import triangle as _triangle
-from .._linalg.products import Array, blocks, column_squares, product, sparse_row_products
+from .._base import require_memory, tuning
+from .._inputs import Columns, Data, recoded
+from .._linalg import (
+    Array,
+    Rotation,
+    blocks,
+    column_squares,
+    gram_sums,
+    product,
+    sparse_row_products,
+    triangle_by_gram,
+    triangle_by_qr,
+)
 from .._linalg.sources import Block, block_length, dense, is_sparse, origin_in, shifted
 
 IN_PLACE = "Save X with numpy.save, and fit numpy.load(path, mmap_mode='r'), which is not copied."
 SPARSE_SHARE = 0.05  # of entries filled, up to which a sparse product is the quicker
-# Below this many values, QR takes no longer than a Gram matrix and the check of its condition.
-_ALWAYS_QR = 2**13
 
 
 @dataclass(frozen=True)
-class Rows:
+class CompressedData:
     """‖y − Hβ‖² + rss is the data's weighted sum of squares, measured from the origin."""
 
     H: Array
@@ -33,16 +39,13 @@ class Rows:
     rss: Array
     origin: Array  # subtracted from each row of H; 0 for the intercept's own column
     y_origin: Array
-    reduced: int = 0  # this many leading columns are already zero below the diagonal
+    triangular: int = 0  # this many leading columns are already zero below the diagonal
     from_gram: bool = False
+    rotation: Rotation | None = (
+        None  # from the data's rows to these, if each of those is still here
+    )
 
-    def recoded(self, old: Columns, new: Columns) -> "Rows":
-        if old.factors == new.factors:
-            return self
-        table = recoded(np.vstack([self.H, self.origin]), old, new)  # the origin, as a row is
-        return replace(self, H=table[:-1], origin=table[-1], reduced=0)
-
-    def for_model(self, intercept: bool, shift: bool) -> "Rows":
+    def for_model(self, intercept: bool, shift: bool) -> "CompressedData":
         """From shifted rows with an intercept, a copy for a model that may have neither."""
         if shift:
             return replace(
@@ -51,9 +54,9 @@ class Rows:
         ones, start = self.H[:, :1], int(not intercept)
         H, y = (self.H + ones * self.origin)[:, start:], self.y + ones * self.y_origin
         zeros = np.zeros(H.shape[1]), np.zeros(y.shape[1])
-        return Rows(np.asfortranarray(H), y, self.rss.copy(), *zeros).compressed()
+        return CompressedData(np.asfortranarray(H), y, self.rss.copy(), *zeros).compressed()
 
-    def compressed(self) -> "Rows":
+    def compressed(self) -> "CompressedData":
         """With no more rows than columns."""
         if len(self.H) <= (width := self.H.shape[1]):
             return self
@@ -61,13 +64,11 @@ class Rows:
         triangle, top = np.zeros((width, width), order="F"), np.zeros((width, len(self.rss)))
         triangle[:done], top[:done] = self.H[:done], self.y[:done]
         below = self.H[done:].copy("F"), self.y[done:]
-        triangle, top, rest = _triangle.by_qr(
-            [below], triangle, top, width * _is_triangle(below[0])
-        )
-        return Rows(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
+        triangle, top, rest = triangle_by_qr([below], triangle, top, width * _is_triangle(below[0]))
+        return CompressedData(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
 
 
-def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
+def compressed(data: Data, y: Array, shift: bool) -> CompressedData:
     """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
     if len(y) > data.columns.width:
         rows = _tall_rows(data, y, shift=data.columns.intercept)  # which keeps H'H well conditioned
@@ -75,28 +76,41 @@ def compact_rows(data: Data, y: Array, shift: bool) -> Rows:
     return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
 
 
-def merged(first: Rows, second: Rows) -> Rows:
+def with_new_coding(rows: CompressedData, old: Columns, new: Columns) -> CompressedData:
+    """For factors with more levels, or another reference."""
+    if old.factors == new.factors:
+        return rows
+    table = recoded(np.vstack([rows.H, rows.origin]), old, new)  # the origin changes as a row does
+    return replace(rows, H=table[:-1], origin=table[-1], triangular=0)
+
+
+def merged(first: CompressedData, second: CompressedData) -> CompressedData:
     """Both sets of rows, measured from the first one's origin."""
     ones = second.H[:, :1]  # if an origin is not 0, this is the intercept's column
     H = np.vstack([first.H, second.H + ones * (second.origin - first.origin)])
     y = np.vstack([first.y, second.y + ones * (second.y_origin - first.y_origin)])
-    return Rows(H, y, first.rss + second.rss, first.origin, first.y_origin).compressed()
+    return CompressedData(H, y, first.rss + second.rss, first.origin, first.y_origin).compressed()
 
 
 def _is_triangle(H: Array) -> bool:
     return H.shape[0] == H.shape[1] and not np.tril(H, -1).any()
 
 
-def _wide_rows(data: Data, y: Array, shift: bool) -> Rows:
+def _wide_rows(data: Data, y: Array, shift: bool) -> CompressedData:
     origin, zeros = np.zeros(data.columns.width), np.zeros(y.shape[1])
     y_origin = zeros
     if shift:
         origin[1:], y_origin = data.X.floats(slice(1))[0], y[0]
-    roots = 1.0 if data.weights is None else np.sqrt(data.weights)[:, None]
-    return Rows(_copy(data, origin), (y - y_origin) * roots, zeros, origin, y_origin)
+    weighting, _ = Rotation.of(np.empty((len(y), 0)), _roots(data))
+    y = weighting.apply(y - y_origin)
+    return CompressedData(_copy(data, origin), y, zeros, origin, y_origin, rotation=weighting)
 
 
-def _centred_rows(data: Data, y: Array) -> Rows | None:
+def _roots(data: Data) -> Array | None:
+    return None if data.weights is None else np.sqrt(data.weights)[:, None]
+
+
+def _centred_rows(data: Data, y: Array) -> CompressedData | None:
     """Wide rows with the intercept already reflected out, which saves two passes over them.
 
     Below the first row, that reflection only subtracts a point between the first row and the
@@ -119,10 +133,11 @@ def _centred_rows(data: Data, y: Array) -> Rows | None:
     reflected -= pull * y_mean
     reflected *= np.sqrt(weights)[:, None]
     reflected[0] = root_total * y_mean
-    return Rows(H, reflected, np.zeros(y.shape[1]), origin, y[0], reduced=1)
+    rss, rotation = np.zeros(y.shape[1]), Rotation.of_intercept(len(y), _roots(data))
+    return CompressedData(H, reflected, rss, origin, y[0], triangular=1, rotation=rotation)
 
 
-def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
+def _tall_rows(data: Data, y: Array, shift: bool) -> CompressedData:
     X, width = data.X, data.columns.width
     origin, y_origin = np.zeros(width), np.zeros(y.shape[1])
     sparse = X.is_sparse and X.values.nnz <= SPARSE_SHARE * X.size
@@ -130,13 +145,13 @@ def _tall_rows(data: Data, y: Array, shift: bool) -> Rows:
         origin[1:] = origin_in(X.values if sparse else X.floats(slice(0, None, len(y) // 64 + 1)))
         y_origin = origin_in(y)
     pieces, by_gram = partial(_blocks, data, y, origin, y_origin), None
-    if len(y) * width > _ALWAYS_QR:
-        sums = _sparse_sums(data, y - y_origin, origin) if sparse else _triangle.sums(pieces())
-        by_gram = _triangle.by_gram(*sums)
-    H, top, rss = by_gram or _triangle.by_qr(
+    if len(y) * width > tuning.ALWAYS_QR:
+        sums = _sparse_sums(data, y - y_origin, origin) if sparse else gram_sums(pieces())
+        by_gram = triangle_by_gram(*sums)
+    H, top, rss = by_gram or triangle_by_qr(
         pieces(), np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
     )
-    return Rows(H, top, rss, origin, y_origin, width, by_gram is not None)
+    return CompressedData(H, top, rss, origin, y_origin, width, by_gram is not None)
 
 
 def _copy(data: Data, origin: Array) -> Array:

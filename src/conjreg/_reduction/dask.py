@@ -1,7 +1,7 @@
 """Dask arrays and frames, split along their long axis. Tasks are pure, so Dask can rerun any.
 
-Each partition of tall data becomes a `Summary`. Wide data stay where they are, as a `Source` whose
-sweeps run on the workers. Either way, what the partitions return is merged in a tree.
+Each partition of tall data becomes `PartialStatistics`. Wide data stay where they are, as a
+`Source` whose sweeps run on the workers. Either way, the partitions' results merge in a tree.
 """
 
 import math
@@ -12,36 +12,41 @@ from itertools import accumulate, pairwise
 from operator import add
 from typing import Any
 
-import dask
 import numpy as np
 
-from .._base.limits import require_fit, require_memory
-from .._inputs.arguments import is_frame, library, numbers, require_length, row_labels
-from .._inputs.columns import Columns
-from .._inputs.data import Data
-from .._inputs.intake import Codes, checked_data, training_data
-from .._inputs.labelled import with_labels
-from .._inputs.priors import Prior
-from .._inputs.screening.screen import screened
-from .._inputs.shuffles import settled, share_a_shuffle, shuffles_in
-from .._linalg.sources.dask import DaskSource, split, tree
-from .sufficient import Summary, summarise
-
-
-def computed(*values: Any) -> Sequence[Any]:
-    needed = sum(getattr(each, "nbytes", 0) for each in values if _is_array(each))
-    remedy = "Only fit and fit_many leave their data with Dask; give this fewer rows."
-    require_memory(0 if math.isnan(needed) else needed, "Gathering this Dask array", remedy)
-    return tuple(dask.compute(*settled(*values), traverse=False))
+from .._base import require_fit
+from .._inputs import (
+    DEFAULT_PRIOR,
+    Codes,
+    Columns,
+    Data,
+    Prior,
+    checked_data,
+    computed,
+    is_dask_array,
+    is_frame,
+    library,
+    numbers,
+    require_length,
+    row_labels,
+    settled,
+    share_a_shuffle,
+    shuffles_in,
+    training_data,
+    with_labels,
+)
+from .._inputs.screening import screened
+from .._linalg.sources import DaskSource, split, tree
+from .sufficient import PartialStatistics, SufficientStatistics, Training, summarise
 
 
 def distributed_data(
     X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool, na: Codes
-) -> Data:
+) -> Training:
     y, weights = with_labels(y, weights)
     summary = partial(summarise, prior=prior, several=several, na=na)
     in_memory = partial(training_data, X, y, weights, prior, intercept, several, na=na)
-    if _is_array(X):
+    if is_dask_array(X):
         X, y, weights = settled(X, y, weights)
         X = _with_known_shape(X[:, None] if X.ndim == 1 else X)
         if X.ndim != 2 or not X.size or X.dtype.kind not in "biuf":
@@ -63,12 +68,12 @@ def distributed_data(
             return in_memory()
         data = _of_wide_frame(X, y, weights, prior, intercept, several)
     screened(data, prior, na).refuse(na)
-    return data
+    return data.declaring(na)
 
 
 def _is_plain(frame: Any) -> bool:
     """Whether its names and types say all that there is to know about its columns."""
-    from .._inputs.frames.series import named_like_labels
+    from .._inputs.frames import named_like_labels
 
     numeric = is_frame(frame) and all(dtype.kind in "biuf" for dtype in frame.dtypes)
     return numeric and not named_like_labels(list(map(str, frame.columns))) and len(frame) > 0
@@ -77,7 +82,9 @@ def _is_plain(frame: Any) -> bool:
 def _of_wide_frame(
     X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
 ) -> Data:
-    from .._inputs.frames.encoding import learn_columns, resolution_of
+    import dask
+
+    from .._inputs.frames import learn_columns, resolution_of
 
     X, y, weights = dask.persist(*settled(X, y, weights), traverse=False)
     index, y, weights = dask.compute(X.index, y, weights, traverse=False)
@@ -88,7 +95,7 @@ def _of_wide_frame(
     return checked_data(source, y, weights, lambda _: columns, several)
 
 
-def scattered(data: Data, prior: Prior, parts: int) -> Data:
+def scattered(data: Data, parts: int) -> Training:
     """Data from memory, as they would be if Dask held them in this many partitions."""
     import dask.array
 
@@ -97,15 +104,15 @@ def scattered(data: Data, prior: Prior, parts: int) -> Data:
     lengths[len(X) <= data.columns.width] = math.ceil(max(X.shape) / parts)
     held = dask.array.from_array(X, chunks=lengths, name=False)
     several = bool(data.responses)
-    moved = distributed_data(held, data.y, data.weights, prior, intercept, several, na=())
-    moved.X.with_resolution(data.X.resolution())
-    return replace(
-        data, X=moved.X, y=moved.y, weights=moved.weights, mean=None, summary=moved.summary
-    )
-
-
-def _is_array(value: object) -> bool:
-    return library(value) == "dask" and hasattr(value, "chunks")
+    # The array is bare, so a prior that names columns would find none.
+    moved = distributed_data(held, data.y, data.weights, DEFAULT_PRIOR, intercept, several, na=())
+    rows = moved if isinstance(moved, Data) else moved.first_rows
+    X = rows.X.with_resolution(data.X.resolution())
+    named = replace(data, X=X, y=rows.y, weights=rows.weights, mean=None)
+    if isinstance(moved, Data):
+        return named
+    first_rows = replace(named, observations=rows.observations)
+    return SufficientStatistics(moved.compressed, data.observations, first_rows)
 
 
 def _with_known_shape(array: Any) -> Any:
@@ -120,13 +127,15 @@ def _parts(values: Any, argument: str, lengths: Sequence[int]) -> Sequence[Any]:
     """y or the weights, cut as X's rows are."""
     if values is None:
         return [None] * len(lengths)
-    if _is_array(values) and values.ndim:
+    if is_dask_array(values) and values.ndim:
         values = _with_known_shape(values)
         require_length(argument, len(values), sum(lengths))
         cut = values.rechunk((tuple(lengths), *values.shape[1:]))
         return list(cut.to_delayed(optimize_graph=False).ravel())
     spans = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
     if hasattr(values, "divisions") and shuffles_in(values):  # it must stay in X's graph
+        import dask
+
         require_length(argument, len(values), sum(lengths))
         whole = dask.delayed(_concatenated)(values.to_delayed(optimize_graph=False))
         return [whole.iloc[span] for span in spans]
@@ -147,7 +156,9 @@ class _MisalignedError(ValueError):
     pass
 
 
-def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any) -> Summary:
+def _of_tall_frame(
+    summary: Callable[..., PartialStatistics], X: Any, y: Any, weights: Any
+) -> PartialStatistics:
     """Partitions pair up as they are if they can, which spares a pass to count their rows."""
     share_a_shuffle([X, y, weights])  # they are computed in one graph in any case
     lengths = cache(partial(_lengths, X))
@@ -159,7 +170,7 @@ def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any
             return list(values.to_delayed(optimize_graph=False))  # which share X's tasks
         return _parts(values, argument, lengths())
 
-    def merged(pairing: bool) -> Summary:
+    def merged(pairing: bool) -> PartialStatistics:
         others = partitions(y, "y", pairing), partitions(weights, "weights", pairing)
         return _merged(summary, [partitions(X, "X", True), *others, range(X.npartitions)])
 
@@ -169,15 +180,19 @@ def _of_tall_frame(summary: Callable[..., Summary], X: Any, y: Any, weights: Any
         return merged(pairing=False)
 
 
-def _merged(summary: Callable[..., Summary], parts: Sequence[Any]) -> Summary:
+def _merged(summary: Callable[..., PartialStatistics], parts: Sequence[Any]) -> PartialStatistics:
+    import dask
+
     task = dask.delayed(partial(_summarised, summary), name="summarise")
-    result: Summary = tree([task(*each) for each in zip(*parts, strict=True)], add).compute()
+    result: PartialStatistics = tree(
+        [task(*each) for each in zip(*parts, strict=True)], add
+    ).compute()
     return result
 
 
 def _summarised(
-    summary: Callable[..., Summary], X: Any, y: Any, weights: Any, start: int
-) -> Summary:
+    summary: Callable[..., PartialStatistics], X: Any, y: Any, weights: Any, start: int
+) -> PartialStatistics:
     if any(each is not None and len(each) != X.shape[0] for each in (y, weights)):
         raise _MisalignedError("A Dask partition does not have the number of rows it declares.")
     return summary(X, y, weights, start=start)

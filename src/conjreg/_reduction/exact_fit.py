@@ -7,18 +7,16 @@ the rows themselves. This module looks in the spectrum, which shows any relation
 """
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .._base.wording import counted, in_terms
-from .._inputs.data import SHOWN_ROWS, Data, Observations
-from .._linalg.products import SMALLEST_SQUARE, Array, Index, Mask, sum_of_squares
-from .._linalg.spectrum import Form
-from .._linalg.z import squares_of
-from .problem import Reduction
+from .._base import counted, in_terms
+from .._inputs import SHOWN_ROWS, Observations
+from .._linalg import SMALLEST_SQUARE, Array, Index, Mask, Scores, SpectralForm, sum_of_squares
+from .at_hand import RowsAtHand
+from .problem import ReducedProblem
 from .replicates import could_be_chance, grid_step
 
 EXACT_AT_MOST = 1e-6  # a residual above this share of the sum of squares is not rounding error
@@ -44,50 +42,51 @@ class Relations(NamedTuple):
     by_chance: bool  # y is so coarse that it could obey them although it has noise
 
 
-def without_rounding_residual(form: Form, reduction: Reduction) -> Form:
-    """The form, with its residual set to exactly zero if it is only rounding error."""
-    largest = max(reduction.y_rounding**2, EXACT_AT_MOST * sum_of_squares(reduction.y))
-    if not 0 < form.rss <= largest:
-        return form
-    spectrum = form.spectrum
-    from_X = reduction.rounding * reduction.scale * spectrum.least_squares()
-    exact = form.rss <= reduction.y_rounding**2 + sum_of_squares(from_X)
-    return replace(spectrum, rss=0.0) if exact else form
+def without_rounding(form: SpectralForm, scores: Scores, reduced: ReducedProblem) -> Scores:
+    """The scores, with their residual set to exactly zero if it is only rounding error."""
+    largest = max(reduced.y_rounding**2, EXACT_AT_MOST * sum_of_squares(reduced.y))
+    if not 0 < scores.rss <= largest:
+        return scores
+    gamma = form.spectrum.least_squares(form.in_principal_axes(scores).z)
+    from_X = reduced.rounding * reduced.scale * gamma
+    is_exact = scores.rss <= reduced.y_rounding**2 + sum_of_squares(from_X)
+    return scores._replace(rss=0.0) if is_exact else scores
 
 
 def shared_relations(
-    form: Form, reduction: Reduction, data: Data, observations: Observations
+    form: SpectralForm, scores: Scores, reduced: ReducedProblem, at_hand: RowsAtHand
 ) -> Relations:
-    """After an update, `data` has only the latest of the rows that `observations` counts."""
-    room, columns = observations.used - reduction.flat_count, np.count_nonzero(reduction.active)
+    data = at_hand.data
+    room, columns = at_hand.total.used - reduced.flat_count, np.count_nonzero(reduced.active)
     count = 0
     if columns >= room:
-        count = _within_rounding(form, reduction, data, observations)
-        if not count and _is_update(data, observations):
-            count = _repeats_of_old_rows(form, room - len(data.y))
-    elif form.rss == 0 and columns > form.rank + len(data.columns.factors):
+        count = _within_rounding(form, scores, reduced, at_hand)
+        if not count and at_hand.are_added:
+            count = _repeats_of_old_rows(form, scores, room - len(data.y))
+    elif scores.rss == 0 and columns > form.rank + len(data.columns.factors):
         # Enough duplicated rows make wide data look tall.
-        distinct_room = data.X.distinct_rows() - reduction.flat_count
+        distinct_room = data.X.distinct_rows() - reduced.flat_count
         count = room - form.rank if distinct_room <= form.rank else 0
-    if not count or not reduction.y.any():
+    if not count or not reduced.y.any():
         return Relations(0, by_chance=False)
     # New rows may be clones of old ones. Otherwise only a relation that y obeys exactly, on a grid
     # of its own, can be chance: centring or correcting y takes it off any grid.
-    on_grid = form.rss == 0 and grid_step(data.y) > 0
-    could_tie = data.columns.intercept and (on_grid or _is_update(data, observations))
-    difference = math.sqrt(2) * _spread_of_y(reduction, observations)
+    on_grid = scores.rss == 0 and grid_step(data.y) > 0
+    could_tie = data.columns.intercept and (on_grid or at_hand.are_added)
+    difference = math.sqrt(2) * _spread_of_y(reduced, at_hand.total)
     return Relations(count, could_tie and could_be_chance(count, data.y, difference))
 
 
-def describe(relations: Relations, data: Data, observations: Observations) -> str:
+def describe_relations(relations: Relations, at_hand: RowsAtHand) -> str:
     """The finding, and the remedies for its likely causes."""
+    data = at_hand.data
     finding = (
         f"The rows of X have {counted(relations.number, 'linear relation')} among them that y "
         "obeys too, exactly or nearly."
     )
-    if _is_update(data, observations):
+    if at_hand.are_added:
         return f"{finding} Check that the new rows do not repeat rows that the fit has."
-    if data.is_whole and (repeats := len(data.y) - data.X.distinct_rows()):
+    if at_hand.are_all and (repeats := len(data.y) - data.X.distinct_rows()):
         return f"{finding} X has {counted(repeats, 'duplicated row')}: drop the duplicates."
     remedies = (
         "If X and y were both batch-corrected, keep the batch as a column; if some rows are "
@@ -99,57 +98,53 @@ def describe(relations: Relations, data: Data, observations: Observations) -> st
     return f"{finding} {remedies}"
 
 
-def may_fit_falsely(
-    form: Form, reduction: Reduction, data: Data, observations: Observations
-) -> bool:
+def may_fit_falsely(form: SpectralForm, reduced: ReducedProblem, at_hand: RowsAtHand) -> bool:
     """Whether the rows of wide X have relations, which some y might obey too."""
-    room = observations.used - reduction.flat_count
-    if np.count_nonzero(reduction.active) < room or not form.rank:
+    room = at_hand.total.used - reduced.flat_count
+    if np.count_nonzero(reduced.active) < room or not form.rank:
         return False
-    if _is_update(data, observations) and len(_gaps(form, room - len(data.y))):
+    if at_hand.are_added and len(_gaps(form, room - len(at_hand.data.y))):
         return True
-    return bool(len(_splits(form, reduction, data, observations)))
+    return bool(len(_splits(form, reduced, at_hand)))
 
 
-def _is_update(data: Data, observations: Observations) -> bool:
-    return data.is_whole and len(data.y) < observations.used
-
-
-def _spread_of_y(reduction: Reduction, observations: Observations) -> float:
-    squares = sum_of_squares(reduction.y) + reduction.rss
+def _spread_of_y(reduced: ReducedProblem, observations: Observations) -> float:
+    squares = sum_of_squares(reduced.y) + reduced.rss
     return math.sqrt(squares / (observations.used * observations.mean_weight))
 
 
-def _error_weight(data: Data, observations: Observations) -> float:
+def _error_weight(at_hand: RowsAtHand) -> float:
     """The weight that rounding errors have in a relation among the rows.
 
     It is the harmonic mean of the weights of the rows involved. A row of very small weight looks
     like a relation by itself, unless its errors are taken to be as small as it is.
     """
-    harmonic_mean = 1 / observations.mean_inverse_weight
+    data = at_hand.data
+    harmonic_mean = 1 / at_hand.total.mean_inverse_weight
     if data.weights is None:
         return harmonic_mean
     return min(harmonic_mean, _LIGHTEST_ROW * float(data.weights.min()))
 
 
-def _splits(form: Form, reduction: Reduction, data: Data, observations: Observations) -> Index:
+def _splits(form: SpectralForm, reduced: ReducedProblem, at_hand: RowsAtHand) -> Index:
     """Each r for which Z has r real directions, and the rest are null up to its rounding."""
+    data, observations = at_hand.data, at_hand.total
     rows, first = observations.used, int(data.columns.intercept)
-    active = np.flatnonzero(reduction.active[first:])
+    active = np.flatnonzero(reduced.active[first:])
     shown = active[:: len(active) // _COLUMNS_SHOWN + 1]
-    values, scale = data.X.floats(slice(SHOWN_ROWS), shown), reduction.scale[first + shown]
+    values, scale = data.X.floats(slice(SHOWN_ROWS), shown), reduced.scale[first + shown]
     if len(data.y) < rows:  # the new rows may be too few to show the columns' spread
-        squares = squares_of(reduction.Z)[first + shown]
+        squares = reduced.Z.column_squares()[first + shown]
         spread = np.sqrt(squares / (rows * observations.mean_weight)) / scale
     else:
         spread = values.std(axis=0)
     mean_square = np.mean((_rounding_errors(values, spread) * scale) ** 2)
-    z_error = math.sqrt(_error_weight(data, observations) * mean_square)
+    z_error = math.sqrt(_error_weight(at_hand) * mean_square)
 
     # Independent errors in an a × b block give it a singular value of about √a + √b times their
     # size. It is larger when a whole batch is rounded alike, as data that had few digits are.
     real = np.arange(form.rank + 1.0)
-    null = rows - reduction.flat_count - real
+    null = rows - reduced.flat_count - real
     usual = z_error * (np.sqrt(np.maximum(len(active) - real, 0)) + np.sqrt(null) + 2)
     worst = usual * np.sqrt(rows / np.maximum(null, 1))
     if not null[-1] and form.extremes[0] > worst[-2] ** 2:
@@ -162,20 +157,21 @@ def _splits(form: Form, reduction: Reduction, data: Data, observations: Observat
 
 
 def _within_rounding(
-    form: Form, reduction: Reduction, data: Data, observations: Observations
+    form: SpectralForm, scores: Scores, reduced: ReducedProblem, at_hand: RowsAtHand
 ) -> int:
     """The number of directions in which both Z and y vanish, up to their rounding."""
+    data, observations = at_hand.data, at_hand.total
     rows = observations.used
-    for r in _splits(form, reduction, data, observations).tolist():
-        count = rows - reduction.flat_count - r
-        if r == form.rank and form.rss and _has_repeats(count, data, observations):
+    for r in _splits(form, reduced, at_hand).tolist():
+        count = rows - reduced.flat_count - r
+        if r == form.rank and scores.rss and _has_repeats(count, at_hand):
             continue  # identical rows whose y differ, however slightly, measure the noise
         y = data.y[:_RESPONSES_SHOWN, None]
-        spread = y.std() if len(data.y) == rows else _spread_of_y(reduction, observations)
+        spread = y.std() if len(data.y) == rows else _spread_of_y(reduced, observations)
         y_error = float(_rounding_errors(y, np.array([spread]))[0])
         # All of y's rounding can fall in these directions, with an error of up to √3 times its sd.
-        from_y = 3 * rows * _error_weight(data, observations) * y_error**2
-        left_over, from_X, luck = _beyond(form, r, count)
+        from_y = 3 * rows * _error_weight(at_hand) * y_error**2
+        left_over, from_X, luck = _beyond(form, scores, r, count)
         gap = math.sqrt(form.eigenvalues[r:].max(initial=0) / form.eigenvalues[r - 1])
         # With coarse values, small components and a small gap can also arise by luck.
         if left_over <= from_y + 4**2 * from_X and luck * max(gap, 0.1) < _LUCK:
@@ -183,22 +179,22 @@ def _within_rounding(
     return 0
 
 
-def _has_repeats(count: int, data: Data, observations: Observations) -> bool:
+def _has_repeats(count: int, at_hand: RowsAtHand) -> bool:
     """Whether identical rows account for so many exact relations, as far as can be told."""
-    return _is_update(data, observations) or len(data.y) - data.X.distinct_rows() >= count
+    return at_hand.are_added or len(at_hand.data.y) - at_hand.data.X.distinct_rows() >= count
 
 
-def _repeats_of_old_rows(form: Form, old_rank: int) -> int:
+def _repeats_of_old_rows(form: SpectralForm, scores: Scores, old_rank: int) -> int:
     """How many new rows are close to old ones and have their y, though the old rows are gone."""
     for r in _gaps(form, old_rank).tolist():
         count = form.rank - r
-        left_over, from_X, luck = _beyond(form, r, count)
+        left_over, from_X, luck = _beyond(form, scores, r, count)
         if left_over < from_X and luck < _LUCK / 10:
             return int(count)
     return 0
 
 
-def _gaps(form: Form, least: int) -> Index:
+def _gaps(form: SpectralForm, least: int) -> Index:
     """Each r, from `least` up, after which the eigenvalues drop sharply."""
     smallest, largest = form.extremes
     if smallest > _REPEAT_GAP * largest:
@@ -208,15 +204,14 @@ def _gaps(form: Form, least: int) -> Index:
     return found[(found >= least) & (form.rank - found <= _REPEATS_PER_DIRECTION * found)]
 
 
-def _beyond(form: Form, r: int, count: int) -> tuple[float, float, float]:
+def _beyond(form: SpectralForm, scores: Scores, r: int, count: int) -> tuple[float, float, float]:
     """What y has beyond the first r directions, and two things to judge that by.
 
     One is what it would have there without any noise. The other is the chance of so little, if
     these `count` directions were as noisy as the smaller half of the first r.
     """
-    spectrum = form.spectrum
-    squares, eigenvalues = spectrum.scores**2, spectrum.eigenvalues
-    left_over = spectrum.rss + squares[r:].sum()
+    squares, eigenvalues = form.in_principal_axes(scores).z ** 2, form.spectrum.eigenvalues
+    left_over = scores.rss + squares[r:].sum()
     noiseless = eigenvalues[r:].sum() * (squares[:r] / eigenvalues[:r]).mean()
     luck = special.chdtr(count, left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
     return float(left_over), float(noiseless), float(luck)

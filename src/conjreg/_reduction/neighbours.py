@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from .._linalg.products import Array, Index, blocks, product, row_products, sparse_row_products
+from .._linalg import Array, Index, blocks, product, row_products, sparse_row_products
 from .._linalg.sources import ALL, Source, block_length, dense
 
 # Squared distances, as a share of the mean, that are only the rounding of their own computation.

@@ -1,25 +1,36 @@
 """The reduced problem: y ~ N(Zγ, I/φ) with γ ~ N(0, τI/φ), whatever the prior was."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._linalg.products import Array, Mask, product, solve, subtract_product
-from .._linalg.spectrum import Spectrum
-from .._linalg.svd import by_svd
-from .._linalg.z import Matrix, whole
-from .basis import Penalty
+from .._base import tuning
+from .._linalg import (
+    Array,
+    Mask,
+    SpectralForm,
+    Spectrum,
+    ZMatrix,
+    by_kernel,
+    by_svd,
+    product,
+    solve,
+    subtract_product,
+)
+from .._linalg.sources import ALL
+from .basis import PriorBasis
 from .combinations import Coefficients, Combinations
-from .compression import Rows
+from .compression import CompressedData
 from .scaling import Scaling
 
 
 class Projected(NamedTuple):
-    """`Rows` with the flat columns projected out, and the others scaled."""
+    """`CompressedData` with the flat columns projected out, and the others scaled."""
 
-    Z: Matrix
+    Z: ZMatrix
     flat_rows: Array
     scaling: Scaling
     y: Array
@@ -29,14 +40,14 @@ class Projected(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reduction:
+class ReducedProblem:
     """The reduced problem, and the way back from γ to the user's coefficients.
 
     Z keeps its place in memory: its first k rows and the flat columns are zeroed, not removed.
     """
 
-    penalty: Penalty
-    Z: Matrix
+    basis: PriorBasis
+    Z: ZMatrix
     y: Array  # the part of y that Z's rows from the k-th on can fit
     rss: float  # the part that no column can
     scale: Array  # θ_j = scale_j γ_j; 0 for flat columns and for pinned ones
@@ -57,17 +68,32 @@ class Reduction:
     @property
     def pinned(self) -> Mask:
         """Constant columns, whose coefficients standardising fixes at 0."""
-        return np.asarray(~self.penalty.flat & (self.scale == 0))
+        return np.asarray(~self.basis.flat & (self.scale == 0))
+
+    def factorisations(
+        self, known: SpectralForm | None = None, kernel: Array | None = None
+    ) -> Iterator[SpectralForm]:
+        """The fast one where there is one, then the accurate one. `kernel` is consumed."""
+        rows, columns = len(self.y), np.count_nonzero(self.active)
+        is_large = rows > 2 and rows * columns > tuning.ALWAYS_SVD
+        if fast := known or (is_large and by_kernel(self.Z, rows, kernel)):
+            yield fast
+        yield self.svd
 
     @cached_property
     def svd(self) -> Spectrum:
-        return by_svd(self.Z, self.y, self.rss, self.rounding * self.scale * self.active)
+        return by_svd(self.Z, len(self.y), self.rounding * self.scale * self.active)
 
-    def stretched(self, ratios: Array) -> "Reduction":
+    def accurate_spectrum(self) -> Spectrum:
+        """By the fast route if that makes every direction accurate, whatever y is."""
+        spectra = (form.spectrum for form in self.factorisations())
+        return next(spectrum for spectrum in spectra if spectrum.orthonormal)
+
+    def stretched(self, ratios: Array) -> "ReducedProblem":
         """The same data, with each column's prior variance multiplied by its ratio."""
         root = np.sqrt(ratios)
         return replace(
-            self, Z=self.Z * root, scale=self.scale * root, active=self.active & (root > 0)
+            self, Z=self.Z.scaled(root), scale=self.scale * root, active=self.active & (root > 0)
         )
 
     def design(self) -> Array:
@@ -78,29 +104,36 @@ class Reduction:
 
     def shifted_design(self) -> Array:
         """The compact rows of H − origin, with the prior's scaling and rotation undone."""
-        H = whole(self.Z) / np.where(self.scale > 0, self.scale, 1.0)
+        H = self.Z.whole() / np.where(self.scale > 0, self.scale, 1.0)
         H[: self.flat_count] = self.flat_rows
-        rotation = self.penalty.rotation
+        rotation = self.basis.root
         return H if rotation is None else solve(rotation.T, H.T).T
 
     def combinations(self, L: Array) -> Combinations:
         """Lβ, in terms of γ and of independent noise in the flat directions. L is consumed."""
         subtract_product(L, L[:, :1].copy(), self.origin[None])
         offset = product(L, np.append(self.level, self.baseline[1:]))
-        if self.penalty.rotation is not None:
-            L = product(L, self.penalty.rotation)
-        flat = product(L.compress(self.penalty.flat, axis=1), self.flat_inverse)
-        if self.scale.any():
-            subtract_product(L, flat, self.flat_rows)
-        L *= self.scale
-        return Combinations(offset, flat, L)
+        if self.basis.root is not None:
+            L = product(L, self.basis.root)
+        flat = product(L.compress(self.basis.flat, axis=1), self.flat_inverse)
+        return Combinations(offset, flat, self.shrunk_part(L, flat))
+
+    def shrunk_part(self, L: Array, flat: Array, span: slice = ALL) -> Array:
+        """What combinations weigh γ by, once the flat coefficients have followed it.
+
+        L has the columns in `span`, and is consumed. `flat` is its flat columns times R⁻¹.
+        """
+        if self.scale[span].any():
+            subtract_product(L, flat, self.flat_rows[:, span])
+        L *= self.scale[span]
+        return L
 
     def coefficients(self) -> Combinations:
         """β itself, with nothing p × p unless the prior was."""
         size = len(self.scale)
-        if self.penalty.rotation is not None:
+        if self.basis.root is not None:
             return replace(self.combinations(np.eye(size)), offset=self.baseline)
-        positions = np.flatnonzero(self.penalty.flat)
+        positions = np.flatnonzero(self.basis.flat)
         L = np.zeros((len(positions), size))
         L[np.arange(len(positions)), positions] = 1.0
         kept = self.combinations(L)
@@ -110,7 +143,7 @@ class Reduction:
 
 
 class Responses(NamedTuple):
-    """The fields of a `Reduction` that depend on y, with a row for each response."""
+    """The fields of a `ReducedProblem` that depend on y, with a row for each response."""
 
     y: Array
     rss: Array
@@ -124,28 +157,28 @@ class Responses(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reductions:
-    """One or more responses that share a design. Indexing gives the `Reduction` of each."""
+class ReducedProblems:
+    """One or more responses that share a design. Indexing gives the `ReducedProblem` of each."""
 
-    first: Reduction
+    first: ReducedProblem
     responses: Responses
 
     @classmethod
-    def of(cls, only: Reduction) -> "Reductions":
+    def of(cls, only: ReducedProblem) -> "ReducedProblems":
         return cls(only, Responses(*(np.array([getattr(only, f)]) for f in Responses._fields)))
 
     def __len__(self) -> int:
         return len(self.responses.y)
 
-    def __getitem__(self, i: int) -> Reduction:
+    def __getitem__(self, i: int) -> ReducedProblem:
         return replace(self.first, **self.responses.fields(i))
 
-    def rows(self, intercept: bool) -> Rows:
+    def rows(self, intercept: bool) -> CompressedData:
         """Rows that reduce to this again, as the data did."""
         first, (y, rss, baseline, level, _) = self.first, self.responses
-        H, mean = first.shifted_design(), first.penalty.mean
+        H, mean = first.shifted_design(), first.basis.mean
         flat_fit, y_origin = baseline - (0.0 if mean is None else mean), np.zeros(len(y))
-        if intercept and first.penalty.leaves_first_free:
-            flat_fit[:, 0], y_origin = 0.0, level - first.penalty.mean_at(first.origin)
+        if intercept and first.basis.leaves_first_free:
+            flat_fit[:, 0], y_origin = 0.0, level - first.basis.mean_at(first.origin)
         top = product(H[: first.flat_count], flat_fit.T)
-        return Rows(H, np.vstack([top, y.T]), rss, first.origin, y_origin)
+        return CompressedData(H, np.vstack([top, y.T]), rss, first.origin, y_origin)

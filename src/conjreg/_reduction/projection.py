@@ -5,103 +5,109 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from .._base.limits import require_fit
-from .._base.wording import TooFewRowsError, listing
-from .._inputs.columns import Columns
-from .._inputs.data import Data, Observations
-from .._linalg.products import (
+from .._base import UnidentifiedError, listing, require_fit
+from .._inputs import Columns, Data
+from .._linalg import (
     EPS,
     SMALLEST_SQUARE,
     Array,
+    ExplicitZ,
+    Rotation,
     blocks,
     checked,
     column_squares,
     product,
-    reflect,
 )
 from .._linalg.sources import ALL
-from .basis import Penalty
-from .compression import Rows, compact_rows
-from .problem import Projected, Reduction, Reductions, Responses
+from .at_hand import RowsAtHand, rows_at_hand
+from .basis import PriorBasis
+from .compression import CompressedData, compressed
+from .problem import Projected, ReducedProblem, ReducedProblems, Responses
 from .refinement import refine_least_squares
 from .scaling import Scaler, resolution_of
-from .wide import project, uncopied
+from .sufficient import Training
+from .wide import project_in_blocks, uncopied
 
 _WIDEST_WEIGHT = 1e30
 
 
-def reduce(data: Data, penalty: Penalty) -> Reductions:
-    observations = data.observations
-    require_fit(observations.used, data.columns.width)
-    if (X := uncopied(data, penalty)) is None:
-        return reduce_rows(rows_of(data, penalty), penalty, data, observations)
-    scaler = _scaler(data, penalty, observations)
-    projected = project(X, _less_prior_mean(data, penalty), data, penalty, scaler)
-    return _with_flat_fit(projected, penalty, data, scaler)
+def project(training: Training, basis: PriorBasis) -> ReducedProblems:
+    require_fit(training.observations.used, training.columns.width)
+    at_hand = rows_at_hand(training)
+    if isinstance(training, Data) and (X := uncopied(training, basis)) is not None:
+        scaler = _scaler(at_hand, basis)
+        projected = project_in_blocks(X, _less_prior_mean(training, basis), training, basis, scaler)
+        return _with_flat_fit(projected, basis, at_hand, scaler)
+    return project_compressed(compressed_for(training, basis), basis, at_hand)
 
 
-def rows_of(data: Data, penalty: Penalty) -> Rows:
-    """The compact rows, with what the prior mean predicts taken out of y."""
-    shift = data.columns.intercept and penalty.leaves_first_free
-    if data.summary is None:
-        return compact_rows(data, _less_prior_mean(data, penalty), shift)
-    rows = data.summary.for_model(data.columns.intercept, shift)
-    if (mean := penalty.mean) is None:
+def compressed_for(training: Training, basis: PriorBasis) -> CompressedData:
+    """The compressed rows, with what the prior mean predicts taken out of y."""
+    shift = training.columns.intercept and basis.leaves_first_free
+    if isinstance(training, Data):
+        return compressed(training, _less_prior_mean(training, basis), shift)
+    rows = training.compressed.for_model(training.columns.intercept, shift)
+    if (mean := basis.mean) is None:
         return rows
     y, y_origin = rows.y - product(rows.H, mean[:, None]), rows.y_origin - rows.origin @ mean
     return replace(rows, y=y, y_origin=y_origin)
 
 
-def _less_prior_mean(data: Data, penalty: Penalty) -> Array:
+def _less_prior_mean(data: Data, basis: PriorBasis) -> Array:
     y, first = data.y.reshape(len(data.y), -1), int(data.columns.intercept)
-    if (mean := penalty.mean) is None:
+    if (mean := basis.mean) is None:
         return y
     return y - (
         data.X.times(mean[first:, None], np.zeros(data.X.shape[1])) + first * float(mean[0])
     )
 
 
-def _scaler(data: Data, penalty: Penalty, observations: Observations) -> Scaler:
-    centred = data.columns.intercept and penalty.leaves_first_free
-    return Scaler(observations, data.X.shape[1], centred)
+def _scaler(at_hand: RowsAtHand, basis: PriorBasis) -> Scaler:
+    centred = at_hand.data.columns.intercept and basis.leaves_first_free
+    return Scaler(at_hand.total, at_hand.data.X.shape[1], centred)
 
 
-def reduce_rows(rows: Rows, penalty: Penalty, data: Data, observations: Observations) -> Reductions:
-    """The rows are consumed. `observations` counts them all; `data` may be only the latest."""
-    scaler, k = _scaler(data, penalty, observations), int(np.count_nonzero(penalty.flat))
-    Z, y = _reflect(rows, penalty, k)
-    flat_rows, rounding, resolution = Z[:k].copy(), None, resolution_of(data)
+def project_compressed(
+    rows: CompressedData, basis: PriorBasis, at_hand: RowsAtHand
+) -> ReducedProblems:
+    """The compressed rows are consumed."""
+    scaler, k = _scaler(at_hand, basis), int(np.count_nonzero(basis.flat))
+    Z, y, rotation = _rotated(rows, basis, k)
+    flat_rows, rounding, resolution = Z[:k].copy(), None, resolution_of(at_hand.data)
     Z[:k] = 0.0
-    if penalty.rotation is not None:
+    if basis.root is not None:
         unrotated = scaler.rounding(column_squares(rows.H), rows.origin)
-        rounding = product(np.abs(penalty.rotation.T), unrotated)
+        rounding = product(np.abs(basis.root.T), unrotated)
         resolution = np.zeros_like(resolution)  # the rotated columns are not those that were stored
     scaling = scaler(
         column_squares(Z),
         flat_rows,
         rows.origin,
-        penalty.flat,
+        basis.flat,
         resolution,
-        penalty.precision,
+        basis.precision,
         rounding,
-    ).pooled(penalty.pooled)
+    ).pooled(basis.pooled)
     Z *= scaling.multiplier
-    projected = Projected(Z, flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin)
-    return _with_flat_fit(projected, penalty, data, scaler, refine=not rows.from_gram)
+    projected = Projected(
+        ExplicitZ(Z, rotation), flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin
+    )
+    return _with_flat_fit(projected, basis, at_hand, scaler, refine=not rows.from_gram)
 
 
 def _with_flat_fit(
-    rows: Projected, penalty: Penalty, data: Data, scaler: Scaler, refine: bool = False
-) -> Reductions:
+    rows: Projected, basis: PriorBasis, at_hand: RowsAtHand, scaler: Scaler, refine: bool = False
+) -> ReducedProblems:
+    data = at_hand.data
     Z, flat_rows, (squares, rounding, active, variances, scale), y, *_ = rows
-    count, flat, k = scaler.observations.used, penalty.flat, len(flat_rows)
-    if penalty.rotation is None:
+    count, flat, k = scaler.observations.used, basis.flat, len(flat_rows)
+    if basis.root is None:
         _refuse_underflow(data, squares + rows.origin**2)
-    flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], penalty, data.columns)
+    flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], basis, data.columns)
 
     flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
-    baseline, level = _baseline(flat_fit, rows, penalty)
-    if k == len(flat) < count and data.y.shape == (count,) and refine:
+    baseline, level = _baseline(flat_fit, rows, basis)
+    if k == len(flat) < count and at_hand.are_all and data.y.ndim == 1 and refine:
         baseline[0], rss[0] = refine_least_squares(data, baseline[0], flat_inverse, rows.origin)
 
     below = column_squares(y[k:]) + rss
@@ -113,8 +119,8 @@ def _with_flat_fit(
         y[k:, explained], rss = 0.0, np.where(explained, 0.0, rss)
 
     responses = Responses(y[k:].T, rss, baseline, level, y_rounding)
-    first = Reduction(
-        penalty=penalty,
+    first = ReducedProblem(
+        basis=basis,
         Z=Z,
         scale=scale,
         active=active,
@@ -125,7 +131,7 @@ def _with_flat_fit(
         rounding=rounding,
         **responses.fields(0),
     )
-    return Reductions(first, responses)
+    return ReducedProblems(first, responses)
 
 
 def _refuse_underflow(data: Data, squares: Array) -> None:
@@ -155,35 +161,34 @@ def _refuse_overflow(data: Data, squares: Array, y_squares: Array, rows: int) ->
         raise ValueError("y has values too large to square safely. Rescale it.")
 
 
-def _baseline(flat_fit: Array, rows: Projected, penalty: Penalty) -> tuple[Array, Array]:
+def _baseline(flat_fit: Array, rows: Projected, basis: PriorBasis) -> tuple[Array, Array]:
     """β when γ = 0, in the user's coordinates, and its fitted value at the origin."""
-    beta = np.zeros((flat_fit.shape[1], len(penalty.flat)))
-    beta[:, penalty.flat] = flat_fit.T
-    if penalty.rotation is not None:
-        beta = product(beta, penalty.rotation.T)
+    beta = np.zeros((flat_fit.shape[1], len(basis.flat)))
+    beta[:, basis.flat] = flat_fit.T
+    if basis.root is not None:
+        beta = product(beta, basis.root.T)
     level = beta[:, 0] + rows.y_origin
     beta[:, 0] = level - product(beta, rows.origin)
-    if penalty.mean is not None:
-        beta += penalty.mean
-    return beta, level + penalty.mean_at(rows.origin)
+    if basis.mean is not None:
+        beta += basis.mean
+    return beta, level + basis.mean_at(rows.origin)
 
 
-def _reflect(rows: Rows, penalty: Penalty, k: int) -> tuple[Array, Array]:
-    """Rotate the rows, in place, until the flat columns are zero below the first k."""
-    H, y, flat = rows.H, rows.y, penalty.flat
-    if penalty.rotation is not None:
-        H = product(H, penalty.rotation)
-    elif k <= rows.reduced and flat[:k].all():
-        return H, y
-    if k == 0:
-        return H, y
-    reflectors, scalars, _ = checked(*lapack.dgeqrf(H[:, flat], lwork=64 * k))
-    H, y = reflect(reflectors, scalars, H, "T"), reflect(reflectors, scalars, y.copy("F"), "T")
-    H[:, flat] = np.triu(reflectors)
-    return H, y
+def _rotated(
+    rows: CompressedData, basis: PriorBasis, k: int
+) -> tuple[Array, Array, Rotation | None]:
+    """H and y with the flat columns zero below row k, and the whole rotation if there is one."""
+    H, flat = rows.H if basis.root is None else product(rows.H, basis.root), basis.flat
+    is_done = basis.root is None and k <= rows.triangular and flat[:k].all()
+    if is_done or k == 0:
+        return H, rows.y, rows.rotation
+    rotation, triangle = Rotation.of(H[:, flat])
+    H, y = rotation.apply(H), rotation.apply(rows.y.copy("F"))
+    H[:k, flat], H[k:, flat] = triangle, 0.0
+    return H, y, rows.rotation and rows.rotation.followed_by(rotation)
 
 
-def _invert(triangle: Array, rounding: Array, penalty: Penalty, columns: Columns) -> Array:
+def _invert(triangle: Array, rounding: Array, basis: PriorBasis, columns: Columns) -> Array:
     """R⁻¹, unless a combination of the flat columns vanishes to within their rounding."""
     if not len(triangle):
         return triangle
@@ -200,15 +205,15 @@ def _invert(triangle: Array, rounding: Array, penalty: Penalty, columns: Columns
         return inverse
 
     j = int(np.argmax(collinear))
-    if penalty.rotation is not None:
-        raise TooFewRowsError(
+    if basis.root is not None:
+        raise UnidentifiedError(
             "The data cannot determine the directions in which the precision is zero: X's "
             "columns are collinear there. Give those directions some precision."
         )
-    names = [columns.names[i] for i in np.flatnonzero(penalty.flat)]
+    names = [columns.names[i] for i in np.flatnonzero(basis.flat)]
     partners = [names[i] for i in range(j) if errors[i, j] > 1e-6 * errors[:, j].max()]
     relation = f"is a linear combination of {listing(partners)}" if partners else "is constant"
-    raise TooFewRowsError(
+    raise UnidentifiedError(
         f"The unshrunk columns are collinear: {names[j]!r} {relation}, so the data cannot "
         "determine its coefficient. Drop it, or let it be shrunk."
     )

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inference.tau_rules import Model
-from .._linalg.products import Array, column_squares
-from .._linalg.z import squares_of
-from .problem import Reduction
+from .._inputs import Specification
+from .._linalg import Array, column_squares
+from .problem import ReducedProblem
 
 SAME_SUM = 1e-9  # sums that agree to this, relatively, are taken to be equal
 
@@ -19,16 +18,16 @@ class Carriers(NamedTuple):
     of_references: Array  # of each reference level, in the order of the factors
 
 
-def carriers(reduction: Reduction, model: Model) -> Carriers:
+def carriers(reduced: ReducedProblem, spec: Specification) -> Carriers:
     """An indicator's Σwx² is its level's weight, and a column of 0 and 1 has Σwx = Σwx².
 
     Without a flat intercept the sums are not known, and only factors are found.
     """
-    columns, rows = model.columns, model.observations
+    columns, rows = spec.columns, spec.observations
     total = rows.used * rows.mean_weight
-    sums, squares = _sums_and_squares(reduction)
+    sums, squares = _sums_and_squares(reduced)
     weights = np.full(columns.width, np.inf)
-    if columns.intercept and reduction.penalty.leaves_first_free:
+    if columns.intercept and reduced.basis.leaves_first_free:
         is_indicator = np.isclose(sums, squares, rtol=SAME_SUM, atol=0)
         weights[is_indicator] = np.minimum(sums, total - sums)[is_indicator]
         if not rows.weighted:  # a column that is 0 in all rows but one, whatever that one has
@@ -43,11 +42,11 @@ def carriers(reduction: Reduction, model: Model) -> Carriers:
     return Carriers(weights, np.array(references))
 
 
-def _sums_and_squares(reduction: Reduction) -> tuple[Array, Array]:
+def _sums_and_squares(reduced: ReducedProblem) -> tuple[Array, Array]:
     """Each column's Σwx, if the first column is a flat intercept, and its Σwx²."""
-    if reduction.penalty.rotation is not None:
-        H = reduction.design()
+    if reduced.basis.root is not None:
+        H = reduced.design()
         return np.einsum("i,ij->j", H[:, 0], H), column_squares(H)
-    top = reduction.flat_rows + reduction.flat_rows[:, :1] * reduction.origin
-    below = squares_of(reduction.Z) / np.where(reduction.scale > 0, reduction.scale, 1.0) ** 2
+    top = reduced.flat_rows + reduced.flat_rows[:, :1] * reduced.origin
+    below = reduced.Z.column_squares() / np.where(reduced.scale > 0, reduced.scale, 1.0) ** 2
     return np.einsum("i,ij->j", top[:, 0], top), column_squares(top) + below

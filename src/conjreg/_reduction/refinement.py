@@ -8,8 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from .._inputs.data import Data
-from .._linalg.products import Array, blocks, product, sum_of_squares
+from .._inputs import Data
+from .._linalg import Array, blocks, product, sum_of_squares
 
 
 def refine_least_squares(

@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from .._base.wording import counted, in_terms, listing
-from .._inputs.data import Data
-from .._linalg.products import Array, Index, Mask
+from .._base import counted, in_terms, listing
+from .._inputs import Data
+from .._linalg import Array, Index, Mask
 from .._linalg.sources import ALL, Source
+from .at_hand import RowsAtHand
 from .neighbours import Links, nearest_later
 
 _CHANCE = 0.005  # ties that are less probable than this are not put down to chance
@@ -56,11 +57,9 @@ class Ties(NamedTuple):
         return sum(len(rows) - 1 for rows in self.sets)
 
 
-def find_ties(data: Data, shrunk: Mask, total_rows: int) -> dict[int, Ties]:
-    """By the position of each response that has any.
-
-    `shrunk` marks coefficients. `total_rows` includes those of a fit that is being updated.
-    """
+def find_ties(at_hand: RowsAtHand, shrunk: Mask) -> dict[int, Ties]:
+    """By the position of each response that has any. `shrunk` marks coefficients."""
+    data, total_rows = at_hand.data, at_hand.total.used
     X, Y = data.X, data.y.reshape(len(data.y), -1)
     columns = np.flatnonzero(shrunk[int(data.columns.intercept) :])
     most_samples = _SAMPLES_PER_COLUMN * len(columns)
@@ -75,14 +74,14 @@ def find_ties(data: Data, shrunk: Mask, total_rows: int) -> dict[int, Ties]:
         if len(some) < len(Y) and not _search(X.only(np.sort(some)), Y[np.sort(some)], columns):
             return {}
     # Of data that were read in parts, only the first rows are at hand to stand for the rest.
-    copies = 1.0 if data.is_whole else total_rows / len(Y)
+    is_sample = not (at_hand.are_all or at_hand.are_added)
+    copies = total_rows / len(Y) if is_sample else 1.0
     kept = np.flatnonzero(~shrunk[int(data.columns.intercept) :])
     found = _across_batches(X, Y, columns, kept) | _search(X, Y, columns)
     return {
         j: ties
         for j, ties in found.items()
-        if total_rows - copies * ties.surplus <= most_samples
-        and (data.is_whole or not ties.by_chance)
+        if total_rows - copies * ties.surplus <= most_samples and not (is_sample and ties.by_chance)
     }
 
 
@@ -210,7 +209,7 @@ def grid_step(y: Array) -> float:
     return step
 
 
-def describe(ties: Ties, data: Data) -> str:
+def describe_ties(ties: Ties, data: Data) -> str:
     """The cause, and the remedy that leaves the prior as it is."""
     labels = list(data.row_labels) or range(len(data.y))
 

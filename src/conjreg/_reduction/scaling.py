@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.data import Data, Observations
-from .._linalg.products import EPS, Array, Mask, column_squares
+from .._inputs import Data, Observations
+from .._linalg import EPS, Array, Mask, column_squares
 
 
 class Scaling(NamedTuple):

@@ -9,18 +9,20 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
-from .._inputs.data import Data
-from .._linalg.products import (
+from .._base import tuning
+from .._inputs import Data
+from .._linalg import (
     Array,
+    ImplicitZ,
     Mask,
+    Rotation,
     blocks,
-    checked,
     column_squares,
     product,
     row_products,
     sparse_row_products,
+    sweep_design,
 )
 from .._linalg.sources import (
     ALL,
@@ -34,31 +36,28 @@ from .._linalg.sources import (
     shifted,
     source_of,
 )
-from .._linalg.z import Lazy, Rotation, kernel_of, sweep_design
-from .basis import Penalty
+from .basis import PriorBasis
 from .compression import IN_PLACE, SPARSE_SHARE
 from .problem import Projected
 from .scaling import Scaler, resolution_of
 
-_ALWAYS_COPIED = 2**18  # values
-_WORTH_NARROWING = 500  # rows, from which the product outweighs the search for whole numbers
 _EXACT = 2**24  # single precision holds every whole number up to this
 _UNCANCELLED = 0.1  # the least share of a column's squares that may be found by subtraction
 
 
-def uncopied(data: Data, penalty: Penalty) -> Source | None:
+def uncopied(data: Data, basis: PriorBasis) -> Source | None:
     """What a wide fit keeps in place of a float64 copy of X, if anything."""
     X = data.X
-    if len(X) > data.columns.width or X.size <= _ALWAYS_COPIED or not data.is_whole:
+    if len(X) > data.columns.width or X.size <= tuning.ALWAYS_COPIED:
         return None
-    if penalty.rotation is not None or np.count_nonzero(penalty.flat) >= len(X):
+    if basis.root is not None or np.count_nonzero(basis.flat) >= len(X):
         return None
     if X.is_sparse:
         return source_of(X.values.tocsc(copy=True))
     if X.is_external:
         return X
-    unscaled = penalty.precision is not None and (penalty.precision[~penalty.flat] == 1).all()
-    if unscaled and len(X) >= _WORTH_NARROWING and (narrow := _as_int8(X)):
+    unscaled = basis.precision is not None and (basis.precision[~basis.flat] == 1).all()
+    if unscaled and len(X) >= tuning.WORTH_NARROWING and (narrow := _as_int8(X)):
         return narrow
     return X.copy(IN_PLACE) if X.nbytes < 8 * X.size else None
 
@@ -76,39 +75,37 @@ def _as_int8(X: Source) -> Source | None:
     return Source(narrow)
 
 
-def project(X: Source, y: Array, data: Data, penalty: Penalty, scaler: Scaler) -> Projected:
-    flat, first = penalty.flat, int(data.columns.intercept)
+def project_in_blocks(
+    X: Source, y: Array, data: Data, basis: PriorBasis, scaler: Scaler
+) -> Projected:
+    flat, first = basis.flat, int(data.columns.intercept)
     moved = (np.arange(len(flat)) >= first) & scaler.centred
     H = np.ones((len(X), np.count_nonzero(flat)))
     H[:, first and int(flat[0]) :] = X.floats(ALL, np.flatnonzero(flat[first:]))
     flat_origin, y_origin = H[0] * moved[flat], y[0] * scaler.centred
     roots = None if data.weights is None else np.sqrt(data.weights)[:, None]
-    H, scalars = (H - flat_origin) * (1.0 if roots is None else roots), np.empty(0)
-    if k := H.shape[1]:
-        H, scalars, _ = checked(*lapack.dgeqrf(H, lwork=64 * k))
-    triangle = np.triu(H[:k])
-    np.fill_diagonal(H, 1.0)  # as LAPACK would for a moment, so that threads can share them
-    rotation = Rotation(H, scalars, roots)
+    rotation, triangle = Rotation.of(H - flat_origin, roots)
 
+    k = rotation.flat_count
     step = _FirstPass(rotation, rotation.before(np.eye(k, len(X))), scaler)
     resolution = resolution_of(data)
-    precision = () if penalty.precision is None else (penalty.precision,)
+    precision = () if basis.precision is None else (basis.precision,)
     # A factor's scale depends on all of its levels, so they join the kernel after the sweep.
     is_level = np.zeros(len(flat), dtype=bool)
-    for levels in penalty.pooled:
+    for levels in basis.pooled:
         is_level[levels] = True
     sums, found = sweep_design(X, step, (moved, flat | is_level, resolution, *precision))
     origin, unexplained, flat_rows = found[0], found[1], found[2:]
     origin[flat], unexplained[flat], flat_rows[:, flat] = flat_origin, 0.0, triangle
-    scaling = scaler(unexplained, flat_rows, origin, flat, resolution, penalty.precision)
-    scaling = scaling.pooled(penalty.pooled)
+    scaling = scaler(unexplained, flat_rows, origin, flat, resolution, basis.precision)
+    scaling = scaling.pooled(basis.pooled)
     scale = scaling.multiplier
     squares, kernel = unexplained * scale**2, sums.kernel(rotation)
     if is_level.any():
         indicators = source_of(X.take(ALL, np.flatnonzero(is_level[first:])))
         own = origin[is_level], scale[is_level], squares[is_level]
-        kernel += kernel_of(Lazy(indicators, rotation, *own, kernel=None), len(kernel))
-    Z = Lazy(X, rotation, origin, scale, squares, kernel)
+        kernel += ImplicitZ(indicators, rotation, *own).kernel(len(kernel))
+    Z = ImplicitZ(X, rotation, origin, scale, squares, kernel)
     rss = np.zeros(y.shape[1])
     return Projected(Z, flat_rows, scaling, rotation.apply(y - y_origin), rss, origin, y_origin)
 

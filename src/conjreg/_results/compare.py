@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from .._base.wording import in_terms, listing, paragraph
-from .._inference.components import FlatFactors
-from .._linalg.products import Array, product, sum_of_squares
-from .._reduction.problem import Reductions
+from .._base import in_terms, listing, paragraph
+from .._inference import FlatFactors
+from .._linalg import Array, product, sum_of_squares
+from .._reduction import ReducedProblems
 from .loo import Loo, total_and_error
-from .notes import maximised_over
 from .posterior import Posterior
 from .report import text_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Compared = Loo | Posterior
 
@@ -95,8 +96,10 @@ class Comparison:
         lines = text_table(heading if ranked else "Models", table.rename(columns=short))
         return "\n".join([*lines, *(paragraph("Note: ", note) for note in self.notes)])
 
-    def _scores(self, scored: Mapping[str, Loo]) -> tuple[pd.DataFrame, list[str]]:
+    def _scores(self, scored: Mapping[str, Loo]) -> tuple["pd.DataFrame", list[str]]:
         """The table, and the models whose rows are not the first one's."""
+        import pandas as pd
+
         first = next(iter(scored))
         aligned = {name: _aligned(result, scored[first]) for name, result in scored.items()}
         paired = {name: values for name, values in aligned.items() if values is not None}
@@ -121,7 +124,9 @@ class Comparison:
         names = ["elpd", "se", "elpd_diff", "diff_se", "rmse"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=names), apart
 
-    def _evidences(self, posteriors: Mapping[str, Posterior], apart: list[str]) -> pd.DataFrame:
+    def _evidences(self, posteriors: Mapping[str, Posterior], apart: list[str]) -> "pd.DataFrame":
+        import pandas as pd
+
         evidence = {name: post.log_evidence for name, post in posteriors.items()}
         grounds = {name: _Ground.of(post, name in apart) for name, post in posteriors.items()}
         families: list[list[str]] = []  # of comparable models, the highest evidence first
@@ -166,17 +171,17 @@ class _Ground(NamedTuple):
 
     @classmethod
     def of(cls, post: Posterior, unpaired: bool) -> "_Ground":
-        solution = post._solution
-        base, k = solution.base, solution.base.flat_count
-        rows = Reductions.of(base).rows(post._columns.intercept)
+        conjugate = post._conjugate
+        base, k = conjugate.base, conjugate.base.flat_count
+        rows = ReducedProblems.of(base).rows(post._columns.intercept)
         y = rows.y[:, 0] + rows.H[:, 0] * rows.y_origin
-        if (mean := base.penalty.mean) is not None:
+        if (mean := base.basis.mean) is not None:
             y += product(rows.H, mean) + rows.H[:, 0] * (rows.origin * mean).sum()
         total, beyond = base.rss + sum_of_squares(y), base.rss + sum_of_squares(y[k:])
         volume = -float(np.log(np.abs(base.flat_inverse.diagonal())).sum())
-        if isinstance(solution.tau, FlatFactors):
-            form = solution.evidence.form
-            k, volume, beyond = k + form.rank, volume + np.log(form.eigenvalues).sum() / 2, form.rss
+        if isinstance(conjugate.tau, FlatFactors):
+            form, rss = conjugate.evidence.form.spectrum, conjugate.evidence.scores.rss
+            k, volume, beyond = k + form.rank, volume + np.log(form.eigenvalues).sum() / 2, rss
         return cls(
             post.rows,
             post._observations.digests,
@@ -185,8 +190,8 @@ class _Ground(NamedTuple):
             k,
             volume,
             beyond,
-            post.prior.noise_df > 0,
-            post._model.merged,
+            post._prior.noise.a > 0,
+            conjugate.spec.merged,
         )
 
     def difference(self, other: "_Ground") -> str | None:
@@ -211,7 +216,7 @@ class _Ground(NamedTuple):
 
 
 def _flaw(post: Posterior) -> str | None:
-    if maximised := maximised_over(post.prior):
+    if maximised := post._prior.maximised_over:
         return f"its evidence was maximised over {' and '.join(maximised)}, which flatters it"
     return (
         None
@@ -222,6 +227,8 @@ def _flaw(post: Posterior) -> str | None:
 
 def _aligned(result: Loo, to: Loo) -> Array | None:
     """The log densities in the other's order, if the rows are the same."""
+    import pandas as pd
+
     order: Any = slice(None)
     own, other = (pd.Index(each._labels, tupleize_cols=False) for each in (result, to))
     if (

@@ -5,14 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._inference.components import factor_names
-from .._inference.marginals import Marginals
-from .._inference.posterior import Solution
-from .._inputs.columns import Columns
-from .._inputs.intake import new_rows
-from .._linalg.products import Array
-from .._reduction.combinations import Combinations
-from .._reduction.new_rows import NewRows
+from .._inference import ConjugatePosterior, Marginals, factor_names
+from .._inputs import Columns, new_rows
+from .._linalg import Array
+from .._reduction import Combinations, NewRows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +21,8 @@ class FactorPosterior:
     regressed out of them. Each factor's sign makes its largest loading positive.
     """
 
-    def __init__(self, solution: Solution, columns: Columns) -> None:
-        self._solution, self._columns, self._count = solution, columns, solution.factor_count
+    def __init__(self, conjugate: ConjugatePosterior, columns: Columns) -> None:
+        self._conjugate, self._columns, self._count = conjugate, columns, conjugate.factor_count
 
     @property
     def names(self) -> list[str]:
@@ -36,9 +32,9 @@ class FactorPosterior:
     def coef(self) -> Marginals:
         """The marginal posteriors of the factors' coefficients."""
         count = self._count
-        flat = np.zeros((count, self._solution.reduction.flat_count))
+        flat = np.zeros((count, self._conjugate.reduced.flat_count))
         each = Combinations(np.zeros(count), flat, self._directions)
-        return Marginals(self._solution, each, "factor's coefficient", self.names)
+        return Marginals(self._conjugate, each, "factor's coefficient", self.names)
 
     @property
     def loadings(self) -> "pd.DataFrame":
@@ -46,14 +42,14 @@ class FactorPosterior:
         import pandas as pd
 
         every = pd.DataFrame(self._directions.T, self._columns.names, self.names)
-        return every[~self._solution.reduction.penalty.flat]
+        return every[~self._conjugate.reduced.basis.flat]
 
     def scores(self, X: Any) -> "pd.DataFrame":
         """The factors' values in these rows."""
         import pandas as pd
 
-        X, _, labels = new_rows(X, None, self._columns)
-        scores = NewRows.of(X, self._solution.reduction).apply(self._directions)
+        X, _, labels = new_rows(X, None, self._columns, self._conjugate.spec.observations.codes)
+        scores = NewRows.of(X, self._conjugate.reduced).apply(self._directions)
         return pd.DataFrame(scores.T, pd.Index(labels), self.names)
 
     def summary(self, level: float = 0.95) -> "pd.DataFrame":
@@ -61,7 +57,7 @@ class FactorPosterior:
 
         Given τ, the factors' posterior precision B is diagonal, with the entries d² + 1/τ.
         """
-        eigenvalues = self._solution.spectrum.eigenvalues
+        eigenvalues = self._conjugate.spectrum.eigenvalues
         used = eigenvalues[: self._count]
         return self.coef.summary(level).assign(eigenvalue=used, share=used / eigenvalues.sum())
 
@@ -70,7 +66,7 @@ class FactorPosterior:
 
     @cached_property
     def _directions(self) -> Array:
-        spectrum = self._solution.spectrum
+        spectrum = self._conjugate.spectrum
         rows = spectrum.expand(np.eye(self._count, spectrum.rank))
         # Rounding settles ties, such as those of two standardised columns, in favour of the first.
         largest = rows[np.arange(len(rows)), np.abs(rows).round(9).argmax(axis=1)]

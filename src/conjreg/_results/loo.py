@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.wording import counted, listing, paragraph, printable
-from .._distributions.distribution import tails
-from .._distributions.student import mix
-from .._inference.loo.accuracy import Accuracy, kept_only_misses
-from .._inference.loo.lone_scales import lone_scales_note
-from .._inference.loo.predictive import LeftOut, Predictive
-from .._inference.loo.rows import RowsLeftOut
-from .._inputs.data import Data
-from .._inputs.intake import Codes, training_data
-from .._inputs.priors import DEFAULT_PRIOR, Prior, ScaledPrior
-from .._linalg.products import Array, Index
+from .._base import counted, listing, paragraph, printable
+from .._distributions import mix, tails
+from .._inference.loo import (
+    Accuracy,
+    LeftOut,
+    Predictive,
+    RowsLeftOut,
+    kept_only_misses,
+    lone_scales_note,
+)
+from .._inputs import DEFAULT_PRIOR, Codes, Data, Integrated, Prior, training_data
+from .._linalg import Array, Index
 from .fit import fit_data
-from .notes import is_exact
 from .posterior import Posterior
 from .report import json_rows, json_value, text_table
 
@@ -54,14 +54,14 @@ def loo(
 
 
 def leave_one_out(post: Posterior, data: Data) -> "Loo":
-    if is_exact(post._solution):
+    if post._conjugate.is_exact:
         raise ValueError(
             "y is fitted exactly, so each row follows from the others with no error. Check "
             "whether y is constant, or a column was computed from it."
         )
     if post.rows < 2 or post.df <= 1:
         raise ValueError("Without one of these rows, too few are left to fit. Add rows.")
-    rows = RowsLeftOut(post, data)
+    rows = RowsLeftOut(post._conjugate, data)
     if not (predictions := list(rows.predictions())):
         reason = next(iter(rows.refused.values()), "Each alone determines a coefficient.")
         raise ValueError(f"No row can be left out. {reason}")
@@ -70,7 +70,7 @@ def leave_one_out(post: Posterior, data: Data) -> "Loo":
         pointwise[each.rows] = each.log_density
         miss[each.rows] = mix(each.miss, each.weight)
     predictive = Predictive(predictions, observed, miss, data.row_labels)
-    kept_miss = kept_only_misses(post, data.X, data.y, data.weights)
+    kept_miss = kept_only_misses(post._conjugate, data.X, data.y, data.weights)
     return Loo(post, predictive, pointwise, kept_miss, data.weights, list(_notes(post, data, rows)))
 
 
@@ -235,13 +235,13 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
             f"Far from the other rows in most columns: {names}. All of the standardisation is "
             "learned again without such a row. Check its units, and whether it is an outlier."
         )
-    prior = post.prior
+    prior = post._prior
     if rows.rescaled:
         lone = np.sort(np.concatenate(list(rows.rescaled.values())))
         yield (
             f"{lone_scales_note(lone, data.columns)} Their scales are learned again without that "
             "row; the other columns are standardised by all rows."
         )
-    elif isinstance(prior, ScaledPrior) and (prior.standardize or prior.tau is None):
-        held = "The standardisation" if prior.standardize else "The prior on tau"
+    elif prior.standardises or prior.tau == Integrated(None):
+        held = "The standardisation" if prior.standardises else "The prior on tau"
         yield f"{held} is that of all rows; the rest is learned without each."

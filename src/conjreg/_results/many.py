@@ -1,35 +1,31 @@
 """Many responses on one design: one factorisation, and a posterior of τ for each."""
 
 import operator
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from functools import partial
+from itertools import compress, islice
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from .._base.wording import NoRowsError, counted, listing, suggestion
-from .._inference.guarded import solve_guarded, ties_in
-from .._inference.infer import solve
-from .._inference.many import stacked
-from .._inference.posterior import Solution
-from .._inference.tau_rules import Model
-from .._inference.update import extended
-from .._inputs.data import Data
-from .._inputs.intake import Codes, more_data, new_rows, training_data
-from .._inputs.labelled import labelled
-from .._inputs.priors import DEFAULT_PRIOR, Prior
-from .._linalg.products import Array, product
-from .._reduction.problem import Reductions
-from .._reduction.replicates import Ties
-from .fit import reduced
-from .notes import boundary_note
+from .._base import BoundaryWarning, NoRowsError, counted, in_terms, listing, suggestion, warn
+from .._inference import ManyPosteriors, extended, specified_and_reduced
+from .._inputs import DEFAULT_PRIOR, Codes, Prior, labelled, more_data, new_rows
+from .._linalg import Array
+from .._linalg.sources import Source
+from .._reduction import Training, rows_at_hand
+from .fit import intake
+from .loo import Loo
 from .posterior import Posterior
-from .report import report_many
+from .predictions import ExactPredictions
+from .report import joined_sections, note_lines, size_text, text_table
 from .result import IN_PARTS
+from .saved import SavedModel, write_model
 from .side_by_side import SideBySide
+
+_MOST_RESPONSES = 25  # in the printed overview
 
 
 def fit_many(
@@ -52,39 +48,36 @@ def fit_many(
     >>> many.responses, many.coef_mean.shape
     (['y0', 'y1'], (2, 2))
     """
-    data = training_data(X, Y, weights, prior, intercept, several=True, every_row=False, na=na)
-    return fit_many_data(data, prior)
+    return fit_many_data(intake(X, Y, weights, prior, intercept, several=True, na=na), prior)
 
 
-def fit_many_data(data: Data, prior: Prior) -> "Posteriors":
-    model = Model(prior, data.columns, data.with_whole_values(prior).observations)
-    return Posteriors(reduced(data, prior), model, data.responses, data)
+def fit_many_data(training: Training, prior: Prior) -> "Posteriors":
+    spec, problems = specified_and_reduced(training, prior)
+    return _warned(ManyPosteriors(spec, problems, training.responses, rows_at_hand(training)))
+
+
+def _warned(many: ManyPosteriors) -> "Posteriors":
+    if many.at_boundary.any():
+        names = listing(compress(many.responses, many.at_boundary))
+        warn(
+            BoundaryWarning(
+                f"The evidence is highest at a tau of 0 or infinity for {names}. That overstates "
+                "what the data show; the default prior, which integrates tau out, does not."
+            )
+        )
+    return Posteriors(many)
 
 
 class Posteriors:
     """The result of `fit_many`. Index it by position or name for a response's `Posterior`."""
 
-    def __init__(
-        self,
-        reductions: Reductions,
-        model: Model,
-        responses: Sequence[str],
-        data: Data | None = None,
-        learned: Sequence[Array | None] | None = None,
-        merged: Sequence[int] | None = None,
-    ) -> None:
-        self._reductions, self._model, self._responses = reductions, model, responses
-        self._columns = model.columns
-        self._learned = list(learned or [None] * len(reductions))
-        self._merged = list(merged or [0] * len(reductions))  # each response's `Model.merged`
-        self._stack = stacked(model, reductions, data)
-        self._lacks_means = False  # whether any tails are too heavy for a mean; `_means` finds out
-        self._coef_mean, self._level = self._means(data)
-        self._coef_mean.flags.writeable = False
+    def __init__(self, many: ManyPosteriors) -> None:
+        self._many, self._responses, self._columns = many, many.responses, many.spec.columns
+        self._observations = many.spec.observations
 
     @property
     def prior(self) -> Prior:
-        return self._model.prior
+        return self._many.spec.prior.given
 
     @property
     def responses(self) -> list[str]:
@@ -98,14 +91,14 @@ class Posteriors:
 
     @property
     def rows(self) -> int:
-        return self._model.observations.used
+        return self._observations.used
 
     @property
     def coef_mean(self) -> Array:
         """The posterior means: a row for each response, and a column for each of `names`."""
-        if self._lacks_means:
+        if self._many.lacks_means:
             return np.array([post.coef.mean() for post in self])
-        return self._coef_mean
+        return self._many.coef_mean
 
     def __len__(self) -> int:
         return len(self._responses)
@@ -127,27 +120,28 @@ class Posteriors:
             i = self._responses.index(key)
         else:
             raise ValueError(f"There is no response {key!r}. {suggestion(key, self._responses)}")
-        observations = self._model.observations.of_responses([i])
-        observations = observations._replace(response=self._responses[i])
-        return Posterior(self._solve(i), replace(self._model_of(i), observations=observations))
+        return Posterior(self._many[i])
 
     def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> SideBySide:
         """As `Posterior.predict`, with a row for each new row and a column for each response.
 
         Its `mean` is one matrix product; the other methods take the responses in turn.
         """
-        X, weights, labels = new_rows(X_new, weights, self._columns, self._model.observations.codes)
+        X, weights, labels = new_rows(X_new, weights, self._columns, self._observations.codes)
         first = int(self._columns.intercept)
-        mean = X.times(self._coef_mean[:, first:].T, self._reductions.first.origin[first:])
-        mean += self._level * first
-        arguments = X.copy(IN_PARTS), noise, None if weights is None else weights.copy(), labels
-        return SideBySide(self, mean, arguments)
+        mean, many = None, self._many
+        if not many.lacks_means:
+            mean = X.times(many.coef_mean[:, first:].T, many.problems.first.origin[first:])
+            mean += many.level * first
+        weights = None if weights is None else weights.copy()
+        column = partial(self._predict_one, X.copy(IN_PARTS), noise, weights, labels)
+        return SideBySide(self._responses, column, (len(X), len(self)), mean)
 
     def update(
         self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Codes = None
     ) -> "Posteriors":
         """As `Posterior.update`. A frame of responses is matched by name."""
-        Y_more, na = labelled(Y_more), self._model.observations.codes.plus(na)
+        Y_more, na = labelled(Y_more), self._observations.codes.plus(na)
         try:
             data = more_data(
                 X_more, Y_more, weights, self._columns, several=True, na=na, prior=self.prior
@@ -165,71 +159,58 @@ class Posteriors:
                 f"The fit has the {counted(len(self), 'response')} {listing(self._responses)}, but "
                 f"Y_more has {listing(given)}. Give the same ones."
             )
-        model, reductions = extended(self._model, self._reductions, data, weights)
-        return Posteriors(reductions, model, self._responses, data, merged=self._merged)
+        old = self._many
+        spec, problems, at_hand = extended(old.spec, old.problems, data)
+        return _warned(ManyPosteriors(spec, problems, old.responses, at_hand, merged=old.merged))
 
     def save(self, path: str | PathLike[str]) -> None:
         """As `Posterior.save`."""
-        from .saved import save
-
-        save(self, path)
+        many = self._many
+        write_model(
+            SavedModel(many.spec, many.problems, self.responses, many.learned, many.merged), path
+        )
 
     def __repr__(self) -> str:
-        return report_many(self, 0.95)
+        return self._report(0.95)
+
+    def _predict_one(
+        self, X: Source, noise: bool, weights: Array | None, labels: Sequence[Any], i: int
+    ) -> ExactPredictions:
+        return self[i]._predict(X, noise, weights, labels)
 
     def _centre(self) -> Array:
         """`coef_mean` or, where the data are so few that some means do not exist, medians."""
-        if self._lacks_means:
+        if self._many.lacks_means:
             return np.array([post.coef._centre()[0] for post in self])
-        return self._coef_mean
+        return self._many.coef_mean
 
-    def _model_of(self, i: int) -> Model:
-        return replace(self._model, merged=self._merged[i])
+    def _report(self, level: float, left_out: Callable[[int], Loo | None] = lambda _: None) -> str:
+        """A line for each of the first responses, and the notes that they all have."""
+        import pandas as pd
 
-    def _solve(self, i: int, data: Data | None = None, ties: Ties | None = None) -> Solution:
-        """`data` are given the first time, and are then searched for a false exact fit."""
-        stack, model, reduction = self._stack, self._model_of(i), self._reductions[i]
-        spectrum = replace(stack.spectrum, scores=stack.scores[i], rss=float(stack.rss[i]))
-        try:
-            if data is None:
-                return solve(model, reduction, None, spectrum, self._learned[i])
-            own = replace(data, y=data.y[:, i])
-            solution, model = solve_guarded(model, reduction, own, ties, spectrum)
-        except ValueError as error:
-            raise type(error)(f"For the response {self._responses[i]!r}: {error}") from None
-        self._merged[i] = model.merged
-        return solution
-
-    def _means(self, data: Data | None) -> tuple[Array, Array]:
-        """Each response's mean coefficients, and its mean fitted value at the origin."""
-        first, responses = self._reductions.first, self._reductions.responses
-        spectrum, _, _, coordinates, alone, at_limit, _ = self._stack
-        coefficients = first.coefficients()
-        at_origin = np.append(1.0, first.origin[1:])
-        origin = first.combinations(at_origin[None].copy())
-        if len(self) > spectrum.rank:  # then it is cheaper to map the directions themselves
-            directions = spectrum.expand(np.eye(spectrum.rank))
-            level = product(coordinates, origin.apply(directions))
-            mean = product(coordinates, coefficients.apply(directions))
-        else:
-            gamma = spectrum.expand(coordinates)
-            level, mean = origin.apply(gamma), coefficients.apply(gamma)
-        mean += responses.baseline
-        level = level[:, 0] + responses.level
-        ties = ties_in(data, self._model, first) if data else {}
-        alone[list(ties)] = True
-        for i in np.flatnonzero(alone | (np.array(self._merged) > 0)).tolist():
-            solution = self._solve(i, data, ties.get(i))
-            self._learned[i] = solution.learned
-            self._lacks_means |= solution.evidence.df <= 1 or solution.tau_limits_moment(1)
-            at_limit[i] = boundary_note(solution, self.prior) is not None
-            mean[i] = solution.mean(solution.reduction.coefficients())
-            level[i] = solution.mean(solution.reduction.combinations(at_origin[None].copy()))[0]
-        if data and at_limit.any():
-            warnings.warn(
-                "The evidence is highest at a tau of 0 or infinity for "
-                f"{listing(compress(self._responses, at_limit))}. That overstates what the data "
-                "show; the default prior, which integrates tau out, does not.",
-                stacklevel=5,
+        shown, rows, notes = list(islice(self, _MOST_RESPONSES)), [], []
+        for i, post in enumerate(shown):
+            table, result = post.hyperparameters(level), left_out(i)
+            main = "explained_share" if "explained_share" in table.index else "sigma"
+            row = dict(
+                zip([main.removesuffix("_share"), "lower", "upper"], table.loc[main], strict=True)
             )
-        return mean, level
+            row["sigma"] = table.loc["sigma", "median"]
+            row |= {"factors": len(post.factors.names)} if post.factors else {}
+            row |= {"log BF": post.log_bayes_factor}
+            rows.append(
+                row | ({"LOO RMSE": result.rmse, "LOO R2": result.r_squared} if result else {})
+            )
+            notes.append(post.notes + (result.notes if result else []))
+        shared = [note for note in notes[0] if all(note in each for each in notes)]
+        if any(len(each) > len(shared) for each in notes):
+            remedy = in_terms("index the result by a name", "save the model, and use show --y")
+            shared.append(f"Some responses have notes of their own. To see them, {remedy}.")
+        size = size_text(shown[0]._observations, self._columns)
+        part = f": first {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
+        table = pd.DataFrame(rows, [post.response for post in shown]).dropna(axis=1, how="all")
+        return joined_sections(
+            [f"Posteriors for {counted(len(self), 'response')}: {size}", *shown[0]._model_lines],
+            text_table(f"Medians, {100 * level:g}%{part}", table),
+            note_lines(shared),
+        )

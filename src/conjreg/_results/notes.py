@@ -6,47 +6,43 @@ from itertools import compress
 
 import numpy as np
 
-from .._base.wording import counted, in_terms, listing
-from .._inference.modes import RIVAL_NATS
-from .._inference.posterior import Solution
-from .._inference.tau import IntegratedTau
-from .._inference.tau_rules import Model
-from .._inputs.columns import Columns
-from .._inputs.data import Observations
-from .._inputs.priors import Prior, ScaledPrior, Shrinkage, searched_for
-from .._reduction.problem import Reduction
+from .._base import counted, in_terms, listing
+from .._inference import RIVAL_NATS, ConjugatePosterior, IntegratedTau
+from .._inputs import Columns, Observations, ResolvedPrior
+from .._reduction import ReducedProblem
 
 # A limit of τ is plausible if its log evidence is within this of the best.
 _PLAUSIBLE = 2.0
 _ROUNDING_NOISE = 3e-14  # about a hundred machine epsilons: of 1, and of the other columns' size
 
 
-def notes(solution: Solution, model: Model) -> Iterator[str]:
-    prior = model.prior
-    yield from _on_columns(solution, prior, model.columns)
-    yield from slope_notes(model.columns, model.observations)
-    yield from _on_rounding_noise(solution.base, model.columns)
-    if model.merged:
+def notes(conjugate: ConjugatePosterior) -> Iterator[str]:
+    spec = conjugate.spec
+    prior = spec.prior
+    yield from _on_columns(conjugate, prior, spec.columns)
+    yield from slope_notes(spec.columns, spec.observations)
+    yield from _on_rounding_noise(conjugate.base, spec.columns)
+    if spec.merged:
         yield (
-            f"Merged {counted(model.merged, 'repeated row')} with another that has the same y and "
+            f"Merged {counted(spec.merged, 'repeated row')} with another that has the same y and "
             "(nearly) the same columns. y is so coarse that such a tie can be chance, and it would "
             "otherwise read as sigma = 0. The merged rows count as one, with their total weight."
         )
-    if is_exact(solution):
-        by = "" if solution.reduction.y.any() else " by the unshrunk columns (or is constant)"
+    if conjugate.is_exact:
+        by = "" if conjugate.reduced.y.any() else " by the unshrunk columns (or is constant)"
         yield (
             f"y is fitted exactly{by}, so sigma is 0 and the intervals allow for no noise. If that "
             "is unexpected, check whether a column was computed from y."
         )
         return
-    if note := boundary_note(solution, prior):
-        yield note
-    yield from _on_structure(solution, prior)
-    if isinstance(solution.tau, IntegratedTau):
-        yield from _on_tau(solution.tau)
-    if isinstance(prior, Shrinkage):
-        yield from _on_single_coefficients(solution)
-    if (df := solution.evidence.df) <= 2:
+    if conjugate.is_at_boundary:
+        yield boundary_note(conjugate)
+    yield from _on_structure(conjugate, prior)
+    if isinstance(conjugate.tau, IntegratedTau):
+        yield from _on_tau(conjugate.tau)
+    if prior.has_scale and not prior.components:
+        yield from _on_single_coefficients(conjugate)
+    if (df := conjugate.evidence.df) <= 2:
         lacking = "sd" if df > 1 else "mean or sd"
         yield (
             f"The posterior has so few degrees of freedom ({df:g}) that coefficients have no "
@@ -54,60 +50,49 @@ def notes(solution: Solution, model: Model) -> Iterator[str]:
         )
 
 
-def boundary_note(solution: Solution, prior: Prior) -> str | None:
+def boundary_note(conjugate: ConjugatePosterior) -> str:
     """The warning for an evidence that is highest at τ = 0 or τ = ∞."""
-    maximised = isinstance(prior, ScaledPrior) and isinstance(prior.tau, str)
-    if not maximised or is_exact(solution) or not solution.reduction.total_variance:
-        return None
-    limits = {
-        0.0: "0, so every shrunk coefficient is exactly 0",
-        math.inf: "infinity, so the fit passes through every row and sigma is 0",
-    }
-    limit = limits.get(solution.tau.mean())
-    if not limit and (ratios := solution.ratios) and not ratios.values.all():
-        gone = listing(compress(ratios.names, ratios.values == 0))
+    if conjugate.tau.mean() == math.inf:
+        limit = "infinity, so the fit passes through every row and sigma is 0"
+    elif conjugate.ratios and conjugate.tau.mean() > 0:
+        gone = listing(compress(conjugate.ratios.names, conjugate.ratios.values == 0))
         limit = (
             f"0 for {gone}, so the coefficients there are exactly 0 and sigma may be far too small"
         )
-    if not limit:
-        return None
+    else:
+        limit = "0, so every shrunk coefficient is exactly 0"
     return (
         f"The evidence is highest at tau = {limit}. That overstates what the data show; the "
         "default prior, which integrates tau out, does not."
     )
 
 
-def is_exact(solution: Solution) -> bool:
-    """Whether σ is 0 because y has no residual, and not just because p ≥ n."""
-    if solution.tau.nodes.noise.any():
-        return False
-    return solution.evidence.decay < 0 or not solution.reduction.y.any()
-
-
-def _on_columns(solution: Solution, prior: Prior, columns: Columns) -> Iterator[str]:
-    yield from column_notes(solution.base, columns)
-    if isinstance(prior, Shrinkage) and not solution.base.total_variance:
+def _on_columns(
+    conjugate: ConjugatePosterior, prior: ResolvedPrior, columns: Columns
+) -> Iterator[str]:
+    yield from column_notes(conjugate.base, columns)
+    if prior.has_scale and not prior.components and not conjugate.base.total_variance:
         yield "No column that varies is shrunk, so the data say nothing about tau."
 
 
-def column_notes(reduction: Reduction, columns: Columns) -> Iterator[str]:
-    if reduction.penalty.rotation is not None:
+def column_notes(reduced: ReducedProblem, columns: Columns) -> Iterator[str]:
+    if reduced.basis.root is not None:
         return
-    uninformed = (reduction.scale > 0) & ~reduction.active
+    uninformed = (reduced.scale > 0) & ~reduced.active
     for mask, consequence in (
-        (reduction.pinned, "Constant, so fixed at 0 with no interval"),
+        (reduced.pinned, "Constant, so fixed at 0 with no interval"),
         (uninformed, "Constant or explained by the unshrunk columns, so left at the prior"),
     ):
         if mask.any():
             yield f"{consequence}: {listing(columns.names[j] for j in np.flatnonzero(mask))}."
 
 
-def _on_rounding_noise(reduction: Reduction, columns: Columns) -> Iterator[str]:
+def _on_rounding_noise(reduced: ReducedProblem, columns: Columns) -> Iterator[str]:
     """Columns that may be 0 but for rounding. They could also just have very small units."""
-    if reduction.penalty.precision is not None or not reduction.scale.any():
+    if reduced.basis.precision is not None or not reduced.scale.any():
         return
-    standardised = np.flatnonzero(reduction.scale)
-    sizes = np.hypot(1 / reduction.scale[standardised], reduction.origin[standardised])
+    standardised = np.flatnonzero(reduced.scale)
+    sizes = np.hypot(1 / reduced.scale[standardised], reduced.origin[standardised])
     limit = min(_ROUNDING_NOISE, _ROUNDING_NOISE * np.quantile(sizes, 0.75))
     if len(tiny := standardised[sizes < limit]):
         yield (
@@ -132,28 +117,22 @@ def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
         )
 
 
-def maximised_over(prior: Prior) -> list[str]:
-    """What the fit chose by the evidence, which then gives no Bayes factor."""
-    maximises_tau = isinstance(prior, ScaledPrior) and prior.tau == "mml"
-    return ["tau", *searched_for(prior)] if maximises_tau else searched_for(prior)
-
-
-def _on_structure(solution: Solution, prior: Prior) -> Iterator[str]:
-    if searched := searched_for(prior):
+def _on_structure(conjugate: ConjugatePosterior, prior: ResolvedPrior) -> Iterator[str]:
+    if searched := prior.searched_for:
         yield (
             f"The result is conditional on {' and '.join(searched)}, as estimated from these "
             "data. The intervals of coefficients and predictions leave out that uncertainty."
         )
-    if solution.ratios and (disputed := solution.ratios.disputed):
+    if conjugate.ratios and (disputed := conjugate.ratios.disputed):
         yield (
             f"The data support another mode almost as well (within {RIVAL_NATS:g} nats), in which "
             f"the scale of {listing(disputed)} is quite different. The intervals of the scales "
             "span both. The coefficients are those of the higher mode, and could be far from those "
             "of the other."
         )
-    if 0 < solution.factor_count < solution.spectrum.rank:
+    if 0 < conjugate.factor_count < conjugate.spectrum.rank:
         yield (
-            f"Only the first {solution.factor_count:,} of {solution.spectrum.rank:,} principal "
+            f"Only the first {conjugate.factor_count:,} of {conjugate.spectrum.rank:,} principal "
             "components are used. Any effect of the rest counts as noise, and the intervals of "
             "X's own coefficients assume that there is none."
         )
@@ -188,13 +167,13 @@ def _on_tau(tau: IntegratedTau) -> Iterator[str]:
         )
 
 
-def _on_single_coefficients(solution: Solution) -> Iterator[str]:
-    shrunk = int(np.count_nonzero(solution.reduction.scale))
-    if not shrunk or not solution.tau.nodes.tau.any():
+def _on_single_coefficients(conjugate: ConjugatePosterior) -> Iterator[str]:
+    shrunk = int(np.count_nonzero(conjugate.reduced.scale))
+    if not shrunk or not conjugate.tau.nodes.tau.any():
         return
-    nodes = solution.tau.nodes
+    nodes = conjugate.tau.nodes
     remaining = (
-        1 - float((nodes.weight * solution.spectrum.effective_rank(nodes.tau)).sum()) / shrunk
+        1 - float((nodes.weight * conjugate.gamma.effective_parameters(nodes.tau)).sum()) / shrunk
     )
     if remaining > 0.5:
         yield (

@@ -10,59 +10,50 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.limits import require_draws
-from .._distributions.distribution import Distribution, Values, tails
-from .._inference.explained import explained_share
-from .._inference.marginals import Marginals
-from .._inference.noise import noise_distribution
-from .._inference.posterior import Solution
-from .._inference.tau import FixedTau
-from .._inference.tau_rules import Model
-from .._inputs.arguments import numbers
-from .._inputs.intake import Codes
-from .._inputs.priors import Prior, has_scale
-from .._linalg.products import Array, Mask, column_squares
+from .._base import BoundaryWarning, NoRowsError, require_draws, warn
+from .._distributions import Distribution, Values, tails
+from .._inference import ConjugatePosterior, Marginals, explained_share, noise_distribution, updated
+from .._inputs import Codes, CoefficientNames, Prior, more_data, numbers, prior_text
+from .._linalg import Array, Mask, column_squares
 from .._linalg.sources import Source
-from .._linalg.z import squares_of
-from .._reduction.new_rows import NewRows
+from .._reduction import NewRows, ReducedProblems
+from .arviz import to_arviz
 from .factor_posterior import FactorPosterior
-from .notes import maximised_over, notes
+from .notes import boundary_note, notes
 from .predictions import ExactPredictions
-from .report import describe
-from .result import Fitted
+from .report import bayes_factor_line, json_rows, json_value, leading
+from .result import Result
+from .saved import SavedModel, write_model
 from .textbook import Textbook
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Posterior(Fitted[Marginals, ExactPredictions]):
+class Posterior(Result[Marginals, ExactPredictions]):
     """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
 
     It is immutable, and reports in the data's units. It keeps no reference to the caller's arrays,
     except to a wide X that is memory-mapped or held by Dask, which it checks for changes.
     """
 
-    def __init__(self, solution: Solution, model: Model) -> None:
-        self._solution, self._model = solution, model
-        self._prior, self._columns, self._observations = (
-            model.prior,
-            model.columns,
-            model.observations,
-        )
+    def __init__(self, conjugate: ConjugatePosterior) -> None:
+        spec = conjugate.spec
+        self._conjugate, self._prior = conjugate, spec.prior
+        self._columns, self._observations = spec.columns, spec.observations
 
     @property
     def prior(self) -> Prior:
         """The prior that was given to `fit`."""
-        return self._prior
+        return self._prior.given
 
     @property
     def shrunk(self) -> Mask:
         """For each name, whether its prior has any precision; the others are flat."""
-        penalty = self._solution.reduction.penalty
-        if penalty.rotation is None:
-            return ~penalty.flat
-        return np.asarray(penalty.rotation[:, ~penalty.flat].any(axis=1))
+        basis = self._conjugate.reduced.basis
+        if basis.root is None:
+            return ~basis.flat
+        return np.asarray(basis.root[:, ~basis.flat].any(axis=1))
 
     @property
     def coef(self) -> Marginals:
@@ -72,17 +63,17 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
     @property
     def phi(self) -> Distribution:
         """The posterior of the noise precision φ = 1/σ²."""
-        return noise_distribution(self._solution.tau, 1.0)
+        return noise_distribution(self._conjugate.tau, 1.0)
 
     @property
     def sigma(self) -> Distribution:
         """The posterior of the noise's standard deviation, for a row of weight 1."""
-        return noise_distribution(self._solution.tau, -0.5)
+        return noise_distribution(self._conjugate.tau, -0.5)
 
     @property
     def tau(self) -> Distribution:
         """The posterior of τ. It is fixed at 1 for `NormalGamma`, and infinite for `Reference`."""
-        return self._solution.tau
+        return self._conjugate.tau
 
     @property
     def group_tau(self) -> "pd.DataFrame | None":
@@ -91,18 +82,18 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         It has `tau`, the `lower` and `upper` ends of an approximate 95% interval that allows for
         the ratios' uncertainty, the `ratio` to the common scale, and the number of `columns`.
         """
-        return self._solution.ratios.table(0.95) if self._solution.ratios else None
+        return self._conjugate.ratios.table(0.95) if self._conjugate.ratios else None
 
     @cached_property
     def factors(self) -> FactorPosterior | None:
         """The principal components and their coefficients; None unless the prior is `Factors`."""
-        solution = self._solution
-        return FactorPosterior(solution, self._columns) if solution.factor_count else None
+        conjugate = self._conjugate
+        return FactorPosterior(conjugate, self._columns) if conjugate.factor_count else None
 
     @property
     def df(self) -> float:
         """The degrees of freedom of every T distribution: a' = noise_df + rows − flat terms."""
-        return self._solution.evidence.df
+        return self._conjugate.evidence.df
 
     @property
     def log_evidence(self) -> float:
@@ -110,7 +101,7 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
 
         Two evidences compare only if their rows, flat terms and improper noise priors agree.
         """
-        return self._solution.tau.log_evidence
+        return self._conjugate.tau.log_evidence
 
     @property
     def log_bayes_factor(self) -> float:
@@ -119,23 +110,23 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         It is NaN if the prior has no τ, if τ is 0 or infinite, or if the evidence was maximised
         over τ, ratios or the number of factors, which would flatter it.
         """
-        prior, solution = self._prior, self._solution
-        at_limit = not solution.integrates_tau and self.tau.median() in (0, math.inf)
-        if not has_scale(prior) or at_limit or maximised_over(prior):
+        prior, conjugate = self._prior, self._conjugate
+        at_limit = not conjugate.integrates_tau and self.tau.median() in (0, math.inf)
+        if not prior.has_scale or at_limit or prior.maximised_over:
             return math.nan
         return self.log_evidence - float(self.log_evidence_at(0.0))
 
     @property
     def notes(self) -> list[str]:
         """What the data could not determine, in plain words."""
-        return list(notes(self._solution, self._model))
+        return list(notes(self._conjugate))
 
     def log_evidence_at(self, tau: ArrayLike) -> Values:
         """log p(y | τ), for one τ or an array of them. 0 and infinity give the limits."""
         values = numbers(tau, "tau")
         if not (values >= 0).all():
             raise ValueError(f"tau must be at least 0; got {tau!r}.")
-        evidence = self._solution.evidence_for(values.ravel())
+        evidence, _ = self._conjugate.accurate_at(values.ravel())
         return evidence.log_at(values.ravel()).reshape(values.shape)[()]
 
     def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
@@ -148,21 +139,21 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         """
         import pandas as pd
 
-        solution, sigma = self._solution, self.sigma
-        ends = self.tau.interval(level) if solution.integrates_tau else (math.nan, math.nan)
+        conjugate, sigma = self._conjugate, self.sigma
+        ends = self.tau.interval(level) if conjugate.integrates_tau else (math.nan, math.nan)
         tau = np.array([self.tau.median(), *ends])
-        finite = np.minimum(tau, solution.evidence.ceiling)
+        finite = np.minimum(tau, conjugate.evidence.ceiling)
         rows = {}
-        if has_scale(self._prior):
-            signal = finite * solution.signal_variance
+        if self._prior.has_scale:
+            signal = finite * conjugate.signal_variance
             rows = {"signal_share": signal / (1 + signal), "tau": tau}
-        effective_rank = solution.spectrum.effective_rank(finite)
-        rows["effective_parameters"] = solution.reduction.flat_count + effective_rank
+        effective_rank = conjugate.gamma.effective_parameters(finite)
+        rows["effective_parameters"] = conjugate.reduced.flat_count + effective_rank
         rows["effective_parameters"][np.isnan(tau)] = np.nan  # also if nothing is shrunk
         rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
-        if has_scale(self._prior):
+        if self._prior.has_scale:
             probabilities = np.array([0.5, *tails(level)])
-            rows["explained_share"] = explained_share(solution, self.rows, probabilities)
+            rows["explained_share"] = explained_share(conjugate, self.rows, probabilities)
         return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
 
     def update(
@@ -173,9 +164,20 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         τ and the standardisation are learned again, and a factor may gain levels. `weights` are
         on the scale of the earlier ones, and must be given if those were.
         """
-        from .._inference.update import update
-
-        return update(self, X_more, y_more, weights, na)
+        na = self._observations.codes.plus(na)
+        try:
+            data = more_data(
+                X_more, y_more, weights, self._columns, several=False, na=na, prior=self.prior
+            )
+        except NoRowsError:
+            return self
+        name = data.observations.response
+        if name and self.response and name != self.response:
+            raise ValueError(
+                f"The fit is of {self.response!r}, but y_more is named {name!r}. Give the same "
+                "response, or rename it."
+            )
+        return warned(Posterior(updated(self._conjugate, data)))
 
     def sample(self, n: int, rng: np.random.Generator | int | None = None) -> dict[str, Array]:
         """n exact, independent draws: {"beta": (n, p), "phi": (n,), "tau": (n,)}.
@@ -185,7 +187,7 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of draws; got {n!r}.")
         require_draws(int(n), self._columns.width)
-        return self._solution.draw(int(n), np.random.default_rng(rng))
+        return self._conjugate.draw(int(n), np.random.default_rng(rng))
 
     def to_arviz(
         self,
@@ -202,24 +204,22 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         Given the data of the fit, it adds the pointwise log likelihood, for `arviz.loo` and
         `arviz.compare`, and posterior predictive draws.
         """
-        from .arviz import to_arviz
-
-        return to_arviz(self, X, y, weights, (chains, draws), np.random.default_rng(rng))
+        generator = np.random.default_rng(rng)
+        return to_arviz(self._conjugate, X, y, weights, (chains, draws), generator)
 
     def textbook(self, tau: float | None = None) -> Textbook:
         """b̄, B, q, a', b', s and joint tests, at the fit's fixed τ or at the one given."""
-        solution = self._solution
-        if tau is None and solution.integrates_tau:
+        conjugate = self._conjugate
+        if tau is None and conjugate.integrates_tau:
             raise ValueError(
                 "These quantities hold for one tau, and this fit integrates it out. Choose one, "
                 "as in post.textbook(post.tau.median())."
             )
         if tau is not None:
-            if not has_scale(self._prior) or not 0 <= tau < math.inf:
+            if not self._prior.has_scale or not 0 <= tau < math.inf:
                 raise ValueError("tau must be finite and at least 0, and the prior must have one.")
-            evidence = solution.evidence_for(np.array([tau], dtype=np.float64))
-            solution = Solution(solution.reduction, FixedTau(evidence, float(tau)))
-        return Textbook(solution, self._columns)
+            conjugate = conjugate.given(float(tau))
+        return Textbook(conjugate, self._columns)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all, from which `load` gives these answers again.
@@ -227,41 +227,69 @@ class Posterior(Fitted[Marginals, ExactPredictions]):
         It depends on the rows only through their means and cross-products. Where even those can
         reveal a row, the `conjreg` logger says so, and only the owner can read the file.
         """
-        from .saved import save
+        conjugate = self._conjugate
+        problems, spec = ReducedProblems.of(conjugate.base), conjugate.spec
+        write_model(SavedModel(spec, problems, None, [conjugate.learned], [spec.merged]), path)
 
-        save(self, path)
+    def _hyperparameter_sections(self, level: float) -> list[list[str]]:
+        sections = super()._hyperparameter_sections(level)
+        if not math.isnan(log_factor := self.log_bayes_factor):
+            sections[0].append(bayes_factor_line(log_factor))
+        if self.factors:
+            sections.append(leading("Factors", "first", self.factors.coef.summary(level)))
+        if ratios := self._conjugate.ratios:
+            table = ratios.table(level).sort_values("ratio", ascending=False, kind="stable")
+            sections.append(leading("Scales", "largest", table))
+        return sections
 
-    @property
-    def _exact(self) -> "Posterior":
-        return self
+    def _hyperparameter_fields(self, level: float) -> dict[str, Any]:
+        fields = super()._hyperparameter_fields(level) | {
+            "df": self.df,
+            "log_evidence": json_value(self.log_evidence),
+            "log_bayes_factor": json_value(self.log_bayes_factor),
+        }
+        if ratios := self._conjugate.ratios:
+            fields["groups"] = json_rows(ratios.table(level).rename_axis("name"))
+        if self.factors:
+            fields["factors"] = json_rows(self.factors.summary(level).rename_axis("name"))
+        return fields
 
     @property
     def _pinned(self) -> Mask:
-        return self._solution.base.pinned
+        return self._conjugate.base.pinned
 
     @property
     def _prior_text(self) -> str:
-        return describe(self._prior)
+        return prior_text(self.prior)
 
     @property
     def _column_sds(self) -> Array:
-        base, rows, centred = self._solution.base, self._observations, self._columns.intercept
-        squares = squares_of(base.Z) / np.where(base.scale > 0, base.scale, 1) ** 2
+        base, rows, centred = self._conjugate.base, self._observations, self._columns.intercept
+        squares = base.Z.column_squares() / np.where(base.scale > 0, base.scale, 1) ** 2
         squares += column_squares(base.flat_rows[int(centred) :])
         variances = squares / (max(rows.used - centred, 1) * rows.mean_weight)
         return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
 
     def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginals:
-        contrasts = self._solution.reduction.combinations(L)
-        return Marginals(self._solution, contrasts, "contrast", labels, single=single)
+        contrasts = self._conjugate.reduced.combinations(L)
+        return Marginals(self._conjugate, contrasts, "contrast", labels, single=single)
 
     def _predictions(
         self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
     ) -> ExactPredictions:
-        rows = NewRows.of(X, self._solution.reduction)
-        return ExactPredictions(self._solution, self._model, rows, subject, labels, noise)
+        rows = NewRows.of(X, self._conjugate.reduced)
+        return ExactPredictions(self._conjugate, rows, subject, labels, noise)
 
     @cached_property
     def _coef(self) -> Marginals:
-        coefficients = self._solution.reduction.coefficients()
-        return Marginals(self._solution, coefficients, "coefficient", self._columns)
+        coefficients = self._conjugate.reduced.coefficients()
+        return Marginals(
+            self._conjugate, coefficients, "coefficient", CoefficientNames(self._columns)
+        )
+
+
+def warned(post: Posterior) -> Posterior:
+    """The posterior, after a warning if τ is at 0 or infinity."""
+    if post._conjugate.is_at_boundary:
+        warn(BoundaryWarning(boundary_note(post._conjugate)))
+    return post

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.wording import counted, listing, log, printable
-from .._distributions.vector import Vector
-from .._inference.distance import Ruler
-from .._inference.marginals import Marginals
-from .._inference.posterior import Parts, Solution
-from .._inference.tau_rules import Model
-from .._linalg.products import Array, blocks, column_squares
-from .._reduction.new_rows import NewRows
+from .._base import counted, listing, log, printable
+from .._distributions import MarginalVector
+from .._inference import ConjugatePosterior, Marginals, Ruler, VarianceParts
+from .._linalg import Array, blocks, column_squares
+from .._reduction import NewRows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +20,7 @@ FAR = 15.0  # rows at a greater distance are named; docs/assessing.md shows how 
 _BLOCK = 1024  # rows
 
 
-class Predictions(Vector):
+class Predictions(MarginalVector):
     """New observations, or their regression means."""
 
     _binary: bool  # whether y is two classes, other than such as -1 and 1
@@ -68,38 +65,34 @@ class ExactPredictions(Predictions, Marginals):
 
     def __init__(
         self,
-        solution: Solution,
-        model: Model,
+        conjugate: ConjugatePosterior,
         rows: NewRows,
         subject: str,
         labels: Sequence[Any],
         noise: Array | None,
     ) -> None:
-        super().__init__(solution, rows, subject, labels)
-        self._model, self._binary = model, model.observations.is_binary
-        self._noise = noise  # each row's variance, in units of σ²
+        super().__init__(conjugate, rows, subject, labels, noise=noise)
+        self._binary = conjugate.spec.observations.is_binary
         self._measured = np.full(len(rows), np.nan)
 
     def _distances(self) -> Array:
         for rows in blocks(self._size, _BLOCK):
             if np.isnan(self._measured[rows]).any():
-                seen, lengths = self._combinations.project(self._solution.spectrum, rows)
+                seen, lengths = self._combinations.project(self._posterior.spectrum, rows)
                 flat = column_squares(self._combinations.flat[rows].T)
                 unseen = np.maximum(lengths - column_squares(seen.T), 0)
-                self._measured[rows] = self._ruler.distances(Parts(flat, seen, unseen))
+                self._measured[rows] = self._ruler.distances(VarianceParts(flat, seen, unseen))
         return self._measured.copy()
 
-    def _parts(self, rows: slice) -> Parts:
+    def _parts_without_noise(self, rows: slice) -> VarianceParts:
         """Projecting the rows is most of the work, so their distances are taken on the way."""
-        parts = super()._parts(rows)
-        if ratio := self._solution.spectrum.unseen_ratio:
+        parts = super()._parts_without_noise(rows)
+        if ratio := self._posterior.gamma.unseen_ratio:
             self._measured[rows] = self._ruler.distances(
                 parts._replace(unseen=parts.unseen / ratio)
             )
-        if self._noise is None:
-            return parts
-        return parts._replace(flat=parts.flat + self._noise[rows])
+        return parts
 
     @cached_property
     def _ruler(self) -> Ruler:
-        return Ruler(self._solution, self._model)
+        return Ruler(self._posterior)

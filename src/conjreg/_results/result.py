@@ -7,31 +7,32 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.wording import counted, listing
-from .._distributions.vector import Vector
-from .._inputs.arguments import numbers
-from .._inputs.columns import Columns, locate
-from .._inputs.data import Observations
-from .._inputs.intake import new_rows
-from .._inputs.labelled import labelled
-from .._inputs.priors import column_keys
-from .._linalg.products import Array, Mask
+from .._base import counted, listing, printable
+from .._distributions import MarginalVector
+from .._inputs import Columns, Observations, column_keys, labelled, locate, new_rows, numbers
+from .._linalg import Array, Mask
 from .._linalg.sources import Source
 from .predictions import Predictions
-from .report import report
+from .report import (
+    coefficient_sections,
+    hyperparameter_lines,
+    joined_sections,
+    json_rows,
+    model_lines,
+    note_lines,
+    size_text,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .posterior import Posterior
-
 IN_PARTS = "Predict a part of the rows at a time."
 
-Marginal = TypeVar("Marginal", bound=Vector, covariant=True)
+Marginal = TypeVar("Marginal", bound=MarginalVector, covariant=True)
 Predicted = TypeVar("Predicted", bound=Predictions, covariant=True)
 
 
-class Fitted(ABC, Generic[Marginal, Predicted]):
+class Result(ABC, Generic[Marginal, Predicted]):
     _columns: Columns
     _observations: Observations
 
@@ -108,12 +109,47 @@ class Fitted(ABC, Generic[Marginal, Predicted]):
         return self._contrasts(rows, labels, single=matrix.ndim == 1)
 
     def __repr__(self) -> str:
-        return report(self, self.summary(), 0.95)
+        return self._report(self.summary(), 0.95)
 
     @property
-    def _exact(self) -> "Posterior | None":
-        """Itself, if it is the closed form."""
-        return None
+    def _title(self) -> str:
+        size = size_text(self._observations, self._columns)
+        return printable(f"Posterior for {self.response or 'y'}: {size}")
+
+    @property
+    def _model_lines(self) -> list[str]:
+        return model_lines(self._columns, self.shrunk, self.reference_levels, self._prior_text)
+
+    def _report(self, table: "pd.DataFrame", level: float, further: Sequence[str] = ()) -> str:
+        """One screen. `table` is the summary at this level, and `further` lines go above it."""
+        return joined_sections(
+            [self._title, *self._model_lines],
+            *self._hyperparameter_sections(level),
+            further,
+            *coefficient_sections(table, self.shrunk),
+            note_lines(self.notes),
+        )
+
+    def _hyperparameter_sections(self, level: float) -> list[list[str]]:
+        return [hyperparameter_lines(self.hyperparameters(level), level)]
+
+    def _record(self, table: "pd.DataFrame", level: float) -> dict[str, Any]:
+        """Everything in the report and every coefficient, ready for JSON."""
+        references = {name: str(first) for name, first in self.reference_levels.items()}
+        return {
+            "response": self.response,
+            "rows": self.rows,
+            "prior": self._prior_text,
+            "level": level,
+            **self._hyperparameter_fields(level),
+            "reference_levels": references,
+            "coef": json_rows(table.rename_axis("name").assign(shrunk=self.shrunk)),
+            "notes": self.notes,
+        }
+
+    def _hyperparameter_fields(self, level: float) -> dict[str, Any]:
+        rows = json_rows(self.hyperparameters(level).rename_axis("name"))
+        return {row.pop("name"): row for row in rows}
 
     @property
     @abstractmethod
@@ -171,4 +207,4 @@ class Fitted(ABC, Generic[Marginal, Predicted]):
         return matrix
 
 
-AnyFitted = Fitted[Vector, Predictions]
+AnyResult = Result[MarginalVector, Predictions]

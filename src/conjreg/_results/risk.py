@@ -8,20 +8,21 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._inference.posterior import Solution
-from .._inference.tau import FixedTau
-from .._inference.tau_rules import accurate_spectrum
-from .._inputs.arguments import in_memory, numbers
-from .._inputs.intake import new_rows, training_data
-from .._inputs.labelled import labelled
-from .._inputs.priors import DEFAULT_PRIOR, Prior, ScaledPrior, searched_for
-from .._linalg.products import Array, blocks, column_squares, product
-from .._linalg.spectrum import Spectrum
-from .._reduction.problem import Reduction
-from .fit import fit_data
+from .._inference import ConjugatePosterior, ShrunkCoefficients, infer, specified_and_reduced
+from .._inputs import (
+    DEFAULT_PRIOR,
+    Fixed,
+    Prior,
+    in_memory,
+    labelled,
+    new_rows,
+    numbers,
+    resolve,
+    training_data,
+)
+from .._linalg import Array, blocks, column_squares, product
 from .posterior import Posterior
 from .report import text_table
 
@@ -61,8 +62,7 @@ def risk(
     if not (isinstance(sigma, Real) and 0 <= sigma < 1e100):
         raise ValueError(f"sigma must be one number, from 0 up to 1e100; got {sigma!r}.")
     if not isinstance(X, Posterior):
-        prior = DEFAULT_PRIOR if prior is None else prior
-        post = _design(X, prior, intercept, weights)
+        post = _design(X, prior or DEFAULT_PRIOR, intercept, weights)
     elif prior is None and weights is None and intercept:
         post = X
     else:
@@ -73,7 +73,7 @@ def risk(
         beta = np.append(0.0, numbers(beta, "beta"))
     if (truth := post._in_order(beta, "beta")).ndim != 1:
         raise ValueError(f"beta must be one vector; got the shape {truth.shape}.")
-    is_open = isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float)
+    is_open = post is not X and resolve(prior or DEFAULT_PRIOR, post._columns).learns_tau
     own = None if is_open else float(post.tau.median())
     return Risk(post, truth, sigma, _grid(post, tau, own), own, X_new)
 
@@ -96,28 +96,29 @@ class Risk:
     def __init__(
         self, post: Posterior, truth: Array, sigma: float, tau: Array, own: float | None, X_new: Any
     ) -> None:
-        solution, base = post._solution, post._solution.base
+        conjugate, base = post._conjugate, post._conjugate.base
         design = base.design()
         if X_new is None:
             targets = design / math.sqrt(post.rows * post._observations.mean_weight)
         else:
-            targets = new_rows(X_new, None, post._columns)[0].design(post._columns.width)
+            rows, _, _ = new_rows(X_new, None, post._columns, post._observations.codes)
+            targets = rows.design(post._columns.width)
             if not len(targets):
                 raise ValueError("X_new has no rows. Give some, or leave it out.")
             targets /= math.sqrt(len(targets))
 
-        def at_any_tau(reduction: Reduction, spectrum: Spectrum) -> Solution:
-            return Solution(reduction, FixedTau(replace(solution.evidence, form=spectrum), 0.0))
-
-        if not solution.spectrum.orthonormal:
-            solution = at_any_tau(solution.reduction, solution.reduction.svd)
+        conjugate = conjugate.given(0.0, also_accurate_at=math.inf)
         errors = partial(_errors, design=design, targets=targets, truth=truth, sigma=sigma)
-        tables, plain = errors(solution, np.append(tau, np.inf)), solution
+        tables, plain = errors(conjugate, np.append(tau, np.inf)), conjugate
         limit = tables[:, -1, :3]
-        if post._solution.learned is not None:  # least squares has no ratios, and every factor
-            plain = at_any_tau(base, accurate_spectrum(base))
+        if post._conjugate.learned is not None:  # least squares has no ratios, and every factor
+            spectrum = base.accurate_spectrum()
+            gamma = ShrunkCoefficients(spectrum, spectrum.scores(base.y, base.rss))
+            plain = replace(conjugate, reduced=base, gamma=gamma)
             limit = errors(plain, np.array([np.inf]))[:, 0, :3]
         self.tau, self._own = tau, own
+        import pandas as pd
+
         self.coefficients, self.predictions = (
             pd.DataFrame(each[:-1], pd.Index(tau, name="tau"), _COLUMNS) for each in tables
         )
@@ -129,6 +130,8 @@ class Risk:
         )
 
     def __repr__(self) -> str:
+        import pandas as pd
+
         lines = []
         for name in self.least_squares.index:
             table = getattr(self, name).reset_index()
@@ -147,16 +150,17 @@ class Risk:
 
 def _design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
     """A fit to no response in particular."""
-    if isinstance(prior, Prior) and (searched := searched_for(prior)):
+    X, weights = in_memory(X, weights)
+    data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept, na=())
+    spec, problems = specified_and_reduced(data, prior)
+    if searched := spec.prior.searched_for:
         raise ValueError(
             f"This prior learns {' and '.join(searched)} from y. Fit it, and give the posterior "
             "in place of X."
         )
-    X, weights = in_memory(X, weights)
-    data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept, na=())
-    if isinstance(prior, ScaledPrior) and not isinstance(prior.tau, float):
-        prior = replace(prior, tau=0.0)
-    return fit_data(data, prior)
+    if spec.prior.learns_tau:
+        spec = replace(spec, prior=replace(spec.prior, tau=Fixed(0.0)))
+    return Posterior(infer(spec, problems.first))
 
 
 def _grid(post: Posterior, tau: ArrayLike | None, own: float | None) -> Array:
@@ -165,24 +169,30 @@ def _grid(post: Posterior, tau: ArrayLike | None, own: float | None) -> Array:
         if grid.ndim != 1 or not len(grid) or not (grid >= 0).all():
             raise ValueError(f"tau must be one or more numbers, each at least 0; got {tau!r}.")
         return grid
-    form = post._solution.evidence.form
+    form = post._conjugate.evidence.form
     smallest, largest = form.extremes
     grid = np.geomspace(1e-3 / largest, 1e3 / smallest, _GRID_SIZE if form.rank else 0)
     return np.union1d(grid, [own] if own is not None else [] if form.rank else [np.inf])
 
 
 def _errors(
-    solution: Solution, tau: Array, *, design: Array, targets: Array, truth: Array, sigma: float
+    conjugate: ConjugatePosterior,
+    tau: Array,
+    *,
+    design: Array,
+    targets: Array,
+    truth: Array,
+    sigma: float,
 ) -> Array:
     """For coefficients and predictions, a row for each τ with the values of `_COLUMNS`."""
-    reduction, spectrum, k = solution.reduction, solution.spectrum, solution.reduction.flat_count
-    coefficients, d = reduction.coefficients(), np.sqrt(spectrum.eigenvalues)
-    variances = spectrum.variances(np.minimum(tau, solution.evidence.ceiling))
+    reduced, spectrum, k = conjugate.reduced, conjugate.spectrum, conjugate.reduced.flat_count
+    coefficients, d = reduced.coefficients(), np.sqrt(spectrum.eigenvalues)
+    variances = conjugate.gamma.variances(np.minimum(tau, conjugate.evidence.ceiling))
 
     # The estimate is linear in y, so its expectation is the fit to y without noise.
-    excess = truth if reduction.penalty.mean is None else truth - reduction.penalty.mean
+    excess = truth if reduced.basis.mean is None else truth - reduced.basis.mean
     y = product(design, excess)
-    pull = d * spectrum.of_responses(y[None, k:])[0]
+    pull = d * spectrum.scores(y[k:], 0.0).z
     at_zero = product(coefficients.flat, y[:k]) - excess
     result = np.empty((2, len(tau), len(_COLUMNS)))
     for part in blocks(len(tau), 2**22 // len(truth)):
@@ -190,11 +200,11 @@ def _errors(
         result[:, part, 0] = column_squares(bias.T), column_squares(product(targets, bias.T))
 
     for table, combinations in zip(
-        result, (coefficients, reduction.combinations(targets.copy())), strict=True
+        result, (coefficients, reduced.combinations(targets.copy())), strict=True
     ):
         flat, seen, unseen = 0.0, np.zeros(spectrum.rank), 0.0
         for rows in blocks(len(combinations), 1024):
-            parts = solution.parts(combinations, rows, any_tau=True)
+            parts = conjugate.parts(combinations, rows, any_tau=True)
             flat, seen = flat + parts.flat.sum(), seen + column_squares(parts.seen)
             unseen += parts.unseen.sum()
         table[:, 1] = sigma**2 * (flat + product((variances * d) ** 2, seen))

@@ -9,39 +9,51 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import __version__
-from .._base.limits import SAVED_BYTES, TooLargeError, require_memory, size
-from .._base.output import MODEL_DESCRIPTION, replacing, require_replaceable_by_model
-from .._base.wording import in_terms, listing, log
-from .._inference.infer import solve
-from .._inference.tau_rules import Model
-from .._inputs.priors import NormalGamma
-from .._linalg.products import blocks
-from .._linalg.sources import block_length
-from .._linalg.z import ColumnReader, Lazy
-from .._reduction.basis import Penalty, shrunk_factors
-from .._reduction.canonical import canonical
-from .._reduction.problem import Reduction, Reductions, Responses
-from .._reduction.rare import SAME_SUM, carriers
-from .many import Posteriors
-from .posterior import Posterior
-from .saved_description import (
+from .._base import (
+    MODEL_DESCRIPTION,
+    SAVED_BYTES,
+    TooLargeError,
+    __version__,
+    in_terms,
+    listing,
+    log,
+    replacing,
+    require_memory,
+    require_replaceable_by_model,
+    size,
+)
+from .._inputs import (
     Arrays,
+    Specification,
+    arrays_of_prior,
     describe_columns,
     describe_observations,
     describe_prior,
     described_columns,
     described_observations,
     described_prior,
+    resolve,
+)
+from .._linalg import Array, ExplicitZ, ImplicitZ, ZMatrix, blocks
+from .._linalg.sources import block_length
+from .._reduction import (
+    SAME_SUM,
+    PriorBasis,
+    ReducedProblem,
+    ReducedProblems,
+    Responses,
+    canonical,
+    carriers,
+    shrunk_factors,
 )
 
 _FORMAT, _VERSION = "conjreg model", 3
@@ -64,48 +76,57 @@ _REDUCTION = {
 }
 # With several responses, these have a further, leading axis of length t.
 _FOR_EACH_RESPONSE = ("y", "rss", "baseline", "level", "y_rounding")
-_PENALTY = {"flat": "p", "precision": "p", "mean": "p", "rotation": "pp"}
-_MASKS = ("active", "flat")
+# Each key of the prior's basis, with the field of `PriorBasis` that it holds, and its shape.
+_BASIS = {
+    "penalty_flat": ("flat", "p"),
+    "penalty_precision": ("precision", "p"),
+    "penalty_mean": ("mean", "p"),
+    "penalty_rotation": ("root", "pp"),
+}
+_MASKS = ("active", "penalty_flat")
 
 
-def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
-    path, model = Path(path).expanduser(), post._model
+class SavedModel(NamedTuple):
+    """All that a file holds. The last two have an entry for each response."""
+
+    spec: Specification
+    problems: ReducedProblems
+    responses: Sequence[str] | None  # None for a single posterior
+    learned: Sequence[Array | None]
+    merged: Sequence[int]
+
+
+def write_model(model: SavedModel, path: str | PathLike[str]) -> None:
+    path, spec, problems = Path(path).expanduser(), model.spec, model.problems
+    responses, prior = model.responses, spec.prior.given
     require_replaceable_by_model(path)
-    if isinstance(post, Posteriors):
-        reductions, learned, responses = post._reductions, post._learned, post.responses
-        merged = post._merged
-    else:
-        solution = post._solution
-        reductions, learned, responses = Reductions.of(solution.base), [solution.learned], None
-        merged = [model.merged]
     description = {
         "format": _FORMAT,
         "version": _VERSION,
         "written_by": f"conjreg {__version__}",
-        "prior": describe_prior(model.prior),
-        "observations": describe_observations(model.observations),
+        "prior": describe_prior(prior),
+        "observations": describe_observations(spec.observations),
         "responses": responses,
-        "ratios": [None if each is None else each.tolist() for each in learned],
-        "merged": merged,
-        "pooled": bool(reductions.first.penalty.pooled),
-        **describe_columns(model.columns),
+        "ratios": [None if each is None else each.tolist() for each in model.learned],
+        "merged": model.merged,
+        "pooled": bool(problems.first.basis.pooled),
+        **describe_columns(spec.columns),
     }
-    if (needed := 8 * reductions.first.Z.size) > SAVED_BYTES:
+    if (needed := 8 * problems.first.Z.size) > SAVED_BYTES:
         instead = in_terms("Save its summary() instead", "Use --out instead")
         raise TooLargeError(
             f"This model would take {size(needed)}, past the limit of {size(SAVED_BYTES)} for a "
             f"saved one. {instead}, which has the coefficients."
         )
 
-    revealed = _what_it_reveals(reductions.first, model)
-    reductions = canonical(reductions, model)
-    reduction = reductions.first
-    arrays = {name: getattr(reduction, name) for name in _REDUCTION}
+    revealed = _what_it_reveals(problems.first, spec)
+    problems = canonical(problems, spec)
+    reduced = problems.first
+    arrays = {name: getattr(reduced, name) for name in _REDUCTION}
     if responses is not None:
-        arrays |= {name: getattr(reductions.responses, name) for name in _FOR_EACH_RESPONSE}
-    arrays |= {f"penalty_{name}": getattr(reduction.penalty, name) for name in _PENALTY}
-    if isinstance(model.prior, NormalGamma):
-        arrays |= {"prior_precision": model.prior.precision, "prior_mean": model.prior.mean}
+        arrays |= {name: getattr(problems.responses, name) for name in _FOR_EACH_RESPONSE}
+    arrays |= {key: getattr(reduced.basis, field) for key, (field, _) in _BASIS.items()}
+    arrays |= arrays_of_prior(prior)
 
     with (
         replacing(path, private=bool(revealed)) as temporary,
@@ -125,9 +146,9 @@ def save(post: Posterior | Posteriors, path: str | PathLike[str]) -> None:
         )
 
 
-def _what_it_reveals(reduction: Reduction, model: Model) -> list[str]:
+def _what_it_reveals(reduced: ReducedProblem, spec: Specification) -> list[str]:
     """What even the means and cross-products of these data say about single rows."""
-    columns, rows = model.columns, model.observations
+    columns, rows = spec.columns, spec.observations
     revealed = []
     if rows.used <= columns.width:
         revealed.append(
@@ -137,7 +158,7 @@ def _what_it_reveals(reduction: Reduction, model: Model) -> list[str]:
     # With weights, a level that weighs no more than the heaviest row may be a single row.
     heaviest = (rows.weight_bound or math.inf) if rows.weighted else 1.0
     one_row = heaviest + SAME_SUM * rows.used * rows.mean_weight
-    weights, of_references = carriers(reduction, model)
+    weights, of_references = carriers(reduced, spec)
     single = [columns.names[j] for j in np.flatnonzero(weights < one_row)]
     with_reference = [(j, each) for j, each in columns.factors.items() if each.has_reference]
     for (j, factor), weight in zip(with_reference, of_references, strict=True):
@@ -149,24 +170,17 @@ def _what_it_reveals(reduction: Reduction, model: Model) -> list[str]:
 
 
 def _write(file: IO[bytes], values: Any) -> None:
-    if not isinstance(values, Lazy):
-        return np.save(file, values, allow_pickle=False)
+    if not isinstance(values, ImplicitZ):
+        array = values.whole() if isinstance(values, ZMatrix) else values
+        return np.save(file, array, allow_pickle=False)
     header = {"descr": np.dtype(float).str, "fortran_order": True, "shape": values.shape}
     np.lib.format.write_array_header_1_0(file, header)
-    reader = ColumnReader(values)
+    reader = values.reader()
     for columns in blocks(values.shape[1], block_length(len(values))):
-        file.write(reader[columns].tobytes("F"))
+        file.write(reader(columns).tobytes("F"))
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """What `save` or `conjreg fit --save` wrote: a `Posterior`, or the `Posteriors` of several.
-
-    No code in the file is run.
-
-    Raises
-    ------
-    ValueError : if the file is damaged, is not a saved model, or needs a newer conjreg.
-    """
+def read_model(path: str | PathLike[str]) -> SavedModel:
     path = Path(path).expanduser()
     writer = in_terms("Posterior.save", "--save")
     foreign = f"{path} is not a conjreg model. Give a file written by {writer}."
@@ -187,7 +201,7 @@ def load(path: str | PathLike[str]) -> Any:
                     f"up to version {_VERSION}. Upgrade conjreg."
                 )
             else:
-                return _posterior(description, _arrays(archive))
+                return _model_from(description, _arrays(archive))
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from error
     except TooLargeError:
@@ -221,7 +235,7 @@ def _is_finite(values: NDArray[Any]) -> bool:
     return bool(np.isfinite([values.min(initial=0), values.max(initial=0)]).all())
 
 
-def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Posteriors:
+def _model_from(description: Mapping[str, Any], arrays: Arrays) -> SavedModel:
     columns = described_columns(description)
     k, m = int(np.count_nonzero(arrays["penalty_flat"])), len(arrays["Z"])
     names = description.get("responses")  # version 1 has neither these nor ratios
@@ -235,33 +249,35 @@ def _posterior(description: Mapping[str, Any], arrays: Arrays) -> Posterior | Po
     ) != len(learned):
         raise ValueError("the names do not match the columns")
 
-    def fields(shapes: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
+    def fields(shapes: Mapping[str, str]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for name, shape in shapes.items():
-            values, dtype = arrays[prefix + name], np.bool_ if name in _MASKS else np.float64
+            values, dtype = arrays[name], np.bool_ if name in _MASKS else np.float64
             if values.shape != tuple(map(sizes.get, shape)) or not _is_finite(values):
-                raise ValueError(f"{prefix}{name} has the wrong shape or values")
+                raise ValueError(f"{name} has the wrong shape or values")
             found[name] = (
                 values.astype(dtype, casting="equiv", copy=False) if shape else float(values)
             )
         return found
 
-    present = {name: _PENALTY[name] for name in _PENALTY if f"penalty_{name}" in arrays}
-    parts = fields(present, "penalty_")
-    penalty = Penalty(precision=parts.pop("precision", None), **parts)
+    stored = fields({key: shape for key, (_, shape) in _BASIS.items() if key in arrays})
+    basis_fields: dict[str, Any] = {"precision": None}
+    basis_fields |= {_BASIS[key][0]: stored[key] for key in stored}
+    basis = PriorBasis(**basis_fields)
     if description.get("pooled"):  # before version 3, each level was standardised alone
-        penalty = replace(penalty, pooled=shrunk_factors(columns, penalty.flat))
-    prior = described_prior(description["prior"], arrays)
-    model = Model(prior, columns, described_observations(description["observations"]))
+        basis = replace(basis, pooled=shrunk_factors(columns, basis.flat))
+    prior = resolve(described_prior(description["prior"], arrays), columns)
+    spec = Specification(prior, columns, described_observations(description["observations"]))
     merged = description.get("merged", [0] * len(learned))
+
+    shared = fields({key: _REDUCTION[key] for key in _REDUCTION if key not in _FOR_EACH_RESPONSE})
+    shared["Z"] = ExplicitZ(shared["Z"])
     if names is None:
-        model = replace(model, merged=merged[0])
-        return Posterior(
-            solve(model, Reduction(penalty, **fields(_REDUCTION)), ratios=learned[0]), model
+        own = fields({key: _REDUCTION[key] for key in _FOR_EACH_RESPONSE})
+        problems = ReducedProblems.of(ReducedProblem(basis, **shared, **own))
+    else:
+        responses = Responses(**fields({key: "t" + _REDUCTION[key] for key in _FOR_EACH_RESPONSE}))
+        problems = ReducedProblems(
+            ReducedProblem(basis, **shared, **responses.fields(0)), responses
         )
-    responses = Responses(**fields({name: "t" + _REDUCTION[name] for name in _FOR_EACH_RESPONSE}))
-    shared = fields(
-        {name: _REDUCTION[name] for name in _REDUCTION if name not in _FOR_EACH_RESPONSE}
-    )
-    first = Reduction(penalty, **shared, **responses.fields(0))
-    return Posteriors(Reductions(first, responses), model, names, learned=learned, merged=merged)
+    return SavedModel(spec, problems, names, learned, merged)

@@ -1,29 +1,34 @@
 """The predictions of many responses, as one distribution."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._base.wording import counted
-from .._distributions.distribution import Distribution, Values
-from .._linalg.products import Array
+from .._base import counted
+from .._distributions import Distribution, Values
+from .._linalg import Array
 from .predictions import ExactPredictions, name_far_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .many import Posteriors
-
 
 class SideBySide(Distribution):
     """A row for each new row, and a column for each response."""
 
-    def __init__(self, many: "Posteriors", mean: Array, arguments: tuple[Any, ...]) -> None:
-        self._many, self._mean, self._arguments, self._shape = many, mean, arguments, mean.shape
+    def __init__(
+        self,
+        responses: Sequence[str],
+        column: Callable[[int], ExactPredictions],
+        shape: tuple[int, int],
+        mean: Array | None,
+    ) -> None:
+        """`column` predicts one response. `mean` is None if the means may not all exist."""
+        self._responses, self._column, self._shape, self._mean = responses, column, shape, mean
 
     def mean(self) -> Values:
-        if self._many._lacks_means:
+        if self._mean is None:
             return np.stack([column.mean() for column in self._columns()], axis=-1)
         return self._mean.copy()
 
@@ -36,7 +41,7 @@ class SideBySide(Distribution):
 
         tables = [column._table(level) for column in self._columns()]
         name_far_rows(tables)
-        table = pd.concat(tables, keys=self._many.responses, names=["response"])
+        table = pd.concat(tables, keys=self._responses, names=["response"])
         return table[max((each.columns for each in tables), key=len)]  # some may lack a column
 
     def __repr__(self) -> str:
@@ -53,7 +58,7 @@ class SideBySide(Distribution):
         return self._each(Distribution.ppf, q)
 
     def _columns(self) -> Iterator[ExactPredictions]:
-        return (post._predict(*self._arguments) for post in self._many)
+        return map(self._column, range(len(self._responses)))
 
     def _each(self, method: Callable[[Distribution, Array], Array], argument: Array) -> Array:
         values = np.broadcast_to(argument, np.broadcast_shapes(argument.shape, self._shape))

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
-from .._base.limits import require_values
-from .._inference.posterior import Solution
-from .._inputs.columns import Columns, locate
-from .._inputs.priors import column_keys
-from .._linalg.panels import safe_threads
-from .._linalg.products import Array, product
+from .._base import require_values
+from .._inference import ConjugatePosterior
+from .._inputs import Columns, column_keys, locate
+from .._linalg import Array, product, safe_threads
 
 _ROOT_COPIES = 5  # of a row of p values for each chosen coefficient, while they are correlated
 
@@ -38,36 +36,36 @@ class Textbook:
     noise_variance : s = b'/a'
     """
 
-    def __init__(self, solution: Solution, columns: Columns) -> None:
-        self._solution, self._columns = solution, columns
-        self._coefficients = solution.reduction.coefficients()
-        evidence, nodes = solution.evidence, solution.tau.nodes
-        self.tau = float(solution.tau.mean())
-        self.mean: Array = solution.mean(self._coefficients)
+    def __init__(self, conjugate: ConjugatePosterior, columns: Columns) -> None:
+        self._conjugate, self._columns = conjugate, columns
+        self._coefficients = conjugate.reduced.coefficients()
+        evidence, nodes = conjugate.evidence, conjugate.tau.nodes
+        self.tau = float(conjugate.tau.mean())
+        self.mean: Array = conjugate.mean(self._coefficients)
         self.df = evidence.df
         self.noise_variance = float(nodes.noise[0])
         self.sum_of_squares = self.noise_variance * self.df
-        self.misfit = float(evidence.form.terms(nodes.tau)[1][0]) if self.noise_variance else 0.0
+        self.misfit = float(evidence.evaluate(nodes.tau)[1][0]) if self.noise_variance else 0.0
 
     @property
     def precision(self) -> Array:
         """B = C + H'WH. It is p × p, and is built each time it is asked for."""
-        if self._solution.factor_count:
+        if self._conjugate.factor_count:
             raise ValueError(
                 "Under Factors, X's own coefficients have no precision matrix. That of the "
                 "factors' is diagonal: see post.factors.summary."
             )
-        reduction = self._solution.reduction
-        scale, rotation = reduction.scale, reduction.penalty.rotation
+        reduced = self._conjugate.reduced
+        scale, rotation = reduced.scale, reduced.basis.root
         width = len(scale)
         squares = 1 if rotation is None else 5  # a full prior is solved for, and stacked
         require_values(
-            squares * width**2 + 2 * reduction.Z.size,
+            squares * width**2 + 2 * reduced.Z.size,
             f"The {width:,} × {width:,} precision matrix",
             "Use scale_matrix(names) or joint_test(names) for the coefficients that you need.",
         )
         inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-        root = reduction.design()
+        root = reduced.design()
         if rotation is not None:
             with safe_threads(width):
                 root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
@@ -76,7 +74,7 @@ class Textbook:
             # A coefficient pinned at 0 has infinite precision.
             prior = np.full(len(scale), np.inf)
             np.divide(inverse_scale**2, self.tau, out=prior, where=(scale > 0) & (self.tau > 0))
-            precision[np.diag_indices(len(scale))] += np.where(reduction.penalty.flat, 0, prior)
+            precision[np.diag_indices(len(scale))] += np.where(reduced.basis.flat, 0, prior)
         return precision
 
     def scale_matrix(self, names: Iterable[str | int] | str | int) -> Array:
@@ -123,5 +121,5 @@ class Textbook:
             "Ask for fewer at a time.",
         )
         chosen = self._coefficients.select(np.array(positions, dtype=np.intp))
-        shrunk = self._solution.correlate(chosen.shrunk, self._solution.tau.nodes)
+        shrunk = self._conjugate.correlate(chosen.shrunk, self._conjugate.tau.nodes)
         return np.hstack([math.sqrt(self.noise_variance) * chosen.flat, shrunk])

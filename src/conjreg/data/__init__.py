@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from .._base.wording import listing
+from .._base import listing
 
 __all__ = ["nutrimouse"]
 

@@ -10,10 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
-from .._inputs.columns import locate
-from .._inputs.priors import NormalGamma, column_keys
-from .._results.report import clearest_first
-from .._results.result import AnyFitted
+from .._inputs import column_keys, locate
+from .._results import AnyResult, Posterior, clearest_first
 from ._style import (
     BLUE,
     GREY,
@@ -54,7 +52,7 @@ class _Drawing(Claim):
 
 
 def coefficients(
-    post: AnyFitted,
+    post: AnyResult,
     names: Iterable[str | int] | str | int | None = None,
     *,
     most: int = 20,
@@ -103,11 +101,11 @@ def coefficients(
     return ax
 
 
-def _tabulate(post: AnyFitted, positions: list[int], level: float, per_sd: bool | None) -> _Fit:
+def _tabulate(post: AnyResult, positions: list[int], level: float, per_sd: bool | None) -> _Fit:
     names = post.names
     chosen = post.contrast(np.equal.outer(positions, range(len(names))))
     (centre, statistic), (lower, upper) = chosen._centre(), chosen.interval(level)
-    scalable = not (post._exact and isinstance(post._exact.prior, NormalGamma))
+    scalable = not isinstance(post, Posterior) or post._prior.takes_new_levels
     if per_sd and not scalable:
         raise ValueError("per_sd needs a Shrinkage or Reference prior. Give per_sd=False.")
     units = column_units(post)[positions] if scalable else np.ones(len(positions))
@@ -187,7 +185,7 @@ def _axis_text(fits: list[_Fit]) -> str:
     return text
 
 
-def ranked(post: AnyFitted, level: float) -> tuple[list[int], list[int]]:
+def ranked(post: AnyResult, level: float) -> tuple[list[int], list[int]]:
     """The positions of the kept coefficients, and of the shrunk ones from clearest to least."""
     table = post.summary(level).reset_index(drop=True).iloc[int(post._columns.intercept) :]
     shrunk = post.shrunk[table.index]

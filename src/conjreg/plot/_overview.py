@@ -8,11 +8,9 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.gridspec import SubplotSpec
 
-from .._base.wording import printable
-from .._results.fit import with_its_data
-from .._results.loo import Loo, leave_one_out
-from .._results.report import title
-from .._results.result import AnyFitted
+from .._base import printable
+from .._inference import with_its_data
+from .._results import AnyResult, Loo, Posterior, leave_one_out
 from ._coefficients import coefficients, ranked
 from ._predictions import loo
 from ._shrinkage import has_tau, paths, tau
@@ -23,25 +21,25 @@ _LETTERS_PER_INCH = 11
 
 
 def overview(
-    post: AnyFitted, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
+    post: AnyResult, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
 ) -> list[Axes]:
     """Coefficients, τ and the paths and, given the data of the fit, leave-one-out predictions."""
     left_out = None
     if X is not None or y is not None:
-        if not post._exact:
+        if not isinstance(post, Posterior):
             raise ValueError("Draws need no data for leave-one-out: use plot.loo(post.loo()).")
-        same, data = with_its_data(post._exact, X, y, weights)
+        same, data = with_its_data(post._conjugate, X, y, weights)
         with suppress(ValueError):  # an exact fit, or too few rows
-            left_out = leave_one_out(same, data)
+            left_out = leave_one_out(Posterior(same), data)
     return page(post, left_out, level)
 
 
-def page(post: AnyFitted, left_out: Loo | None, level: float) -> list[Axes]:
-    scaled = post._exact if post._exact and has_tau(post._exact) else None
+def page(post: AnyResult, left_out: Loo | None, level: float) -> list[Axes]:
+    scaled = post if isinstance(post, Posterior) and has_tau(post) else None
     panels = 2 * bool(scaled) + (left_out is not None)
     width = 11 if panels else 7
     figure = plt.figure(figsize=(width, max(7, 1 + 2.8 * panels)), layout="constrained")
-    lines = title(post), f"Prior: {printable(post._prior_text)}"
+    lines = post._title, f"Prior: {printable(post._prior_text)}"
     text = "\n".join(textwrap.fill(line, _LETTERS_PER_INCH * width) for line in lines)
     figure.suptitle(text, fontsize="medium", **LITERAL)
     sides = figure.add_gridspec(1, 1 + bool(panels), width_ratios=[1, 1.2][: 1 + bool(panels)])

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._inputs.intake import observed_values
-from .._results.loo import Loo
-from .._results.result import AnyFitted
+from .._inputs import observed_values
+from .._results import AnyResult, Loo
 from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, headroom, label, points, raised
 
 _MOST_POINTS, _MOST_NAMED = 300, 4
@@ -21,7 +20,7 @@ _LABEL_WIDTH = 24  # letters
 
 
 def predictions(
-    post: AnyFitted,
+    post: AnyResult,
     X: Any,
     y: Any,
     weights: Any = None,
@@ -36,7 +35,7 @@ def predictions(
     """
     predictive = post.predict(X, weights=weights)
     table = predictive.summary(level).assign(centre=predictive._centre()[0])
-    table["observed"] = observed_values(y, X, len(table))
+    table["observed"] = observed_values(y, X, len(table), post._observations.codes)
     table = table[np.isfinite(table["observed"])]
     if table.empty:
         raise ValueError("There are no observed values to plot the predictions against.")

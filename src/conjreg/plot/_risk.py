@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ._style import BLUE, GREY, ORANGE, RED, TAU, axes_or_new
 
 if TYPE_CHECKING:
-    from .._results.risk import Risk
+    from .._results import Risk
 
 
 def risk(result: "Risk") -> list[Axes]:

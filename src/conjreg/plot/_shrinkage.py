@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._inference.tau import IntegratedTau
-from .._inputs.priors import has_scale
-from .._linalg.products import Array, Index
-from .._results.posterior import Posterior
+from .._inference import IntegratedTau
+from .._linalg import Array, Index
+from .._results import Posterior
 from ._coefficients import ranked
 from ._style import (
     BLUE,
@@ -30,7 +29,7 @@ _MOST_PATHS = 200  # more are drawn as bands
 
 
 def has_tau(post: Posterior) -> bool:
-    return has_scale(post.prior) and post._solution.spectrum.rank > 0
+    return post._prior.has_scale and post._conjugate.spectrum.rank > 0
 
 
 def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
@@ -51,7 +50,7 @@ def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes
         ax.plot(grid, prior, color=GREY, linestyle="--", linewidth=1, label="prior")
     else:
         _mark(ax, post, grid, level)
-    evidence = _relative(post._solution.evidence.log_at(grid))
+    evidence = _relative(post._conjugate.evidence.log_at(grid))
     ax.plot(grid, evidence, color=ORANGE, zorder=1, label="evidence")
     ax.set(xscale="log", xlim=grid[[0, -1]], ylim=(0, 1.05), yticks=[0, 0.5, 1])
     ax.set(xlabel=TAU, ylabel="relative to the peak")
@@ -65,10 +64,12 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
     They are multiplied by their columns' sds, but for factors' levels. Up to `most` are named: the
     ones that the printed fit lists first, as far as the axes have room.
     """
-    grid, solution = _grid(post, 80), post._solution
-    spectrum, shrunk = solution.spectrum, np.flatnonzero(solution.reduction.scale)
-    unit = (solution.reduction.scale * column_units(post))[shrunk]
-    means = spectrum.expand(spectrum.means(grid)).take(shrunk, axis=1)
+    grid, conjugate = _grid(post, 80), post._conjugate
+    spectrum, shrunk = conjugate.spectrum, np.flatnonzero(conjugate.reduced.scale)
+    unit = (conjugate.reduced.scale * column_units(post))[shrunk]
+    means = spectrum.expand(conjugate.gamma.means(conjugate.gamma.variances(grid))).take(
+        shrunk, axis=1
+    )
     means *= unit
 
     ax = axes_or_new(ax, 6.5, max(4, 1.5 + 0.18 * min(most, len(shrunk))))
@@ -91,7 +92,8 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
 
     ends, x = means[-1], grid[-1]
     if spectrum.rank == len(shrunk):
-        ends = spectrum.least_squares()[shrunk] * unit
+        reduced = post._conjugate.reduced
+        ends = spectrum.least_squares(spectrum.scores(reduced.y, reduced.rss).z)[shrunk] * unit
         x *= (grid[-1] / grid[0]) ** 0.03
         ax.plot(ends * 0 + x, ends, "ko", ms=3.5, mfc="none", clip_on=False, label="least squares")
     ax.set(xscale="log", xlim=(grid[0], x), xlabel=TAU)
@@ -113,11 +115,11 @@ def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array)
 
 def _grid(post: Posterior, size: int) -> Array:
     """From where everything is shrunk away to where nothing is, and over τ's own posterior."""
-    if not post._exact:
+    if not isinstance(post, Posterior):
         raise ValueError("This figure needs the closed form. For draws, use ArviZ's plots of tau.")
     if not has_tau(post):
         raise ValueError("This figure needs a prior with a tau, and a shrunk column that varies.")
-    smallest, largest = post._solution.evidence.form.extremes
+    smallest, largest = post._conjugate.evidence.form.extremes
     ends = [0.02 / largest, 100 / smallest]
     ends += [
         end * step for end in post.tau.interval(0.99) for step in (0.5, 2) if 0 < end < math.inf
@@ -133,7 +135,7 @@ def _relative(log_values: Array) -> Array:
 def _mark(ax: Axes, post: Posterior, grid: Array, level: float) -> None:
     """Show where τ is. A limit of 0 or infinity goes on the edge."""
     median = post.tau.median()
-    if post._solution.integrates_tau:
+    if post._conjugate.integrates_tau:
         text = f"τ: median, {100 * level:g}%"
         ax.axvspan(*post.tau.interval(level), color=BLUE, alpha=0.08, linewidth=0, zorder=0)
     else:

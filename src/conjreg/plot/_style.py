@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import ScaledTranslation, Transform
 
-from .._base.wording import shortened
-from .._linalg.products import Array
-from .._results.result import AnyFitted
+from .._base import shortened
+from .._linalg import Array
+from .._results import AnyResult
 
 BLUE, ORANGE, RED, GREY = "#2166ac", "#d9730d", "#b2182b", "0.55"
 TAU = "τ (larger shrinks less)"
@@ -88,7 +88,7 @@ def title_and_legend(ax: Axes, title: str, columns: int = 3) -> None:
     ax.set_title(title, loc="left", y=1, pad=clearance + legend_height + 6)
 
 
-def column_units(post: AnyFitted) -> Array:
+def column_units(post: AnyResult) -> Array:
     """Each column's sd, but 1 for a factor's indicators: a level has no spread to measure by."""
     units, columns = np.array(post._column_sds), post._columns
     for position in columns.factors:
@@ -96,7 +96,7 @@ def column_units(post: AnyFitted) -> Array:
     return units
 
 
-def unit_text(post: AnyFitted, positions: Iterable[int]) -> str:
+def unit_text(post: AnyResult, positions: Iterable[int]) -> str:
     """What `column_units` makes of these coefficients."""
     columns = post._columns
     levels = {

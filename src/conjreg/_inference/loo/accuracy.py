@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._linalg.products import Array, column_squares
+from ..._linalg import Array, column_squares
 from ..._linalg.sources import Source
-from ..._reduction.new_rows import NewRows
-from ..._results.posterior import Posterior
+from ..._reduction import NewRows
+from ..posterior import ConjugatePosterior
 from .rows import ALONE
 
 
@@ -36,11 +36,13 @@ class Accuracy(NamedTuple):
         return cls(rmse, r_squared, mean(centred * predicted) / sd / predicted_sd)
 
 
-def kept_only_misses(post: Posterior, X: Source, y: Array, weights: Array | None) -> Array:
+def kept_only_misses(
+    posterior: ConjugatePosterior, X: Source, y: Array, weights: Array | None
+) -> Array:
     """Each y less its prediction from the other rows at τ = 0, which is least squares: e/(1 − h).
 
     It is NaN for a row that alone determines a coefficient.
     """
-    rows = NewRows.of(X, post._solution.base)
+    rows = NewRows.of(X, posterior.base)
     spare = 1 - column_squares(rows.flat.T) * (1.0 if weights is None else weights)
     return np.asarray((y - rows.offset) / np.where(spare > ALONE, spare, np.nan))

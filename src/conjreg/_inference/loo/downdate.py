@@ -14,10 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..._inputs.data import Data
-from ..._linalg.products import EPS, Array, Index, blocks, column_squares, product
-from ..._linalg.z import Lazy
-from ..posterior import Solution
+from ..._inputs import Data
+from ..._linalg import EPS, Array, Index, Rotation, blocks, column_squares, product
+from ..posterior import ConjugatePosterior
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**18, 256
 
@@ -35,7 +34,7 @@ class Conditionals(NamedTuple):
 class HeldOut:
     """A block of the training rows, in the fit's orthonormal coordinates."""
 
-    solution: Solution
+    posterior: ConjugatePosterior
     rows: slice
     flat: Array
     U: Array
@@ -45,22 +44,23 @@ class HeldOut:
 
     def at(self, tau: Array, members: Index, each: bool = False) -> Conditionals:
         """With `each`, there is one τ for each member."""
-        spectrum, evidence = self.solution.spectrum, self.solution.evidence
+        spectrum, evidence = self.posterior.spectrum, self.posterior.evidence
         whole = len(members) == len(self.U)
         U, U_squared = (
             (self.U, self.U_squared) if whole else (self.U[members], self.U_squared[members])
         )
+        z, rss = self.posterior.gamma.z, self.posterior.gamma.scores.rss
         smallest, largest = spectrum.extremes
         if not spectrum.orthonormal:  # beyond this there is only rounding, and the doubt says so
             tau = np.minimum(tau, 1e-6 / (EPS * largest))
         kept = 1 / (1 + np.outer(tau, spectrum.eigenvalues))
-        squares = evidence.prior_squares + spectrum.rss + product(kept, spectrum.scores**2)
+        squares = evidence.df * evidence.noise.variance(rss + product(kept, z**2))
         error = EPS * (32 + spectrum.squared * largest * np.minimum(tau, 1 / smallest) / 8)
         if each:
             diagonal = np.einsum("ij,ij->i", kept, U_squared)[None]
-            residual = product(kept * U, spectrum.scores)[None]
+            residual = product(kept * U, z)[None]
         else:
-            diagonal, residual = product(kept, U_squared.T), product(kept * spectrum.scores, U.T)
+            diagonal, residual = product(kept, U_squared.T), product(kept * z, U.T)
             squares, error = squares[:, None], error[:, None]
         # Each difference is raised by its rounding error, so that noise can never pass for a peak.
         doubt = error
@@ -80,45 +80,45 @@ class HeldOut:
         return Conditionals(miss, left / (df - 1), log_density, doubt * (1 + df * gain))
 
 
-def held_out_blocks(solution: Solution, data: Data) -> Iterator[HeldOut]:
+def held_out_blocks(posterior: ConjugatePosterior, data: Data) -> Iterator[HeldOut]:
     """The solution must be from these very rows, in their order."""
-    spectrum, k = solution.spectrum, solution.reduction.flat_count
+    spectrum, k = posterior.spectrum, posterior.reduced.flat_count
     saturated = spectrum.rank == len(data.y) - k and spectrum.orthonormal
-    Z = solution.reduction.Z
-    for rows, table in _rotated(solution, Z) if isinstance(Z, Lazy) else _projected(solution, data):
+    rotation = posterior.reduced.Z.rotation
+    for rows, table in _rotated(posterior, rotation) if rotation else _projected(posterior, data):
         flat, U = table[:, 1 : 1 + k], table[:, 1 + k :]
         U_squared = U * U
         rest = None
         if not saturated:
             rest = np.maximum(1 - column_squares(flat.T) - U_squared.sum(axis=1), 0)
         yield HeldOut(
-            solution, rows, flat, U, U_squared, rest, table[:, 0] - product(U, spectrum.scores)
+            posterior, rows, flat, U, U_squared, rest, table[:, 0] - product(U, posterior.gamma.z)
         )
 
 
-def _rotated(solution: Solution, Z: Lazy) -> Iterator[tuple[slice, Array]]:
+def _rotated(posterior: ConjugatePosterior, rotation: Rotation) -> Iterator[tuple[slice, Array]]:
     """The weighted rows' residuals at τ = 0, then their flat and principal coordinates."""
-    y, k = solution.reduction.y, solution.reduction.flat_count
-    table = np.zeros((len(Z), 1 + k + solution.spectrum.rank), order="F")
+    y, k = posterior.reduced.y, posterior.reduced.flat_count
+    table = np.zeros((k + len(y), 1 + k + posterior.spectrum.rank), order="F")
     table[k:, 0], table[:k, 1 : 1 + k] = y, np.eye(k)
-    table[k:, 1 + k :] = solution.spectrum.left_vectors(len(y))
-    table = Z.rotation.undo(table)
+    table[k:, 1 + k :] = posterior.spectrum.left_vectors(len(y))
+    table = rotation.undo(table)
     return ((rows, table[rows]) for rows in blocks(len(table), _BLOCK_ROWS))
 
 
-def _projected(solution: Solution, data: Data) -> Iterator[tuple[slice, Array]]:
+def _projected(posterior: ConjugatePosterior, data: Data) -> Iterator[tuple[slice, Array]]:
     """The same, from X."""
-    reduction, spectrum, width = solution.reduction, solution.spectrum, data.columns.width
+    reduced, spectrum, width = posterior.reduced, posterior.spectrum, data.columns.width
 
     def coordinates(H: Array) -> Array:
-        rows = reduction.combinations(H)
+        rows = reduced.combinations(H)
         U = spectrum.coordinates(rows.shrunk) / np.sqrt(spectrum.eigenvalues)
         return np.column_stack([rows.offset, rows.flat, U])
 
     linear_map = None
     if len(data.y) > 2 * width:  # then it is cheaper to find the map, and apply it once
         basis = np.eye(width)
-        basis[0] += reduction.origin
+        basis[0] += reduced.origin
         linear_map = coordinates(basis)
 
     first = int(data.columns.intercept)
@@ -126,7 +126,7 @@ def _projected(solution: Solution, data: Data) -> Iterator[tuple[slice, Array]]:
         if linear_map is None:
             table = coordinates(data.X.design(width, rows))
         else:
-            shifted = data.X.floats(rows) - reduction.origin[first:]
+            shifted = data.X.floats(rows) - reduced.origin[first:]
             table = product(linear_map[first:].T, shifted.T).T
             table += first * linear_map[0]
         table[:, 0] = data.y[rows] - table[:, 0]

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..._base.wording import counted, in_terms, listing
-from ..._inputs.columns import Columns
-from ..._inputs.data import Data
-from ..._linalg.products import EPS, Array, Index, blocks
+from ..._base import counted, in_terms, listing
+from ..._inputs import Columns, Data
+from ..._linalg import EPS, Array, Index, blocks
 from ..._linalg.sources import ALL, Source, block_length, dense, source_of
-from ..._reduction.problem import Reduction
+from ..._reduction import ReducedProblem
 
 # Up to this share of a column's variance, holding its scale moved the RMSE by less than a tenth in
 # simulations with rare markers, counts and heavy tails. Two carriers of a marker stay below it.
@@ -32,11 +31,11 @@ class LoneScales(NamedTuple):
     means: Array  # of the other rows; 0 if the columns are not centred
 
 
-def lone_scales(data: Data, base: Reduction) -> dict[int, LoneScales]:
+def lone_scales(data: Data, base: ReducedProblem) -> dict[int, LoneScales]:
     """By row. A column that is constant without the row has no other scale, and is not listed."""
     first, n = int(data.columns.intercept), len(data.y)
     df = n - first
-    if base.penalty.precision is not None or df < 3:
+    if base.basis.precision is not None or df < 3:
         return {}
     # In a normal column, a row's share of the sum of squares is Beta(1/2, (df − 1)/2).
     least_share = max(_LONE_SHARE, special.betaincinv(0.5, (df - 1) / 2, 1 - _NORMAL_ODDS))
@@ -45,7 +44,7 @@ def lone_scales(data: Data, base: Reduction) -> dict[int, LoneScales]:
     losses = weights / (1 - first * weights / weights.sum())
 
     scale = base.scale.copy()
-    for levels in base.penalty.pooled:
+    for levels in base.basis.pooled:
         scale[levels] = 0.0
     mean = base.origin + base.flat_rows[0] / base.flat_rows[0, 0] if first else base.origin
     mean, scale = mean[first:], scale[first:]

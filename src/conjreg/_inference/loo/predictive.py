@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..._distributions.distribution import Values
-from ..._distributions.mixtures import Block, Mixtures
-from ..._distributions.student import mix, quick_cdf
-from ..._distributions.vector import Vector
-from ..._linalg.products import Array, Index, Mask
-from .rows import Predictions
+from ..._distributions import MarginalVector, MixtureBlock, Mixtures, Values, mix, quick_cdf
+from ..._linalg import Array, Index, Mask
+from .rows import LeftOutRows
 
 
-class LeftOut(Vector):
+class LeftOut(MarginalVector):
     """Each row's distribution given the others."""
 
     observed: Array
@@ -32,7 +29,7 @@ class LeftOut(Vector):
 
 class Predictive(Mixtures, LeftOut):
     def __init__(
-        self, predictions: list[Predictions], observed: Array, miss: Array, labels: Sequence[Any]
+        self, predictions: list[LeftOutRows], observed: Array, miss: Array, labels: Sequence[Any]
     ) -> None:
         super().__init__(observed.shape, "left out", labels, approximate=True)
         self._predictions, self.observed, self.miss = predictions, observed, miss
@@ -48,7 +45,7 @@ class Predictive(Mixtures, LeftOut):
         place = np.full(self._size, -1)
         place[rows] = np.arange(len(rows))
         chosen = [
-            Predictions(
+            LeftOutRows(
                 place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
             )
             for each in self._predictions
@@ -65,9 +62,9 @@ class Predictive(Mixtures, LeftOut):
             result[each.rows] = 2 * np.minimum(tail, 1 - tail)
         return result
 
-    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[Block]:
+    def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
         for rows, df, _, weight, miss, squared_scale in self._predictions:
             mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
-            yield Block.of(
+            yield MixtureBlock.of(
                 rows, self.observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
             )

@@ -7,16 +7,17 @@ coefficients the precision N = A'PA + diag(1, …, 1, 0), and all the rest follo
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ..._inputs.data import Data
-from ..._linalg.products import Array, Mask, column_squares, product, sum_of_squares
+from ..._inputs import Data
+from ..._linalg import Array, Mask, column_squares, product, sum_of_squares
 from ..._linalg.sources import ALL
-from ..posterior import Solution
+from ..posterior import ConjugatePosterior
 from .downdate import Conditionals, HeldOut, held_out_blocks
 from .lone_scales import lone_scales
 
@@ -40,15 +41,15 @@ class _GivenTau(NamedTuple):
 
 
 class Rescaler:
-    def __init__(self, solution: Solution, data: Data) -> None:
-        self._solution, self._data = solution, data
-        self.lone = lone_scales(data, solution.base)
+    def __init__(self, posterior: ConjugatePosterior, data: Data) -> None:
+        self._posterior, self._data = posterior, data
+        self.lone = lone_scales(data, posterior.base)
 
     def far_out(self, block: HeldOut) -> Mask:
         """The rows that supply so much of every column's variance that they need a real refit."""
-        base, df = self._solution.base, len(self._data.y) - self._data.columns.intercept
-        eigenvalues = self._solution.spectrum.eigenvalues
-        if base.penalty.precision is not None or np.count_nonzero(base.active) < _FEWEST_COLUMNS:
+        base, df = self._posterior.base, len(self._data.y) - self._data.columns.intercept
+        eigenvalues = self._posterior.spectrum.eigenvalues
+        if base.basis.precision is not None or np.count_nonzero(base.active) < _FEWEST_COLUMNS:
             return np.zeros(len(block.U), dtype=bool)
         shares = product(block.U_squared, eigenvalues) / eigenvalues.sum()
         return np.asarray(shares > max(_FAR_SHARE, _FAR_TIMES_USUAL / df))
@@ -57,14 +58,14 @@ class Rescaler:
         """Whether the new scales would add more than a little to the row's predictive variance."""
         i, tau = block.rows.start + member, self._large_tau
         added = tau * sum_of_squares(self._copies(i, slice(i, i + 1)))
-        shrinkage = 1 / (1 + tau * self._solution.spectrum.eigenvalues)
+        shrinkage = 1 / (1 + tau * self._posterior.spectrum.eigenvalues)
         P_ii = (block.U_squared[member] * shrinkage).sum()
         P_ii += 0.0 if block.rest is None else block.rest[member]
         return bool(added * P_ii > _NEGLIGIBLE_VARIANCE)
 
     def predict(self, i: int) -> tuple[Array, Array, Conditionals] | None:
         """Row i's log density, its weights of τ and its conditionals; None if it needs a refit."""
-        evidence, nodes = self._solution.evidence, self._solution.tau.nodes
+        evidence, nodes = self._posterior.evidence, self._posterior.tau.nodes
         has_weight = nodes.weight > _LEAST_WEIGHT
         tau = nodes.tau[has_weight]
         if len(self.lone[i].columns) ** 2 > self._data.X.shape[1] + len(self._data.y):
@@ -74,14 +75,15 @@ class Rescaler:
         except np.linalg.LinAlgError:  # τ is so large that rounding has spoilt N
             return None
 
-        df, squares = evidence.df - 1, evidence.prior_squares + given.misfit
-        whole = evidence.df * np.log(nodes.noise[has_weight] * evidence.df)
-        change_in_evidence = (whole - df * np.log(squares) - given.log_determinant) / 2
+        others = replace(evidence.noise, rows=evidence.noise.rows - 1)
+        whole = evidence.noise.log_evidence(0.0, evidence.evaluate(tau)[1])
+        change_in_evidence = others.log_evidence(given.log_determinant, given.misfit) - whole
         weight = special.softmax(np.log(nodes.weight[has_weight]) + change_in_evidence)
         if len(tau) > 1 and (weight[[0, -1]].max() > _EDGE_WEIGHT or weight.max() > _PEAK_WEIGHT):
             return None
 
-        spread = squares * given.variance  # a' − 1 times the squared scale of the T distribution
+        df = others.df
+        spread = df * others.variance(given.misfit) * given.variance  # df times the squared scale
         log_density = np.log(special.poch(df / 2, 0.5) / np.sqrt(math.pi * spread))
         log_density -= (df + 1) / 2 * np.log1p(given.miss**2 / spread)
         at = Conditionals(
@@ -102,7 +104,7 @@ class Rescaler:
 
         # For each τ, the matrix [A y]'P[A y], with the prior added to N.
         coordinates = product(U.T, columns)
-        shrinkage = 1 / (1 + np.outer(tau, self._solution.spectrum.eigenvalues))
+        shrinkage = 1 / (1 + np.outer(tau, self._posterior.spectrum.eigenvalues))
         gram = np.stack([product(shrinkage, coordinates * c[:, None]) for c in coordinates.T], 1)
         if flat.shape[1] + U.shape[1] < len(y):  # P leaves alone what no column fits
             rest = columns - product(U, coordinates) - product(flat, product(flat.T, columns))
@@ -128,21 +130,21 @@ class Rescaler:
     def _copies(self, i: int, rows: slice) -> Array:
         """Row i's columns u: weighted, and scaled by the prior sd that they gain without it."""
         data, lone = self._data, self.lone[i]
-        held = self._solution.base.scale[int(data.columns.intercept) + lone.columns]
+        held = self._posterior.base.scale[int(data.columns.intercept) + lone.columns]
         copies = data.X.floats(rows, lone.columns) - lone.means
         copies *= np.sqrt(1 / lone.variances - held**2)
         return copies if data.weights is None else copies * np.sqrt(data.weights[rows, None])
 
     @cached_property
     def _large_tau(self) -> float:
-        upper_quartile = float(self._solution.tau.ppf(0.75))
-        return min(upper_quartile, self._solution.evidence.ceiling)
+        upper_quartile = float(self._posterior.tau.ppf(0.75))
+        return min(upper_quartile, self._posterior.evidence.ceiling)
 
     @cached_property
     def _all_rows(self) -> tuple[Array, Array, Array]:
         """The weighted y less its fit at τ = 0, and the rows' flat and principal coordinates."""
-        every = list(held_out_blocks(self._solution, self._data))
+        every = list(held_out_blocks(self._posterior, self._data))
         U = np.vstack([block.U for block in every])
         y = np.concatenate([block.residual for block in every])
-        y += product(U, self._solution.spectrum.scores)
+        y += product(U, self._posterior.gamma.z)
         return y, np.vstack([block.flat for block in every]), U

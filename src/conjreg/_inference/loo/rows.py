@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._distributions.student import mix
-from ..._inputs.data import Data, observations_of
-from ..._inputs.priors import Factors, ScaledPrior, searched_for
-from ..._linalg.products import Array, Index, Mask, column_squares, product
+from ..._distributions import mix
+from ..._inputs import Data, ResolvedPrior, observations_of
+from ..._linalg import Array, Index, Mask, column_squares, product
 from ..._linalg.sources import Source
-from ..._reduction.projection import reduce
-from ..._results.posterior import Posterior
+from ..._reduction import NewRows, project
 from ..conjugate import Nodes
-from ..infer import solve
+from ..infer import infer
+from ..marginals import Marginals
+from ..posterior import ConjugatePosterior
 from ..shared_grid import LEVEL, integrate_each, maximise_each
 from ..small_rule import gauss_rules
 from ..tau import IntegratedTau
@@ -49,7 +49,7 @@ class _Mixed(NamedTuple):
         return _Mixed(self.members[which], self.log_density[which], self.weight[:, which], at)
 
 
-class Predictions(NamedTuple):
+class LeftOutRows(NamedTuple):
     """Of some rows, in y's units. The last three have a row for each node."""
 
     rows: Index
@@ -60,33 +60,32 @@ class Predictions(NamedTuple):
     squared_scale: Array
 
 
-def needs_refits(post: Posterior) -> bool:
-    """Whether more than τ and the standardisation were learned from the rows."""
-    prior = post.prior
-    is_shrinkage = not isinstance(prior, Factors) or (prior.k is None and prior.tau != math.inf)
-    return not is_shrinkage or bool(searched_for(prior))
+def needs_refits(prior: ResolvedPrior) -> bool:
+    """Whether more than τ and the standardisation are learned from the rows."""
+    depends_on_the_axes = prior.components and not (prior.components == "all" and prior.has_scale)
+    return bool(depends_on_the_axes or prior.searched_for)
 
 
 class RowsLeftOut:
-    def __init__(self, post: Posterior, data: Data) -> None:
-        self._post, self._data, self._solution = post, data, post._solution
-        self._evidence = replace(self._solution.evidence, form=self._solution.spectrum)
+    def __init__(self, posterior: ConjugatePosterior, data: Data) -> None:
+        self._posterior, self._data, self._prior = posterior, data, posterior.spec.prior
+        self._evidence = posterior.evidence.diagonalised()
         self.alone: dict[int, str] = {}  # rows, and the coefficient that each determines
         self.refused: dict[int, str] = {}  # rows without which there is no fit, and why
         self.rescaled: dict[int, Index] = {}  # rows, and X's columns whose scale was learned again
         self.far_out: list[int] = []  # rows without which every scale was learned again
-        self.together = {i: rows for rows in tied_sets(post, data) for i in rows.tolist()}
-        self._rescaler = Rescaler(self._solution, data)
+        self.together = {i: rows for rows in tied_sets(posterior, data) for i in rows.tolist()}
+        self._rescaler = Rescaler(self._posterior, data)
         self._unusual_rows = sorted({*self.together, *self._rescaler.lone})
 
-    def predictions(self) -> Iterator[Predictions]:
-        for block in held_out_blocks(self._solution, self._data):
+    def predictions(self) -> Iterator[LeftOutRows]:
+        for block in held_out_blocks(self._posterior, self._data):
             waiting = 1 - column_squares(block.flat.T) > ALONE
             for i in np.flatnonzero(~waiting).tolist():
                 self.alone[block.rows.start + i] = self._determined_by(block.flat[i])
             apart = self._rows_apart(block, waiting)
             waiting[apart] = False
-            if not needs_refits(self._post) and waiting.any():
+            if not needs_refits(self._prior) and waiting.any():
                 for mixed in self._closed_form(block, np.flatnonzero(waiting)):
                     if (sure := mix(mixed.at.doubt, mixed.weight) < _TOLERANCE).any():
                         waiting[mixed.members[sure]] = False
@@ -106,28 +105,23 @@ class RowsLeftOut:
             member = i - block.rows.start
             if 0 <= member < len(waiting) and waiting[member]:
                 if i in self._rescaler.lone and (
-                    needs_refits(self._post) or self._rescaler.matters(block, member)
+                    needs_refits(self._prior) or self._rescaler.matters(block, member)
                 ):
                     self.rescaled[i] = self._rescaler.lone[i].columns
                 if i in self.rescaled or i in self.together:
                     apart.append(member)
         return sorted(set(apart))
 
-    def _by_itself(self, i: int) -> Predictions:
+    def _by_itself(self, i: int) -> LeftOutRows:
         only_scales_change = i in self.rescaled and not (i in self.together or i in self.far_out)
-        searches = needs_refits(self._post) or self._maximises_tau
+        searches = needs_refits(self._prior) or self._prior.maximises_tau
         if only_scales_change and not searches and (found := self._rescaler.predict(i)):
             log_density, weight, at = found
             return self._in_units(0, _Mixed(np.array([i]), log_density, weight, at))
         return self._refit(i)
 
-    @property
-    def _maximises_tau(self) -> bool:
-        prior = self._post.prior
-        return isinstance(prior, ScaledPrior) and prior.tau == "mml"
-
     def _closed_form(self, block: HeldOut, members: Index) -> Iterator[_Mixed]:
-        tau = self._solution.tau
+        tau = self._posterior.tau
 
         def log_evidences(values: Array, members: Index) -> Array:
             return (
@@ -142,7 +136,7 @@ class RowsLeftOut:
                 for some, nodes, weight, without in found:
                     yield _Mixed(some, tau.log_evidence - without, weight, block.at(nodes, some))
             return
-        if self._maximises_tau and self._evidence.form.rank:
+        if self._prior.maximises_tau and self._evidence.form.rank:
             best = maximise_each(log_evidences, members, *self._search_range)
             members, best = members[best >= 0], best[best >= 0]
             at = block.at(best, members, each=True)
@@ -181,8 +175,8 @@ class RowsLeftOut:
 
     @cached_property
     def _gauss_rules(self) -> list[Nodes]:
-        assert isinstance(self._solution.tau, IntegratedTau)
-        return list(gauss_rules(self._solution.tau.grid, _GAUSS_SIZES))
+        assert isinstance(self._posterior.tau, IntegratedTau)
+        return list(gauss_rules(self._posterior.tau.grid, _GAUSS_SIZES))
 
     @cached_property
     def _search_range(self) -> tuple[float, float, tuple[float, float]]:
@@ -198,7 +192,7 @@ class RowsLeftOut:
         top = evidence.ceiling if near[-1] and evidence.saturated else math.nan
         return grid[first], grid[last], (0.0 if near[0] else math.nan, top)
 
-    def _in_units(self, start: int, mixed: _Mixed) -> Predictions:
+    def _in_units(self, start: int, mixed: _Mixed) -> LeftOutRows:
         members, log_density, weight, (miss, squared_scale, *_) = mixed
         rows = start + members
         if self._data.weights is not None:
@@ -208,11 +202,11 @@ class RowsLeftOut:
                 squared_scale / w,
                 log_density + np.log(w) / 2,
             )
-        return Predictions(rows, self._evidence.df - 1, log_density, weight, miss, squared_scale)
+        return LeftOutRows(rows, self._evidence.df - 1, log_density, weight, miss, squared_scale)
 
-    def _refit(self, i: int) -> Predictions:
+    def _refit(self, i: int) -> LeftOutRows:
         """The literal way, with the columns' scales and τ's prior held as they were."""
-        data, base = self._data, self._solution.base
+        data, base = self._data, self._posterior.base
         leaving = self.together.get(i, [i])
         X, y = data.X.only(np.delete(np.arange(len(data.y)), leaving)), np.delete(data.y, leaving)
         weights = None if data.weights is None else np.delete(data.weights, leaving)
@@ -230,25 +224,25 @@ class RowsLeftOut:
             precision[int(data.columns.intercept) + self.rescaled[i]] = self._rescaler.lone[
                 i
             ].variances
-        held = replace(base.penalty, precision=precision, pooled=())
-        reduction = reduce(others, base.penalty if i in self.far_out else held).first
-        reduction = replace(reduction, total_variance=base.total_variance)
-        merged = max(self._post._model.merged - (len(leaving) - 1), 0)
-        model = replace(self._post._model, observations=observations, merged=merged)
-        solution = solve(model, reduction)
+        held = replace(base.basis, precision=precision, pooled=())
+        reduced = project(others, base.basis if i in self.far_out else held).first
+        reduced = replace(reduced, total_variance=base.total_variance)
+        merged = max(self._posterior.spec.merged - (len(leaving) - 1), 0)
+        spec = replace(self._posterior.spec, observations=observations, merged=merged)
+        posterior = infer(spec, reduced)
         own_weight = np.ones(1) if data.weights is None else data.weights[[i]]
-        row = Source(data.X.floats(slice(i, i + 1)))
-        predictive = Posterior(solution, model)._predict(row, True, own_weight, [i])
+        row = NewRows.of(Source(data.X.floats(slice(i, i + 1))), posterior.reduced)
+        predictive = Marginals(posterior, row, "left out", [i], noise=1 / own_weight)
         (block,) = predictive._blocks()
         unit, mixtures = block.unit, block.mixtures
         log_density = predictive.logpdf(data.y[i])
         is_same_model = not (
-            needs_refits(self._post) or i in {*self.rescaled, *self.together, *self.far_out}
+            needs_refits(self._prior) or i in {*self.rescaled, *self.together, *self.far_out}
         )
-        if solution.integrates_tau and is_same_model:
+        if posterior.integrates_tau and is_same_model:
             # A wild outlier has most of its density at values of τ that the other rows rule out.
-            log_density[:] = self._post.log_evidence - solution.tau.log_evidence
-        return Predictions(
+            log_density[:] = self._posterior.tau.log_evidence - posterior.tau.log_evidence
+        return LeftOutRows(
             np.array([i]),
             mixtures.df,
             log_density,
@@ -262,12 +256,12 @@ class RowsLeftOut:
         positions, directions = self._flat_directions
         shares = product(directions, flat_row) ** 2
         last_of_the_best = len(shares) - 1 - int(shares[::-1].round(9).argmax())
-        return self._post._columns.names[int(positions[last_of_the_best])]
+        return self._posterior.spec.columns.names[int(positions[last_of_the_best])]
 
     @cached_property
     def _flat_directions(self) -> tuple[Index, Array]:
         """The coefficients that have a part in the flat span, and its direction there."""
-        flat = self._solution.reduction.coefficients().flat
+        flat = self._posterior.reduced.coefficients().flat
         lengths = np.sqrt(column_squares(flat.T))
         positions = np.flatnonzero(lengths)
         return positions, flat[positions] / lengths[positions, None]

@@ -1,1 +1,46 @@
 """Data frames as numbers. It imports pandas, so only a fit to a frame loads it."""
+
+from .encoding import (
+    as_pandas,
+    encode,
+    found_columns,
+    learn_columns,
+    matched,
+    resolution_of,
+    with_references,
+)
+from .levels import all_levels, as_categorical, refuse_two_spellings, with_new_levels
+from .series import (
+    EDGE_ROWS,
+    as_numbers,
+    first_word,
+    floats,
+    holds_numbers,
+    looks_like_date,
+    named_like_labels,
+    shortest_spelling,
+    summary_labels,
+)
+
+__all__ = [
+    "EDGE_ROWS",
+    "all_levels",
+    "as_categorical",
+    "as_numbers",
+    "as_pandas",
+    "encode",
+    "first_word",
+    "floats",
+    "found_columns",
+    "holds_numbers",
+    "learn_columns",
+    "looks_like_date",
+    "matched",
+    "named_like_labels",
+    "refuse_two_spellings",
+    "resolution_of",
+    "shortest_spelling",
+    "summary_labels",
+    "with_new_levels",
+    "with_references",
+]

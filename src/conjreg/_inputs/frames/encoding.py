@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._base.limits import fits
-from ..._base.wording import TooFewRowsError, in_terms, listing, repeats
-from ..._linalg.products import Array
+from ..._base import UnidentifiedError, fits, in_terms, listing, repeats, tuning
+from ..._linalg import Array
 from ..._linalg.sources import Block, Pieces, Source, epsilon, source_of
-from ..columns import Columns, Factor, locate
+from ..columns import Categorical, Columns, locate
 from ..priors import Prior, Reference, ScaledPrior, column_keys
 from .levels import indicators_of, levels_of
 from .series import (
@@ -26,7 +25,7 @@ from .series import (
 )
 
 _NUMBER_KINDS = "biuf"
-_LARGE, _MOST_PIECES = 2**18, 200  # values; arrays side by side
+_MOST_PIECES = 200  # arrays side by side
 
 
 def as_pandas(frame: Any) -> pd.DataFrame:
@@ -67,7 +66,7 @@ def found_columns(frame: pd.DataFrame, prior: Prior, start: int | None = None) -
     for j in _not_numeric(frame):
         column = frame.iloc[:, j]
         if (levels := levels_of(column, labels[j], j in kept, start is not None)) is not None:
-            factors[j] = Factor(levels, False, bool(getattr(column.dtype, "ordered", False)))
+            factors[j] = Categorical(levels, False, bool(getattr(column.dtype, "ordered", False)))
     return Columns(len(labels), True, labels, factors)
 
 
@@ -79,7 +78,7 @@ def with_references(found: Columns, prior: Prior, intercept: bool) -> Columns:
         factors[j] = replace(factor, has_reference=j in kept and has_baseline)
         has_baseline |= j in kept
         if not factors[j].coded_levels:
-            raise TooFewRowsError(
+            raise UnidentifiedError(
                 f"Column {found.inputs[j]!r} has only the level {factor.levels[0]!r}, so it "
                 "repeats the intercept. Drop it."
             )
@@ -115,7 +114,7 @@ def _as_source(frame: pd.DataFrame, columns: Columns) -> Source:
     if len(pieces) < 2:
         return source_of(pieces[0] if pieces else np.empty((len(frame), 0)))
     X = Pieces(pieces)
-    saves_memory = X.size > _LARGE and (len(X) > X.shape[1] or X.nbytes < 6 * X.size)
+    saves_memory = X.size > tuning.LARGE_RUN and (len(X) > X.shape[1] or X.nbytes < 6 * X.size)
     if saves_memory and len(pieces) <= _MOST_PIECES:
         return X
     needed = X.size * np.result_type(*{piece.dtype for piece in pieces}).itemsize
@@ -134,10 +133,12 @@ def _converted(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
 def _cuts(frame: pd.DataFrame, columns: Columns) -> list[int]:
     """Around each factor, and each large run of like types, which then need not be widened."""
     cuts = {0, frame.shape[1], *columns.factors, *(j + 1 for j in columns.factors)}
-    if frame.size > _LARGE:
+    if frame.size > tuning.LARGE_RUN:
         runs = [list(each) for _, each in groupby(_runs(frame), lambda run: _kin(run[2]))]
         spans = ((each[0][0], each[-1][1]) for each in runs)
-        cuts.update(*(span for span in spans if (span[1] - span[0]) * len(frame) > _LARGE))
+        cuts.update(
+            *(span for span in spans if (span[1] - span[0]) * len(frame) > tuning.LARGE_RUN)
+        )
     return sorted(cuts)
 
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._base.limits import require_memory
-from ..._base.wording import in_terms, listing
+from ..._base import in_terms, listing, require_memory
 from ..._linalg.sources import Block
-from ..columns import Columns, Factor
+from ..columns import Categorical, Columns
 from .series import first_word, holds_numbers, looks_like_date
 
 _FEW = 100  # levels; more are a column of numbers with a slip in it
@@ -144,7 +143,7 @@ def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
     return known
 
 
-def indicators_of(column: "pd.Series[Any]", factor: Factor) -> Block:
+def indicators_of(column: "pd.Series[Any]", factor: Categorical) -> Block:
     column = as_categorical(column)
     values: Any = column.array
     cells, distinct = values.factorize()
@@ -202,7 +201,7 @@ def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
     return replace(columns, factors=factors)
 
 
-def _in_order(old: Factor, levels: list[object], categories: list[object]) -> list[object]:
+def _in_order(old: Categorical, levels: list[object], categories: list[object]) -> list[object]:
     """In the categories' order if they have them all; else sorted, as far as the old ones were."""
     if -1 not in (places := _codes(levels, categories)):
         return [levels[i] for i in np.argsort(places)]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._base.wording import in_terms
-from ..._linalg.products import Array
+from ..._base import in_terms
+from ..._linalg import Array
 
 _LABEL_NAME = re.compile(
     r"(?i:unnamed: \d+|index|(row|sample|subject|patient)[ _.-]?(id|no|number)?|(.*[ _.-])?id)"

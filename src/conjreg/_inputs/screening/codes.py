@@ -5,14 +5,13 @@ Tallies add, so that data that come in parts are judged as if they had come whol
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..._linalg.products import Array
+from ..._linalg import Array
 
 # These are often real values too, and are taken to be so where they are common.
 EVERYDAY_CODES = (-1.0, 9.0, 99.0, 99.9, 99.99, float(np.float32(99.9)), float(np.float32(99.99)))
@@ -69,38 +68,6 @@ _GAP = 3.0
 _GAP_IF_REPEATED = 1.0
 _GAP_IF_ONLY_ROUND_VALUE = 0.5
 _GAP_IF_ONLY_NEGATIVE_VALUE = 0.25
-
-
-@dataclass(frozen=True)
-class Declared:
-    """What the user has said of missing values. A model remembers it for later rows."""
-
-    numbers: tuple[float, ...] = ()
-    words: tuple[str, ...] = ()  # such as ".", which only a file can hold
-    guarded: bool = True  # whether other codes are looked for
-
-    def plus(self, na: "Codes") -> "Declared":
-        more = declared(na)
-        return Declared(
-            tuple(sorted({*self.numbers, *more.numbers})),
-            tuple(sorted({*self.words, *more.words})),
-            self.guarded and more.guarded,
-        )
-
-
-Codes = Iterable[float] | Declared | None  # the numbers that stand for a missing value
-NO_CODES = Declared()
-
-
-def declared(na: Codes) -> Declared:
-    """The caller's `na`, checked."""
-    if na is None or isinstance(na, Declared):
-        return na or NO_CODES
-    codes = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [na]
-    if not all(isinstance(code, Real) and not isinstance(code, bool) for code in codes):
-        raise ValueError(f"na must be a list of numbers, such as [-9], or (); got {na!r}.")
-    finite = filter(math.isfinite, map(float, codes))  # the others are refused in any case
-    return Declared(tuple(finite), guarded=bool(codes))
 
 
 def is_code(values: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._linalg.products import Array, Mask
+from ..._linalg import Array, Mask
 
 _EXACT = 1e-4  # in sds, or in units of the last digit
 _MOST_RUNS = 128  # of a designed mixture

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.wording import counted, in_terms
-from ..._linalg.products import Array, Index, Mask, blocks
+from ..._base import counted, in_terms
+from ..._linalg import Array, Index, Mask, blocks
 from ..._linalg.sources import ALL, Source, block_length, dense, is_sparse
 from .codes import (
     BED_READER_CODE,

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._linalg.products import Mask
+from ..._linalg import Mask
 from ..._linalg.sources import Source
 from ..columns import Columns
 from ..data import Data
+from ..declared_codes import Codes, DeclaredCodes, declared
 from ..priors import Prior, Reference, ScaledPrior, column_keys
-from .codes import Codes, Declared, declared
 from .missing import (
     Describer,
     Tallies,
@@ -66,7 +66,7 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
     return Screening(tallies, Ledger.of(X, np.flatnonzero(numeric), Y.values[:, 0], rows, mean))
 
 
-def screen_new_rows(X: Source, columns: Columns, rows: Sequence[Any], codes: Declared) -> None:
+def screen_new_rows(X: Source, columns: Columns, rows: Sequence[Any], codes: DeclaredCodes) -> None:
     """Rows to predict are searched for the model's own codes."""
     describe = column_describer("X_new", columns)
     if codes.numbers:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.wording import in_terms
-from ..._linalg.products import Array, Index, Mask, blocks
+from ..._base import in_terms
+from ..._linalg import Array, Index, Mask, blocks
 from ..._linalg.sources import Source, block_length, epsilon
 from .coincidence import is_blend, is_designed, last_digit, robust_spread, unexplained
 

@@ -7,6 +7,7 @@ from .blocks import (
     Merge,
     Step,
     block_length,
+    canonical_rows,
     dense,
     in_blocks,
     is_sparse,
@@ -14,18 +15,20 @@ from .blocks import (
     origin_in,
     shifted,
 )
-from .mapped import Mapped, map_behind
+from .choice import source_of
+from .dask import DaskSource, split, tree
 from .pieces import Pieces
-from .sparse import Sparse
 
 __all__ = [
     "ALL",
     "Block",
+    "DaskSource",
     "Merge",
     "Pieces",
     "Source",
     "Step",
     "block_length",
+    "canonical_rows",
     "dense",
     "epsilon",
     "in_blocks",
@@ -34,10 +37,6 @@ __all__ = [
     "origin_in",
     "shifted",
     "source_of",
+    "split",
+    "tree",
 ]
-
-
-def source_of(values: Block) -> Source:
-    if is_sparse(values):
-        return Sparse(values)
-    return Source(values) if map_behind(values) is None else Mapped(values)

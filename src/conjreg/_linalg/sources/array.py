@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from ..._base.limits import require_memory
+from ..._base import require_memory
 from ..products import Array, Index, Mask, blocks, product
 from .blocks import ALL, Block, Merge, Step, Which, block_length, dense, fold, is_sparse, shifted
 

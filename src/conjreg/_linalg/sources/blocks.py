@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._base import tuning
 from ..products import Array, Index, blocks
 
 Block = Any  # part of X: an array of any real type, or a SciPy sparse array
@@ -16,8 +17,6 @@ ALL = slice(None)
 Step = Callable[..., tuple[Any, Array | None]]
 Merge = Callable[[Any, Any], Any]
 
-_BLOCK_VALUES, _BLOCK_LINES = 2**19, 512  # a block has this many values, rows or columns at least
-
 
 def is_sparse(values: object) -> bool:
     return hasattr(values, "tocsc")
@@ -25,6 +24,27 @@ def is_sparse(values: object) -> bool:
 
 def dense(block: Block) -> Array:
     return np.asarray(block.toarray() if is_sparse(block) else block, dtype=np.float64)
+
+
+def canonical_rows(matrix: Any) -> Any:
+    """Any sparse matrix as a CSR array with no repeated entries."""
+    from scipy import sparse
+
+    # Repeated entries are added in the matrix's own type, in which True and True make True.
+    rows = sparse.csr_array(matrix)
+    if not rows.has_canonical_format:  # SciPy would sort the caller's arrays in place
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def as_block(chunk: Any) -> Block:
+    """A chunk of a Dask array, which may be sparse or masked."""
+    if is_sparse(chunk):
+        return canonical_rows(chunk).astype(np.float64, copy=False)
+    if np.ma.is_masked(chunk):
+        return np.ma.filled(chunk.astype(np.float64), np.nan)
+    return np.asarray(chunk)
 
 
 def origin_in(block: Block) -> Array:
@@ -56,7 +76,7 @@ def shifted(block: Block, origin: Array) -> Block:
 
 def block_length(breadth: int) -> int:
     """How many rows, or columns, to take at once."""
-    return max(_BLOCK_VALUES // (breadth or 1), _BLOCK_LINES)
+    return max(tuning.BLOCK_VALUES // (breadth or 1), tuning.BLOCK_LINES)
 
 
 def fold(

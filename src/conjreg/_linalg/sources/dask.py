@@ -7,20 +7,20 @@ from itertools import accumulate, pairwise
 from operator import add
 from typing import Any
 
-import dask
 import numpy as np
 
-from ..._inputs.arguments import table
 from ..products import Array, Index, Mask
-from . import source_of
 from .array import Source, T
-from .blocks import ALL, Block, Merge, Step, Which, is_sparse, joined
+from .blocks import ALL, Block, Merge, Step, Which, as_block, is_sparse, joined
+from .choice import source_of
 from .mapped import Watched, checksum
 
 _FAN_IN = 4
 
 
 def tree(tasks: Sequence[Any], merge: Merge) -> Any:
+    import dask
+
     task = dask.delayed(partial(_merge, merge), name="merge")
     while len(tasks) > 1:
         tasks = [task(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
@@ -42,7 +42,7 @@ class DaskSource(Watched):
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
         if not isinstance(columns, slice) and not len(columns):
             return np.empty((len(self), 0))[rows]
-        return source_of(table(self.values[:, columns][rows].compute(), "X")).values
+        return as_block(self.values[:, columns][rows].compute())
 
     def only(self, rows: Index) -> Source:
         return DaskSource(split(self.values[rows], 1)).with_resolution(self._resolution)
@@ -54,6 +54,8 @@ class DaskSource(Watched):
         return float(self.sweep(_largest, (), np.maximum)[0])
 
     def survey(self, look: Callable[[Source, Mask], T], wanted: Mask) -> list[tuple[int, T]]:
+        import dask
+
         task = dask.delayed(partial(_surveyed, look), name="survey")
         pieces = zip(self._spans, self.values.to_delayed().ravel(), strict=True)
         results = self._computed(*(task(piece, wanted[span]) for span, piece in pieces))
@@ -66,6 +68,8 @@ class DaskSource(Watched):
     def sweep(
         self, step: Step, per_column: Sequence[Any], merge: Merge
     ) -> tuple[Any, Array | None]:
+        import dask
+
         shared = dask.delayed(step, traverse=False)  # sent once to each worker
         task = dask.delayed(_swept, nout=3)
         totals, each, checksums = zip(
@@ -86,6 +90,8 @@ class DaskSource(Watched):
         return piece
 
     def _computed(self, *tasks: Any) -> Any:
+        import dask
+
         try:
             return dask.compute(*tasks)
         except Exception as error:
@@ -98,7 +104,7 @@ class DaskSource(Watched):
 
 
 def _by_columns(piece: Any) -> Block:
-    piece = source_of(table(piece, "X")).values
+    piece = as_block(piece)
     return piece.tocsc() if is_sparse(piece) else piece
 
 
@@ -108,7 +114,7 @@ def _swept(step: Step, piece: Any, *per_column: Any) -> tuple[Any, Array | None,
 
 
 def _surveyed(look: Callable[[Source, Mask], T], piece: Any, wanted: Mask) -> T:
-    return look(source_of(table(piece, "X")), wanted)
+    return look(source_of(as_block(piece)), wanted)
 
 
 def _times(_: None, piece: Block, left: Array, origin: Array) -> tuple[Array, None]:

@@ -12,18 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs.columns import Columns, Factor
-from .._inputs.data import Observations
-from .._inputs.named_distributions import distribution_named, name_and_parameters
-from .._inputs.priors import (
-    ContinuousDistribution,
-    Factors,
-    NormalGamma,
-    Prior,
-    Reference,
-    Shrinkage,
-)
-from .._inputs.screening.codes import Declared
+from .columns import Categorical, Columns
+from .data import Observations
+from .declared_codes import DeclaredCodes
+from .named_distributions import distribution_named, name_and_parameters
+from .priors import ContinuousDistribution, Factors, NormalGamma, Prior, Reference, Shrinkage
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -66,7 +59,7 @@ def described_observations(description: Mapping[str, Any]) -> Observations:
     values = {each["column"]: each["values"] for each in description.get("whole_values", ())}
     na = description.get("na", {})
     numbers, words = tuple(map(float, na.get("numbers", ()))), tuple(map(str, na.get("words", ())))
-    codes = Declared(numbers, words, na.get("guarded", True))
+    codes = DeclaredCodes(numbers, words, na.get("guarded", True))
     return Observations(**fields, whole_values=values, codes=codes)
 
 
@@ -89,7 +82,7 @@ def describe_columns(columns: Columns) -> dict[str, Any]:
 
 def described_columns(description: Mapping[str, Any]) -> Columns:
     factors = {
-        each["column"]: Factor(
+        each["column"]: Categorical(
             tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
         )
         for each in description["factors"]
@@ -120,6 +113,13 @@ def describe_prior(prior: Prior) -> dict[str, Any]:
         return {"kind": "Shrinkage", "groups": prior.groups, **scaled}
     scaled["tau"] = "inf" if tau == math.inf else tau
     return {"kind": "Factors", "k": prior.k, "per_factor": bool(prior.per_factor), **scaled}
+
+
+def arrays_of_prior(prior: Prior) -> dict[str, Any]:
+    """What is too large for the description."""
+    if isinstance(prior, NormalGamma):
+        return {"prior_precision": prior.precision, "prior_mean": prior.mean}
+    return {}
 
 
 def described_prior(description: Mapping[str, Any], arrays: Arrays) -> Prior:

@@ -1,0 +1,26 @@
+"""The sizes at which one route takes over from another. They change speed, and never an answer.
+
+Modules read `tuning.NAME` at each use, so that tests can send small problems down any route.
+"""
+
+# Up to this many values, QR takes no longer than a Gram matrix and the check of its condition.
+ALWAYS_QR: float = 2**13
+# Up to this many values in Z, an SVD is as quick as the route through the kernel.
+ALWAYS_SVD: float = 2**10
+
+# Up to this many values, wide data of any type are copied to float64.
+ALWAYS_COPIED = 2**18
+# From this many rows, the product ZZ' outweighs the search for whole numbers that speeds it up.
+WORTH_NARROWING = 500
+# From this many values, a run of a frame's columns keeps its own type.
+LARGE_RUN = 2**18
+
+# A block of X has at least this many values, and at least this many rows or columns.
+BLOCK_VALUES = 2**19
+BLOCK_LINES = 512
+
+# Marginals are found this many at a time.
+MARGINALS_AT_ONCE = 1024
+# With this many marginals it pays to tabulate the T distribution, and to find a smaller rule for τ.
+WORTH_A_TABLE: float = 4
+WORTH_A_SMALL_RULE: float = 32

@@ -1,0 +1,233 @@
+"""A prior resolved against the columns, so that no later layer asks which kind it is.
+
+Every prior says four things: which coefficients are flat, what terms the others form, how τ is
+treated, and what is known of the noise.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._base import counted, listing, option
+from .._linalg import Array, Index, Mask
+from .columns import Columns
+from .data import Observations
+from .priors import (
+    ContinuousDistribution,
+    Factors,
+    Keys,
+    NormalGamma,
+    Prior,
+    Reference,
+    ScaledPrior,
+    column_keys,
+)
+
+OTHER = "other"  # the group of the columns that are in none
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """τ has this value, which may be 0 or infinite."""
+
+    value: float
+
+
+@dataclass(frozen=True)
+class Maximised:
+    """τ is where the evidence is highest."""
+
+
+@dataclass(frozen=True)
+class Integrated:
+    """τ is integrated out under this prior, or under a uniform signal share if it is None."""
+
+    distribution: ContinuousDistribution | None
+
+
+TauRule = Fixed | Maximised | Integrated
+
+
+class NoisePrior(NamedTuple):
+    """φ ~ Gamma(shape a/2, rate b/2). With a = b = 0, p(φ) ∝ 1/φ."""
+
+    a: float
+    b: float
+
+
+class Term(NamedTuple):
+    """Coefficients that share a scale τ_g, and have the prior precision `precision` / τ_g."""
+
+    name: str
+    coefficients: Index
+    # One number for all, a diagonal, or a matrix. None standardises: it is the columns' variances.
+    precision: Array | float | None
+
+
+@dataclass(frozen=True, eq=False)
+class ResolvedPrior:
+    given: Prior  # for reporting and saving
+    flat: Mask  # of the coefficients. A term's singular matrix can add further flat directions
+    terms: Sequence[Term]
+    tau: TauRule
+    noise: NoisePrior
+    has_scale: bool = False  # whether τ is a parameter, and not just the 1 in C/1
+    has_ratios: bool = False  # whether each term, or each component, has its own τ_g = τ r_g
+    takes_new_levels: bool = True  # false if it was written out for each coefficient
+    mean: Array | None = None  # m, unless it is 0
+    # The number of principal components that the prior is on; None if it is on the columns.
+    components: int | Literal["all", "mml"] | None = None
+
+    @property
+    def standardises(self) -> bool:
+        return bool(self.terms) and self.terms[0].precision is None
+
+    @property
+    def maximises_tau(self) -> bool:
+        return isinstance(self.tau, Maximised)
+
+    @property
+    def integrates_tau(self) -> bool:
+        return isinstance(self.tau, Integrated)
+
+    @property
+    def learns_tau(self) -> bool:
+        return not isinstance(self.tau, Fixed)
+
+    @property
+    def can_collapse(self) -> bool:
+        """Whether τ is learned with no noise prior, so that an exact fit would take σ to 0."""
+        return self.learns_tau and not self.noise.a
+
+    @property
+    def searched_for(self) -> list[str]:
+        """What a fit estimates beside τ, and then holds fixed."""
+        searched = ["the number of factors"] if self.components == "mml" else []
+        if self.has_ratios:
+            searched.append(f"the ratios between {'factors' if self.components else 'groups'}")
+        return searched
+
+    @property
+    def maximised_over(self) -> list[str]:
+        """What the fit chose by the evidence, which then gives no Bayes factor."""
+        return ["tau", *self.searched_for] if self.maximises_tau else self.searched_for
+
+
+@dataclass(frozen=True)
+class Specification:
+    """All that defines a fit, apart from the numbers in its rows."""
+
+    prior: ResolvedPrior
+    columns: Columns
+    observations: Observations
+    merged: int = 0  # rows that count as one with another, since their tie in y could be chance
+
+
+def resolve(prior: Prior, columns: Columns) -> ResolvedPrior:
+    noise = NoisePrior(prior.noise_df, prior.noise_df * (prior.noise_variance or 0.0))
+    if isinstance(prior, Reference):
+        return ResolvedPrior(prior, np.ones(columns.width, dtype=bool), (), Fixed(math.inf), noise)
+    if isinstance(prior, NormalGamma):
+        return _normal_gamma(prior, columns, noise)
+
+    flat = np.zeros(columns.width, dtype=bool)
+    flat[0] = columns.intercept
+    if prior.keep != ():
+        for position in columns.locate(column_keys(prior.keep, "keep"), "keep"):
+            flat[columns.span(position)] = True
+    precision = None if prior.standardize else 1.0
+    terms, tau = [Term("shrunk", np.flatnonzero(~flat), precision)], _tau_rule(prior.tau)
+    if isinstance(prior, Factors):
+        return ResolvedPrior(
+            prior,
+            flat,
+            terms,
+            tau,
+            noise,
+            has_scale=prior.tau != math.inf,
+            has_ratios=prior.per_factor,
+            components=prior.k or "all",
+        )
+    if prior.groups:
+        groups = _groups(prior.groups, columns, flat)
+        terms = [Term(name, columns.coefficients_of(own), precision) for name, own in groups]
+    return ResolvedPrior(
+        prior, flat, terms, tau, noise, has_scale=True, has_ratios=bool(prior.groups)
+    )
+
+
+def integrates_tau(prior: Prior) -> bool:
+    """For a prior whose columns are not known yet."""
+    return isinstance(prior, ScaledPrior) and isinstance(_tau_rule(prior.tau), Integrated)
+
+
+def _tau_rule(tau: float | str | ContinuousDistribution | None) -> TauRule:
+    if isinstance(tau, str):
+        return Maximised()
+    return Fixed(tau) if isinstance(tau, float | int) else Integrated(tau)
+
+
+def _groups(
+    given: Mapping[str, Keys] | str, columns: Columns, flat: Mask
+) -> list[tuple[str, Index]]:
+    """Each group's name, and the positions of its columns in X."""
+    is_shrunk = ~flat[columns.starts]
+    if isinstance(given, str):  # a group for each column
+        shrunk = np.flatnonzero(is_shrunk)
+        return list(zip((columns.inputs[j] for j in shrunk.tolist()), shrunk[:, None], strict=True))
+
+    keys = [column_keys(own, "groups") for own in given.values()]
+    positions = np.array(columns.locate(tuple(chain.from_iterable(keys)), "groups"), dtype=np.intp)
+    if kept := [columns.inputs[j] for j in np.unique(positions[~is_shrunk[positions]])]:
+        raise ValueError(
+            f"A kept column is not shrunk, and so cannot be in a group: {listing(kept)}. "
+            f"Take it out of {option('keep')}, or out of its group."
+        )
+    ends = np.cumsum([len(own) for own in keys])
+    groups = dict(zip(given, np.split(positions, ends[:-1]), strict=True))
+    is_shrunk[positions] = False
+    if len(rest := np.flatnonzero(is_shrunk)):
+        groups[OTHER] = np.append(groups[OTHER], rest) if OTHER in groups else rest
+    return list(groups.items())
+
+
+def _normal_gamma(prior: NormalGamma, columns: Columns, noise: NoisePrior) -> ResolvedPrior:
+    size = columns.width
+    precision, mean = np.asarray(prior.precision), np.asarray(prior.mean)
+    for name, values, shapes in (
+        ("precision", precision, [(size,), (size, size)]),
+        ("mean", mean, [(), (size,)]),
+    ):
+        if values.shape not in shapes:
+            raise ValueError(
+                f"NormalGamma's {name} has shape {values.shape}, but the model has "
+                f"{counted(size, 'coefficient')}: {listing(columns.names)}. Give a value for "
+                "each, in that order."
+            )
+    if any(labels != columns.names for labels in prior._labels):
+        raise ValueError(
+            "NormalGamma's precision or mean is labelled, but not with the coefficients' names in "
+            f"their order: {listing(columns.names)}. Reorder it, as with .loc[names]."
+        )
+    diagonal = precision if precision.ndim == 1 else precision.diagonal()
+    if (diagonal < 0).any():
+        j = int(np.argmax(diagonal < 0))
+        raise not_semidefinite(f"its entry for {columns.names[j]!r} is {diagonal[j]:g}")
+    # A flat coefficient's prior mean has no effect; subtracting it would only add rounding.
+    centre = np.where(diagonal > 0, mean, 0.0) if mean.any() else None
+    is_diagonal = np.count_nonzero(precision) == np.count_nonzero(diagonal)
+    term = Term("shrunk", np.arange(size), diagonal if is_diagonal else precision)
+    return ResolvedPrior(
+        prior, diagonal == 0, [term], Fixed(1.0), noise, takes_new_levels=False, mean=centre
+    )
+
+
+def not_semidefinite(evidence: str) -> ValueError:
+    return ValueError(
+        f"NormalGamma's precision must be symmetric and positive semi-definite, but {evidence}. "
+        "Give the inverse of the prior covariance, with zeros for flat directions."
+    )
