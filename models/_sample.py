@@ -1,7 +1,6 @@
 """Sample a model, by its Gibbs sampler or by NUTS."""
 
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,7 +8,14 @@ import numpy as np
 import pymc as pm
 from rich.console import Console
 
-from conjreg._base import in_terms, require_count, require_draws, suggestion
+from conjreg._base import (
+    ConvergenceWarning,
+    in_terms,
+    require_count,
+    require_draws,
+    suggestion,
+    warn,
+)
 
 from ._by_gibbs import by_gibbs
 from ._convergence import diagnose
@@ -82,7 +88,7 @@ def sample(
         result["posterior"] = result["posterior"].to_dataset()[list(var_names)]
     result.attrs.update(converged=int(bool(convergence)), convergence=repr(convergence))
     if not convergence:
-        warnings.warn(f"The chains have not converged.\n{convergence}", stacklevel=2)
+        warn(ConvergenceWarning(f"The chains have not converged.\n{convergence}"))
     return result
 
 

@@ -1,6 +1,13 @@
 """What every layer uses: errors, wording, limits and output. It imports no numerics."""
 
-from .errors import BoundaryWarning, NoRowsError, TooLargeError, UnidentifiedError, warn
+from .errors import (
+    BoundaryWarning,
+    ConvergenceWarning,
+    NoRowsError,
+    TooLargeError,
+    UnidentifiedError,
+    warn,
+)
 from .extras import require
 from .limits import (
     LINE_CHARACTERS,
@@ -40,6 +47,7 @@ __all__ = [
     "MODEL_DESCRIPTION",
     "SAVED_BYTES",
     "BoundaryWarning",
+    "ConvergenceWarning",
     "NoRowsError",
     "TooLargeError",
     "UnidentifiedError",

@@ -27,3 +27,7 @@ def warn(warning: Warning) -> None:
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "conjreg":
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
+
+
+class ConvergenceWarning(UserWarning):
+    """A sampler's chains have not converged."""

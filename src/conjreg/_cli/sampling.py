@@ -11,7 +11,7 @@ from typing import Any
 
 import conjreg
 
-from .._base import log, require
+from .._base import ConvergenceWarning, log, require
 from .._inputs import Shrinkage, integrates_tau
 from .model_file import errors_in, model_file
 from .regression import regression
@@ -38,7 +38,7 @@ def sample(options: Namespace) -> int:
 
     # PyMC's progress bar writes to standard output, and the verdict is printed below.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The chains have not converged")
+        warnings.filterwarnings("ignore", category=ConvergenceWarning)
         if isinstance(name, Path):
             own = model_file(name)
             log.info(f"{name} gives the {' and the '.join(own)}.")

@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 
 import conjreg as cr
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SIGNED = ("flat_rows", "flat_inverse")
 
 

@@ -25,7 +25,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:The chains have not converged"),
     pytest.mark.filterwarnings("ignore:Estimated shape parameter"),
 ]
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 values, y = simulate(24, 30)
 X = pd.DataFrame(values, [f"s{i}" for i in range(24)]).add_prefix("g").rename_axis("id")

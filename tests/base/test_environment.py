@@ -11,7 +11,7 @@ import pytest
 
 from conjreg._base import extras as _extras
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 needs_python = pytest.mark.skipif(
     sys.version_info < (3, 12), reason="needs the mcmc extra, and Python 3.12"
 )

@@ -14,7 +14,7 @@ from scipy import stats
 
 import conjreg as cr
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def answers(post, X):
