@@ -1,7 +1,8 @@
 """What users give, checked and coded: the rows, the columns and the prior."""
 
-from .arguments import in_memory, is_frame, numbers, require_length, row_labels, table
+from .arguments import in_memory, is_frame, require_length, row_labels, table
 from .columns import Categorical, CoefficientNames, Columns, locate, recoded
+from .conversion import numbers
 from .data import SHOWN_ROWS, Data, Observations, observations_of
 from .declared_codes import NO_CODES, Codes, DeclaredCodes, declared
 from .description import (

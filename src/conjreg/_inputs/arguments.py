@@ -9,22 +9,9 @@ from .._base import counted, listing, repeats
 from .._linalg import Array
 from .._linalg.sources import canonical_rows, is_sparse
 from .columns import Columns
+from .conversion import numbers
 from .labelled import library, with_labels
 from .shuffles import computed
-
-
-def numbers(values: Any, argument: str) -> Array:
-    """Anything array-like as float64, with NaN for masked values."""
-    try:
-        if isinstance(values, np.ma.MaskedArray):
-            values = np.ma.filled(values.astype(np.float64), np.nan)
-        array = np.asarray(values)
-        if array.dtype.kind in "biufO":
-            return array.astype(np.float64, copy=False)
-        problem = f"its type is {array.dtype}"
-    except (TypeError, ValueError) as error:
-        problem = f"this {type(values).__name__} does not convert to one ({error})"
-    raise ValueError(f"{argument} must be a dense array of real numbers, but {problem}.")
 
 
 def is_frame(table: object) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base import in_terms, option
-from .arguments import numbers
+from .conversion import numbers
 from .labelled import labelled
 
 Keys = Iterable[str | int] | str | int  # one or several columns, by name or position
