@@ -4,14 +4,17 @@ from conjreg._base import require
 
 require("mcmc", "Sampling with PyMC")
 
-from ._convergence import Convergence, diagnose  # noqa: E402
 from ._custom import custom  # noqa: E402
+from ._draws import (  # noqa: E402
+    Convergence,
+    SampledPosterior,
+    diagnose,
+)
 from ._hierarchical_tau import hierarchical_tau  # noqa: E402
 from ._horseshoe import horseshoe  # noqa: E402
 from ._lasso import lasso  # noqa: E402
 from ._normal_gamma import normal_gamma  # noqa: E402
-from ._posterior import SampledPosterior  # noqa: E402
-from ._sample import sample  # noqa: E402
+from ._sampling import sample  # noqa: E402
 from ._student_t import student_t  # noqa: E402
 from ._unscaled_normal import unscaled_normal  # noqa: E402
 

@@ -10,10 +10,15 @@ from pymc.pytensorf import rvs_in_graph
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage
 
-from ._build import build, design_for
-from ._errors import NOT_A_DISTRIBUTION, Likelihood, refuse_reserved_names
-from ._tau_prior import global_scale
-from ._whitened import normal_coefficients
+from ._building import (
+    NOT_A_DISTRIBUTION,
+    Likelihood,
+    build,
+    design_for,
+    global_scale,
+    normal_coefficients,
+    refuse_reserved_names,
+)
 
 _STARTS = 20
 

@@ -8,11 +8,7 @@ import pytensor.tensor as pt
 from conjreg._inference import RATIO_SCALE
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
-from ._design import Design
-from ._literal import literal_form
-from ._recipe import conjugate_recipe
-from ._tau_prior import tau_variable
-from ._whitened import whitened_form
+from ._building import Design, conjugate_recipe, literal_form, tau_variable, whitened_form
 
 
 def hierarchical_tau(

@@ -10,10 +10,8 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
-from ._build import build, design_for
+from ._building import build, design_for, global_scale, log_scale_variable
 from ._gibbs import HorseshoeChain, Slab
-from ._tau_prior import global_scale
-from ._variables import log_scale_variable
 
 
 def horseshoe(

@@ -7,9 +7,8 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
-from ._build import build, design_for
+from ._building import build, design_for, global_scale
 from ._gibbs import LassoChain
-from ._tau_prior import global_scale
 
 
 def lasso(

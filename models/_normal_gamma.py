@@ -7,10 +7,7 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import Codes, Prior
 
-from ._design import Design
-from ._literal import literal_form
-from ._recipe import conjugate_recipe
-from ._whitened import whitened_form
+from ._building import Design, conjugate_recipe, literal_form, whitened_form
 
 
 def normal_gamma(

@@ -6,9 +6,7 @@ import pymc as pm
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
-from ._build import build, design_for
-from ._tau_prior import global_scale
-from ._whitened import normal_coefficients
+from ._building import build, design_for, global_scale, normal_coefficients
 
 
 def unscaled_normal(

@@ -1,11 +1,10 @@
 """Gibbs samplers for models that are conjugate once their local scales are given."""
 
-from ._chain import Chain
-from ._horseshoe import HorseshoeChain, Slab
-from ._lasso import LassoChain
-from ._problem import Problem
-from ._run import run_chains
-from ._student_t import StudentChain, Tails
+from .chain import Chain
+from .horseshoe import HorseshoeChain, Slab
+from .lasso import LassoChain
+from .problem import Problem
+from .student_t import StudentChain, Tails
 
 __all__ = [
     "Chain",
@@ -15,5 +14,4 @@ __all__ = [
     "Slab",
     "StudentChain",
     "Tails",
-    "run_chains",
 ]

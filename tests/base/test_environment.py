@@ -68,7 +68,7 @@ def test_the_versions_required_are_the_lower_bounds():
 
 def test_gibbs_loops_compile_with_nowhere_to_cache_them(monkeypatch, tmp_path):
     numba = pytest.importorskip("numba", reason="needs the mcmc extra, and Python 3.12")
-    from conjreg.models._gibbs._compiled import compiled
+    from conjreg.models._gibbs.compiled import compiled
 
     (blocked := tmp_path / "__pycache__").touch()  # a file, which stops even the superuser
     (source := tmp_path / "loop.py").write_text("def twice(x):\n    return 2 * x\n")

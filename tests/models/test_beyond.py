@@ -22,7 +22,9 @@ from conjreg.models import (  # noqa: E402
     student_t,
     unscaled_normal,
 )
-from conjreg.models._gibbs import _run, _swaps, _sweep  # noqa: E402
+from conjreg.models._gibbs import swaps as _swaps  # noqa: E402
+from conjreg.models._gibbs import sweep as _sweep  # noqa: E402
+from conjreg.models._sampling import thinning as _run  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
 GIBBS = [horseshoe, lasso, student_t]

@@ -19,7 +19,7 @@ import xarray as xr  # noqa: E402
 
 from conjreg import models  # noqa: E402
 from conjreg.models import SampledPosterior, _sampled, sample  # noqa: E402
-from conjreg.models._errors import CustomErrors, StandardErrors  # noqa: E402
+from conjreg.models._draws.errors import CustomErrors, StandardErrors  # noqa: E402
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The chains have not converged"),

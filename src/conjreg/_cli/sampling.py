@@ -44,7 +44,7 @@ def sample(options: Namespace) -> int:
             log.info(f"{name} gives the {' and the '.join(own)}.")
         with errors_in(name):
             model = getattr(models, name if isinstance(name, str) else "custom")(**arguments, **own)
-        white = import_module("conjreg.models._variables").WHITE_VARIABLES
+        white = import_module("conjreg.models._building").WHITE_VARIABLES
         names = [each.name for each in model.unobserved_RVs if each.name not in white]
         counts = options.draws, options.chains, options.seed
         draws = models.sample(model, *counts, var_names=names, **settings)

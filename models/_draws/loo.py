@@ -19,11 +19,11 @@ from conjreg._inference.loo import LeftOut
 from conjreg._linalg import Array, Index
 from conjreg._results import Loo, row_name
 
-from ._errors import StandardErrors
-from ._sampled import Draws, Sampled
+from .errors import StandardErrors
+from .marginals import Draws, Sampled
 
 if TYPE_CHECKING:
-    from ._posterior import SampledPosterior
+    from .posterior import SampledPosterior
 
 _FEWEST_DRAWS = 100
 

@@ -5,7 +5,7 @@ import numpy as np
 from conjreg._linalg import Array, blocks, column_squares, product, rows_at_once
 from conjreg._results import AnyResult
 
-from ._design import Design
+from .._building import Design
 
 
 def explained_variances(design: Design, beta: Array) -> Array:

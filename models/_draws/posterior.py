@@ -14,12 +14,12 @@ from conjreg._linalg import Array, Mask, blocks, product, rows_at_once
 from conjreg._linalg.sources import Source
 from conjreg._results import Loo, Result, slope_notes
 
-from ._description import Description
-from ._errors import CustomErrors, Errors, Likelihood, StandardErrors
-from ._loo import importance_sampled
-from ._sampled import Draws, Sampled, SampledPredictions
-from ._summaries import squared_lengths
-from ._variables import WHITE_VARIABLES
+from .._building import WHITE_VARIABLES, Likelihood
+from .description import Description
+from .errors import CustomErrors, Errors, StandardErrors
+from .loo import importance_sampled
+from .marginals import Draws, Sampled, SampledPredictions
+from .summaries import squared_lengths
 
 
 class SampledPosterior(Result[Sampled, SampledPredictions]):

@@ -12,8 +12,8 @@ from scipy.interpolate import CubicSpline
 
 from conjreg._inputs import Shrinkage
 
-from ._design import Design
-from ._variables import uniform_share
+from .design import Design
+from .variables import uniform_share
 
 # Knots are equally spaced in u, where t = middle + _FINEST × sinh(u) and t is log τ or its like.
 _KNOTS, _FINEST, _REACH = 2**14 + 1, 1e-4, 400.0

@@ -9,8 +9,8 @@ from pymc.logprob.transforms import Transform
 
 from conjreg._linalg import Array, Mask, safe_threads
 
-from ._design import Design
-from ._variables import improper, noise_precision
+from .design import Design
+from .variables import improper, noise_precision
 
 
 def literal_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:

@@ -24,9 +24,9 @@ from conjreg._linalg import Array
 from conjreg._linalg.sources import Source
 from conjreg._results import column_notes
 
-from ._gibbs import Problem
-from ._recipe import Recipe
-from ._summaries import explained_variances, squared_lengths
+from .._building import Recipe
+from .._gibbs import Problem
+from .summaries import explained_variances, squared_lengths
 
 _GROUP, _VERSION = "conjreg", 1
 # The first readers of this version take no other keys for "observations".

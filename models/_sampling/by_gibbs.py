@@ -12,10 +12,10 @@ import pymc as pm
 from conjreg._base import listing, require_count
 from conjreg._linalg import Array, blocks
 
-from ._design import Design
-from ._errors import StandardErrors
-from ._gibbs import Chain, Problem, run_chains
-from ._recipe import Recipe
+from .._building import Design, Recipe
+from .._draws import StandardErrors
+from .._gibbs import Chain, Problem
+from .thinning import run_chains
 
 _LEAST = {"tune": 0, "thin": 1, "cores": 1}
 

@@ -15,8 +15,8 @@ import pytensor.tensor as pt
 from conjreg._linalg import product
 from conjreg._reduction import Coefficients, Combinations, ReducedProblem
 
-from ._design import Design
-from ._variables import improper, noise_precision
+from .design import Design
+from .variables import improper, noise_precision
 
 
 def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:

@@ -9,8 +9,7 @@ from scipy import linalg
 from conjreg._base import require_values
 from conjreg._linalg import EPS, Array, Index, column_squares, product, sum_of_squares
 
-from .._design import Design
-from ._swaps import similar_pairs
+from .swaps import similar_pairs
 
 
 class Problem:
@@ -19,7 +18,7 @@ class Problem:
     The rows are weighted, and ξ has a flat prior. Z has no more rows than it has columns.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Any) -> None:
         rows, root, conjugate = design.rows, np.sqrt(design.weights), design.conjugate
         self.flat, self.residual = rows.flat * root[:, None], (design.y - rows.offset) * root
         # The weighted columns, and three matrices no larger on the way to their basis.

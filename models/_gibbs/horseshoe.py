@@ -11,12 +11,12 @@ import numpy as np
 
 from conjreg._linalg import Array, column_squares, safe_threads
 
-from ._chain import LogDensity
-from ._column_scales import ColumnScales, Conjugate
-from ._compiled import compiled
-from ._problem import Problem
-from ._swaps import swap
-from ._sweep import regularised, sweep
+from .chain import LogDensity
+from .column_scales import ColumnScales, Conjugate
+from .compiled import compiled
+from .problem import Problem
+from .swaps import swap
+from .sweep import regularised, sweep
 
 _SWAP_CHANCE = 1 / 2000  # for each column, so that swaps cost less than the sweep
 _CLEAR = (4, 16, 64)  # times its estimate's variance: a scale above that stands clear of the noise

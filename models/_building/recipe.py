@@ -10,8 +10,8 @@ import pymc as pm
 
 from conjreg._inputs import prior_text
 
-from ._design import Design
-from ._gibbs import Chain, Problem
+from .._gibbs import Chain, Problem
+from .design import Design
 
 ChainMaker = Callable[[Problem, np.random.Generator], Chain]
 

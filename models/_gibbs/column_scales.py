@@ -13,9 +13,9 @@ from scipy.linalg import lapack
 from conjreg._base import option
 from conjreg._linalg import Array
 
-from ._chain import Chain
-from ._compiled import compiled, dot
-from ._problem import Problem
+from .chain import Chain
+from .compiled import compiled, dot
+from .problem import Problem
 
 _WORST_CONDITION = 1e12
 

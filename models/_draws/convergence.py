@@ -12,7 +12,7 @@ from scipy import special
 from conjreg._base import counted, paragraph
 from conjreg._linalg import Array
 
-from ._variables import WHITE_VARIABLES
+from .._building import WHITE_VARIABLES
 
 _ENOUGH_ESS = 400
 _DIGITS = {"size": 0, "r_hat": 3, "limit": 3, "ess_bulk": 0, "ess_tail": 0}

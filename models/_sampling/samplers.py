@@ -17,11 +17,9 @@ from conjreg._base import (
     warn,
 )
 
-from ._by_gibbs import by_gibbs
-from ._convergence import diagnose
-from ._description import add_description
-from ._errors import replicate
-from ._recipe import recipe_of
+from .._building import recipe_of
+from .._draws import add_description, diagnose, replicate
+from .by_gibbs import by_gibbs
 
 
 def sample(

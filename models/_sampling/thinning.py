@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from conjreg._linalg import Array, blocks
 
-from .._convergence import worst
-from ._chain import Chain
+from .._draws import worst
+from .._gibbs import Chain
 
 Draws = dict[str, Array]  # each (chain, draw, ...)
 

@@ -1,60 +1,19 @@
 """y given its mean and σ: in a PyMC model, and for each of a sampler's draws."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from scipy import special, stats
 
 from conjreg._base import listing
 from conjreg._linalg import Array
 
-Likelihood = Callable[[Any, Any], Any]
+from .._building import Likelihood, observe
 
-NOT_A_DISTRIBUTION = (
-    "likelihood must return a distribution without a name, with a value for each row, as in: "
-    "return pm.Laplace.dist(mean, sigma)"
-)
 _NODES = 64
-_RESERVED = ("beta", "phi", "sigma", "y", "chain", "draw")
-
-
-def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **layout: Any) -> None:
-    """Add the observed `y` to the model."""
-    distribution: Any = None
-    if not isinstance(likelihood, type):  # as pm.Laplace is
-        with refuse_reserved_names():
-            distribution = (likelihood or pm.Normal.dist)(mean, sigma)
-    is_tensor = isinstance(distribution, pt.TensorVariable)
-    if not is_tensor or distribution.name or distribution.ndim != 1:
-        raise ValueError(NOT_A_DISTRIBUTION)
-    if not distribution.dtype.startswith("float"):
-        raise ValueError(
-            "likelihood returned a discrete distribution, but these are linear models for a "
-            "continuous y. Transform counts, as with a square root, and use a continuous one."
-        )
-    pm.modelcontext(None).register_rv(distribution, "y", observed=y, **layout)
-
-
-@contextmanager
-def refuse_reserved_names() -> Iterator[None]:
-    """Around a user's function, which adds variables to the model."""
-    model = pm.modelcontext(None)
-    before, advice = set(model.named_vars), "Give yours another name, such as 'effect' or 'scale'."
-    try:
-        yield
-    except ValueError as error:
-        clashes = [f"name {name} already exists" for name in before] + ["existing dimension name"]
-        if not any(clash in str(error) for clash in clashes):
-            raise
-        raise ValueError(f"{error} {advice}") from None
-    if taken := (set(model.named_vars) - before).intersection(_RESERVED):
-        raise ValueError(f"The results already have {listing(sorted(taken))}. {advice}")
 
 
 class StandardErrors:

@@ -11,8 +11,8 @@ from scipy.linalg import lapack
 
 from conjreg._linalg import EPS, Array, column_squares, safe_threads
 
-from ._chain import Chain
-from ._problem import Problem
+from .chain import Chain
+from .problem import Problem
 
 _REPEATS = 3  # of the Metropolis steps, which cost less than the rest
 _LEAST_NOISE = 1e-24  # as a share of y's variance

@@ -7,8 +7,8 @@ import numpy as np
 
 from conjreg._linalg import Array, safe_threads
 
-from ._column_scales import ColumnScales, Conjugate
-from ._problem import Problem
+from .column_scales import ColumnScales, Conjugate
+from .problem import Problem
 
 _REPEATS = 2  # of the Metropolis steps, which cost less than the rest
 

@@ -10,11 +10,11 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import Codes, Prior, Reference, Shrinkage, distribution_name, noise_text
 
-from ._design import Design
-from ._errors import Likelihood, observe
-from ._recipe import Recipe
-from ._variables import noise_precision, uniform_share
-from ._whitened import linear_predictor
+from .design import Design
+from .likelihood import Likelihood, observe
+from .recipe import Recipe
+from .variables import noise_precision, uniform_share
+from .whitened import linear_predictor
 
 
 def design_for(

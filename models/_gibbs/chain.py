@@ -12,7 +12,7 @@ from conjreg._base import option, require_values
 from conjreg._inference import tau_prior
 from conjreg._linalg import Array
 
-from ._problem import Problem
+from .problem import Problem
 
 LogDensity = Callable[[Array], Array]
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from conjreg._linalg import Array, Index, blocks, column_squares, product
 
-from ._compiled import compiled
-from ._sweep import regularised
+from .compiled import compiled
+from .sweep import regularised
 
 _NEIGHBOURS, _LEAST_CORRELATION, _LARGEST = 6, 0.7, 10
 

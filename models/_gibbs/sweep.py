@@ -11,7 +11,7 @@ import numpy as np
 
 from conjreg._linalg import Array
 
-from ._compiled import compiled, dot
+from .compiled import compiled, dot
 
 _BLOCK = 16  # columns whose changes to M⁻¹ are gathered into one matrix product
 _TRIES = 2

@@ -1,0 +1,5 @@
+"""Run a sampler."""
+
+from .samplers import sample
+
+__all__ = ["sample"]
