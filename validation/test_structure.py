@@ -1,14 +1,15 @@
 """Predictive coverage with groups and with factors, which are conditional on what they estimate."""
 
 import math
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import conjreg as cr
-from conjreg._inference import components as _components
 from conjreg._inference import modes as _modes
+from conjreg._inference.components import on_components
 
 NEW_ROWS = 100
 SHAPES = {"wide": (60, 300), "tall": (60, 40)}
@@ -152,11 +153,12 @@ def test_ignoring_what_lies_outside_the_factors_would_undercover(monkeypatch):
     def coverage():
         return score(data_sets((60, 600), 100, SIGNALS["spread"]), cr.Factors())[0]
 
-    honest, build = coverage(), _components.Components.of
+    def without_the_outside(spectrum, scores, ratios):
+        return on_components(spectrum, scores, ratios, sizes=0 * ratios)
+
+    honest = coverage()
     monkeypatch.setattr(
-        _components.Components,
-        "of",
-        lambda spectrum, ratios, _: build(spectrum, ratios, 0 * ratios),
+        sys.modules["conjreg._inference.infer"], "on_components", without_the_outside
     )
     print(
         f"\nAll factors: {honest:.1f}%; without the part outside them: {(naive := coverage()):.1f}%"

@@ -184,3 +184,13 @@ def test_one_row_that_differs_from_a_constant_is_infinitely_surprising():
 def test_it_refuses_what_has_no_answer(message, y):
     with pytest.raises(ValueError, match=message):
         cr.loo(oracle.simulate(len(y), 4)[0], y)
+
+
+def test_constant_predictions_have_no_correlation():
+    X, y = np.split(np.random.default_rng(0).normal(5, size=(14, 41)), [40], axis=1)
+    line = next(
+        line
+        for line in repr(cr.loo(X, y, cr.Shrinkage(0.0), intercept=False)).splitlines()
+        if "this model" in line
+    )
+    assert line.split()[-1] == "-"

@@ -10,6 +10,7 @@ from priors import PRIORS
 from scipy import stats
 
 import conjreg as cr
+from conjreg._inference import ManyPosteriors
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
 
@@ -64,9 +65,9 @@ def test_least_squares_and_no_intercept():
     ids=["default", "mml", "scipy", "factors", "flat"],
 )
 def test_the_responses_are_not_solved_one_by_one(shape, prior, monkeypatch):
-    solved, solve = [], cr.Posteriors._solve
+    solved, solve = [], ManyPosteriors._infer
     monkeypatch.setattr(
-        cr.Posteriors, "_solve", lambda self, i, *given: solved.append(i) or solve(self, i, *given)
+        ManyPosteriors, "_infer", lambda self, i, *given: solved.append(i) or solve(self, i, *given)
     )
     many = cr.fit_many(*simulate(*shape, 600), prior)
     assert len(solved) < 12
@@ -164,5 +165,5 @@ def test_an_ill_conditioned_design_takes_the_accurate_route_only_if_it_must():
     Y = X @ rng.normal(size=(80, 3)) + rng.normal(size=(41, 3))
     for prior, fast in (cr.Shrinkage(1.0), True), (cr.Shrinkage(1e9), False):
         many = cr.fit_many(X, Y, prior)
-        assert many._stack.spectrum.squared == fast
+        assert many._many.spectrum.squared == fast
         assert_same_as_separate_fits(many, X, Y, prior)

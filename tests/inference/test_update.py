@@ -49,7 +49,7 @@ def test_row_by_row_with_large_levels_and_a_column_that_starts_constant():
         post = post.update(X[i], y[i])
     oracle.assert_same_posterior(post, cr.fit(X, y), X[:2])
     assert "fixed at 0 with no interval: 'x2'" in post.notes[0]
-    assert cr.Posterior(first._conjugate, first._model).summary().equals(before)
+    assert cr.Posterior(first._conjugate).summary().equals(before)
 
 
 def test_least_squares():

@@ -1,4 +1,10 @@
-"""All of the probability. Start with `conjugate`, which is the model."""
+"""All of the probability. Start with `conjugate`, which is the model given τ.
+
+`fitting` leads from checked data to `infer`, which asks `tau_rules` for the posterior of τ and
+returns a `ConjugatePosterior`. `marginals`, `noise`, `explained` and `distance` read answers from
+that. `groups`, `components`, `modes` and `ratios` add several shrinkage scales. `update`, `many`
+and `loo` reuse one factorisation for more rows, more responses, and rows left out.
+"""
 
 from .components import FlatFactors, factor_names
 from .conjugate import ShrunkCoefficients, VarianceParts

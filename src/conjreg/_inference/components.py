@@ -16,6 +16,10 @@ from .conjugate import Evidence, ShrunkCoefficients, UnknownNoise
 from .ratios import deflated
 from .tau import FixedTau
 
+_GRID_MARGIN, _GRID_STEP = 6.0, 0.1  # in log τ, for the bounds on each count's evidence
+_SLACK_NATS = 0.01  # for what the evidence can still gain beyond that margin
+_VALUES_AT_ONCE = 2**17
+
 
 def factor_names(count: int) -> list[str]:
     return [f"factor{j + 1}" for j in range(count)]
@@ -38,7 +42,8 @@ def with_ratios(evidence: Evidence, ratios: Array) -> Evidence:
 
     A ratio multiplies its axis's eigenvalue. An axis left out adds its score to the residual.
     """
-    form, (z, rss) = evidence.form.spectrum, evidence.scores
+    form = evidence.form.spectrum
+    z, rss = evidence.scores
     every = np.append(ratios, np.zeros(form.rank - len(ratios)))
     eigenvalues = every * form.eigenvalues
     used = np.argsort(-eigenvalues, kind="stable")[: np.count_nonzero(every)]
@@ -54,17 +59,21 @@ class FlatFactors(FixedTau):
 
     @property
     def log_evidence(self) -> float:
+        """A normal prior's density falls as τ^(−1/2) for each factor, which is undone here."""
         top = self.evidence.ceiling
-        height = float(self.evidence.evaluate(np.array([top]))[0][0])
-        return height + self.evidence.form.rank / 2 * math.log(top)
+        heights, _ = self.evidence.evaluate(np.array([top]))
+        return float(heights[0]) + self.evidence.form.rank / 2 * math.log(top)
 
 
 class FactorsEvidence:
     """A `ScalesEvidence` with a scale for each factor, so that every K_g is diagonal."""
 
     def __init__(self, equal: Evidence, noise: UnknownNoise) -> None:
-        self.traces, (self._z, self._rss) = equal.form.spectrum.eigenvalues, equal.scores
-        self.ranks, self.df, self._noise = np.ones(len(self.traces)), noise.df, noise
+        self.traces = equal.form.spectrum.eigenvalues
+        self.ranks = np.ones(len(self.traces))
+        self.df = noise.df
+        self._noise = noise
+        self._z, self._rss = equal.scores
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         growth, white, q = self._whiten(scales)
@@ -95,24 +104,29 @@ class FactorsEvidence:
 
 
 def promising_counts(evidence: Evidence) -> Iterator[tuple[int, float]]:
-    """Each k with a bound on its log evidence under any prior on τ, from the highest bound down."""
-    form, noise, step = evidence.form.spectrum, evidence.noise, 0.1
+    """Each k with a bound on its log evidence under any prior on τ, from the highest bound down.
+
+    No prior can give more than the highest p(y | τ). Cumulative sums over the axes give that on one
+    grid for every k at once. Between nodes it can rise by step²/8 times its curvature, at most k.
+    """
+    form, noise = evidence.form.spectrum, evidence.noise
     low, high = evidence.log_tau_range()
     squares = evidence.scores.z**2
     left_out = np.cumulative_sum(squares[:0:-1], include_initial=True)[::-1] + evidence.scores.rss
     # Leaving out factors that fit nothing can move the peak up by this much.
     least = noise.variance(left_out) * noise.df
     high += math.log(max(squares.sum() / least[least > 0].min(initial=math.inf), 1.0))
-    grid, best = np.exp(np.arange(low - 6, high + 6, step)), np.full(form.rank, -np.inf)
-    for part in blocks(len(grid), 2**17 // form.rank):
+    grid = np.exp(np.arange(low - _GRID_MARGIN, high + _GRID_MARGIN, _GRID_STEP))
+    best = np.full(form.rank, -np.inf)
+    for part in blocks(len(grid), _VALUES_AT_ONCE // form.rank):
         growth = 1 + np.outer(grid[part], form.eigenvalues)
         q = left_out + np.cumsum(squares / growth, axis=1)
         with np.errstate(divide="ignore"):
             heights = noise.log_evidence(np.log(growth).cumsum(axis=1), q)
         best = np.maximum(best, heights.max(axis=0))
     best += noise.log_constant + evidence.log_volume
-    bounds = best + 0.01 + step**2 * np.arange(1, form.rank + 1) / 8
-    if evidence.decay < 0:
+    bounds = best + _SLACK_NATS + _GRID_STEP**2 * np.arange(1, form.rank + 1) / 8
+    if evidence.decay < 0:  # all of the factors together fit y exactly
         bounds[-1] = math.inf
     for j in np.argsort(-bounds, kind="stable"):
         yield int(j) + 1, float(bounds[j])

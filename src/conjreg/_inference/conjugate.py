@@ -27,8 +27,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._inputs import Specification
-from .._linalg import Array, Index, KernelForm, Scores, SpectralForm, Spectrum, blocks, product
+from .._linalg import (
+    Array,
+    Index,
+    KernelForm,
+    Mask,
+    Scores,
+    SpectralForm,
+    Spectrum,
+    blocks,
+    product,
+)
 from .._reduction import ReducedProblem
+
+TINY = 1e-300  # keeps a quotient, a root or a logarithm finite, and changes nothing else
 
 # A τd² that is infinite for every purpose, yet leaves room to multiply by.
 _HUGE_SIGNAL = 1e150
@@ -97,6 +109,9 @@ class Nodes(NamedTuple):
     weight: Array
     noise: Array  # s
     signal: Array  # τs, which stays finite when τ → ∞ takes s to 0
+
+    def take(self, which: Index | Mask | slice) -> "Nodes":
+        return Nodes._make(values[which] for values in self)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Ruler:
         rows, flat_count = self._spec.observations, self._posterior.reduced.flat_count
         left = 1 / (1 + self._tau * self._eigenvalues)
         # The hat matrix has these eigenvalues. The intercept's part of it is alike for all rows.
-        shared = int(self._spec.columns.intercept and flat_count > 0)
+        shared = 1 if self._spec.columns.intercept and flat_count else 0
         varying = np.append(np.ones(flat_count - shared), 1 - left)
         largest = float(shared)
         if trace := varying.sum():

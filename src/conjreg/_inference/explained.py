@@ -25,6 +25,7 @@ _NEGLIGIBLE_WEIGHT = 1e-12  # of a node, beside the heaviest
 _LEAST_POWER = 0.1  # a few large terms among many small ones would ask for 0 or less
 _LOG_RANGE = -40.0, 40.0  # of S / m, beyond which the share is 0 or 1 to the last digit
 _LEAST_SIGNAL = 1e-30  # a τd² that is 0 for every purpose, and whose powers do not underflow
+_LARGEST_Z = 40.0  # the normal CDF is 1 beyond this, and a far larger z would overflow when squared
 _BLOCK_VALUES = 2**16
 
 
@@ -35,8 +36,7 @@ def explained_share(posterior: ConjugatePosterior, row_count: int, probabilities
         return np.zeros(len(probabilities))
     if not nodes.noise.any():  # an exact fit, unless the flat columns left nothing to explain
         return np.full(len(probabilities), 1.0 if posterior.reduced.y.any() else 0.0)
-    counts = nodes.weight > _NEGLIGIBLE_WEIGHT * nodes.weight.max()
-    nodes = Nodes(*(values[counts] for values in nodes))
+    nodes = nodes.take(nodes.weight > _NEGLIGIBLE_WEIGHT * nodes.weight.max())
     mean, variance, third = _cumulants(posterior, nodes)
 
     # To second order in its variance, (S / its mean)^power has no skewness, and this centre and sd.
@@ -48,7 +48,7 @@ def explained_share(posterior: ConjugatePosterior, row_count: int, probabilities
 
     def cdf_and_pdf(log_odds: Array, _: Index) -> tuple[Array, Array]:
         powered = np.exp(power * (log_odds[:, None] - log_mean))
-        z = np.minimum((powered - centre) / sd, 40.0)  # so that its square cannot overflow
+        z = np.minimum((powered - centre) / sd, _LARGEST_Z)
         density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) * power * powered / sd
         return product(special.ndtr(z), nodes.weight), product(density, nodes.weight)
 

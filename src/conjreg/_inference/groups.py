@@ -1,4 +1,8 @@
-"""Groups of columns, and the evidence as a function of their scales."""
+"""Groups of columns, and the evidence as a function of their scales.
+
+With K = Σ τ_g K_g and LL' = I + K, the evidence needs log|I + K| = 2 Σ log L_ii and
+q = rss + ‖L⁻¹y‖². Its derivatives also need α = (I + K)⁻¹y, which is called `dual` below.
+"""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +33,11 @@ from .ratios import deflated
 # A kernel is kept for each group if together they take no more than this many copies of Z.
 _KERNEL_COPIES = 8
 
-_SQUARES_HELD = 4  # beside those kernels, by the search and by the fit at the ratios that it finds
+# Besides those kernels, the search and the fit hold this many n × n matrices, and `information`
+# this many of n × groups.
+_SQUARES_HELD, _PANELS_HELD = 4, 3
+
+_MOST_LOSS = 1e-7  # the relative rounding that forming I + K may bring
 
 
 def shares_of(terms: Sequence[Term], width: int) -> Any:
@@ -53,14 +61,14 @@ class GroupsEvidence:
         self.traces: Array = shares.T @ self._Z.column_squares()
         self.ranks = np.asarray(np.diff(shares.indptr), dtype=np.float64)
         size, count = len(self._y), shares.shape[1]
-        rescaled = self._Z.values_held  # a copy of Z
-        working = _SQUARES_HELD * size**2 + rescaled + 3 * size * count  # the last in `information`
+        copy_of_z = self._Z.values_held
+        working = _SQUARES_HELD * size**2 + _PANELS_HELD * size * count + copy_of_z
         require_values(working, "Learning a scale for each group")
         self._kernels = None  # a row for each group's lower triangle
         worth_keeping = 0 < count * size <= _KERNEL_COPIES * len(reduced.scale)
         with_kernels = working + 2 * count * size**2  # twice, while partial sums are merged
-        if worth_keeping and fits(8 * with_kernels):
-            self._kernels = self._Z.sweep(partial(_add_kernels, size), self._shares.T)[0]
+        if worth_keeping and fits(self._y.itemsize * with_kernels):
+            self._kernels, _ = self._Z.sweep(partial(_add_kernels, size), self._shares.T)
 
     def __call__(self, scales: Array) -> tuple[float, Array]:
         lower, white, q = self._factorise(scales)
@@ -68,8 +76,9 @@ class GroupsEvidence:
         # The slope is ½ tr((φαα' − P) K_g), where P = (I + K)⁻¹, α = Py and φ = a'/b'.
         dual = blas.dtrsv(lower, white, lower=1, trans=1) / math.sqrt(self._noise.variance(q))
         if self._kernels is None or self._is_delicate(scales):
-            each = self._Z.sweep(partial(_column_slopes, lower, dual))[1]
-            return float(value), self._shares.T @ each / 2
+            _, by_column = self._Z.sweep(partial(_column_slopes, lower, dual))
+            return float(value), self._shares.T @ by_column / 2
+        # The kernels hold only lower triangles, so the diagonal must count half as much.
         (inverse,) = checked(*cholesky_inverse(lower))
         excess = blas.dsyr(-1.0, dual, a=inverse, lower=1, overwrite_a=1)
         excess[np.diag_indices(len(excess))] /= 2
@@ -79,18 +88,16 @@ class GroupsEvidence:
         lower, white, q = self._factorise(scales)
         dual = np.zeros(len(self._Z))
         dual[-len(white) :] = blas.dtrsv(lower, white, lower=1, trans=1)
-        return np.asarray(
-            self._shares.T @ self._Z.times(dual[None])[0] ** 2 / self._noise.variance(q)
-        )
+        by_column = self._Z.times(dual[None])[0] ** 2
+        return np.asarray(self._shares.T @ by_column / self._noise.variance(q))
 
     def information(self, scales: Array) -> Array:
         lower, white, q = self._factorise(scales)
         dual = blas.dtrsv(lower, white, lower=1, trans=1)
-        pulls = self._Z.sweep(partial(_add_pulls, dual), self._shares.T)[0]
+        pulls, _ = self._Z.sweep(partial(_add_pulls, dual), self._shares.T)
         root = blas.dtrsm(1.0, lower, pulls, lower=1)
-        return deflated(root, white, self._noise.squares(q)) / math.sqrt(
-            2 * self._noise.variance(q)
-        )
+        root = deflated(root, white, self._noise.squares(q))  # since φ is integrated out
+        return root / math.sqrt(2 * self._noise.variance(q))
 
     def kernel(self, scales: Array) -> Array | None:
         """The lower triangle of Σ τ_g K_g, if each K_g is at hand."""
@@ -100,12 +107,12 @@ class GroupsEvidence:
 
     def _is_delicate(self, scales: Array) -> bool:
         """Whether the I in I + K would lose too many digits."""
-        return bool(EPS * (scales * self.traces).sum() > 1e-7)
+        return bool(EPS * (scales * self.traces).sum() > _MOST_LOSS)
 
     def _factorise(self, scales: Array) -> tuple[Array, Array, float]:
         """L with LL' = I + K, then L⁻¹y and q."""
         size = len(self._y)
-        if self._is_delicate(scales):
+        if self._is_delicate(scales):  # QR of [Z'; I] gives L without forming K
             root = self._Z.scaled(np.sqrt(self._shares @ scales)).row_triangle()[:, -size:]
             lower = with_rows(np.eye(size, order="F"), root).T
         else:

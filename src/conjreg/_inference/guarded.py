@@ -18,7 +18,7 @@ from .posterior import ConjugatePosterior
 
 
 def ties_in(at_hand: RowsAtHand, spec: Specification, reduced: ReducedProblem) -> dict[int, Ties]:
-    """Those that would make σ collapse, by the position of each response that has any.
+    """The ties that would make σ collapse, by the position of each response that has any.
 
     A noise prior or a fixed τ prevents that, and the ties are then only reported.
     """
@@ -40,7 +40,7 @@ def infer_guarded(
     ties: Ties | None,
     spectrum: Spectrum | None = None,
 ) -> ConjugatePosterior:
-    """Its specification has the count of merged rows brought up to date."""
+    """Refuse replicates, and count rows that are tied by chance as one."""
     if ties and not ties.by_chance:
         raise _refusal(describe_ties(ties, at_hand.data))
     earlier = spec.merged

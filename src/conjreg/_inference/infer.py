@@ -1,7 +1,7 @@
 """From the reduced problem to the posterior. Groups and factors first learn their ratios."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -27,7 +27,7 @@ from .components import (
     promising_counts,
     with_ratios,
 )
-from .conjugate import ShrunkCoefficients, evidence_of, noise_of
+from .conjugate import Evidence, ShrunkCoefficients, evidence_of, noise_of
 from .groups import GroupsEvidence, shares_of
 from .modes import ScalesEvidence, best_scales, highest_modes
 from .posterior import ConjugatePosterior
@@ -35,6 +35,8 @@ from .ratios import Ratios
 from .tau import IntegratedTau, TauPosterior
 from .tau_priors import UniformShare
 from .tau_rules import learn_tau
+
+_LARGEST_START = 1e3  # of τd² on the weakest axis; beyond it the evidence is too level to search
 
 
 class FalseExactFit(Exception):
@@ -51,9 +53,10 @@ def infer(
     spectrum: Spectrum | None = None,
     ratios: Array | None = None,
 ) -> ConjugatePosterior:
-    """With rows `at_hand`, it raises `FalseExactFit` for one. The last two are used if known.
+    """The posterior. Given the rows `at_hand`, it raises `FalseExactFit` if it finds one.
 
-    `ratios` has a row for the highest mode, and one for each of its rivals.
+    A `spectrum` or `ratios` that are known already spare the work of finding them. `ratios` has a
+    row for the highest mode, and one for each of its rivals.
     """
     if spec.prior.components:
         spectrum = spectrum or reduced.accurate_spectrum()
@@ -69,7 +72,7 @@ def _with_one_scale(
     at_hand: RowsAtHand | None,
     forms: Iterator[SpectralForm],
 ) -> ConjugatePosterior:
-    """By the first of the forms that is accurate at the values of τ that have weight."""
+    """Use the first of the forms that is accurate at the values of τ that have weight."""
     for form in forms:
         scores = without_rounding(form, form.scores(reduced.y, reduced.rss), reduced)
         _look_for_relations(spec, form, scores, reduced, at_hand)
@@ -102,7 +105,7 @@ def _with_groups(
 ) -> ConjugatePosterior:
     shares = shares_of(spec.prior.terms, spec.columns.width)
     build = partial(GroupsEvidence, base, shares, noise_of(spec, base.flat_count))
-    flat_part = base.flat_rows[spec.columns.intercept :] * base.scale
+    flat_part = (base.flat_rows[1:] if spec.columns.intercept else base.flat_rows) * base.scale
     variances = shares.T @ (base.Z.column_squares() + column_squares(flat_part))
     evidence = build()
     if ratios is None:
@@ -157,10 +160,7 @@ def _with_factors(
     if count == spectrum.rank:
         _look_for_relations(spec, spectrum, scores, reduced, at_hand)
     if ratios is None and prior.components == "mml":
-        highest, count = -math.inf, 1
-        for candidate, bound in promising_counts(of_all):
-            if bound > highest and (height := learn(np.ones(candidate)).log_evidence) > highest:
-                highest, count = height, candidate
+        count = _best_count(of_all, learn)
 
     ones = np.ones(count)
     if not prior.has_scale:  # flat priors, each of which takes a degree of freedom
@@ -198,6 +198,18 @@ def _with_factors(
     return ConjugatePosterior(spec, reduced, tau, gamma, learned, factor_count=count)
 
 
+def _best_count(of_all: Evidence, learn: Callable[[Array], TauPosterior]) -> int:
+    """The number of factors of highest evidence. A bound rules out most without learning τ."""
+    best, highest = 1, -math.inf
+    for count, bound in promising_counts(of_all):
+        if bound <= highest:
+            break
+        height = learn(np.ones(count)).log_evidence
+        if height > highest:
+            best, highest = count, height
+    return best
+
+
 def _learn_ratios(
     equal: TauPosterior,
     evidence: ScalesEvidence,
@@ -209,10 +221,9 @@ def _learn_ratios(
     `equal` is τ's posterior with every ratio at 1, and `variances` are the groups' terms in v.
     """
     ones, form = np.ones(len(variances)), equal.evidence.form
-    exact = equal.evidence.saturated and (
-        equal.evidence.decay < 0 or (not equal.nodes.signal.any() and not equal.nodes.noise.any())
-    )
-    if len(ones) < 2 or not form.rank or exact or prior.tau == Fixed(0.0):
+    y_is_zero = not equal.nodes.signal.any() and not equal.nodes.noise.any()
+    is_exact = equal.evidence.saturated and (equal.evidence.decay < 0 or y_is_zero)
+    if len(ones) < 2 or not form.rank or is_exact or prior.tau == Fixed(0.0):
         return ones[None]
     start = equal.median()
     if not prior.maximises_tau:
@@ -223,7 +234,8 @@ def _learn_ratios(
     # where the default prior leads.
     neutral = UniformShare(evidence.traces.sum() / form.rank)
     middle = math.exp(neutral.middle)
-    starts = [min(start, 1e3 / form.extremes[0]) * ones]
+    smallest, _ = form.extremes
+    starts = [min(start, _LARGEST_START / smallest) * ones]
     starts += [middle * mode.ratios for mode in highest_modes(evidence, middle, neutral)]
     scales = best_scales(evidence, starts)
     return (scales / _mean(scales, variances) if scales.any() else ones)[None]

@@ -36,7 +36,7 @@ from .conjugate import ShrunkCoefficients, evidence_of
 from .guarded import infer_guarded, ties_in
 from .infer import infer
 from .posterior import ConjugatePosterior
-from .tau_rules import learn_each
+from .tau_rules import OwnTau, learn_each
 
 _RESPONSES_AT_ONCE = 512
 
@@ -68,7 +68,6 @@ class ManyPosteriors:
         self.at_boundary = shared.at_boundary
         self.lacks_means = False  # whether any tails are too heavy for a mean
 
-        # Each response's mean coefficients, and its mean fitted value at the origin.
         along_axes = ShrunkCoefficients(self.spectrum, scores).means(shared.variances)
         self.coef_mean, self.level = self._mapped_back(along_axes)
 
@@ -104,6 +103,7 @@ class ManyPosteriors:
         self.level[i] = posterior.mean(_at_origin(posterior.reduced))[0]
 
     def _mapped_back(self, along_axes: Array) -> tuple[Array, Array]:
+        """From the means along the axes, to the coefficients and the fitted value at the origin."""
         first, responses, spectrum = self.problems.first, self.problems.responses, self.spectrum
         coefficients, at_origin = first.coefficients(), _at_origin(first)
         if len(along_axes) > spectrum.rank:  # then it is cheaper to map the axes themselves
@@ -124,7 +124,7 @@ def _at_origin(reduced: ReducedProblem) -> Combinations:
 def _on_shared_nodes(
     spec: Specification, problems: ReducedProblems, at_hand: RowsAtHand | None
 ) -> tuple[Spectrum, Scores, _Shared]:
-    """By the fast route, unless that is too inaccurate for any of the responses."""
+    """Take the fast route to the spectrum, unless it is too inaccurate for some response."""
     first, responses = problems.first, problems.responses
     for form in first.factorisations():
         spectrum = form.spectrum
@@ -145,20 +145,26 @@ def _averaged_over_tau(
     at_hand: RowsAtHand | None,
 ) -> _Shared:
     prior, total = spec.prior, len(scores.z)
-    answered, at_boundary = np.zeros((2, total), dtype=bool)
-    shared = _Shared(np.zeros(scores.z.shape), answered, at_boundary, np.zeros(total))
+    shared = _Shared(
+        variances=np.zeros(scores.z.shape),
+        answered=np.zeros(total, dtype=bool),
+        at_boundary=np.zeros(total, dtype=bool),
+        error=np.zeros(total),
+    )
     count = prior.components if isinstance(prior.components, int) else spectrum.rank
     is_suspect = at_hand and prior.can_collapse and may_fit_falsely(spectrum, reduced, at_hand)
     if prior.searched_for or count > spectrum.rank or is_suspect:
         return shared
     if not count:
-        answered[:] = True
+        shared.answered[:] = True
         return shared
 
-    evidence, ones = evidence_of(spec, reduced, spectrum, scores), np.ones(count)
+    ones = np.ones(count)
+    evidence = evidence_of(spec, reduced, spectrum, scores)
     gamma = ShrunkCoefficients(spectrum, scores)
     if count < spectrum.rank:
-        evidence, gamma = with_ratios(evidence, ones), on_components(spectrum, scores, ones)
+        evidence = with_ratios(evidence, ones)
+        gamma = on_components(spectrum, scores, ones)
     # An exact fit, or a constant response, has a limit that takes more care.
     explainable = column_squares(evidence.scores.z.T)
     has_residual = evidence.scores.rss > EXACT_AT_MOST * explainable
@@ -170,12 +176,16 @@ def _averaged_over_tau(
         if not len(members):
             continue
         own = replace(evidence, scores=evidence.scores.of(members))
-        for some, tau, weight in learn_each(prior.tau, own, v):
-            variances = gamma.variances(np.minimum(tau, evidence.ceiling))
-            error, rows = rounding_error(spectrum, tau), members[some]
-            if weight is None:
-                at_boundary[rows] = np.isin(tau, [0, np.inf])
+        for found in learn_each(prior.tau, own, v):
+            rows = members[found.responses]
+            variances = gamma.variances(np.minimum(found.tau, evidence.ceiling))
+            error = rounding_error(spectrum, found.tau)
+            if isinstance(found, OwnTau):
+                shared.at_boundary[rows] = np.isin(found.tau, [0, np.inf])
             else:
-                variances, error = product(weight.T, variances), product(weight.T, error)
-            shared.variances[rows], shared.error[rows], answered[rows] = variances, error, True
+                variances = product(found.weight.T, variances)
+                error = product(found.weight.T, error)
+            shared.variances[rows] = variances
+            shared.error[rows] = error
+            shared.answered[rows] = True
     return shared

@@ -15,6 +15,9 @@ from .posterior import ConjugatePosterior
 from .small_rule import SmallRules
 from .tau import IntegratedTau
 
+_VALUES_AT_ONCE = 2**19  # of marginals times nodes
+_VALUES_PER_MARGINAL = 400  # about what a kept block holds for each, in float64 values
+
 
 class Marginals(Mixtures):
     """The posterior of each coefficient, contrast or prediction. `summary` tabulates them."""
@@ -32,12 +35,8 @@ class Marginals(Mixtures):
         """`noise` has the 1/w of new observations. With `single` there is one, and no vector."""
         self._noise = noise
         shape = () if single else (len(combinations),)
-        super().__init__(
-            shape,
-            subject,
-            labels,
-            len(combinations) >= tuning.WORTH_A_TABLE and posterior.integrates_tau,
-        )
+        approximate = len(combinations) >= tuning.WORTH_A_TABLE and posterior.integrates_tau
+        super().__init__(shape, subject, labels, approximate)
         self._posterior, self._combinations = posterior, combinations
 
     def mean(self) -> Values:
@@ -51,10 +50,11 @@ class Marginals(Mixtures):
         return mean.reshape(self._shape)[()]
 
     def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
-        """Blocks are kept if they are small, or small beside the data: then they were costly."""
+        """Blocks are kept for the next call if they are few, or take less memory than Z."""
         if exactly_at is not None and self._approximate:
             return self._build(exactly_at, approximate=False)
-        if self._size <= max(tuning.MARGINALS_AT_ONCE, self._posterior.reduced.Z.size // 400):
+        as_large_as_z = self._posterior.reduced.Z.size // _VALUES_PER_MARGINAL
+        if self._size <= max(tuning.MARGINALS_AT_ONCE, as_large_as_z):
             return self._kept_blocks
         return self._build(EVERYWHERE, self._approximate)
 
@@ -71,22 +71,27 @@ class Marginals(Mixtures):
 
     def _build(self, wanted: Mask, approximate: bool) -> Iterator[MixtureBlock]:
         posterior, tau, df = self._posterior, self._posterior.tau, self._posterior.evidence.df
-        many = approximate and self._size >= tuning.WORTH_A_SMALL_RULE
-        small = many and isinstance(tau, IntegratedTau) and SmallRules(posterior, tau.grid)
-        for rows in blocks(self._size, min(tuning.MARGINALS_AT_ONCE, 2**19 // len(tau.nodes.tau))):
+        small_rules = None
+        are_many = self._size >= tuning.WORTH_A_SMALL_RULE
+        if approximate and are_many and isinstance(tau, IntegratedTau):
+            small_rules = SmallRules(posterior, tau.grid)
+        at_once = min(tuning.MARGINALS_AT_ONCE, _VALUES_AT_ONCE // len(tau.nodes.tau))
+        for rows in blocks(self._size, at_once):
             chosen = np.flatnonzero(np.broadcast_to(wanted, self._size)[rows])
             if not len(chosen):
                 continue
             parts = self._parts(rows)
             if len(chosen) < len(parts.flat):
                 parts = parts.take(chosen)
-            nodes = small.choose(parts) if small else tau.nodes
+            nodes = small_rules.choose(parts) if small_rules else tau.nodes
+            location, squared_scale = posterior.gamma.student_t(parts, nodes)
             yield MixtureBlock.of(
                 rows.start + chosen,
                 self._combinations.offset[rows][chosen],
                 df,
                 nodes.weight,
-                *posterior.gamma.student_t(parts, nodes),
+                location,
+                squared_scale,
                 posterior.mean_squared_scale(parts),
                 approximate,
             )

@@ -9,27 +9,27 @@ each local search is followed by others, which start with a promising group's ra
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._linalg import Array
+from .local_maximum import local_maximum
 from .tau_priors import TauPrior
 
 RATIO_SCALE = 0.5  # of the logistic prior; chosen by coverage, as docs/groups.md shows
 RIVAL_NATS = 3.0  # a mode this near to the highest is reported
 
 _REACH = 30.0  # how far the search may take a logarithm
-_MOST_STEPS, _MOST_LAST_STEPS = 1000, 60
+_T_STEP = 1e-4  # for the derivatives in t, which a SciPy prior does not supply
+_LEAST_LOG_PRIOR = -1e6  # the search needs a finite value outside the prior's support
 
 _JUMPS = np.arange(0.0, 20.0, 0.5)  # the rises of one log ratio that are considered
 _LEAST_JUMP = 2.0  # anything nearer belongs to the mode in hand
 _SLACK_NATS = 5.0  # for what the forecast of a peak's height leaves out
 _SINGLE_STARTS, _MOST_ROUNDS = 3, 8
 _SAME_MODE = 0.1  # searches that end this close, in every log ratio, have found one mode
-
-Objective = Callable[[Array], tuple[float, Array]]  # a value and its gradient
 
 
 class ScalesEvidence(Protocol):
@@ -44,7 +44,7 @@ class ScalesEvidence(Protocol):
 
     @property
     def traces(self) -> Array:
-        """Of each K_g."""
+        """The trace of each K_g."""
 
     @property
     def ranks(self) -> Array:
@@ -97,7 +97,8 @@ def _promising_starts(evidence: ScalesEvidence, mode: Mode) -> Iterator[Array]:
     """
     scales, df = mode.tau * mode.ratios, evidence.df
     alignments = evidence.alignments(scales)
-    traces = alignments - 2 * evidence(scales)[1]
+    _, slopes = evidence(scales)
+    traces = alignments - 2 * slopes  # of each PK_g
     groups = np.flatnonzero((traces > 0) & (alignments > traces))
     d = np.minimum(evidence.ranks[groups], df / 2)
     f = np.minimum(alignments[groups] / traces[groups] * d / df, 1.0)
@@ -135,22 +136,25 @@ def _nearest_mode(
 ) -> Mode:
     """The search moves the log ratios, and the variable t of τ's prior. τ begins at `start`."""
     first = float(prior.position(np.array(start))) if prior else 0.0
-    step = 1e-4  # for the derivatives in t, which a SciPy prior does not supply
-    nearby = np.array([0, step, -step])
+    nearby = np.array([0, _T_STEP, -_T_STEP])
 
     def objective(point: Array) -> tuple[float, Array]:
         t, log_ratios = first + point[0] + nearby, point[1:]
-        tau = prior.tau(t) if prior else np.full(3, start)
-        density = np.maximum(prior.log_density(t), -1e6) if prior else np.zeros(3)
-        scales = tau[0] * np.exp(log_ratios)
+        if prior:
+            tau, density = prior.tau(t), np.maximum(prior.log_density(t), _LEAST_LOG_PRIOR)
+        else:
+            tau, density = np.full(len(t), start), np.zeros(len(t))
+        here, above, below = range(len(t))
+        scales = tau[here] * np.exp(log_ratios)
         value, slopes = evidence(scales)
-        slopes *= scales
-        rise = slopes.sum() * math.log(tau[1] / tau[2]) + density[1] - density[2]
-        prior_slopes = -np.tanh(log_ratios / (2 * RATIO_SCALE)) / RATIO_SCALE
-        value += density[0] + _log_prior(log_ratios).sum()
-        return value, np.append(rise / (2 * step), slopes + prior_slopes)
+        value += density[here] + _log_prior(log_ratios).sum()
 
-    point, height = _maximise(objective, np.append(0.0, np.log(ratios)), -_REACH)
+        slopes *= scales  # now in the log scales, which log τ moves all at once
+        rise = slopes.sum() * math.log(tau[above] / tau[below]) + density[above] - density[below]
+        prior_slopes = -np.tanh(log_ratios / (2 * RATIO_SCALE)) / RATIO_SCALE
+        return value, np.append(rise / (2 * _T_STEP), slopes + prior_slopes)
+
+    point, height = local_maximum(objective, np.append(0.0, np.log(ratios)), -_REACH, _REACH)
     tau = float(prior.tau(first + point[:1])[0]) if prior else start
     return Mode(np.exp(point[1:]), tau, height)
 
@@ -163,42 +167,8 @@ def best_scales(evidence: ScalesEvidence, starts: Sequence[Array]) -> Array:
         value, slopes = evidence(unit * np.expm1(point))
         return value, slopes * unit * np.exp(point)
 
-    found = [_maximise(objective, np.log1p(start * evidence.traces), 0.0) for start in starts]
-    return np.asarray(unit * np.expm1(max(found, key=lambda each: each[1])[0]))
-
-
-def _maximise(objective: Objective, start: Array, lowest: float) -> tuple[Array, float]:
-    """A local maximum and its height."""
-    from scipy.optimize import Bounds, LbfgsInvHessProduct, minimize
-
-    def loss(point: Array) -> tuple[float, Array]:
-        value, gradient = objective(point)
-        return -value, -gradient
-
-    options = {"gtol": 1e-4, "ftol": 0, "maxcor": 20, "maxfun": _MOST_STEPS}
-    found = minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, _REACH), options=options
-    )
-
-    # Rounding hides the last gains from a line search, so the same steps go on without one.
-    best = point = found.x
-    gradient, least = found.jac, math.inf
-    steps, changes = list(found.hess_inv.sk), list(found.hess_inv.yk)
-    for _ in range(_MOST_LAST_STEPS):
-        free = np.clip(point - gradient, lowest, _REACH) != point
-        if (size := np.abs(gradient * free).max()) < least:
-            best, least = point, size
-        if size < 1e-10 or size > 1e3 * least:
-            break
-        inverse = LbfgsInvHessProduct(
-            *(np.reshape(each, (-1, len(start))) for each in (steps, changes))
-        )
-        after = np.clip(point - free * inverse.matvec(gradient * free), lowest, _REACH)
-        value, slope = loss(after)
-        if value > found.fun + 1e-3:
-            break
-        if ((after - point) * (slope - gradient)).sum() > 0:
-            steps.append(after - point)
-            changes.append((slope - gradient) * free)
-        point, gradient = after, slope
-    return best, -float(found.fun)
+    found = [
+        local_maximum(objective, np.log1p(start * evidence.traces), 0.0, _REACH) for start in starts
+    ]
+    best = max(found, key=lambda peak: peak.height)
+    return np.asarray(unit * np.expm1(best.point))

@@ -9,6 +9,9 @@ from .._distributions import Distribution, PointMass, invert_cdf, log_mixture
 from .._linalg import Array, Index, blocks, product
 from .tau import TauPosterior
 
+_VALUES_AT_ONCE = 2**16  # of points times nodes
+_LOG_GAMMA_RANGE = -1e4, 700.0  # beyond this, the density is 0 and the exponential overflows
+
 
 def noise_distribution(tau: TauPosterior, power: float) -> Distribution:
     """The posterior of φ^power."""
@@ -18,7 +21,7 @@ def noise_distribution(tau: TauPosterior, power: float) -> Distribution:
 
 
 class _PowerOfGammaMixture(Distribution):
-    """Given τ, φ ~ Gamma(shape a'/2, rate b'/2)."""
+    """Given τ, φ ~ Gamma(shape a'/2, rate b'/2), so E φ^r = Γ(a'/2 + r) / Γ(a'/2) × (b'/2)^(−r)."""
 
     def __init__(self, tau: TauPosterior, power: float) -> None:
         nodes = tau.dense_nodes
@@ -39,9 +42,11 @@ class _PowerOfGammaMixture(Distribution):
         if not -self._half_df < 2 * self._power < self._tail:
             return math.inf
         first, second = special.poch(self._half_df, [self._power, 2 * self._power])
-        root, unit = np.sqrt(self._weight), np.exp(-self._power * self._log_rate)
-        within = (second - first**2) * (root * unit) ** 2
-        return float((within + (root * (first * unit - self.mean())) ** 2).sum())
+        unit = np.exp(-self._power * self._log_rate)
+        root = np.sqrt(self._weight)  # applied before squaring, which could overflow in the tail
+        within_nodes = (second - first**2) * (root * unit) ** 2
+        between_nodes = (root * (first * unit - self.mean())) ** 2
+        return float((within_nodes + between_nodes).sum())
 
     def _cdf(self, x: Array) -> Array:
         with np.errstate(divide="ignore"):
@@ -59,6 +64,7 @@ class _PowerOfGammaMixture(Distribution):
             return cdf, np.exp(log_density)
 
         inner = np.where((q > 0) & (q < 1), q, 0.5).ravel()
+        # The mixture's quantile lies between those of its nodes, which differ only by a shift.
         inverse = special.gammaincinv if self._power > 0 else special.gammainccinv
         standard = self._power * np.log(inverse(self._half_df, inner))
         shifts = -self._power * self._log_rate
@@ -72,8 +78,8 @@ class _PowerOfGammaMixture(Distribution):
         """The CDF and the log density of log(φ^power)."""
         tail = special.gammainc if self._power > 0 else special.gammaincc
         cdf, log_density = np.empty_like(log_x), np.empty_like(log_x)
-        for part in blocks(len(log_x), 2**16 // len(self._weight)):
-            log_gamma = np.clip(log_x[part, None] / self._power + self._log_rate, -1e4, 700)
+        for part in blocks(len(log_x), _VALUES_AT_ONCE // len(self._weight)):
+            log_gamma = np.clip(log_x[part, None] / self._power + self._log_rate, *_LOG_GAMMA_RANGE)
             gamma = np.exp(log_gamma)
             cdf[part] = product(tail(self._half_df, gamma), self._weight)
             log_density[part] = log_mixture((self._half_df * log_gamma - gamma).T, self._weight)

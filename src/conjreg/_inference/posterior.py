@@ -22,9 +22,14 @@ from .._linalg import (
     rows_at_once,
 )
 from .._reduction import Combinations, ReducedProblem
-from .conjugate import Evidence, Nodes, ShrunkCoefficients, VarianceParts
+from .conjugate import TINY, Evidence, Nodes, ShrunkCoefficients, VarianceParts
 from .ratios import Ratios
 from .tau import FixedTau, IntegratedTau, TauPosterior
+
+_ROUNDING = 10 * EPS  # of a squared length that is found as a difference
+_CANCELS = 1e-2  # if less than this share of a length is unseen, that difference has lost digits
+_ONLY_ROUNDING = 1e-20  # an unseen share below this is no more than rounding
+_LEAST_CHI_SQUARE = 1e-100  # a draw can underflow if there is far less than one degree of freedom
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class ConjugatePosterior:
 
     @property
     def base(self) -> ReducedProblem:
-        """The reduction before any ratios were applied."""
+        """The reduced problem before any ratios were applied."""
         return self.ratios.base if self.ratios else self.reduced
 
     @property
@@ -88,7 +93,7 @@ class ConjugatePosterior:
             )
 
     def accurate_at(self, tau: Array) -> tuple[Evidence, ShrunkCoefficients]:
-        """By a route that is accurate at these τ, whatever their posterior weight."""
+        """The model by a route that is accurate at these τ, whatever their posterior weight."""
         evidence, reduced = self.evidence, self.reduced
         if (rounding_error(evidence.form, tau) <= ROUTE_TOLERANCE).all():
             return evidence, self.gamma
@@ -133,15 +138,18 @@ class ConjugatePosterior:
 
     @cached_property
     def _magnifies_rounding(self) -> bool:
+        """Whether τ can be so large that the rounding in an unseen length would show."""
         if self.factor_count or self.tau_limits_moment(2):
             return True
-        unit = 10 * EPS * self.spectrum.extremes[1]
-        return self.tau.expect(lambda tau: np.minimum(tau, 1 / unit) * unit) > ROUTE_TOLERANCE
+        _, largest = self.spectrum.extremes
+        error_per_tau = _ROUNDING * largest
+        error = self.tau.expect(lambda tau: np.minimum(tau, 1 / error_per_tau) * error_per_tau)
+        return error > ROUTE_TOLERANCE
 
     def parts(
         self, combinations: Combinations, rows: slice, any_tau: bool = False
     ) -> VarianceParts:
-        """They are accurate at the τ that have weight or, with `any_tau`, at all."""
+        """The parts are accurate at the τ that have weight or, with `any_tau`, at every τ."""
         seen, lengths = combinations.project(self.spectrum, rows)
         unseen = (
             np.zeros_like(lengths) if self.sees_everything else lengths - column_squares(seen.T)
@@ -151,15 +159,14 @@ class ConjugatePosterior:
         elif self.spectrum.orthonormal and not self.sees_everything:
             # A large τ would magnify the cancellation above, so such rows are projected out,
             # and then once more to remove the first projection's rounding.
-            close = np.flatnonzero(unseen < 1e-2 * lengths)
+            close = np.flatnonzero(unseen < _CANCELS * lengths)
             for part in blocks(len(close), rows_at_once(len(self.reduced.scale))):
                 directions = combinations.select(rows.start + close[part]).shrunk
                 rest = directions - self.spectrum.expand(seen[close[part]])
                 rest -= self.spectrum.expand(self.spectrum.coordinates(rest))
                 unseen[close[part]] = column_squares(rest.T)
-        return VarianceParts(
-            column_squares(combinations.flat[rows].T), seen, unseen * self.gamma.unseen_ratio
-        )
+        flat = column_squares(combinations.flat[rows].T)
+        return VarianceParts(flat, seen, unseen * self.gamma.unseen_ratio)
 
     def mean_squared_scale(self, parts: VarianceParts) -> Array:
         """The squared scale averaged over τ, which needs the full rule to reach the far tail."""
@@ -172,16 +179,19 @@ class ConjugatePosterior:
         if not self.tau_limits_moment(order):
             return np.zeros(len(parts.flat), dtype=bool)
         rest = column_squares(parts.seen.T) + parts.flat / self.tau.median()
-        return np.asarray(parts.unseen > 1e-20 * rest)  # anything less is rounding
+        return np.asarray(parts.unseen > _ONLY_ROUNDING * rest)
 
     def tau_limits_moment(self, order: int) -> bool:
+        """Whether an unseen direction, whose scale grows as √τ, lacks this moment."""
         return not self.evidence.saturated and self.tau.tail <= order / 2
 
     @cached_property
     def _averages(self) -> tuple[float, float, Array]:
-        tau, weight, noise, signal = self.tau.nodes
-        variances = product(self.gamma.variances(tau).T, weight * noise)
-        return float((weight * noise).sum()), float((weight * signal).sum()), variances
+        """The posterior means of s, of τs, and of sB⁻¹ along each axis."""
+        nodes = self.tau.nodes
+        weighted_noise = nodes.weight * nodes.noise
+        variances = product(self.gamma.variances(nodes.tau).T, weighted_noise)
+        return float(weighted_noise.sum()), float((nodes.weight * nodes.signal).sum()), variances
 
     def correlate(self, white: Array, nodes: Nodes, mean: Array | float = 0.0) -> Array:
         """Multiply each row by the symmetric square root of γ's covariance, and add V @ mean.
@@ -190,9 +200,8 @@ class ConjugatePosterior:
         corrected along the directions that the data inform.
         """
         posterior_sd = np.sqrt(nodes.noise[:, None] * self.gamma.variances(nodes.tau))
-        prior_sd = np.sqrt(
-            nodes.signal[:, None] * self.gamma.unseen_ratio * (not self.sees_everything)
-        )
+        unseen_ratio = 0.0 if self.sees_everything else self.gamma.unseen_ratio
+        prior_sd = np.sqrt(nodes.signal[:, None] * unseen_ratio)
         correction = (posterior_sd - prior_sd) * self.spectrum.coordinates(white)
         result = self.spectrum.expand(mean + correction)
         result += prior_sd * white
@@ -201,14 +210,18 @@ class ConjugatePosterior:
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """Independent draws: τ, then φ given τ, then β given both."""
         coefficients, df = self.reduced.coefficients(), self.evidence.df
-        tau = np.asarray(self.tau.ppf(rng.uniform(1e-300, 1, count)))
-        finite_tau, weight, noise, signal = self.evidence.nodes(tau, np.ones(count))
-        inflation = df / np.maximum(rng.chisquare(df, count), 1e-100)  # can underflow if df ≪ 1
-        noise, signal = noise * inflation, signal * inflation
+        tau = np.asarray(self.tau.ppf(rng.uniform(TINY, 1, count)))
+
+        # Given τ, 1/φ is s a'/χ². It then takes the place of s, and γ is normal.
+        given_tau = self.evidence.nodes(tau, np.ones(count))
+        inflation = df / np.maximum(rng.chisquare(df, count), _LEAST_CHI_SQUARE)
+        given_phi = given_tau._replace(
+            noise=given_tau.noise * inflation, signal=given_tau.signal * inflation
+        )
 
         beta = np.empty((count, len(coefficients)))
         for part in blocks(count, rows_at_once(len(coefficients))):
-            nodes = Nodes(finite_tau[part], weight[part], noise[part], signal[part])
+            nodes = given_phi.take(part)
             white = rng.standard_normal(beta[part].shape)
             gamma = self.correlate(white, nodes, self.gamma.means(self.gamma.variances(nodes.tau)))
             flat = rng.standard_normal((len(gamma), self.reduced.flat_count))
@@ -216,4 +229,4 @@ class ConjugatePosterior:
             np.add(coefficients.apply(gamma), product(flat, coefficients.flat.T), out=beta[part])
             beta[part] += coefficients.offset
         with np.errstate(divide="ignore"):
-            return {"beta": beta, "phi": 1 / noise, "tau": tau}
+            return {"beta": beta, "phi": 1 / given_phi.noise, "tau": tau}

@@ -19,6 +19,13 @@ from .tau import IntegratedTau, TauPosterior
 if TYPE_CHECKING:
     import pandas as pd
 
+_DISPUTED_FACTOR = 2.0
+# Maximised scales have no prior. One with this sd in the logarithm keeps the algebra finite, and a
+# posterior sd that stays above the second number counts as infinite.
+_VAGUE_SD, _UNDETERMINED_SD = 1e4, 100.0
+_LOGISTIC_VARIANCE = math.pi**2 / 3  # at the scale 1, as log τ has under the default prior
+_NEAR_ZERO = 1e-9  # x / tanh x is 1 from here down
+
 
 @dataclass(frozen=True)
 class Ratios:
@@ -37,7 +44,8 @@ class Ratios:
     @property
     def disputed(self) -> list[str]:
         """The groups whose scale is at least twice or half as large in a rival mode."""
-        differs = (self.rivals > 2 * self.values) | (self.rivals < self.values / 2)
+        differs = self.rivals > _DISPUTED_FACTOR * self.values
+        differs |= self.rivals < self.values / _DISPUTED_FACTOR
         return list(compress(self.names, differs.any(axis=0)))
 
     def table(self, level: float) -> "pd.DataFrame":
@@ -47,11 +55,13 @@ class Ratios:
         """
         import pandas as pd
 
-        middle, z = self.tau.median(), special.ndtri(tails(level)[1])
+        middle = self.tau.median()
+        _, upper_tail = tails(level)
+        from_ratios = special.ndtri(upper_tail) * self._log_sds
         modes = np.vstack([self.values, self.rivals])
         with np.errstate(all="ignore"):  # τ may be 0 or infinite
             below, above = np.nan_to_num(np.log(np.array(self.tau.interval(level)) / middle))
-            below, above = np.hypot(below, z * self._log_sds), np.hypot(above, z * self._log_sds)
+            below, above = np.hypot(below, from_ratios), np.hypot(above, from_ratios)
             tau = np.where(modes > 0, middle * modes, 0.0)
             lower = np.where(np.isinf(below), 0, tau / np.exp(below)).min(axis=0)
             upper = np.where(np.isinf(above), np.inf, tau * np.exp(above)).max(axis=0)
@@ -69,22 +79,20 @@ class Ratios:
 
     def _laplace(self, evidence: ScalesEvidence, ratios: Array) -> Array:
         scales = self.tau.median() * ratios
-        root = evidence.information(scales) * scales
-        if self.maximised:
-            # Under this vague prior, an undetermined scale has an sd that counts as infinite.
-            sds = _posterior_sds(root, np.full(len(scales), 1e4), np.zeros(len(scales)))
-            return np.where(sds < 100, sds, np.inf)
+        root = evidence.information(scales) * scales  # of the information about the log scales
         follow = np.zeros(len(scales))  # how log τ moves with each log ratio
+        if self.maximised:
+            sds = _posterior_sds(root, np.full(len(scales), _VAGUE_SD), follow)
+            return np.where(sds < _UNDETERMINED_SD, sds, np.inf)
         if isinstance(self.tau, IntegratedTau):
-            common = root.sum(axis=1)
-            precision = sum_of_squares(common) + 3 / math.pi**2  # the default prior's share
+            common = root.sum(axis=1)  # log τ moves every log scale at once
+            precision = sum_of_squares(common) + 1 / _LOGISTIC_VARIANCE
             follow = -product(root.T, common) / precision
             root = deflated(root, common, precision)
         # The prior counts as a normal of the same sd, widened as its pull levels off in the tails.
-        half = np.maximum(np.abs(np.log(ratios)) / (2 * RATIO_SCALE), 1e-9)
-        return _posterior_sds(
-            root, RATIO_SCALE * math.pi * np.sqrt(half / np.tanh(half) / 3), follow
-        )
+        half = np.maximum(np.abs(np.log(ratios)) / (2 * RATIO_SCALE), _NEAR_ZERO)
+        prior_sds = RATIO_SCALE * np.sqrt(_LOGISTIC_VARIANCE * half / np.tanh(half))
+        return _posterior_sds(root, prior_sds, follow)
 
 
 def _posterior_sds(root: Array, prior_sds: Array, shared: Array) -> Array:

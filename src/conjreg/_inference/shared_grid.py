@@ -7,97 +7,129 @@ be solved one by one.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._linalg import Array, Index, product
-from .conjugate import Evidence
-from .quadrature import Rule
+from .conjugate import TINY, Evidence
+from .quadrature import FIRST_SIZE, LEAST_LOG_TAU, Rule, negligible_depth
 from .tau_priors import TauPrior
 
 # For some τ and some members, the log evidence up to a constant for each: a row for each τ.
 LogEvidences = Callable[[Array, Index], Array]
 
-_WIDTH, _REACH = 6.0, 560.0  # t = the prior's middle + _WIDTH × sinh(u), out to ± _REACH
-_FIRST_SIZE, _MOST_HALVINGS, _LARGEST_SIZE = 129, 12, 4097
-_TOLERANCE = 1e-6  # on the rule with half the nodes; for a smooth prior the error is its square
+LEVEL = 18.0  # this far beyond `log_tau_range`, the evidence has levelled off at its limit
+SEARCH_STEP = 0.2  # in log τ
 
-_STEP, _HALF_STENCIL = 0.2, 5
-_TO_POLYNOMIAL = np.linalg.inv(np.vander(np.arange(-_HALF_STENCIL, _HALF_STENCIL + 1.0)))
-LEVEL = 18.0  # this far beyond `log_tau_range`, the evidence is at its limit
+_WIDTH, _REACH = 6.0, 560.0  # t = the prior's middle + _WIDTH × sinh(u), out to ± _REACH
+_MOST_HALVINGS, _LARGEST_SIZE = 12, 4097
+_TOLERANCE = 1e-6  # on the rule with half the nodes; for a smooth prior the error is its square
+_LEAST_FALL = 25.0  # nats from a member's peak to either end of the grid
+_PEAK_WEIGHT = 0.3  # with more on one node, two nodes astride a spike could agree by chance
+_NEGLIGIBLE_WEIGHT = 1e-20
+
+# Near its peak, each evidence is a polynomial through these nodes, to about nine digits.
+_HALF_STENCIL = 5
+_STENCIL = np.arange(-_HALF_STENCIL, _HALF_STENCIL + 1)
+_TO_POLYNOMIAL = np.linalg.inv(np.vander(_STENCIL.astype(np.float64)))
+_NEWTON_STEPS = 5
+_ROUNDING = 1e-13  # of a log evidence, relative to its size
+_LEAST_SIZE = 100.0  # a log evidence near 0 is still a sum of terms about this large
+_CLEAR_LEAD = 10  # an inner peak must beat the ends by this many times the rounding
+# Between its nodes, a parabola rises by at most an eighth of its second difference.
+_MOST_RISE = 1 / 7
+
+
+class Settled(NamedTuple):
+    """Some of the members, and their posteriors of τ."""
+
+    members: Index
+    tau: Array
+    weight: Array  # a row for each τ, and a column for each member
+    log_evidence: Array
+
+
+class SearchRange(NamedTuple):
+    """Where to look for the best log τ, and which τ a peak at either end stands for."""
+
+    low: float
+    high: float
+    tau_below: float  # NaN if the true peak would then lie beyond the end
+    tau_above: float
 
 
 def integrate_each(
     log_evidences: LogEvidences, members: Index, prior: TauPrior, typical: Evidence
-) -> Iterator[tuple[Index, Array, Array, Array]]:
-    """Members, nodes, a column of posterior weights for each member, and their log evidences.
-
-    The trapezoid rule's step is halved, over the range that still matters, for the members that
-    have not settled.
-    """
-    ends = np.clip(prior.middle + np.array([-_REACH, _REACH]), -690, math.log(typical.ceiling))
+) -> Iterator[Settled]:
+    """Halve the trapezoid rule's step, over the range that still matters, until members settle."""
+    ends = prior.middle + np.array([-_REACH, _REACH])
+    ends = np.clip(ends, LEAST_LOG_TAU, math.log(typical.ceiling))
     low, high = np.arcsinh((ends - prior.middle) / _WIDTH)
-    rule = Rule(prior, prior.middle, _WIDTH, low, high, _FIRST_SIZE)
-    reach = 30 + typical.form.rank / 16  # a coarse grid can step over a narrow second peak
+    rule = Rule(prior, prior.middle, _WIDTH, low, high, FIRST_SIZE)
     for _ in range(_MOST_HALVINGS):
         tau = rule.tau_at(rule.u)
         weighted = rule.weigh(log_evidences(tau, members))
         weight, depth = weighted.weight, weighted.depth
-        contained = depth[[0, -1]].max(axis=0) < -25
-        settled = contained & (weighted.error < _TOLERANCE)
-        settled &= weight.max(axis=0) < 0.3  # two nodes astride a spike can agree by chance
+        contained = depth[[0, -1]].max(axis=0) < -_LEAST_FALL
+        settled = contained & (weighted.error < _TOLERANCE) & (weight.max(axis=0) < _PEAK_WEIGHT)
         if settled.any():
-            matter = weight[:, settled].max(axis=1) > 1e-20
+            matter = weight[:, settled].max(axis=1) > _NEGLIGIBLE_WEIGHT
             own = weight[np.ix_(matter, settled)]
-            yield members[settled], tau[matter], own, weighted.log_integral[settled]
-        if not (left := contained & ~settled).any():
+            yield Settled(members[settled], tau[matter], own, weighted.log_integral[settled])
+
+        unsettled = contained & ~settled
+        if not unsettled.any():
             return
-        first, last = np.flatnonzero(depth[:, left].max(axis=1) > -reach)[[0, -1]]
-        u, members = rule.u[max(first - 1, 0) : last + 2], members[left]
+        members = members[unsettled]
+        has_weight = depth[:, unsettled].max(axis=1) > -negligible_depth(typical)
+        first, last = np.flatnonzero(has_weight)[[0, -1]]
+        u = rule.u[max(first - 1, 0) : last + 2]
         rule = replace(rule, low=u[0], high=u[-1], size=2 * len(u) - 1)
         if rule.size > _LARGEST_SIZE:
             return
 
 
-def maximise_each(
-    log_evidences: LogEvidences,
-    members: Index,
-    low: float,
-    high: float,
-    limits: tuple[float, float],
-) -> Array:
-    """Each member's best τ for log τ from `low` to `high`, or NaN if that is in doubt.
-
-    A member that is highest at an end gets that end's value in `limits`.
-    """
-    t = np.arange(low, high + _STEP, _STEP)
-    heights, each = log_evidences(np.exp(t), members), np.arange(len(members))
-    rounding = 1e-13 * (100 + np.abs(heights).max(axis=0))
+def maximise_each(log_evidences: LogEvidences, members: Index, search: SearchRange) -> Array:
+    """Each member's τ of highest evidence, or NaN if that is in doubt."""
+    t = np.arange(search.low, search.high + SEARCH_STEP, SEARCH_STEP)
+    heights = log_evidences(np.exp(t), members)
+    each = np.arange(len(members))
+    rounding = _ROUNDING * (_LEAST_SIZE + np.abs(heights).max(axis=0))
     rises = np.diff(heights, axis=0)
     is_peak = (rises[:-1] > rounding) & ~(rises[1:] > rounding)
     peaks = np.where(is_peak, heights[1:-1], -np.inf)
     top = peaks.argmax(axis=0) + 1
 
-    # Near its peak each evidence is a polynomial through the grid, to about nine digits.
-    inside = is_peak.any(axis=0) & (top >= _HALF_STENCIL) & (top < len(t) - _HALF_STENCIL)
-    stencil = (top + np.arange(-_HALF_STENCIL, _HALF_STENCIL + 1)[:, None]).clip(0, len(t) - 1)
-    terms = product(_TO_POLYNOMIAL, heights[stencil, each] - heights[top, each])
-    slope = terms[:-1] * np.arange(2 * _HALF_STENCIL, 0, -1)[:, None]
-    bend = slope[:-1] * np.arange(2 * _HALF_STENCIL - 1, 0, -1)[:, None]
-    x = np.zeros(len(members))
-    for _ in range(5):
-        x = np.clip(x - _horner(slope, x) / np.minimum(_horner(bend, x), -1e-300), -1, 1)
-    height = np.where(inside, heights[top, each] + _horner(terms, x), -np.inf)
+    stencil = (top + _STENCIL[:, None]).clip(0, len(t) - 1)
+    shift, gain = _polynomial_peaks(heights[stencil, each] - heights[top, each])
+    has_stencil = is_peak.any(axis=0) & (top >= _HALF_STENCIL) & (top < len(t) - _HALF_STENCIL)
+    best_height = np.where(has_stencil, heights[top, each] + gain, -np.inf)
+    best_tau = np.exp(t[top] + SEARCH_STEP * shift)
 
-    # Between its nodes, another peak can rise by an eighth of its second difference.
-    peaks -= np.diff(rises, axis=0) / 7
-    peaks[top - 1, each] = -np.inf
-    candidates = np.array(
-        [heights[0], heights[-1], height - 10 * rounding, peaks.max(axis=0) - 10 * rounding]
-    )
-    return np.asarray(
-        np.choose(candidates.argmax(axis=0), [*limits, np.exp(t[top] + _STEP * x), np.nan])
-    )
+    other_peaks = peaks - _MOST_RISE * np.diff(rises, axis=0)
+    other_peaks[top - 1, each] = -np.inf
+    lead = _CLEAR_LEAD * rounding
+    candidates = [heights[0], heights[-1], best_height - lead, other_peaks.max(axis=0) - lead]
+    answers: list[Any] = [search.tau_below, search.tau_above, best_tau, np.nan]
+    return np.asarray(np.choose(np.argmax(candidates, axis=0), answers))
+
+
+def _polynomial_peaks(heights: Array) -> tuple[Array, Array]:
+    """The place and height of each column's peak, within a step of the stencil's middle."""
+    terms = product(_TO_POLYNOMIAL, heights)
+    slope = _derivative(terms)
+    bend = _derivative(slope)
+    x = np.zeros(heights.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        step = _horner(slope, x) / np.minimum(_horner(bend, x), -TINY)
+        x = np.clip(x - step, -1, 1)
+    return x, _horner(terms, x)
+
+
+def _derivative(terms: Array) -> Array:
+    """The terms run from the highest power down, with a column for each polynomial."""
+    return terms[:-1] * np.arange(len(terms) - 1, 0, -1)[:, None]
 
 
 def _horner(terms: Array, x: Array) -> Array:

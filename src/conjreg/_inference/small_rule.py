@@ -15,17 +15,30 @@ from scipy.special import stdtrit
 
 from .._distributions import StudentMixtures
 from .._linalg import Array, checked, product, sum_of_squares
-from .conjugate import Nodes, VarianceParts
+from .conjugate import TINY, Nodes, VarianceParts
 from .posterior import ConjugatePosterior
 from .quadrature import Grid
 
 _SIZES = (6, 9, 13, 19, 26, 34, 48)
 _TOLERANCE = 1e-7  # on a probability F, in units of √(F(1 − F))
-_LANDMARKS = (0.002, 0.5, 0.998)  # quantiles of τ: low, typical and high
+_LEAST_VARIANCE = 1e-6  # is added to F(1 − F), so that the far tails need not be exact
+_LANDMARKS = (0.002, 0.5, 0.998)  # quantiles of τ
+_LOW, _TYPICAL, _HIGH = range(3)
 # Rules are tested at these quantiles, and their mirror images, of a landmark's T distribution.
-_PROBES = ((0, 0.16), (1, 0.001), (1, 0.025), (1, 0.3), (1, 0.48), (2, 0.16), (2, 0.38), (2, 0.48))
+_PROBES = (
+    (_LOW, 0.16),
+    (_TYPICAL, 0.001),
+    (_TYPICAL, 0.025),
+    (_TYPICAL, 0.3),
+    (_TYPICAL, 0.48),
+    (_HIGH, 0.16),
+    (_HIGH, 0.38),
+    (_HIGH, 0.48),
+)
 # The rules are polynomial in tanh((t − peak) / _REACH), which levels off as the integrands do.
 _REACH = 7.0
+_NEAR_ONE = 1 - 1e-15
+_EXHAUSTED = 1e-12  # a new Lanczos vector this short means that the weights have no more nodes
 
 
 class SmallRules:
@@ -33,22 +46,24 @@ class SmallRules:
 
     def __init__(self, posterior: ConjugatePosterior, grid: Grid) -> None:
         self._posterior, self._full = posterior, grid.nodes
-        self._untried, self._rules = gauss_rules(grid, _SIZES), list[Nodes]()
+        self._untried = gauss_rules(grid, _SIZES)
+        self._rules: list[Nodes] = []
         self._last = 0
         self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
         points = stdtrit(posterior.evidence.df, [q for _, q in _PROBES])
         self._points = np.append(points, -points)[:, None]
         places = np.searchsorted(np.cumsum(grid.nodes.weight), _LANDMARKS)
-        self._landmarks = Nodes(*(values[places] for values in grid.nodes))
+        self._landmarks = grid.nodes.take(places)
 
     def choose(self, parts: VarianceParts) -> Nodes:
         probes, x = self._probes(parts)
         exact = self._probabilities(probes, x, self._full)
-        allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + 1e-6)
+        allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + _LEAST_VARIANCE)
         # Blocks are usually alike, so the search starts just below the last choice.
-        for size, rule in islice(enumerate(self._candidates()), max(self._last - 1, 0), None):
+        start = max(self._last - 1, 0)
+        for place, rule in islice(enumerate(self._candidates()), start, None):
             if (np.abs(self._probabilities(probes, x, rule) - exact) <= allowed).all():
-                self._last = size
+                self._last = place
                 return rule
         return self._full
 
@@ -61,9 +76,11 @@ class SmallRules:
     def _probes(self, parts: VarianceParts) -> tuple[VarianceParts, Array]:
         """The combinations whose location or scale moves most with τ, and where to test them."""
         location, squared_scale = self._posterior.gamma.student_t(parts, self._landmarks)
-        scale = np.sqrt(squared_scale + 1e-300)
-        drift = np.abs(location[::2] - location[1]) / np.minimum(scale[::2], scale[1])
-        stretch = scale[::2] / scale[1]
+        scale = np.sqrt(squared_scale + TINY)
+        ends = [_LOW, _HIGH]
+        drift = np.abs(location[ends] - location[_TYPICAL])
+        drift /= np.minimum(scale[ends], scale[_TYPICAL])
+        stretch = scale[ends] / scale[_TYPICAL]
         chosen = np.unique(np.vstack([drift, stretch, -stretch]).argmax(axis=1))
         where = np.ix_(self._probed, chosen)
         x = location[where] + self._points * scale[where]
@@ -71,13 +88,18 @@ class SmallRules:
 
     def _probabilities(self, probes: VarianceParts, x: Array, nodes: Nodes) -> Array:
         location, squared_scale = self._posterior.gamma.student_t(probes, nodes)
-        df, inverse_scale = self._posterior.evidence.df, 1 / np.sqrt(squared_scale + 1e-300)
+        df, inverse_scale = self._posterior.evidence.df, 1 / np.sqrt(squared_scale + TINY)
         mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
         return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
 
 
 def gauss_rules(grid: Grid, sizes: Sequence[int]) -> Iterator[Nodes]:
-    """Gauss rules of growing size for the grid's own weights, by the Lanczos recurrence."""
+    """Gauss rules of growing size for the grid's own weights.
+
+    The Lanczos recurrence gives the Jacobi matrix of those weights' orthogonal polynomials. Its
+    eigenvalues are a rule's nodes, and the squared first entries of its eigenvectors are the
+    weights (Golub and Welsch, Mathematics of Computation, 1969).
+    """
     variable = np.tanh(grid.width * np.sinh(grid.u) / _REACH)
     basis = np.zeros((sizes[-1] + 1, grid.size))
     basis[0] = np.sqrt(grid.nodes.weight)
@@ -86,12 +108,13 @@ def gauss_rules(grid: Grid, sizes: Sequence[int]) -> Iterator[Nodes]:
         known, vector = basis[:size], variable * basis[size - 1]
         overlaps = product(known, vector)
         vector -= product(known.T, overlaps)
-        vector -= product(known.T, product(known, vector))
-        diagonal[size - 1], off_diagonal[size - 1] = overlaps[-1], math.sqrt(sum_of_squares(vector))
+        vector -= product(known.T, product(known, vector))  # again, to remove the rounding
+        diagonal[size - 1] = overlaps[-1]
+        off_diagonal[size - 1] = math.sqrt(sum_of_squares(vector))
         if size in sizes:
             points, vectors = checked(*lapack.dstev(diagonal[:size], off_diagonal[: size - 1]))
-            t = grid.peak + _REACH * np.arctanh(points.clip(-1 + 1e-15, 1 - 1e-15))
+            t = grid.peak + _REACH * np.arctanh(points.clip(-_NEAR_ONE, _NEAR_ONE))
             yield grid.evidence.nodes(grid.prior.tau(t), vectors[0] ** 2)
-        if off_diagonal[size - 1] < 1e-12:
+        if off_diagonal[size - 1] < _EXHAUSTED:
             return
         basis[size] = vector / off_diagonal[size - 1]

@@ -10,10 +10,11 @@ import numpy as np
 from .._base import in_terms
 from .._distributions import CubicTable, Distribution, PointMass, invert_cdf
 from .._linalg import Array, Index
-from .conjugate import Evidence, Nodes
+from .conjugate import TINY, Evidence, Nodes
 from .quadrature import Grid
 
-_DENSE_SIZE = 2049
+_DENSE_SIZE = 2049  # nodes, for the distributions of τ and φ themselves
+_NEAR_ONE = 1 - 1e-15
 
 
 class FixedTau(PointMass):
@@ -51,7 +52,7 @@ class IntegratedTau(Distribution):
 
     @property
     def dense_nodes(self) -> Nodes:
-        """For φ and σ, whose conditional distributions are narrow beside their drift with τ."""
+        """φ and σ need these, since given τ they are narrow beside their drift with τ."""
         return self._dense.nodes
 
     def expect(self, function: Callable[[Array], Array]) -> float:
@@ -82,6 +83,7 @@ class IntegratedTau(Distribution):
 
     @cached_property
     def _table(self) -> CubicTable:
+        """The CDF, as a function of the position among every other dense node."""
         return CubicTable(self._cumulative, 2 * self.dense_nodes.weight[::2])
 
     def _cdf(self, x: Array) -> Array:
@@ -98,9 +100,10 @@ class IntegratedTau(Distribution):
         def cdf_and_pdf(position: Array, _: Index) -> tuple[Array, Array]:
             return self._table(position.copy())
 
-        inner = np.clip(q.ravel(), 1e-300, 1 - 1e-15)
+        inner = np.clip(q.ravel(), TINY, _NEAR_ONE)
         above = np.searchsorted(self._cumulative, inner).astype(np.float64)
-        position = invert_cdf(cdf_and_pdf, inner, above - 0.5, above - 1, above)
+        below = above - 1
+        position = invert_cdf(cdf_and_pdf, inner, (below + above) / 2, below, above)
         tau = self._dense.tau_at(self._dense.low + 2 * self._dense.step * position)
         lowest, highest = self.grid.prior.support
         return np.select([q == 0, q == 1], [lowest, highest], tau.reshape(q.shape))

@@ -1,4 +1,8 @@
-"""Priors for τ, each as a density over an unbounded variable t (log τ, unless τ is bounded)."""
+"""Priors for τ, each as a density over an unbounded variable t.
+
+t is log τ, unless τ is bounded. `tau` and `position` convert between the two, `log_density` is the
+density of t, `logpdf` is that of τ, and `middle` is the median of t.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +11,11 @@ import numpy as np
 
 from .._inputs import ContinuousDistribution
 from .._linalg import Array
+
+_FURTHEST_MIDDLE = 230.0  # in t, which is a τ of 1e±100
+# The slope of the log density between these distances above the median gives the tail's index.
+_TAIL_NEAR, _TAIL_FAR = 60.0, 70.0
+_TAIL_DIGITS = 6  # so that a whole index, which decides whether a moment exists, comes out whole
 
 
 @dataclass(frozen=True)
@@ -47,10 +56,14 @@ class ScipyPrior:
         self._lowest, self._width = float(lowest), float(highest - lowest)
         with np.errstate(all="ignore"):
             median = np.asarray(distribution.median(), dtype=np.float64)
-            self.middle = float(np.clip(self.position(median), -230, 230))
-        near, far = self.log_density(self.middle + np.array([60.0, 70.0]))
+            self.middle = float(np.clip(self.position(median), -_FURTHEST_MIDDLE, _FURTHEST_MIDDLE))
+        near, far = self.log_density(self.middle + np.array([_TAIL_NEAR, _TAIL_FAR]))
         bounded = math.isfinite(self._width) or not math.isfinite(far)
-        self.tail = math.inf if bounded else round(float(near - far) / 10, 6)
+        self.tail = (
+            math.inf
+            if bounded
+            else round(float(near - far) / (_TAIL_FAR - _TAIL_NEAR), _TAIL_DIGITS)
+        )
 
     def tau(self, t: Array) -> Array:
         return self._lowest + 1 / (np.exp(-t) + 1 / self._width)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from .._inputs import Fixed, Maximised, TauRule
 from .._linalg import Array, Eigenvalues, Index
 from .conjugate import Evidence
 from .quadrature import integrate
-from .shared_grid import LEVEL, integrate_each, maximise_each
+from .shared_grid import LEVEL, SearchRange, integrate_each, maximise_each
 from .tau import FixedTau, IntegratedTau, TauPosterior
 from .tau_priors import tau_prior
 
 _SEARCH_MARGIN, _SEARCH_STEP = 12.0, 0.25  # in log τ, beyond the evidence's own range
 _RIPPLE = 1e-12  # the rounding of the log evidence, for each row
+_ROWS_OF_RIPPLE = 100  # the constant terms round as much as this many rows
+_LOG_TAU_TOLERANCE = 1e-13
 
 
 def learn_tau(rule: TauRule, evidence: Evidence, v: float) -> TauPosterior:
@@ -52,35 +54,49 @@ def maximiser(evidence: Evidence) -> float:
     grid = np.arange(low - _SEARCH_MARGIN, high + _SEARCH_MARGIN, _SEARCH_STEP)
     rising = light.slopes(np.exp(grid)) > 0
     peaks = [
-        math.exp(brentq(slope, grid[i], grid[i + 1], xtol=1e-13))
+        math.exp(brentq(slope, grid[i], grid[i + 1], xtol=_LOG_TAU_TOLERANCE))
         for i in np.flatnonzero(rising[:-1] & ~rising[1:])
     ]
     candidates = np.array([0.0, math.inf, *peaks])
     heights = evidence.log_at(candidates)
     # Where the evidence has levelled off, rounding makes ripples that are not peaks.
-    rounding = _RIPPLE * (100 + evidence.noise.rows)
+    rounding = _RIPPLE * (_ROWS_OF_RIPPLE + evidence.noise.rows)
     return float(candidates[np.argmax(heights >= heights.max() - rounding)])
 
 
-def learn_each(rule: TauRule, evidence: Evidence, v: float) -> Iterator[tuple[Index, Array, Any]]:
-    """`learn_tau` for many responses, none of them an exact fit. It may leave some unanswered.
+class SharedNodes(NamedTuple):
+    """Some of many responses, with a column of weights on these values of τ for each."""
 
-    It yields some of the responses, values of τ, and a column of weights on those for each
-    response. Without weights, each response has its own τ.
-    """
+    responses: Index
+    tau: Array
+    weight: Array
+
+
+class OwnTau(NamedTuple):
+    """Some of many responses, with one τ for each."""
+
+    responses: Index
+    tau: Array
+
+
+def learn_each(rule: TauRule, evidence: Evidence, v: float) -> Iterator[SharedNodes | OwnTau]:
+    """`learn_tau` for many responses, none of them an exact fit. It may leave some unanswered."""
     every = np.arange(len(evidence.scores.z))
 
     def log_evidences(tau: Array, members: Index) -> Array:
-        return replace(evidence, scores=evidence.scores.of(members)).evaluate(tau)[0]
+        values, _ = replace(evidence, scores=evidence.scores.of(members)).evaluate(tau)
+        return values
 
     if isinstance(rule, Fixed):
-        yield every, np.array([rule.value]), np.ones((1, len(every)))
+        yield SharedNodes(every, np.array([rule.value]), np.ones((1, len(every))))
     elif isinstance(rule, Maximised):
         low, high = evidence.log_tau_range()
-        limits = 0.0, math.inf if evidence.saturated else math.nan
-        best = maximise_each(log_evidences, every, low - LEVEL, high + LEVEL, limits)
-        yield every[best >= 0], best[best >= 0], None
+        tau_above = math.inf if evidence.saturated else math.nan
+        search = SearchRange(low - LEVEL, high + LEVEL, tau_below=0.0, tau_above=tau_above)
+        best = maximise_each(log_evidences, every, search)
+        is_sure = ~np.isnan(best)
+        yield OwnTau(every[is_sure], best[is_sure])
     else:
         prior = tau_prior(rule.distribution, v)
-        for some, tau, weight, _ in integrate_each(log_evidences, every, prior, evidence):
-            yield some, tau, weight
+        for found in integrate_each(log_evidences, every, prior, evidence):
+            yield SharedNodes(found.members, found.tau, found.weight)

@@ -1,4 +1,8 @@
-"""Exact leave-one-out cross-validation."""
+"""Exact leave-one-out cross-validation.
+
+`rows` takes each row by the cheapest way that is accurate for it: `downdate` for nearly all,
+`rescaled` for one that supplies a column's scale (`lone_scales`), and `refit` for the rest.
+"""
 
 from .accuracy import Accuracy, kept_only_misses
 from .lone_scales import lone_scales, lone_scales_note

@@ -11,6 +11,8 @@ from ..._reduction import NewRows
 from ..posterior import ConjugatePosterior
 from .rows import ALONE
 
+_ONLY_ROUNDING = 1e-13  # predictions that vary by this share of y are constant
+
 
 class Accuracy(NamedTuple):
     """Each is weighted as the rows were. R² is 1 less the mean squared error over y's variance."""
@@ -31,7 +33,7 @@ class Accuracy(NamedTuple):
         if not sd:
             return cls(rmse, math.nan, math.nan)
         r_squared = 1 - (rmse / sd) ** 2
-        if not predicted_sd:
+        if predicted_sd <= _ONLY_ROUNDING * np.abs(observed).max():
             return cls(rmse, r_squared, math.nan)
         return cls(rmse, r_squared, mean(centred * predicted) / sd / predicted_sd)
 

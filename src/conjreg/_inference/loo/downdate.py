@@ -15,19 +15,27 @@ import numpy as np
 from scipy import special
 
 from ..._inputs import Data
-from ..._linalg import EPS, Array, Index, Rotation, blocks, column_squares, product
+from ..._linalg import EPS, Array, Index, Mask, Rotation, blocks, column_squares, product
 from ..posterior import ConjugatePosterior
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**18, 256
 
+# The relative rounding error of a sum over the axes is taken to be this many times ε. A spectrum
+# that came from ZZ' adds an eighth of ε times the condition number of I + τZZ'.
+_SUM_ERROR, _SQUARING_ERROR = 32, 1 / 8
+_ONLY_ROUNDING = 1e-6  # from this ετd² up, such a spectrum has too few digits left
+
 
 class Conditionals(NamedTuple):
-    """Of weighted rows given the others: a row for each τ, and a column for each row left out."""
+    """Weighted rows given the others, with a row for each τ and a column for each row left out."""
 
     miss: Array  # observed less predicted
     squared_scale: Array
     log_density: Array
     doubt: Array  # a bound on the rounding error in the log density
+
+    def take(self, rows: Mask) -> "Conditionals":
+        return Conditionals._make(values[:, rows] for values in self)
 
 
 @dataclass(frozen=True)
@@ -42,57 +50,85 @@ class HeldOut:
     rest: Array | None  # R_ii, or None if R is zero
     residual: Array  # (Ry)_i
 
-    def at(self, tau: Array, members: Index, each: bool = False) -> Conditionals:
-        """With `each`, there is one τ for each member."""
-        spectrum, evidence = self.posterior.spectrum, self.posterior.evidence
-        whole = len(members) == len(self.U)
-        U, U_squared = (
-            (self.U, self.U_squared) if whole else (self.U[members], self.U_squared[members])
+    def at(self, tau: Array, members: Index) -> Conditionals:
+        """These of the block's rows, at every one of these τ."""
+        U, U_squared = self.U, self.U_squared
+        if len(members) < len(U):
+            U, U_squared = U[members], U_squared[members]
+        kept, squares, error = self._along_axes(tau)
+        P_ii = product(kept, U_squared.T)
+        Py = product(kept * self.posterior.gamma.z, U.T)
+        return self._conditionals(members, P_ii, Py, squares[:, None], error[:, None])
+
+    def each_at(self, tau: Array, members: Index) -> Conditionals:
+        """These of the block's rows, each at its own τ."""
+        kept, squares, error = self._along_axes(tau)
+        P_ii = np.einsum("ij,ij->i", kept, self.U_squared[members])
+        Py = product(kept * self.U[members], self.posterior.gamma.z)
+        return self._conditionals(members, P_ii[None], Py[None], squares, error)
+
+    def _along_axes(self, tau: Array) -> tuple[Array, Array, Array]:
+        """For each τ: P's eigenvalues 1 / (1 + τd²), then b', and the relative rounding error."""
+        spectrum, evidence, gamma = (
+            self.posterior.spectrum,
+            self.posterior.evidence,
+            self.posterior.gamma,
         )
-        z, rss = self.posterior.gamma.z, self.posterior.gamma.scores.rss
         smallest, largest = spectrum.extremes
-        if not spectrum.orthonormal:  # beyond this there is only rounding, and the doubt says so
-            tau = np.minimum(tau, 1e-6 / (EPS * largest))
+        if not spectrum.orthonormal:
+            tau = np.minimum(tau, _ONLY_ROUNDING / (EPS * largest))
         kept = 1 / (1 + np.outer(tau, spectrum.eigenvalues))
-        squares = evidence.df * evidence.noise.variance(rss + product(kept, z**2))
-        error = EPS * (32 + spectrum.squared * largest * np.minimum(tau, 1 / smallest) / 8)
-        if each:
-            diagonal = np.einsum("ij,ij->i", kept, U_squared)[None]
-            residual = product(kept * U, z)[None]
-        else:
-            diagonal, residual = product(kept, U_squared.T), product(kept * z, U.T)
-            squares, error = squares[:, None], error[:, None]
-        # Each difference is raised by its rounding error, so that noise can never pass for a peak.
+        q = gamma.scores.rss + product(kept, gamma.z**2)
+        error = np.full(len(tau), EPS * _SUM_ERROR)
+        if spectrum.squared:
+            error += EPS * _SQUARING_ERROR * largest * np.minimum(tau, 1 / smallest)
+        return kept, evidence.df * evidence.noise.variance(q), error
+
+    def _conditionals(
+        self, members: Index, P_ii: Array, Py: Array, squares: Array, error: Array
+    ) -> Conditionals:
+        """P_ii and Py lack R's part so far, and are overwritten. `squares` is b'.
+
+        Each difference is raised by its rounding error, so that noise can never pass for a peak.
+        """
         doubt = error
         if self.rest is not None:
-            diagonal += self.rest[members]
-            diagonal += error / 32
-            residual += self.residual[members]
-            doubt = error / diagonal
-        miss = residual / diagonal
-        gain = np.multiply(miss, residual, out=residual)
-        left = np.maximum(squares - gain, 0) + error * squares
-        gain /= left
-        left /= diagonal
-        df = evidence.df
-        log_density = math.log(special.poch((df - 1) / 2, 0.5) / math.sqrt(math.pi))
-        log_density -= (np.log(left) + df * np.log1p(gain)) / 2
-        return Conditionals(miss, left / (df - 1), log_density, doubt * (1 + df * gain))
+            P_ii += self.rest[members]
+            P_ii += error / _SUM_ERROR  # R_ii is a single difference
+            Py += self.residual[members]
+            doubt = error / P_ii
+        miss = Py / P_ii
+        own_squares = np.multiply(miss, Py, out=Py)
+        other_squares = np.maximum(squares - own_squares, 0) + error * squares
+
+        df = self.posterior.evidence.df - 1
+        excess = np.divide(own_squares, other_squares, out=own_squares)
+        spread = np.divide(other_squares, P_ii, out=other_squares)
+        log_density = log_t_density(df, spread, excess)
+        return Conditionals(miss, spread / df, log_density, doubt * (1 + (df + 1) * excess))
+
+
+def log_t_density(df: float, spread: Array, excess: Array) -> Array:
+    """`spread` is df times the squared scale, and `excess` is the squared miss over `spread`."""
+    constant = math.log(special.poch(df / 2, 0.5) / math.sqrt(math.pi))
+    return np.asarray(constant - (np.log(spread) + (df + 1) * np.log1p(excess)) / 2)
 
 
 def held_out_blocks(posterior: ConjugatePosterior, data: Data) -> Iterator[HeldOut]:
-    """The solution must be from these very rows, in their order."""
+    """The posterior must be from these very rows, in their order."""
     spectrum, k = posterior.spectrum, posterior.reduced.flat_count
     saturated = spectrum.rank == len(data.y) - k and spectrum.orthonormal
     rotation = posterior.reduced.Z.rotation
-    for rows, table in _rotated(posterior, rotation) if rotation else _projected(posterior, data):
-        flat, U = table[:, 1 : 1 + k], table[:, 1 + k :]
+    tables = _rotated(posterior, rotation) if rotation else _projected(posterior, data)
+    for rows, table in tables:
+        y, flat, U = table[:, 0], table[:, 1 : 1 + k], table[:, 1 + k :]
         U_squared = U * U
         rest = None
         if not saturated:
             rest = np.maximum(1 - column_squares(flat.T) - U_squared.sum(axis=1), 0)
+        residual = y - product(U, posterior.gamma.z)
         yield HeldOut(
-            posterior, rows, flat, U, U_squared, rest, table[:, 0] - product(U, posterior.gamma.z)
+            posterior, rows, flat=flat, U=U, U_squared=U_squared, rest=rest, residual=residual
         )
 
 
@@ -100,14 +136,15 @@ def _rotated(posterior: ConjugatePosterior, rotation: Rotation) -> Iterator[tupl
     """The weighted rows' residuals at τ = 0, then their flat and principal coordinates."""
     y, k = posterior.reduced.y, posterior.reduced.flat_count
     table = np.zeros((k + len(y), 1 + k + posterior.spectrum.rank), order="F")
-    table[k:, 0], table[:k, 1 : 1 + k] = y, np.eye(k)
+    table[k:, 0] = y
+    table[:k, 1 : 1 + k] = np.eye(k)
     table[k:, 1 + k :] = posterior.spectrum.left_vectors(len(y))
     table = rotation.undo(table)
     return ((rows, table[rows]) for rows in blocks(len(table), _BLOCK_ROWS))
 
 
 def _projected(posterior: ConjugatePosterior, data: Data) -> Iterator[tuple[slice, Array]]:
-    """The same, from X."""
+    """What `_rotated` gives, found from X, since compressed rows have no rotation back."""
     reduced, spectrum, width = posterior.reduced, posterior.spectrum, data.columns.width
 
     def coordinates(H: Array) -> Array:
@@ -121,14 +158,15 @@ def _projected(posterior: ConjugatePosterior, data: Data) -> Iterator[tuple[slic
         basis[0] += reduced.origin
         linear_map = coordinates(basis)
 
-    first = int(data.columns.intercept)
+    first = 1 if data.columns.intercept else 0
     for rows in blocks(len(data.y), max(_BLOCK_VALUES // width, _BLOCK_ROWS)):
         if linear_map is None:
             table = coordinates(data.X.design(width, rows))
         else:
             shifted = data.X.floats(rows) - reduced.origin[first:]
             table = product(linear_map[first:].T, shifted.T).T
-            table += first * linear_map[0]
+            if data.columns.intercept:
+                table += linear_map[0]
         table[:, 0] = data.y[rows] - table[:, 0]
         if data.weights is not None:
             table *= np.sqrt(data.weights[rows])[:, None]

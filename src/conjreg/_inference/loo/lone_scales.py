@@ -21,33 +21,41 @@ from ..._reduction import ReducedProblem
 # simulations with rare markers, counts and heavy tails. Two carriers of a marker stay below it.
 _LONE_SHARE = 0.85
 _NORMAL_ODDS = 1e-6  # with very few rows, the share must also be this rare in a normal column
+_FEWEST_DF = 3  # with fewer, the other rows give no scale to speak of
 
 
 class LoneScales(NamedTuple):
-    """Of one row: the columns whose variance it supplies, and their variances without it."""
+    """The columns whose variance one row supplies, and their variances without it."""
 
-    columns: Index  # of X
+    columns: Index  # their positions in X
+    coefficients: Index  # and in H
     variances: Array
     means: Array  # of the other rows; 0 if the columns are not centred
 
 
+def degrees_of_freedom(data: Data) -> int:
+    """The divisor of a column's variance. Without an intercept the columns are not centred."""
+    return len(data.y) - 1 if data.columns.intercept else len(data.y)
+
+
 def lone_scales(data: Data, base: ReducedProblem) -> dict[int, LoneScales]:
     """By row. A column that is constant without the row has no other scale, and is not listed."""
-    first, n = int(data.columns.intercept), len(data.y)
-    df = n - first
-    if base.basis.precision is not None or df < 3:
+    n, df, is_centred = len(data.y), degrees_of_freedom(data), data.columns.intercept
+    if base.basis.precision is not None or df < _FEWEST_DF:
         return {}
     # In a normal column, a row's share of the sum of squares is Beta(1/2, (df − 1)/2).
     least_share = max(_LONE_SHARE, special.betaincinv(0.5, (df - 1) / 2, 1 - _NORMAL_ODDS))
     weights = np.ones(n) if data.weights is None else data.weights
     # Without row i, a sum of squares about the mean loses this times the row's squared deviation.
-    losses = weights / (1 - first * weights / weights.sum())
+    losses = weights / (1 - weights / weights.sum()) if is_centred else weights
 
     scale = base.scale.copy()
     for levels in base.basis.pooled:
         scale[levels] = 0.0
-    mean = base.origin + base.flat_rows[0] / base.flat_rows[0, 0] if first else base.origin
-    mean, scale = mean[first:], scale[first:]
+    mean = base.origin
+    if is_centred:
+        mean = (mean + base.flat_rows[0] / base.flat_rows[0, 0])[1:]
+        scale = scale[1:]
 
     found: dict[int, list[tuple[int, float, float]]] = {}
     for columns, block in _far_reaching(data.X, mean, scale, least_share * df / losses.max()):
@@ -55,20 +63,27 @@ def lone_scales(data: Data, base: ReducedProblem) -> dict[int, LoneScales]:
         lone = shares.max(axis=0) > least_share
         rows, columns, block = shares.argmax(axis=0)[lone], columns[lone], block[:, lone]
 
-        others = weights[:, None] * (np.arange(n)[:, None] != rows)
+        others = np.where(np.arange(n)[:, None] == rows, 0.0, weights[:, None])
         means = np.zeros(len(rows))
-        if first:  # measured from one of the others, so that a constant comes out exactly
+        if is_centred:  # measured from one of the others, so that a constant comes out exactly
             start = block[rows - 1, np.arange(len(rows))]
             means = start + np.average(block - start, axis=0, weights=others)
         variances = (others * (block - means) ** 2).sum(axis=0) / (df - 1)
         rounding = 2 * np.maximum(data.X.resolution()[columns], EPS) * np.abs(means)
         for j in np.flatnonzero(variances > weights.mean() * rounding**2).tolist():
             found.setdefault(int(rows[j]), []).append((columns[j], variances[j], means[j]))
-    return {row: LoneScales(*map(np.array, zip(*found[row], strict=True))) for row in sorted(found)}
+
+    by_row = {}
+    for row in sorted(found):
+        columns, variances, means = map(np.array, zip(*found[row], strict=True))
+        coefficients = columns + 1 if is_centred else columns
+        by_row[row] = LoneScales(columns, coefficients, variances, means)
+    return by_row
 
 
 def lone_scales_note(positions: Index, columns: Columns) -> str:
-    names = listing(columns.names[int(columns.intercept) + j] for j in positions.tolist())
+    of_x = columns.names[1:] if columns.intercept else columns.names
+    names = listing(of_x[j] for j in positions.tolist())
     unscaled = in_terms("standardize=False", "--no-standardize")
     return (
         f"A single row supplies nearly all the variance of {counted(len(positions), 'column')}: "

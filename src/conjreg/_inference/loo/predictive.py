@@ -2,14 +2,34 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ..._distributions import MarginalVector, MixtureBlock, Mixtures, Values, mix, quick_cdf
 from ..._linalg import Array, Index, Mask
-from .rows import LeftOutRows
+from ..conjugate import TINY
+
+
+class LeftOutRows(NamedTuple):
+    """Some rows' distributions, in y's units. The last three fields have a row for each node."""
+
+    rows: Index
+    df: float
+    log_density: Array
+    weight: Array
+    miss: Array  # observed less predicted
+    squared_scale: Array
+
+    def take(self, which: Index) -> "LeftOutRows":
+        return self._replace(
+            rows=self.rows[which],
+            log_density=self.log_density[which],
+            weight=self.weight[..., which],
+            miss=self.miss[..., which],
+            squared_scale=self.squared_scale[..., which],
+        )
 
 
 class LeftOut(MarginalVector):
@@ -44,27 +64,31 @@ class Predictive(Mixtures, LeftOut):
     def take(self, rows: Index) -> "Predictive":
         place = np.full(self._size, -1)
         place[rows] = np.arange(len(rows))
-        chosen = [
-            LeftOutRows(
-                place[each.rows[some]], each.df, *(values[..., some] for values in each[2:])
-            )
-            for each in self._predictions
-            if len(some := np.flatnonzero(place[each.rows] >= 0))
-        ]
+        chosen = []
+        for each in self._predictions:
+            some = np.flatnonzero(place[each.rows] >= 0)
+            if len(some):
+                chosen.append(each.take(some)._replace(rows=place[each.rows[some]]))
         return Predictive(chosen, self.observed[rows], self.miss[rows], self._index()[rows])
 
     def tail_probability(self, exact: bool) -> Array:
         result = np.full(self._size, np.nan)
         for each in self._predictions:
-            z = each.miss / np.sqrt(np.maximum(each.squared_scale, 1e-300))
+            z = each.miss / np.sqrt(np.maximum(each.squared_scale, TINY))
             z *= -np.copysign(1, self.miss[each.rows])  # so that the small tail keeps its digits
             tail = mix((special.stdtr if exact else quick_cdf)(each.df, z), each.weight)
             result[each.rows] = 2 * np.minimum(tail, 1 - tail)
         return result
 
     def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
-        for rows, df, _, weight, miss, squared_scale in self._predictions:
-            mean_square, tabulated = mix(squared_scale, weight), exactly_at is None
+        for each in self._predictions:
             yield MixtureBlock.of(
-                rows, self.observed[rows], df, weight, -miss, squared_scale, mean_square, tabulated
+                each.rows,
+                self.observed[each.rows],
+                each.df,
+                each.weight,
+                -each.miss,
+                each.squared_scale,
+                mix(each.squared_scale, each.weight),
+                exactly_at is None,
             )

@@ -6,7 +6,6 @@ flat prior. So with P = (I + τZZ')⁻¹ and A = [√τ u₁, …, √τ uₘ, e
 coefficients the precision N = A'PA + diag(1, …, 1, 0), and all the rest follows from N and A'Py.
 """
 
-import math
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -18,8 +17,8 @@ from ..._inputs import Data
 from ..._linalg import Array, Mask, column_squares, product, sum_of_squares
 from ..._linalg.sources import ALL
 from ..posterior import ConjugatePosterior
-from .downdate import Conditionals, HeldOut, held_out_blocks
-from .lone_scales import lone_scales
+from .downdate import Conditionals, HeldOut, held_out_blocks, log_t_density
+from .lone_scales import degrees_of_freedom, lone_scales
 
 _NEGLIGIBLE_VARIANCE = 0.1  # as a share of the row's predictive variance
 # A row is far out if it has this share of Z's sum of squares, and this many times a usual row's.
@@ -32,7 +31,7 @@ _LEAST_WEIGHT, _EDGE_WEIGHT, _PEAK_WEIGHT = 1e-14, 1e-8, 0.25
 
 
 class _GivenTau(NamedTuple):
-    """Of a weighted row given the others, at each τ."""
+    """A weighted row given the others, at each τ."""
 
     miss: Array  # observed less predicted
     variance: Array  # in units of σ²
@@ -47,7 +46,7 @@ class Rescaler:
 
     def far_out(self, block: HeldOut) -> Mask:
         """The rows that supply so much of every column's variance that they need a real refit."""
-        base, df = self._posterior.base, len(self._data.y) - self._data.columns.intercept
+        base, df = self._posterior.base, degrees_of_freedom(self._data)
         eigenvalues = self._posterior.spectrum.eigenvalues
         if base.basis.precision is not None or np.count_nonzero(base.active) < _FEWEST_COLUMNS:
             return np.zeros(len(block.U), dtype=bool)
@@ -76,7 +75,8 @@ class Rescaler:
             return None
 
         others = replace(evidence.noise, rows=evidence.noise.rows - 1)
-        whole = evidence.noise.log_evidence(0.0, evidence.evaluate(tau)[1])
+        _, q = evidence.evaluate(tau)
+        whole = evidence.noise.log_evidence(0.0, q)
         change_in_evidence = others.log_evidence(given.log_determinant, given.misfit) - whole
         weight = special.softmax(np.log(nodes.weight[has_weight]) + change_in_evidence)
         if len(tau) > 1 and (weight[[0, -1]].max() > _EDGE_WEIGHT or weight.max() > _PEAK_WEIGHT):
@@ -84,8 +84,7 @@ class Rescaler:
 
         df = others.df
         spread = df * others.variance(given.misfit) * given.variance  # df times the squared scale
-        log_density = np.log(special.poch(df / 2, 0.5) / np.sqrt(math.pi * spread))
-        log_density -= (df + 1) / 2 * np.log1p(given.miss**2 / spread)
+        log_density = log_t_density(df, spread, given.miss**2 / spread)
         at = Conditionals(
             miss=given.miss[:, None],
             squared_scale=spread[:, None] / df,
@@ -98,7 +97,8 @@ class Rescaler:
         y, flat, U = self._all_rows
         copies = self._copies(i, ALL)
         m, delta = copies.shape[1], copies[i]
-        columns = np.column_stack([copies, np.arange(len(y)) == i, y])
+        indicator = np.eye(1, len(y), i)[0]
+        columns = np.column_stack([copies, indicator, y])
         # The row's own entries δ are huge. Its indicator absorbs them, so they are set aside.
         columns[i, :m] = 0.0
 
@@ -130,7 +130,7 @@ class Rescaler:
     def _copies(self, i: int, rows: slice) -> Array:
         """Row i's columns u: weighted, and scaled by the prior sd that they gain without it."""
         data, lone = self._data, self.lone[i]
-        held = self._posterior.base.scale[int(data.columns.intercept) + lone.columns]
+        held = self._posterior.base.scale[lone.coefficients]
         copies = data.X.floats(rows, lone.columns) - lone.means
         copies *= np.sqrt(1 / lone.variances - held**2)
         return copies if data.weights is None else copies * np.sqrt(data.weights[rows, None])

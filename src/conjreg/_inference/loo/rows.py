@@ -6,32 +6,37 @@ rows can share their nodes. A row for which rounding or the rule leaves any doub
 
 import math
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._distributions import mix
-from ..._inputs import Data, ResolvedPrior, observations_of
+from ..._inputs import Data, ResolvedPrior
 from ..._linalg import Array, Index, Mask, column_squares, product
-from ..._linalg.sources import Source
-from ..._reduction import NewRows, project
 from ..conjugate import Nodes
-from ..infer import infer
-from ..marginals import Marginals
 from ..posterior import ConjugatePosterior
-from ..shared_grid import LEVEL, integrate_each, maximise_each
+from ..shared_grid import LEVEL, SEARCH_STEP, SearchRange, integrate_each, maximise_each
 from ..small_rule import gauss_rules
 from ..tau import IntegratedTau
 from .downdate import Conditionals, HeldOut, held_out_blocks
 from .leaks import tied_sets
+from .predictive import LeftOutRows
+from .refit import held_scales, predicted, refitted
 from .rescaled import Rescaler
 
-_TOLERANCE = 1e-7
-_GAUSS_SIZES = (2, 3, 5, 9, 15)
-_SPARE_ROWS = 200  # with this many more rows than directions, one row cannot move τ far
 ALONE = 1e-9  # a row with a flat leverage this close to 1 alone determines a coefficient
+
+_TOLERANCE = 1e-7  # on a log density
+_SHARE_DIGITS = 9  # shares that agree to this many digits are tied
+
+# With twice as many rows as axes, and this many more, one row cannot move τ far. Then small Gauss
+# rules for the whole posterior serve every row but an outlier, whose τ may lie where no node is.
+_SPARE_ROWS = 200
+_GAUSS_SIZES = (2, 3, 5, 9, 15)
+_OUTLIER_SCALES = 5.0
+# And a row's best τ lies near those within this many nats of the whole evidence's peak.
+_NEAR_NATS, _NEAR_STEPS = 15.0, 6
 
 
 class _Mixed(NamedTuple):
@@ -45,19 +50,8 @@ class _Mixed(NamedTuple):
     def take(self, which: Mask) -> "_Mixed":
         if which.all():
             return self
-        at = Conditionals(*(each[:, which] for each in self.at))
+        at = self.at.take(which)
         return _Mixed(self.members[which], self.log_density[which], self.weight[:, which], at)
-
-
-class LeftOutRows(NamedTuple):
-    """Of some rows, in y's units. The last three have a row for each node."""
-
-    rows: Index
-    df: float
-    log_density: Array
-    weight: Array
-    miss: Array  # observed less predicted
-    squared_scale: Array
 
 
 def needs_refits(prior: ResolvedPrior) -> bool:
@@ -87,7 +81,8 @@ class RowsLeftOut:
             waiting[apart] = False
             if not needs_refits(self._prior) and waiting.any():
                 for mixed in self._closed_form(block, np.flatnonzero(waiting)):
-                    if (sure := mix(mixed.at.doubt, mixed.weight) < _TOLERANCE).any():
+                    sure = mix(mixed.at.doubt, mixed.weight) < _TOLERANCE
+                    if sure.any():
                         waiting[mixed.members[sure]] = False
                         yield self._in_units(block.rows.start, mixed.take(sure))
             waiting[apart] = True
@@ -103,13 +98,13 @@ class RowsLeftOut:
         self.far_out += [block.rows.start + member for member in apart]
         for i in self._unusual_rows:
             member = i - block.rows.start
-            if 0 <= member < len(waiting) and waiting[member]:
-                if i in self._rescaler.lone and (
-                    needs_refits(self._prior) or self._rescaler.matters(block, member)
-                ):
-                    self.rescaled[i] = self._rescaler.lone[i].columns
-                if i in self.rescaled or i in self.together:
-                    apart.append(member)
+            if not (0 <= member < len(waiting) and waiting[member]):
+                continue
+            lone = self._rescaler.lone.get(i)
+            if lone and (needs_refits(self._prior) or self._rescaler.matters(block, member)):
+                self.rescaled[i] = lone.columns
+            if i in self.rescaled or i in self.together:
+                apart.append(member)
         return sorted(set(apart))
 
     def _by_itself(self, i: int) -> LeftOutRows:
@@ -124,49 +119,53 @@ class RowsLeftOut:
         tau = self._posterior.tau
 
         def log_evidences(values: Array, members: Index) -> Array:
-            return (
-                self._evidence.evaluate(values)[0][:, None] - block.at(values, members).log_density
-            )
+            whole, _ = self._evidence.evaluate(values)
+            return whole[:, None] - block.at(values, members).log_density
 
         if isinstance(tau, IntegratedTau):
             if self._has_spare_rows:
                 members = yield from self._by_gauss(block, members)
             if len(members):
-                found = integrate_each(log_evidences, members, tau.grid.prior, self._evidence)
-                for some, nodes, weight, without in found:
-                    yield _Mixed(some, tau.log_evidence - without, weight, block.at(nodes, some))
+                for found in integrate_each(log_evidences, members, tau.grid.prior, self._evidence):
+                    log_density = tau.log_evidence - found.log_evidence
+                    at = block.at(found.tau, found.members)
+                    yield _Mixed(found.members, log_density, found.weight, at)
             return
         if self._prior.maximises_tau and self._evidence.form.rank:
-            best = maximise_each(log_evidences, members, *self._search_range)
-            members, best = members[best >= 0], best[best >= 0]
-            at = block.at(best, members, each=True)
+            best = maximise_each(log_evidences, members, self._search_range)
+            is_sure = ~np.isnan(best)
+            members = members[is_sure]
+            at = block.each_at(best[is_sure], members)
         else:
             at = block.at(tau.nodes.tau, members)
         yield _Mixed(members, at.log_density[0], np.ones((1, len(members))), at)
 
     def _by_gauss(self, block: HeldOut, members: Index) -> Generator[_Mixed, None, Index]:
-        """Rows on which two Gauss rules of the full posterior agree. Returns the others."""
+        """Yield the rows on which two Gauss rules in a row agree, and return the others.
+
+        Without a row, τ's posterior is the whole posterior over that row's predictive density.
+        """
         before, outliers = None, []
         for rule in self._gauss_rules:
             at = block.at(rule.tau, members)
-            top = at.log_density.min(axis=0)
-            weight = rule.weight[:, None] * np.exp(top - at.log_density)
+            least = at.log_density.min(axis=0)
+            weight = rule.weight[:, None] * np.exp(least - at.log_density)
             total = weight.sum(axis=0)
             weight /= total
-            squared_scale, miss = mix(at.squared_scale, weight), mix(at.miss, weight)
-            now = np.array(
-                [top - np.log(total), miss / np.sqrt(squared_scale), np.log(squared_scale)]
-            )
+            log_density = least - np.log(total)
+            squared_scale = mix(at.squared_scale, weight)
+            standard_miss = mix(at.miss, weight) / np.sqrt(squared_scale)
+            answers = np.array([log_density, standard_miss, np.log(squared_scale)])
             if before is not None:
-                agree = np.abs(now - before).max(axis=0) < _TOLERANCE
-                usual = np.abs(now[1]) < 5  # without an outlier, τ may lie where no node is
-                if (done := agree & usual).any():
-                    yield _Mixed(members, now[0], weight, at).take(done)
+                agree = np.abs(answers - before).max(axis=0) < _TOLERANCE
+                usual = np.abs(standard_miss) < _OUTLIER_SCALES
+                if (agree & usual).any():
+                    yield _Mixed(members, log_density, weight, at).take(agree & usual)
                 outliers.append(members[~usual])
-                members, now = members[usual & ~agree], now[:, usual & ~agree]
+                members, answers = members[usual & ~agree], answers[:, usual & ~agree]
                 if not len(members):
                     break
-            before = now
+            before = answers
         return np.sort(np.concatenate([members, *outliers]))
 
     @property
@@ -179,83 +178,63 @@ class RowsLeftOut:
         return list(gauss_rules(self._posterior.tau.grid, _GAUSS_SIZES))
 
     @cached_property
-    def _search_range(self) -> tuple[float, float, tuple[float, float]]:
-        """Where to look for each row's best log τ, and what a peak at either end stands for."""
+    def _search_range(self) -> SearchRange:
         evidence = self._evidence
         low, high = evidence.log_tau_range()
-        grid = np.arange(low - LEVEL, high + LEVEL, 0.2)
-        near = np.ones(len(grid), dtype=bool)
+        grid = np.arange(low - LEVEL, high + LEVEL, SEARCH_STEP)
+        first, last = 0, len(grid) - 1
         if self._has_spare_rows:
-            heights = evidence.evaluate(np.exp(grid))[0]
-            near = np.convolve(heights > heights.max() - 15, np.ones(13), "same") > 0
-        first, last = np.flatnonzero(near)[[0, -1]]
-        top = evidence.ceiling if near[-1] and evidence.saturated else math.nan
-        return grid[first], grid[last], (0.0 if near[0] else math.nan, top)
+            heights, _ = evidence.evaluate(np.exp(grid))
+            near = np.flatnonzero(heights > heights.max() - _NEAR_NATS)
+            first, last = max(near[0] - _NEAR_STEPS, first), min(near[-1] + _NEAR_STEPS, last)
+        reaches_infinity = last == len(grid) - 1 and evidence.saturated
+        return SearchRange(
+            low=grid[first],
+            high=grid[last],
+            tau_below=0.0 if first == 0 else math.nan,
+            tau_above=evidence.ceiling if reaches_infinity else math.nan,
+        )
 
     def _in_units(self, start: int, mixed: _Mixed) -> LeftOutRows:
-        members, log_density, weight, (miss, squared_scale, *_) = mixed
-        rows = start + members
+        """From a block's weighted rows to the data's own."""
+        rows = start + mixed.members
+        log_density, miss, squared_scale = mixed.log_density, mixed.at.miss, mixed.at.squared_scale
         if self._data.weights is not None:
             w = self._data.weights[rows]
-            miss, squared_scale, log_density = (
-                miss / np.sqrt(w),
-                squared_scale / w,
-                log_density + np.log(w) / 2,
-            )
-        return LeftOutRows(rows, self._evidence.df - 1, log_density, weight, miss, squared_scale)
+            log_density = log_density + np.log(w) / 2
+            miss = miss / np.sqrt(w)
+            squared_scale = squared_scale / w
+        return LeftOutRows(
+            rows=rows,
+            df=self._evidence.df - 1,
+            log_density=log_density,
+            weight=mixed.weight,
+            miss=miss,
+            squared_scale=squared_scale,
+        )
 
     def _refit(self, i: int) -> LeftOutRows:
-        """The literal way, with the columns' scales and τ's prior held as they were."""
-        data, base = self._data, self._posterior.base
-        leaving = self.together.get(i, [i])
-        X, y = data.X.only(np.delete(np.arange(len(data.y)), leaving)), np.delete(data.y, leaving)
-        weights = None if data.weights is None else np.delete(data.weights, leaving)
-        observations = observations_of(None, y, weights, 0)
-        others = replace(
-            data,
-            X=X,
-            y=y,
-            weights=weights,
-            mean=np.average(X.values, 0, weights) if X.is_plain else None,
-            observations=observations,
-        )
-        precision = np.divide(1, base.scale**2, out=np.zeros_like(base.scale), where=base.scale > 0)
-        if i in self.rescaled:
-            precision[int(data.columns.intercept) + self.rescaled[i]] = self._rescaler.lone[
-                i
-            ].variances
-        held = replace(base.basis, precision=precision, pooled=())
-        reduced = project(others, base.basis if i in self.far_out else held).first
-        reduced = replace(reduced, total_variance=base.total_variance)
-        merged = max(self._posterior.spec.merged - (len(leaving) - 1), 0)
-        spec = replace(self._posterior.spec, observations=observations, merged=merged)
-        posterior = infer(spec, reduced)
-        own_weight = np.ones(1) if data.weights is None else data.weights[[i]]
-        row = NewRows.of(Source(data.X.floats(slice(i, i + 1))), posterior.reduced)
-        predictive = Marginals(posterior, row, "left out", [i], noise=1 / own_weight)
-        (block,) = predictive._blocks()
-        unit, mixtures = block.unit, block.mixtures
-        log_density = predictive.logpdf(data.y[i])
-        is_same_model = not (
-            needs_refits(self._prior) or i in {*self.rescaled, *self.together, *self.far_out}
-        )
-        if posterior.integrates_tau and is_same_model:
-            # A wild outlier has most of its density at values of τ that the other rows rule out.
-            log_density[:] = self._posterior.tau.log_evidence - posterior.tau.log_evidence
-        return LeftOutRows(
-            np.array([i]),
-            mixtures.df,
-            log_density,
-            mixtures.weight[:, None],
-            data.y[i] - block.centre - unit * mixtures.location,
-            (unit / mixtures.inverse_scale) ** 2,
-        )
+        """The literal way, with τ's prior and most of the columns' scales held as they were."""
+        whole = self._posterior
+        if i in self.far_out:
+            basis = whole.base.basis
+        else:
+            basis = held_scales(whole, self._rescaler.lone[i] if i in self.rescaled else None)
+        posterior = refitted(whole, self._data, self.together.get(i, [i]), basis)
+        prediction = predicted(posterior, self._data, i)
+
+        is_unusual = i in self.rescaled or i in self.together or i in self.far_out
+        if posterior.integrates_tau and not is_unusual and not needs_refits(self._prior):
+            # A wild outlier has most of its density at values of τ that the other rows rule out,
+            # so the ratio of the evidences is the more accurate.
+            prediction.log_density[:] = whole.tau.log_evidence - posterior.tau.log_evidence
+        return prediction
 
     def _determined_by(self, flat_row: Array) -> str:
         """The coefficient with the greatest share of its variance from this row."""
         positions, directions = self._flat_directions
         shares = product(directions, flat_row) ** 2
-        last_of_the_best = len(shares) - 1 - int(shares[::-1].round(9).argmax())
+        last_of_the_best = len(shares) - 1 - int(shares[::-1].round(_SHARE_DIGITS).argmax())
         return self._posterior.spec.columns.names[int(positions[last_of_the_best])]
 
     @cached_property
