@@ -34,7 +34,8 @@ lint: $(DEV)/installed
 bench: $(DEV)/installed
 	$(DEV)/bin/python benchmarks/run.py $(SHAPES)
 	$(DEV)/bin/python -m benchmarks.interfaces $(SHAPES)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.extensions)
+	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.groups)
+	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.reuse)
 	$(DEV)/bin/python -m benchmarks.features $(SHAPES)
 
 check-install: $(DEV)/installed
