@@ -1,7 +1,6 @@
 """Predictive coverage with groups and with factors, which are conditional on what they estimate."""
 
 import math
-import sys
 
 import numpy as np
 import pandas as pd
@@ -157,9 +156,7 @@ def test_ignoring_what_lies_outside_the_factors_would_undercover(monkeypatch):
         return on_components(spectrum, scores, ratios, sizes=0 * ratios)
 
     honest = coverage()
-    monkeypatch.setattr(
-        sys.modules["conjreg._inference.infer"], "on_components", without_the_outside
-    )
+    monkeypatch.setattr("conjreg._inference.inferring.on_components", without_the_outside)
     print(
         f"\nAll factors: {honest:.1f}%; without the part outside them: {(naive := coverage()):.1f}%"
     )

@@ -1,6 +1,6 @@
 """All of the probability. Start with `conjugate`, which is the model given τ.
 
-`fitting` leads from checked data to `infer`, which asks `tau_rules` for the posterior of τ and
+`fitting` leads from checked data to `inferring`, which asks `tau_rules` for the posterior of τ and
 returns a `ConjugatePosterior`. `marginals`, `noise`, `explained` and `distance` read answers from
 that. `groups`, `components`, `modes` and `ratios` add several shrinkage scales. `update`, `many`
 and `loo` reuse one factorisation for more rows, more responses, and rows left out.
@@ -12,7 +12,7 @@ from .distance import Ruler
 from .explained import explained_share
 from .fitting import posterior_of, specified_and_reduced, with_its_data
 from .groups import shares_of
-from .infer import infer
+from .inferring import infer
 from .many import ManyPosteriors
 from .marginals import Marginals
 from .modes import RATIO_SCALE, RIVAL_NATS

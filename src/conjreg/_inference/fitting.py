@@ -10,7 +10,7 @@ from .._inputs import Data, Prior, Specification, more_data, resolve
 from .._linalg import ImplicitZ
 from .._reduction import ReducedProblems, Training, basis_for, project, rows_at_hand
 from .guarded import infer_guarded, ties_in
-from .infer import infer
+from .inferring import infer
 from .posterior import ConjugatePosterior
 
 _SAME_FIT = 1e-6  # relative in the means, and absolute in the log evidence

@@ -13,7 +13,7 @@ from .._reduction import (
     describe_ties,
     find_ties,
 )
-from .infer import FalseExactFit, infer
+from .inferring import FalseExactFit, infer
 from .posterior import ConjugatePosterior
 
 

@@ -34,7 +34,7 @@ from .._reduction import (
 from .components import on_components, with_ratios
 from .conjugate import ShrunkCoefficients, evidence_of
 from .guarded import infer_guarded, ties_in
-from .infer import infer
+from .inferring import infer
 from .posterior import ConjugatePosterior
 from .tau_rules import OwnTau, learn_each
 

@@ -12,7 +12,7 @@ from .._reduction import (
     with_new_coding,
 )
 from .guarded import infer_guarded, ties_in
-from .infer import infer
+from .inferring import infer
 from .posterior import ConjugatePosterior
 
 

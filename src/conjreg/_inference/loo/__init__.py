@@ -1,11 +1,11 @@
 """Exact leave-one-out cross-validation.
 
 `rows` takes each row by the cheapest way that is accurate for it: `downdate` for nearly all,
-`rescaled` for one that supplies a column's scale (`lone_scales`), and `refit` for the rest.
+`rescaled` for one that supplies a column's scale (`lone_columns`), and `refit` for the rest.
 """
 
 from .accuracy import Accuracy, kept_only_misses
-from .lone_scales import lone_scales, lone_scales_note
+from .lone_columns import lone_scales, lone_scales_note
 from .predictive import LeftOut, Predictive
 from .rows import ALONE, RowsLeftOut, needs_refits
 

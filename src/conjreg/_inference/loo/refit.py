@@ -8,10 +8,10 @@ from ..._inputs import Data, observations_of
 from ..._linalg import Index
 from ..._linalg.sources import Source
 from ..._reduction import NewRows, PriorBasis, project
-from ..infer import infer
+from ..inferring import infer
 from ..marginals import Marginals
 from ..posterior import ConjugatePosterior
-from .lone_scales import LoneScales
+from .lone_columns import LoneScales
 from .predictive import LeftOutRows
 
 

@@ -18,7 +18,7 @@ from ..._linalg import Array, Mask, column_squares, product, sum_of_squares
 from ..._linalg.sources import ALL
 from ..posterior import ConjugatePosterior
 from .downdate import Conditionals, HeldOut, held_out_blocks, log_t_density
-from .lone_scales import degrees_of_freedom, lone_scales
+from .lone_columns import degrees_of_freedom, lone_scales
 
 _NEGLIGIBLE_VARIANCE = 0.1  # as a share of the row's predictive variance
 # A row is far out if it has this share of Z's sum of squares, and this many times a usual row's.
