@@ -1,4 +1,9 @@
-"""The Monte Carlo error of a mean, from the autocorrelation of the chains."""
+"""The Monte Carlo error of a mean, from the autocorrelation of the chains.
+
+The effective sample size (ESS) is computed here because a check needs it for thousands of series,
+and ArviZ's took 4.6 times as long. ArviZ is also an optional extra, and does not say how well its
+estimate is known. The tests hold the two to each other.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,9 +13,12 @@ from scipy import fft
 
 from .._linalg import Array
 
+_CONSTANT = 1e-20  # a series with a smaller variance varies only by rounding
+_ECHO_STANDARD_ERRORS = 5  # how far above 0 a late autocovariance must be to count
+
 
 class Means(NamedTuple):
-    """An entry for each series."""
+    """The means of some series and their precision, with an entry for each series."""
 
     mean: Array
     variance: Array  # of one draw
@@ -19,34 +27,52 @@ class Means(NamedTuple):
 
 
 def estimate_means(series: Array, chains: int) -> Means:
-    """Geyer's (1992) initial monotone sequence estimator, for each row of chain after chain.
+    """Estimate the mean and the ESS of each row of `series`, which holds the chains end to end.
+
+    This is Geyer's (1992) initial monotone sequence estimator. With c_k the autocovariance at lag
+    k, the ESS is the number of draws divided by the autocorrelation time, 2 Σ_k c_k / c_0 − 1. For
+    a reversible chain the pairs c_2m + c_2m+1 are positive and decreasing, so their estimates are
+    forced to be so, which cuts off the noise at long lags.
 
     Autocovariances are taken about the mean of all chains, so chains that disagree have a low ESS.
     """
-    total, mean = series.shape[1], series.mean(axis=1)
+    draw_count = series.shape[1]
+    mean = series.mean(axis=1)
     covariance = _autocovariances(series, mean, chains)
-    pairs = np.minimum.accumulate(covariance[:, ::2] + covariance[:, 1::2], axis=1).clip(min=0)
     variance = covariance[:, 0].astype(np.float64)
-    pairs[variance < 1e-20] = 0  # a constant series, whose deviations are only rounding
-    time = 2 * pairs.sum(axis=1) / np.maximum(variance, 1e-20) - 1
-    lags = np.maximum(2 * np.count_nonzero(pairs, axis=1) - 1, 0)
-    return Means(mean, variance, total / np.maximum(time, 1), np.maximum(total / (2 * lags + 1), 1))
+    pairs = np.minimum.accumulate(covariance[:, ::2] + covariance[:, 1::2], axis=1).clip(min=0)
+    pairs[variance < _CONSTANT] = 0
+    autocorrelation_time = 2 * pairs.sum(axis=1) / np.maximum(variance, _CONSTANT) - 1
+    # A sum over the lags from −L to L is about as precise as a variance on N / (2L + 1) df.
+    last_lag = np.maximum(2 * np.count_nonzero(pairs, axis=1) - 1, 0)
+    return Means(
+        mean=mean,
+        variance=variance,
+        ess=draw_count / np.maximum(autocorrelation_time, 1),
+        df=np.maximum(draw_count / (2 * last_lag + 1), 1),
+    )
 
 
 def echo(series: Array) -> int | None:
-    """A lag at which correlation returns after it has died away, which the ESS would miss."""
-    covariance = _autocovariances(series[None], series.mean(keepdims=True), 1)[0]
+    """Find a lag at which correlation returns after it has died away, which the ESS would miss."""
+    covariance = _autocovariances(series[None], series.mean(keepdims=True), chains=1)[0]
     pairs = covariance[::2] + covariance[1::2]
-    if (pairs > 0).all() or not covariance[0]:
+    if (pairs > 0).all() or covariance[0] == 0:
         return None
-    end = 2 * int(np.argmax(pairs <= 0))
-    # Bartlett's standard error of a sample autocovariance, doubled for a pair of them.
-    error = 2 * math.sqrt(2 * np.sum(covariance[:end] ** 2) / len(series))
-    return end + int(covariance[end:].argmax()) if pairs[end // 2 :].max() > 5 * error else None
+    first_quiet_pair = int(np.argmax(pairs <= 0))
+    quiet_lag = 2 * first_quiet_pair
+    # This is Bartlett's standard error of a sample autocovariance, doubled for a pair of them.
+    standard_error = 2 * math.sqrt(2 * np.sum(covariance[:quiet_lag] ** 2) / len(series))
+    if pairs[first_quiet_pair:].max() > _ECHO_STANDARD_ERRORS * standard_error:
+        return quiet_lag + int(covariance[quiet_lag:].argmax())
+    return None
 
 
 def _autocovariances(series: Array, mean: Array, chains: int) -> Array:
-    """For each row, at an even number of lags."""
+    """Compute each row's autocovariances by FFT, pooled over chains, at an even number of lags.
+
+    Each chain is padded with zeros to twice its length, so that its end does not wrap round.
+    """
     count, total = series.shape
     length = total // chains
     size = fft.next_fast_len(2 * length, real=True)

@@ -1,4 +1,7 @@
-"""What is wrong with draws as they stand, before any comparison of distributions."""
+"""What is wrong with draws as they stand, apart from any comparison of distributions.
+
+Each public function yields a sentence for each defect that it finds, and nothing if all is well.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,32 +13,44 @@ from .._linalg import Array, Mask
 from .._results import Posterior
 from .autocorrelation import echo
 from .draws import Draws
+from .pivots import sample_ranks
 
-_FEWEST_DRAWS, _SHORTEST_CHAIN = 400, 20
+_FEWEST_DRAWS = 400
+_SHORTEST_CHAIN = 20
 ENOUGH_ESS = 100
 # Among thousands of estimates of an adequate ESS, the lowest is about half of the truth.
 _LOWEST_ESS = ENOUGH_ESS / 2
 _SAME_TAU = 0.01  # a smaller relative difference may be rounding, and would explain no failure
+_SAME_COEFFICIENT = 1e-5  # the relative error of a value that is stored with six digits
+# Among short Metropolis chains, as many as one in twenty may reject every step by chance.
+_SHORT_CHAIN = 100
+_CHAINS_PER_STILL_ONE = 20
+_IDENTIFYING_COEFFICIENTS = 4  # φ and this many coefficients tell one draw from another
+_MOST_RETURNS = 0.05  # the share of moves that may land on an earlier draw
 
 
 def impossible(draws: Draws, names: Sequence[str], fixed: Mask, values: Array) -> Iterator[str]:
-    """Values that the posterior rules out. The `fixed` coefficients must equal their `values`."""
+    """Report values that the posterior rules out. `fixed` coefficients must equal `values`."""
     total = counted(draws.phi.size, "draw")
-    if not (finite := np.isfinite(draws.beta)).all():
+    finite = np.isfinite(draws.beta)
+    if not finite.all():
         which = listing(np.compress(~finite.all(axis=(0, 1)), names).tolist())
         count = np.count_nonzero(~finite.all(axis=2))
         yield f"beta is NaN or infinite in {count:,} of {total}, for {which}."
     for name, scalar in draws.scalars().items():
-        if count := np.count_nonzero(~((scalar > 0) & (scalar < np.inf))):
-            name = "phi (or sigma)" if name == "phi" else name
-            yield f"{name} is NaN, infinite, zero or negative in {count:,} of {total}."
-    moved = ~np.isclose(draws.beta[..., fixed], values[fixed], rtol=1e-5, atol=0).all(axis=(0, 1))
+        possible = (scalar > 0) & (scalar < np.inf)
+        if count := np.count_nonzero(~possible):
+            subject = "phi (or sigma)" if name == "phi" else name
+            yield f"{subject} is NaN, infinite, zero or negative in {count:,} of {total}."
+    in_place = np.isclose(draws.beta[..., fixed], values[fixed], rtol=_SAME_COEFFICIENT, atol=0)
+    moved = ~in_place.all(axis=(0, 1))
     if moved.any():
         which = listing(np.compress(fixed, names)[moved].tolist())
         yield f"The prior fixes {which} (a constant column, or tau = 0), but the draws differ."
 
 
 def too_few(draws: Draws) -> Iterator[str]:
+    """Report draws that are too few for their standard errors to be estimated."""
     chains, length = draws.phi.shape
     if draws.phi.size < _FEWEST_DRAWS or length < _SHORTEST_CHAIN:
         yield (
@@ -46,16 +61,17 @@ def too_few(draws: Draws) -> Iterator[str]:
 
 
 def other_tau(values: Array, post: Posterior) -> Iterator[str]:
-    """For a fit that fixes τ, or has none: whether the draws were made at another."""
+    """Report draws that were made at another τ, for a fit that fixes τ or has none."""
     fitted = post._conjugate.tau.mean()
     if np.allclose(values, fitted, rtol=_SAME_TAU, atol=0):
         return
-    if constant := bool((values == values[0]).all()):
+    if (values == values[0]).all():
         theirs = f"{values[0]:.6g}"
+        remedy = f"fit with {_tau_option(values[0])}"
     else:
         theirs = f"from {values.min():.3g} to {values.max():.3g}"
+        remedy = "let the fit integrate tau out"
     ours = f"the fit fixes it at {fitted:.6g}" if post._prior.has_scale else "the fit has none"
-    remedy = f"fit with {_tau_option(values[0])}" if constant else "let the fit integrate tau out"
     yield (
         f"tau is {theirs} in the draws, but {ours}. Give both the same prior: {remedy}, or change "
         "the sampler's. If that variable is not the shrinkage scale, leave it out of the draws."
@@ -63,8 +79,8 @@ def other_tau(values: Array, post: Posterior) -> Iterator[str]:
 
 
 def constant_tau(draws: Draws) -> Iterator[str]:
-    """For a fit that integrates τ out: whether the sampler moved, but held τ fixed."""
-    if draws.tau is not None and not np.ptp(draws.tau) and np.ptp(draws.phi):
+    """Report a sampler that moved φ but held τ still, for a fit that integrates τ out."""
+    if draws.tau is not None and np.ptp(draws.tau) == 0 and np.ptp(draws.phi) > 0:
         value = draws.tau.flat[0]
         yield (
             f"tau is {value:.6g} in every draw, but the fit integrates it out. If the sampler "
@@ -77,6 +93,7 @@ def _tau_option(value: float) -> str:
 
 
 def divergent(flags: Mask) -> Iterator[str]:
+    """Report the transitions that the sampler itself marked as divergent."""
     if count := int(flags.sum()):
         yield (
             f"The sampler reports {counted(count, 'divergence')} in {counted(flags.size, 'draw')}, "
@@ -86,13 +103,15 @@ def divergent(flags: Mask) -> Iterator[str]:
 
 
 def stuck(draws: Draws, names: Sequence[str], fixed: Mask) -> Iterator[str]:
+    """Report variables that never move in some chain, although the prior does not fix them."""
     chains, length = draws.phi.shape
+    # Only a coefficient that ends a chain where it began needs a closer look.
     suspects = np.flatnonzero((draws.beta[:, 0] == draws.beta[:, -1]).any(axis=0) & ~fixed)
     series = draws.scalars() | {f"beta[{names[j]}]": draws.beta[..., j] for j in suspects.tolist()}
     still = {name: np.count_nonzero(np.ptp(values, axis=1) == 0) for name, values in series.items()}
-    # Among many short Metropolis chains, a few reject every step by chance.
-    allowed = chains // 20 if length < 100 else 0
-    if which := [name for name, count in still.items() if count > allowed]:
+    allowed = chains // _CHAINS_PER_STILL_ONE if length < _SHORT_CHAIN else 0
+    which = [name for name, count in still.items() if count > allowed]
+    if which:
         yield (
             f"{max(still.values()):,} of {counted(chains, 'chain')} stuck, never moving in "
             f"{listing(which, show=str)}. Look at the start, the step size and the acceptance rate."
@@ -100,16 +119,23 @@ def stuck(draws: Draws, names: Sequence[str], fixed: Mask) -> Iterator[str]:
 
 
 def out_of_order(draws: Draws) -> Iterator[str]:
-    """Dependence between draws that are not neighbours would pass for extra information."""
+    """Report chains that are copied, resampled or interleaved.
+
+    These make draws depend on others that are not their neighbours. The ESS does not see such
+    dependence, and would count those draws as extra information.
+    """
     phi = draws.phi.ravel()
-    keys = np.column_stack([phi, draws.beta.reshape(len(phi), -1)[:, :4]])
-    moves = keys[np.append(True, (keys[1:] != keys[:-1]).any(axis=1))]
-    if (share := 1 - len(np.unique(moves, axis=0)) / len(moves)) > 0.05:
+    keys = np.column_stack([phi, draws.beta.reshape(len(phi), -1)[:, :_IDENTIFYING_COEFFICIENTS]])
+    # A rejected Metropolis step rightly repeats the draw before it, so only moves are counted.
+    differs_from_last = np.append(True, (keys[1:] != keys[:-1]).any(axis=1))
+    moves = keys[differs_from_last]
+    share = 1 - len(np.unique(moves, axis=0)) / len(moves)
+    if share > _MOST_RETURNS:
         yield (
             f"{share:.0%} of the draws return to an earlier one. Give each chain its own seed, "
             "keep the draws in the order in which they were made, and do not resample them."
         )
-    elif lag := echo(np.searchsorted(np.sort(phi), phi) / len(phi)):
+    elif lag := echo(sample_ranks(phi)):
         yield (
             f"The draws are not separate chains in order: with the chains end to end, phi's "
             f"correlation returns after {lag:,} draws. Give each chain its own seed, use the axes "
@@ -118,10 +144,16 @@ def out_of_order(draws: Draws) -> Iterator[str]:
 
 
 def slow_mixing(tests: pd.DataFrame) -> Iterator[str]:
+    """Report an ESS too low for the tests to be trusted.
+
+    Each overall quantity needs `ENOUGH_ESS`. Coefficients and directions are many, and the lowest
+    of many estimates is low by chance, so it is their median that needs it.
+    """
     marginal = tests[tests["statistic"].isin(["mean", "sd"])]
     ess = marginal["ess"]
-    typical = ess.groupby([marginal["family"], marginal["statistic"]]).transform("median")
-    slow = (ess < _LOWEST_ESS) | (typical.where(marginal["family"] != "overall", ess) < ENOUGH_ESS)
+    median = ess.groupby([marginal["family"], marginal["statistic"]]).transform("median")
+    typical = median.where(marginal["family"] != "overall", ess)
+    slow = (ess < _LOWEST_ESS) | (typical < ENOUGH_ESS)
     if slow.any():
         worst = marginal[slow].sort_values("ess").iloc[0]
         yield (

@@ -13,13 +13,14 @@ DIVERGENCE_FLAGS = ("diverging", "divergent__")  # ArviZ's name and Stan's
 
 
 class Draws(NamedTuple):
-    """The arrays may be the caller's: never write to them."""
+    """Draws in the posterior's order. The arrays may be the caller's: never write to them."""
 
     beta: Array  # (chain, draw, coefficient)
     phi: Array  # (chain, draw)
     tau: Array | None  # None if τ is fixed
 
     def scalars(self) -> dict[str, Array]:
+        """Return the draws of φ, and of τ if it varies, by name."""
         return {"phi": self.phi} if self.tau is None else {"phi": self.phi, "tau": self.tau}
 
 
@@ -31,9 +32,14 @@ class Labelled(NamedTuple):
 
 
 def as_draws(source: Any, names: Sequence[str], with_tau: bool) -> Draws:
+    """Check the user's draws, and arrange them by chain, draw and the coefficients' `names`.
+
+    `with_tau` says whether the posterior integrates τ out, so that the draws must have it.
+    """
     variables = _variables(source)
     noise = "sigma" if "phi" not in variables and "sigma" in variables else "phi"
-    for name in ("beta", noise, "tau")[: 2 + with_tau]:
+    needed = ["beta", noise, "tau"] if with_tau else ["beta", noise]
+    for name in needed:
         if name not in variables:
             raise ValueError(
                 f"The draws have no {name!r}, only {listing(variables, 10) or 'nothing'}. They "
@@ -46,6 +52,7 @@ def as_draws(source: Any, names: Sequence[str], with_tau: bool) -> Draws:
     shape = phi.shape
 
     def chains(name: str, trailing: int = 0) -> Array:
+        """Read a variable with the axes (chain, draw), and `trailing` more after those."""
         values = _values(variables[name], name, axes)
         if values.shape[: len(shape)] != shape or values.ndim > len(shape) + trailing:
             raise ValueError(
@@ -55,26 +62,30 @@ def as_draws(source: Any, names: Sequence[str], with_tau: bool) -> Draws:
         values = values[..., None] if values.ndim < len(shape) + trailing else values
         return values[None] if len(shape) == 1 else values
 
-    beta, labels = chains("beta", trailing=1), _labels(variables["beta"], axes)
+    beta = chains("beta", trailing=1)
+    labels = _labels(variables["beta"], axes)
     if "intercept" in variables and names[0] == "intercept" and beta.shape[2] == len(names) - 1:
         beta = np.concatenate([chains("intercept")[..., None], beta], axis=2)
-        labels = labels and ["intercept", *labels]
+        if labels:
+            labels = ["intercept", *labels]
     if noise == "sigma":
         with np.errstate(divide="ignore", over="ignore"):
             phi = np.copysign(1 / phi**2, phi)  # a negative σ stays impossible
     return Draws(
-        _in_order(beta, labels, names), np.atleast_2d(phi), chains("tau") if with_tau else None
+        beta=_in_order(beta, labels, names),
+        phi=np.atleast_2d(phi),
+        tau=chains("tau") if with_tau else None,
     )
 
 
 def unused_tau(source: Any) -> Array:
-    """The values of any variable "tau", for a fit that fixes τ and so does not need them."""
+    """Return the values of any variable "tau", for a fit that fixes τ and does not need them."""
     values = np.ravel(_variables(source).get("tau", []))
     return values.astype(np.float64) if values.dtype.kind in "iuf" else np.empty(0)
 
 
 def divergences(source: Any) -> Mask:
-    """Whether each transition diverged. It is empty if the sampler does not say."""
+    """Say whether each transition diverged. The mask is empty if the sampler does not say."""
     groups = [_variables(source)]
     if "sample_stats" in source:
         groups.append(source["sample_stats"])
@@ -83,6 +94,7 @@ def divergences(source: Any) -> Mask:
 
 
 def _variables(source: Any) -> Mapping[str, Any]:
+    """Find the mapping from variables' names to their draws."""
     if isinstance(source, Mapping) and "posterior" in source:
         source = source["posterior"]
     if not isinstance(source, Mapping):
@@ -101,6 +113,7 @@ def _sampling_axes(noise: Any) -> list[str]:
 
 
 def _values(variable: Any, name: str, sampling_axes: Sequence[str]) -> Array:
+    """Convert a variable to an array, with the axes that count draws first if they have names."""
     if isinstance(variable, Labelled):
         return variable.values
     if not hasattr(variable, "dims"):
@@ -115,7 +128,10 @@ def _values(variable: Any, name: str, sampling_axes: Sequence[str]) -> Array:
 
 
 def _unstacked(values: Array, chain: Array, draw: Array) -> Array:
-    """Draws along one dimension, as from arviz.extract. Unequal chains count as one."""
+    """Separate the chains of draws that lie along one dimension, as those of `arviz.extract` do.
+
+    Chains of unequal lengths are left end to end, and count as one.
+    """
     values = values[np.lexsort((draw, chain))]
     lengths = np.unique(chain, return_counts=True)[1]
     if len(set(lengths)) != 1 or len(np.unique(draw)) != lengths[0]:
@@ -124,7 +140,7 @@ def _unstacked(values: Array, chain: Array, draw: Array) -> Array:
 
 
 def _labels(beta: Any, sampling_axes: Sequence[str]) -> list[str] | None:
-    """The coefficients' names in an xarray array or a data frame, unless they only count."""
+    """Read the coefficients' names from xarray or pandas. Integers are not taken as names."""
     labels = getattr(beta, "columns", None)
     if hasattr(beta, "dims"):
         axes = [axis for axis in beta.dims if axis not in sampling_axes]
@@ -135,6 +151,7 @@ def _labels(beta: Any, sampling_axes: Sequence[str]) -> list[str] | None:
 
 
 def _in_order(beta: Array, labels: list[str] | None, names: Sequence[str]) -> Array:
+    """Put the coefficients in the order of `names`. Without labels they must be in it already."""
     if labels is None:
         if beta.shape[2] != len(names):
             raise ValueError(
@@ -146,13 +163,15 @@ def _in_order(beta: Array, labels: list[str] | None, names: Sequence[str]) -> Ar
         return beta
     if labels == names:
         return beta
-    where, known = {label: j for j, label in enumerate(labels)}, set(names)
+    where = {label: j for j, label in enumerate(labels)}
+    known = set(names)
     differences = {
         "lacks": [name for name in names if name not in where],
         "has the unknown": [label for label in labels if label not in known],
         "repeats": repeats(labels),
     }
-    if found := [f"{verb} {listing(which)}" for verb, which in differences.items() if which]:
+    found = [f"{verb} {listing(which)}" for verb, which in differences.items() if which]
+    if found:
         raise ValueError(
             f"beta is matched to the posterior by name, but {', and '.join(found)}. Label it "
             "with post.names, or give plain arrays in that order."

@@ -27,6 +27,7 @@ from .draws import DIVERGENCE_FLAGS, Labelled
 _VARIABLES = ("beta", "intercept", "phi", "sigma", "tau")
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__")
 _ELEMENT = re.compile(r"(?P<variable>.+?)(\[(?P<name>.+)\]|\.(?P<number>\d+)\.?)?", re.DOTALL)
+# A comment begins with #, but so does a spreadsheet's broken cell, such as #N/A.
 _COMMENT = re.compile(f' *"?(?!{BROKEN_CELL.pattern})#')
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\w+)")
 _SIGNED_NAN = re.compile(r"[-+]nan\b(\(ind\))?")  # as C++ prints it
@@ -40,16 +41,20 @@ class Roles(NamedTuple):
     with_tau: bool
 
     def among(self, names: Sequence[str]) -> dict[str, str]:
-        """For each variable of `check`, its name in the file."""
+        """Map each variable of `check` to its name among the file's `names`."""
         if any(new not in _VARIABLES for new in self.renamed.values()):
             raise ValueError(f"--rename: the new name must be one of {listing(_VARIABLES)}.")
         chosen = {new: find_column(old, names, "--rename") for old, new in self.renamed.items()}
         others = [name for name in names if name not in chosen.values()]
+        # Names match in any case, but an exact match wins, and --rename wins over both.
         roles = {name.casefold(): name for name in others} | {name: name for name in others}
         if "sigma" in chosen:
             roles.pop("phi", None)
         roles |= chosen
-        for needed in [("beta",), ("phi", "sigma"), ("tau",)][: 2 + self.with_tau]:
+        alternatives = [["beta"], ["phi", "sigma"]]
+        if self.with_tau:
+            alternatives.append(["tau"])
+        for needed in alternatives:
             if not roles.keys() & needed:
                 raise ValueError(
                     f"The draws have no {' or '.join(map(repr, needed))}, only "
@@ -60,6 +65,7 @@ class Roles(NamedTuple):
 
 
 def read_draws(paths: Sequence[Path], roles: Roles) -> dict[str, Any]:
+    """Read one netCDF file, or CSV files of one or more chains each, as `check` takes them."""
     if repeated := repeats(str(path.resolve()) for path in paths):
         raise ValueError(f"The file {listing(repeated)} is given twice. Give each chain once.")
     if not any(map(is_netcdf, paths)):
@@ -80,14 +86,15 @@ def _read_netcdf(path: Path, roles: Roles) -> dict[str, Any]:
 
 
 def _read_csv(path: Path) -> list[pd.DataFrame]:
-    """A table for each chain in the file, without the warm-up. Rows keep their line numbers."""
+    """Read a table for each chain in the file, without the warm-up."""
     with naming(path):
         lines = read_lines(path)
-        settings = {match[1]: match[2] for line in lines if (match := _SETTING.match(line))}
+        settings = {match[1]: match[2] for match in map(_SETTING.match, lines) if match}
         if settings.get("method") in _METHODS_WITHOUT_DRAWS:
             raise ValueError(
                 f"CmdStan's method = {settings['method']} makes no draws. Use method = sample."
             )
+        # Comments become blank lines, so that the rows keep their line numbers.
         rows = ["\n" if _COMMENT.match(line) else _SIGNED_NAN.sub("nan", line) for line in lines]
         table, layout, _ = parse_table(rows, _has_elements)
     table = table.iloc[_rows_before_draws(table, lines, settings) :]
@@ -99,11 +106,16 @@ def _read_csv(path: Path) -> list[pd.DataFrame]:
 
 
 def _rows_before_draws(table: pd.DataFrame, lines: list[str], settings: dict[str, str]) -> int:
-    """CmdStan begins with any saved warm-up, or with the mean of a variational approximation."""
+    """Count the rows at the top of CmdStan's table that are not draws.
+
+    They are any saved warm-up, or the mean of a variational approximation. The table is indexed by
+    line number.
+    """
     if settings.get("method") == "variational":
         return 1
-    if "log_g__" in table:  # the same without its comments: the mean's row has no densities
-        return int(table["log_g__"].iloc[0] == 0)
+    if "log_g__" in table:
+        # If a variational file has lost its comments, the mean's row is the one with no density.
+        return 1 if table["log_g__"].iloc[0] == 0 else 0
     for number, line in enumerate(lines, 1):
         if "# Adaptation terminated" in line:
             return int(np.count_nonzero(table.index < number))
@@ -113,19 +125,21 @@ def _rows_before_draws(table: pd.DataFrame, lines: list[str], settings: dict[str
 
 
 def _has_elements(names: Sequence[str]) -> bool:
+    """Say whether a line looks like the header: it names a variable, or an element of one."""
     return any(
         _split(name)[1] or name.casefold() in _VARIABLES for name in names if name[:1].isalpha()
     )
 
 
 def _split(column: str) -> tuple[str, str]:
-    """The variable and the element, as in "beta.2", "beta[2]" or "beta[age]"."""
+    """Split a name such as "beta.2", "beta[2]" or "beta[age]" into variable and element."""
     match = _ELEMENT.fullmatch(column)
     assert match is not None
     return match["variable"], match["name"] or match["number"] or ""
 
 
 def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
+    """Gather the columns of the chains' tables into an array for each variable."""
     if len({len(chain) for chain in chains}) > 1:
         lengths = listing(map(len, chains), 8)
         raise ValueError(
@@ -133,7 +147,7 @@ def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
         )
     if any(set(chain.columns) != set(chains[0].columns) for chain in chains):
         raise ValueError("The files differ in their columns. Give the chains of one run.")
-    elements: dict[str, dict[str, str]] = {}
+    elements: dict[str, dict[str, str]] = {}  # by variable and element, the column's name
     for column in chains[0].columns:
         variable, element = _split(column)
         elements.setdefault(variable, {})[element] = column
@@ -141,7 +155,7 @@ def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
     def values(columns: Sequence[str]) -> Array:
         for chain in chains:
             for name in chain[list(columns)].select_dtypes(exclude="number"):
-                as_numbers(chain[name], f"Column {name!r} of the draws")
+                as_numbers(chain[name], f"Column {name!r} of the draws")  # names the bad cell
         return np.array([chain[list(columns)].to_numpy(np.float64) for chain in chains])
 
     draws: dict[str, Any] = {}
@@ -152,8 +166,10 @@ def _from_chains(chains: list[pd.DataFrame], roles: Roles) -> dict[str, Any]:
         array = values([columns[element] for element in order])
         if role != "beta":
             draws[role] = array[..., 0] if len(order) == 1 else array
+        elif numbered or order == [""]:
+            draws[role] = array
         else:
-            draws[role] = array if numbered or order == [""] else Labelled(array, order)
+            draws[role] = Labelled(array, order)
     for name in DIVERGENCE_FLAGS:
         if name in chains[0]:
             draws[name] = np.array([chain[name] for chain in chains])

@@ -9,30 +9,41 @@ import pandas as pd
 from .._base import listing
 from .tests import FAR_TAIL, FAR_TAILS, POWER, TAIL
 
+_LARGEST_EXPONENT = 700  # exp overflows a little above this
+
 
 def failures(tests: pd.DataFrame, given_tau: bool) -> Iterator[str]:
-    """A sentence for each overall quantity that is off, and for the worst of each other kind.
+    """Yield a sentence for each overall quantity that is off, and for the worst of each other kind.
 
     If τ is off, it gets the only one. `given_tau` says whether the draws have their own τ.
     """
-    failed = tests[tests["failed"]]
-    statistic, names = failed["statistic"], failed["quantity"]
-    # A wrong mean also trips the test of the sd, and either trips those of the tails.
-    shifted = names.isin(names[statistic == "mean"])
-    unclear = failed["error"].abs() < failed["detectable"] / 2
-    explained = (statistic == "sd") & shifted & (unclear | (failed["family"] == "overall"))
-    in_tails = statistic.isin(["lower tail", "upper tail", *FAR_TAILS, "extreme"])
-    explained |= in_tails & names.isin(names[statistic.isin(["mean", "sd"])])
-    failed = failed[~explained]
-
+    failed = _without_consequences(tests[tests["failed"]])
     of_tau = failed["quantity"] == "tau"
     if of_tau.any():
         yield _wrong_tau(failed[of_tau], failed[~of_tau])
         return
-    overall = failed["family"] == "overall"
     yield from _worst(failed[failed["family"] == "coefficient"], tests, given_tau)
-    yield from (f"{_statement(test, given_tau)}." for test in failed[overall].itertuples())
+    for test in failed[failed["family"] == "overall"].itertuples():
+        yield f"{_statement(test, given_tau)}."
     yield from _worst(failed[failed["family"] == "direction"], tests, given_tau)
+
+
+def _without_consequences(failed: pd.DataFrame) -> pd.DataFrame:
+    """Drop the failures that follow from another failure of the same quantity.
+
+    A wrong mean also trips the test of the sd, and either trips those of the tails.
+    """
+    statistic = failed["statistic"]
+    quantity = failed["quantity"]
+    wrong_mean = quantity.isin(quantity[statistic == "mean"])
+    wrong_mean_or_sd = quantity.isin(quantity[statistic.isin(["mean", "sd"])])
+    small_error = failed["error"].abs() < failed["detectable"] / 2
+    overall = failed["family"] == "overall"
+    of_tails = statistic.isin(["lower tail", "upper tail", *FAR_TAILS, "extreme"])
+
+    sd_follows = (statistic == "sd") & wrong_mean & (small_error | overall)
+    tail_follows = of_tails & wrong_mean_or_sd
+    return failed[~(sd_follows | tail_follows)]
 
 
 def _wrong_tau(of_tau: pd.DataFrame, others: pd.DataFrame) -> str:
@@ -44,12 +55,13 @@ def _wrong_tau(of_tau: pd.DataFrame, others: pd.DataFrame) -> str:
 
 
 def _statement(test: Any, given_tau: bool) -> str:
-    """An error given τ need not show in the marginal, so the reader must be told which it is."""
+    """State one failure. An error given τ need not show in the marginal, so it is called so."""
     conditional = given_tau and test.statistic not in (*FAR_TAILS, "correlation")
     return f"{test.quantity}: {_describe(test)}{', given tau' if conditional else ''}"
 
 
 def _worst(failed: pd.DataFrame, tests: pd.DataFrame, given_tau: bool) -> Iterator[str]:
+    """Yield a sentence for the largest error in each statistic, with a count of those like it."""
     for (family, kind), alike in failed.groupby(["family", "statistic"], sort=False):
         worst = next(alike.iloc[[int(alike["error"].abs().argmax())]].itertuples())
         counted_by = kind if kind == "correlation" else "mean"
@@ -60,7 +72,7 @@ def _worst(failed: pd.DataFrame, tests: pd.DataFrame, given_tau: bool) -> Iterat
 
 
 def sensitivity(tests: pd.DataFrame) -> str:
-    """The smallest errors that the check would probably have found."""
+    """State the smallest errors that the check would probably have found."""
     seen = []
     coefficients = tests[tests["family"] == "coefficient"]
     if len(coefficients):
@@ -69,14 +81,15 @@ def sensitivity(tests: pd.DataFrame) -> str:
             f"{smallest['mean']:.2g} sd in the mean or {_percent(smallest['sd'])} in the sd of any "
             "one coefficient"
         )
-    for test in tests[(tests["statistic"] == "mean") & tests["log_sd"].notna()].to_dict("records"):
-        seen.append(
-            f"{_percent(_expm1(test['detectable'] * test['log_sd']))} in {test['quantity']}"
-        )
+    on_log_scale = tests[(tests["statistic"] == "mean") & tests["log_sd"].notna()]
+    for test in on_log_scale.to_dict("records"):
+        relative_error = _expm1(test["detectable"] * test["log_sd"])
+        seen.append(f"{_percent(relative_error)} in {test['quantity']}")
     return f"With {POWER:.0%} probability it would have seen an error of: {'; '.join(seen)}."
 
 
 def _describe(test: Any) -> str:
+    """Say how far off a row of the tests' table is, and in which direction."""
     error = test.error
     if test.statistic == "correlation":
         return f"the rank correlation is {error:+.2f}, and should be 0"
@@ -87,6 +100,7 @@ def _describe(test: Any) -> str:
     if test.statistic in FAR_TAILS:
         return f"{max(FAR_TAIL + error, 0):.2%} of the draws lie in the exact {test.statistic}"
     if abs(error) < test.detectable / 4:
+        # The ranks failed the test, and yet the mean or the sd itself is nearly right.
         return "the distribution has the wrong shape"
     if test.statistic == "sd":
         subject = "the sd" if math.isnan(test.log_sd) else "the sd of its logarithm"
@@ -97,6 +111,7 @@ def _describe(test: Any) -> str:
 
 
 def _ratio(excess: float, above: str, below: str) -> str:
+    """Word a relative error: as "20% too high" or, from a factor of 2, "3 times too high"."""
     word = above if excess > 0 else below
     if -0.5 < excess < 1 or excess <= -1:
         return f"{_percent(abs(excess))} too {word}"
@@ -108,4 +123,4 @@ def _percent(share: float) -> str:
 
 
 def _expm1(value: float) -> float:
-    return math.expm1(min(value, 700))
+    return math.expm1(min(value, _LARGEST_EXPONENT))

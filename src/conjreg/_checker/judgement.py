@@ -36,24 +36,30 @@ class Judgement(NamedTuple):
 def judge(
     draws: Draws, unused_tau: Array, post: Posterior, alpha: float, given_ratios: bool
 ) -> Judgement:
-    """`unused_tau` holds the draws' own τ, if any, which the tests ignore when the fit fixes it."""
+    """Reach a verdict on the draws, at the joint level `alpha`.
+
+    `unused_tau` holds the draws' own τ, if any, which the tests ignore when the fit fixes it.
+    """
     conjugate = post._conjugate
     about_tau = [] if conjugate.integrates_tau else list(_defects.other_tau(unused_tau, post))
     baseline = conjugate.reduced.baseline
-    if found := list(_defects.impossible(draws, post.names, conjugate.fixed, baseline)):
+    impossible = list(_defects.impossible(draws, post.names, conjugate.fixed, baseline))
+    if impossible:
         # At τ = 0 the fit fixes every shrunk coefficient, and draws at another τ do not.
         because_of_tau = about_tau and conjugate.tau.mean() == 0
-        return Judgement("fail", about_tau if because_of_tau else found, _NO_TESTS)
+        return Judgement("fail", about_tau if because_of_tau else impossible, _NO_TESTS)
     if conjugate.ratios and not (conjugate.ratios.maximised or given_ratios):
         return Judgement("inconclusive", [_conditional_on_ratios()], _NO_TESTS)
-    if found := list(_defects.too_few(draws)):
-        return Judgement("inconclusive", found, _NO_TESTS)
+    too_few = list(_defects.too_few(draws))
+    if too_few:
+        return Judgement("inconclusive", too_few, _NO_TESTS)
 
     verdict, findings, tests = _compare(draws, post, alpha)
     wild = tests[tests["failed"] & (tests["statistic"] == "extreme")]
     if wild["starts_wild"].any() and _later_halves_hold(draws, post, alpha):
         return Judgement("inconclusive", [_WARM_UP], tests.assign(failed=False))
     about_tau += _defects.constant_tau(draws)
+    # A different prior on τ explains every other finding, so it is then reported alone.
     if about_tau and (verdict == "fail" or conjugate.integrates_tau):
         return Judgement(verdict, about_tau, tests)
     return Judgement(verdict, findings + about_tau, tests)
@@ -69,13 +75,17 @@ def _conditional_on_ratios() -> str:
 
 @np.errstate(all="ignore")  # absurd draws overflow, and then fail as extreme
 def _compare(draws: Draws, post: Posterior, alpha: float) -> Judgement:
-    tests, disorder = run_tests(draws, post, alpha), _disorder(draws, post)
+    """Run the tests, and count the failures that neither rounding nor bad mixing explains."""
+    tests = run_tests(draws, post, alpha)
+    disorder = _disorder(draws, post)
     suspect = tests["p_value"] <= alpha
     rounding = []
-    if (suspect.any() or disorder) and (formats := _rounding.formats_of(draws)):
+    formats = _rounding.formats_of(draws) if suspect.any() or disorder else {}
+    if formats:
         exact = _exact_draws(post, draws.phi.shape)
         rounded = _rounding.rounded_like(exact, formats)
-        before, after = run_tests(exact, post, alpha), run_tests(rounded, post, alpha)
+        before = run_tests(exact, post, alpha)
+        after = run_tests(rounded, post, alpha)
         excused = suspect & _rounding.explained(tests, before, after)
         suspect &= ~excused
         # Coarse enough rounding also makes a chain seem to stand still, or to repeat itself.
@@ -85,12 +95,14 @@ def _compare(draws: Draws, post: Posterior, alpha: float) -> Judgement:
         if seeming_disorder or excused.any():
             rounding = [_rounding.finding(formats)]
 
-    if doubts := disorder:
+    doubts = disorder or list(_defects.slow_mixing(tests))
+    if disorder:
         trusted = pd.Series(False, tests.index)
-    elif doubts := list(_defects.slow_mixing(tests)):
+    elif doubts:
         trusted = (tests["p_value"] <= _CAUTION * alpha) & (tests["ess"] >= _defects.ENOUGH_ESS)
     else:
         trusted = pd.Series(True, tests.index)
+    # The test of extreme draws uses no standard error, so it holds however the chains mix.
     tests["failed"] = suspect & (trusted | (tests["statistic"] == "extreme"))
 
     if tests["failed"].any():
@@ -102,19 +114,20 @@ def _compare(draws: Draws, post: Posterior, alpha: float) -> Judgement:
 
 
 def _disorder(draws: Draws, post: Posterior) -> list[str]:
-    """Defects under which no standard error can be trusted."""
+    """List the defects under which no standard error can be trusted."""
     stuck = _defects.stuck(draws, post.names, post._conjugate.fixed)
     return [*stuck, *_defects.out_of_order(draws)]
 
 
 def _exact_draws(post: Posterior, shape: tuple[int, ...]) -> Draws:
-    """They are seeded, so that the same draws always get the same verdict."""
+    """Draw from the posterior with a fixed seed, so that a verdict can be repeated."""
     flat = post.sample(shape[0] * shape[1], rng=0)
     chains = {name: values.reshape(*shape, *values.shape[1:]) for name, values in flat.items()}
     return as_draws(chains, post.names, post._conjugate.integrates_tau)
 
 
 def _later_halves_hold(draws: Draws, post: Posterior, alpha: float) -> bool:
+    """Say whether the draws escape failure once the first half of each chain is dropped."""
     later = slice(draws.phi.shape[1] // 2, None)
     tau = None if draws.tau is None else draws.tau[:, later]
     halves = Draws(draws.beta[:, later], draws.phi[:, later], tau)

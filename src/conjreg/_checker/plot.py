@@ -1,10 +1,10 @@
-"""Draws against exact densities, and the differences between their CDFs."""
+"""The figure of a check: draws against exact densities, and the differences between CDFs."""
 
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -20,13 +20,13 @@ from .._linalg import Array
 from .._results import Posterior
 from .autocorrelation import estimate_means
 from .draws import Draws
+from .judgement import Verdict
 from .pivots import Pivots, Standardised, normal_scores
 from .tests import FAR_TAILS
 
-if TYPE_CHECKING:
-    from .verdict import Check
-
 _MOST_COEFFICIENTS = 12
+_WORST_COEFFICIENTS = 2  # how many are shown if none is named
+_PANEL_WIDTH, _HEIGHT = 2.7, 5.6  # inches
 _NARROWEST = 5.4  # inches, for the title and the legend
 _TITLE_WIDTH = 24  # letters
 _LEVELS = np.linspace(0, 1, 201)
@@ -36,27 +36,34 @@ _RIGHT, _WRONG = "#3b75af", "#c44e52"
 
 
 class _Panel(NamedTuple):
+    """One column of the figure: the draws of a quantity, and its exact distribution."""
+
     quantity: str
-    axis: str
+    axis_label: str
     values: Array
     ppf: Callable[[Array], Array]
     pdf: Callable[[Array], Array]
 
 
 def plot_check(
-    check: "Check", draws: Draws, post: Posterior, names: Iterable[str | int] | str | int | None
+    table: pd.DataFrame,
+    verdict: Verdict,
+    draws: Draws,
+    post: Posterior,
+    names: Iterable[str | int] | str | int | None,
 ) -> NDArray[Any]:
-    failed = check.table.index[check.table["failed"]].to_frame(index=False)
+    """Draw the figure for a check's table of tests, and return its two rows of axes."""
+    failed = table.index[table["failed"]].to_frame(index=False)
     failures = failed.groupby("quantity")["statistic"].agg(list).to_dict()
     standardised = Standardised(draws, post._conjugate, post.names)
     with np.errstate(all="ignore"):
-        panels = [*_coefficients(check, draws, post, names), *_scalars(draws, post)]
+        panels = [*_coefficients(table, draws, post, names), *_scalars(draws, post)]
         if draws.tau is not None:
             panels = _as_tested(panels, failures, standardised)
-        panels += _worst_joint(check, standardised, given_tau=draws.tau is not None)
-    width = max(2.7 * len(panels), _NARROWEST)
+        panels += _worst_joint(table, standardised, given_tau=draws.tau is not None)
+    width = max(_PANEL_WIDTH * len(panels), _NARROWEST)
     figure, axes = plt.subplots(
-        2, len(panels), figsize=(width, 5.6), layout="constrained", squeeze=False
+        2, len(panels), figsize=(width, _HEIGHT), layout="constrained", squeeze=False
     )
     for panel, (above, below) in zip(panels, axes.T, strict=True):
         difference, band = _ecdf_difference(panel, len(draws.phi))
@@ -72,23 +79,30 @@ def plot_check(
     axes[1, 0].set_ylabel("CDF of draws − exact CDF")
     keys = [*axes[0, 0].get_legend_handles_labels()[0], *axes[1, 0].get_legend_handles_labels()[0]]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    figure.suptitle(f"Check against the exact posterior: {check.verdict}")
+    figure.suptitle(f"Check against the exact posterior: {verdict}")
     return np.asarray(axes)
 
 
 def _worst_first(table: pd.DataFrame) -> list[str]:
+    """List the quantities: those that failed first, and then by the size of their z."""
     ordered = table.assign(size=table["z"].abs())
     ordered = ordered.sort_values(["failed", "size"], ascending=False)
     return list(ordered.index.unique("quantity"))
 
 
 def _coefficients(
-    check: "Check", draws: Draws, post: Posterior, names: Iterable[str | int] | str | int | None
+    table: pd.DataFrame,
+    draws: Draws,
+    post: Posterior,
+    names: Iterable[str | int] | str | int | None,
 ) -> Iterator[_Panel]:
+    """Yield a panel for each coefficient named or, if none is, for the worst ones."""
     labels = [f"beta[{name}]" for name in post.names]
     if names is None:
         where = {label: j for j, label in enumerate(labels)}
-        positions = [where[label] for label in _worst_first(check.table) if label in where][:2]
+        positions = [where[label] for label in _worst_first(table) if label in where][
+            :_WORST_COEFFICIENTS
+        ]
     else:
         positions = locate(column_keys(names, "names"), post.names, "names")
     if len(positions) > _MOST_COEFFICIENTS or post._conjugate.fixed[positions].any():
@@ -99,13 +113,15 @@ def _coefficients(
 
 
 def _scalars(draws: Draws, post: Posterior) -> Iterator[_Panel]:
+    """Yield panels for φ and τ, on the log scale."""
+
     def on_log_scale(name: str, values: Array, exact: Distribution) -> _Panel:
         return _Panel(
-            name,
-            f"log10 {name}",
-            np.log10(values.ravel()),
-            lambda q: np.log10(exact.ppf(q)),
-            lambda x: exact.pdf(10**x) * 10**x * math.log(10),
+            quantity=name,
+            axis_label=f"log10 {name}",
+            values=np.log10(values.ravel()),
+            ppf=lambda q: np.log10(exact.ppf(q)),
+            pdf=lambda x: exact.pdf(10**x) * 10**x * math.log(10),
         )
 
     return (on_log_scale(name, v, getattr(post, name)) for name, v in draws.scalars().items())
@@ -131,15 +147,14 @@ def _as_tested(
     ]
 
 
-def _worst_joint(check: "Check", standardised: Standardised, given_tau: bool) -> Iterator[_Panel]:
-    """The worst direction or sum over directions, and the worst pair if one failed."""
-    table = check.table
+def _worst_joint(
+    table: pd.DataFrame, standardised: Standardised, given_tau: bool
+) -> Iterator[_Panel]:
+    """Yield panels for the worst direction or sum over directions, and any worst failed pair."""
     joint = table[table["family"] != "coefficient"].drop(["phi", "tau"], level=0, errors="ignore")
     paired = joint.index.get_level_values("statistic") == "correlation"
-    single, pair = (
-        _worst_first(joint[~paired])[:1],
-        _worst_first(joint[paired & joint["failed"]])[:1],
-    )
+    single = _worst_first(joint[~paired])[:1]
+    pair = _worst_first(joint[paired & joint["failed"]])[:1]
     members = pair[0].split(" with ") if pair else []
     pivots = chain(
         [standardised.phi()],
@@ -158,6 +173,7 @@ def _worst_joint(check: "Check", standardised: Standardised, given_tau: bool) ->
 
 
 def _scores(pivots: Iterable[Pivots], wanted: set[str]) -> dict[str, Array]:
+    """Collect the normal scores of the pivots that are `wanted`, by name."""
     return {
         name: normal_scores(rank)
         for some in pivots
@@ -171,6 +187,7 @@ def _normal(quantity: str, axis: str, scores: Array) -> _Panel:
 
 
 def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
+    """Draw the histogram of the draws under the exact density, over a range that shows both."""
     low, high = panel.ppf(np.array([0.002, 0.998]))
     first, last = np.quantile(panel.values, [0.01, 0.99])
     edges = np.linspace(min(low, first), max(high, last), 41)
@@ -180,13 +197,13 @@ def _densities(axes: Axes, panel: _Panel, colour: str) -> None:
     axes.plot(x, panel.pdf(x), color="black", linewidth=1.2, label="exact")
     title = textwrap.fill(shortened(panel.quantity, 4 * _TITLE_WIDTH), _TITLE_WIDTH)
     axes.set_title(title, fontsize="medium", parse_math=False)
-    axes.set(xlabel=panel.axis, yticks=[])
+    axes.set(xlabel=panel.axis_label, yticks=[])
     axes.locator_params(axis="x", nbins=3)
     axes.ticklabel_format(axis="x", scilimits=(-3, 4))
 
 
 def _ecdf_difference(panel: _Panel, chains: int) -> tuple[Array, Array]:
-    """At each level, the difference and the most that chance would make it."""
+    """Compute the draws' CDF less the exact one at `_LEVELS`, and the range of chance there."""
     cells = np.searchsorted(panel.ppf(_LEVELS[1:-1]), panel.values)
     ecdf = np.cumulative_sum(np.bincount(cells, minlength=len(_LEVELS) - 1), include_initial=True)
     ranks = cells / (len(_LEVELS) - 2) - 0.5

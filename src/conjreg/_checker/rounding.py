@@ -17,7 +17,10 @@ from .draws import Draws
 _VALUES_INSPECTED = 2000
 _FEWEST_DISTINCT = 5  # a few round numbers are a stuck chain, and tell nothing of the format
 _MOST_DIGITS = 14  # with more, float64's own rounding would pass for the format's
-_FLOAT_NAMES = {8: "bfloat16", 11: "float16", 24: "float32"}  # by their significant bits
+_FLOAT32_BITS = 24
+_FLOAT_NAMES = {8: "bfloat16", 11: "float16", _FLOAT32_BITS: "float32"}  # by significant bits
+_SAME_VALUE = 8 * EPS  # the relative error that rounding a value again may add
+_FINEST_STEP = 100 * EPS  # any float64 would seem to fit a format with finer relative steps
 # Rounding's effect is measured on one set of exact draws, so up to twice that is allowed.
 _MARGIN = 2
 _NEAR_ZERO = 0.25  # of a step: midway among the positive values that are rounded to 0
@@ -61,13 +64,13 @@ def format_of(values: Array) -> Format | None:
     fitting = [form for form in candidates if _equal(form.rounded(sample), sample)]
     # Text holds a float32 as the shortest decimal that identifies it.
     if _equal(sample.astype(np.float32).astype(str).astype(np.float64), sample):
-        fitting.append(Format(24, "bit"))
-    coarse = [form for form in fitting if (form.step(sample) > 100 * EPS * abs(sample)).any()]
+        fitting.append(Format(_FLOAT32_BITS, "bit"))
+    coarse = [form for form in fitting if (form.step(sample) > _FINEST_STEP * abs(sample)).any()]
     return max(coarse, key=lambda form: np.log(form.step(sample)).mean(), default=None)
 
 
 def _equal(first: Array, second: Array) -> bool:
-    return np.allclose(first, second, rtol=8 * EPS, atol=0)
+    return np.allclose(first, second, rtol=_SAME_VALUE, atol=0)
 
 
 def formats_of(draws: Draws) -> dict[str, Format]:
@@ -79,7 +82,7 @@ def formats_of(draws: Draws) -> dict[str, Format]:
 
 
 def _format_of_scale(values: Array, of_beta: Format | None) -> Format | None:
-    """A scale may take too few values to show its format, which is then β's if that fits them."""
+    """Find the format of φ, σ or τ. If its values are too few to show one, try that of β."""
     # The smallest value may be one that `with_zeros_restored` put in.
     if form := format_of(np.where(values == values.min(), 0, values)):
         return form
@@ -90,6 +93,8 @@ def _format_of_scale(values: Array, of_beta: Format | None) -> Format | None:
 
 
 def rounded_like(exact: Draws, formats: dict[str, Format]) -> Draws:
+    """Round exact draws to the `formats` in which the user's were stored."""
+
     def stored(name: str, values: Array) -> Array:
         if name not in formats:
             return values
@@ -103,7 +108,7 @@ def rounded_like(exact: Draws, formats: dict[str, Format]) -> Draws:
 
 @np.errstate(all="ignore")  # impossible values are reported later
 def with_zeros_restored(draws: Draws) -> Draws:
-    """A φ, σ or τ that was rounded to 0.000 is not impossible."""
+    """Replace a φ, σ or τ that was rounded to 0.000, and would seem impossible, by a small one."""
 
     def restored(values: Array) -> Array:
         if values.all():
@@ -117,6 +122,7 @@ def with_zeros_restored(draws: Draws) -> Draws:
 
 
 def _restored(values: Array, form: Format | None) -> Array:
+    """Replace zeros by a fraction of the step, in a format that can round a value to zero."""
     if form is None or form.unit != "decimal place":
         return values
     return np.where(values == 0, _NEAR_ZERO * form.step(values), values)
@@ -127,17 +133,21 @@ def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -
 
     `exact` and `rounded` are the tests of the same exact draws, before and after rounding.
     """
-    own, before, after = (table.set_index(_TEST) for table in (tests, exact, rounded))
+    own = tests.set_index(_TEST)
+    before = exact.set_index(_TEST)
+    after = rounded.set_index(_TEST)
     effect = after["series_mean"] - before["series_mean"].reindex(after.index)
 
+    # Take from each series' mean as much as rounding could have put there, and test the rest.
     reach = _MARGIN * effect.reindex(own.index)
-    nearest = own["series_mean"].clip(np.minimum(reach, 0), np.maximum(reach, 0))
-    unexplained_z = own["z"] * (1 - nearest / own["series_mean"])
+    from_rounding = own["series_mean"].clip(np.minimum(reach, 0), np.maximum(reach, 0))
+    unexplained_z = own["z"] * (1 - from_rounding / own["series_mean"])
     within_chance = unexplained_z.abs() < own["critical_z"]
     # The series are made of ranks, which cannot tell a large error from a huge one.
     allowed = _MARGIN * after["error"].abs().reindex(own.index) + own["detectable"]
     excused = (within_chance & (own["error"].abs() <= allowed)).to_numpy(copy=True)
 
+    # An extreme draw is excused if rounding could have thrown an exact draw about as far.
     disturbed = effect.abs() > after["standard_error"]
     for i in np.flatnonzero(tests["statistic"] == "extreme").tolist():
         test = tests.iloc[i]
@@ -152,6 +162,7 @@ def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -
 
 
 def finding(formats: dict[str, Format]) -> str:
+    """Say how the draws are rounded, and what to do about it."""
     names: dict[Format, list[str]] = {}
     for name, form in formats.items():
         names.setdefault(form, []).append(name)

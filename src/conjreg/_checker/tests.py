@@ -1,7 +1,15 @@
-"""Every test asks whether a bounded series, made from pivots' ranks, has the mean 0.
+"""The statistical tests. Each asks whether a bounded series, made from ranks, has the mean 0.
 
-The series are scaled to have variance 1 if the draws are right. The tests fall into three families,
-each with a third of the level and a Bonferroni correction within it.
+If the draws are right, a pivot's rank u is uniform, and these series have mean 0 and variance 1:
+
+    mean          √12 (u − ½)
+    sd            √48 (|u − ½| − ¼)
+    a tail        (1[u is in the tail] − p) / √(p (1 − p)), for a tail of probability p
+    correlation   12 (u − ½)(v − ½), for the ranks u and v of independent pivots
+
+Being bounded, they obey a central limit theorem however heavy the posterior's tails are. The tests
+fall into three families, which share the level equally, with a Bonferroni correction within each.
+A hundredth of the level is kept for single draws that are too far out for chance.
 """
 
 import math
@@ -17,13 +25,17 @@ from .._linalg import EPS, Array, Mask, blocks
 from .._results import Posterior
 from .autocorrelation import Means, estimate_means
 from .draws import Draws
-from .pivots import Pivots, Standardised
+from .pivots import Pivots, Standardised, sample_ranks
 
 POWER = 0.9  # at which an error counts as detectable
 TAIL, FAR_TAIL = 0.05, 0.01
 FAR_TAILS = ("lowest 1%", "highest 1%")
 _FAMILIES = 3
-_PAIRED_DIRECTIONS = 16
+_EXTREME_SHARE = 0.01  # of the level, for the test of extreme draws
+_PIVOTS_PER_VALUE = 4  # an upper bound on the pivots made from each drawn number
+_PAIRED_DIRECTIONS = 16  # correlations are tested among this many directions
+_PAIRS_AT_ONCE = 16
+_SMALLEST_CHANCE = 1e-300  # keeps a normal score finite
 # The change in each series' mean for a unit of error in a normal pivot.
 _SLOPES = {
     "mean": math.sqrt(3 / math.pi),
@@ -36,7 +48,7 @@ _SLOPES = {
 
 
 class _Tests(NamedTuple):
-    """One statistic, for each of several quantities."""
+    """The tests of one statistic, for each of several quantities."""
 
     names: Sequence[str]
     statistic: str
@@ -48,17 +60,21 @@ class _Tests(NamedTuple):
 
 
 def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
-    """A row for each test."""
+    """Test the draws at the joint level `alpha`, and return a table with a row for each test."""
     draws = Standardised(arrays, post._conjugate, post.names)
-    chains, values = len(arrays.phi), arrays.beta.size + arrays.phi.size
+    chains = len(arrays.phi)
     # Ranks are blind to a few wild draws, and saturate if all are wild. But however the chains mix,
-    # the chance that any pivot lands in a tail this thin is at most α/100 (a union bound).
-    extreme = alpha / 100 / (2 * 4 * values)
+    # the chance that any pivot lands in a tail this thin is at most `extreme_level`, by a
+    # union bound over both tails of every pivot.
+    extreme_level = _EXTREME_SHARE * alpha
+    most_pivots = _PIVOTS_PER_VALUE * (arrays.beta.size + arrays.phi.size)
+    extreme = extreme_level / (2 * most_pivots)
 
     def marginal(pivots: Iterable[Pivots], tails: bool = False) -> Iterator[_Tests]:
         return chain.from_iterable(_marginal(some, chains, extreme, tails) for some in pivots)
 
-    scalars, summaries = [draws.phi(), *draws.tau()], list(draws.summaries())
+    scalars = [draws.phi(), *draws.tau()]
+    summaries = list(draws.summaries())
     families = {
         "coefficient": marginal(draws.coefficients(), tails=True),
         "direction": chain(
@@ -72,20 +88,25 @@ def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
             _correlations(scalars + summaries, len(scalars + summaries), chains),
         ),
     }
-    tables = [
-        _family(name, listed, 0.99 * alpha / _FAMILIES, alpha)
-        for name, tests in families.items()
-        if (listed := list(tests))
-    ]
+    family_level = (1 - _EXTREME_SHARE) * alpha / _FAMILIES
+    tables = []
+    for name, pending in families.items():
+        tests = list(pending)
+        if tests:
+            tables.append(_family(name, tests, family_level, alpha))
     table = pd.concat(tables, ignore_index=True)
     wild = table[table["farthest"] != 0]
     wild = wild.assign(statistic="extreme", error=wild["farthest"], z=wild["farthest"])
-    wild = wild.assign(detectable=-special.ndtri(extreme), p_value=alpha / 100)
+    wild = wild.assign(detectable=-special.ndtri(extreme), p_value=extreme_level)
     return pd.concat([table, wild], ignore_index=True) if len(wild) else table
 
 
 def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Iterator[_Tests]:
-    names, score, rank, log_sd = pivots
+    """Test each pivot's mean and sd and, if asked, its tails.
+
+    A draw is wild if its rank is within `extreme` of 0 or 1.
+    """
+    names, score, rank = pivots.names, pivots.score, pivots.rank
     centred = rank - 0.5
     distance = np.abs(centred)
     farthest = np.zeros(len(names))
@@ -97,18 +118,28 @@ def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Itera
         starts_wild[i] = is_wild.reshape(chains, -1)[:, 0].mean() > 0.5
     location = estimate_means(math.sqrt(12) * centred, chains)
     spread = estimate_means(math.sqrt(48) * (distance - 0.25), chains)
-    yield _Tests(names, "mean", location, score.mean(axis=1), log_sd)
-    yield _Tests(names, "sd", spread, score.std(axis=1) - 1, log_sd, farthest, starts_wild)
+    yield _Tests(names, "mean", location, error=score.mean(axis=1), log_sd=pivots.log_sd)
+    yield _Tests(
+        names,
+        "sd",
+        spread,
+        error=score.std(axis=1) - 1,
+        log_sd=pivots.log_sd,
+        farthest=farthest,
+        starts_wild=starts_wild,
+    )
     if tails:
         for side, beyond in (("lower tail", rank < TAIL), ("upper tail", rank > 1 - TAIL)):
             tail = estimate_means(_SLOPES[side] * (beyond - TAIL), chains)
-            # Rare visits reveal little about their own autocorrelation, and none reveal nothing.
-            _, _, ess, df = np.min([tail, location, spread], axis=0)
+            # Rare visits say little about their own autocorrelation, so a tail is taken to mix
+            # no faster than the pivot's mean and sd.
+            ess = np.min([tail.ess, location.ess, spread.ess], axis=0)
+            df = np.min([tail.df, location.df, spread.df], axis=0)
             yield _Tests(names, side, tail._replace(ess=ess, df=df), tail.mean / _SLOPES[side])
 
 
 def _far_tails(draws: Draws, post: Posterior) -> Iterator[_Tests]:
-    """The share of draws in each 1% tail of the marginals of φ and τ, which samplers often miss.
+    """Test the share of draws in each 1% tail of φ and of τ, which samplers often miss.
 
     φ is not taken given τ here, since that would blur the edge at which its draws stop.
     """
@@ -117,7 +148,7 @@ def _far_tails(draws: Draws, post: Posterior) -> Iterator[_Tests]:
         values = by_chain.ravel()
         levels = [FAR_TAIL, TAIL, 1 - TAIL, 1 - FAR_TAIL]
         lowest, low, high, highest = getattr(post, name).ppf(levels)
-        rank = np.searchsorted(np.sort(values), values) / len(values)
+        rank = sample_ranks(values)
         sides = (values < lowest, values < low), (values > highest, values > high)
         for side, (far, near) in zip(FAR_TAILS, sides, strict=True):
             tail = estimate_means(_SLOPES[side] * (far[None] - FAR_TAIL), chains)
@@ -134,11 +165,11 @@ def _shortfall_z(share: Array, ess: Array) -> Array:
     """
     visits = np.maximum(share, 0) * ess
     chance = special.betainc(ess - visits, visits + 1, 1 - FAR_TAIL)
-    return np.asarray(special.ndtri(np.clip(chance, 1e-300, 0.5)))
+    return np.asarray(special.ndtri(np.clip(chance, _SMALLEST_CHANCE, 0.5)))
 
 
 def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[_Tests]:
-    """Rank correlations among the first pivots, all of which should be 0."""
+    """Test the rank correlations among the first `most` pivots, all of which should be 0."""
     names: list[str] = []
     ranks: list[Array] = []
     for some in pivots:
@@ -147,7 +178,7 @@ def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[
         if len(names) >= most:
             break
     first, second = np.triu_indices(min(len(names), most), 1)
-    for part in blocks(len(first), 16):
+    for part in blocks(len(first), _PAIRS_AT_ONCE):
         pairs = list(zip(first[part], second[part], strict=True))
         means = estimate_means(np.array([ranks[i] * ranks[j] for i, j in pairs]), chains)
         # The ranks' sds are 1 only if the draws are right.
@@ -159,19 +190,24 @@ def _correlations(pivots: Iterable[Pivots], most: int, chains: int) -> Iterator[
 
 
 def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.DataFrame:
-    """`share` is the part of the level `alpha` that this family may use."""
+    """Tabulate a family of tests, which may use the part `share` of the level `alpha`.
+
+    Each z is referred to a T distribution, since its standard error is itself an estimate. The
+    p-values are scaled up so that each can be compared with `alpha`.
+    """
     sizes = [len(test.names) for test in tests]
     mean, variance, ess, df = np.hstack([test.means for test in tests])
     statistics = np.repeat([test.statistic for test in tests], sizes)
 
     # The exact variance is a floor, since the ranks of far-off draws hardly vary.
     standard_error = np.sqrt(np.maximum(variance, 1) / ess)
-    z, level = mean / standard_error, share / len(mean)
+    z = mean / standard_error
+    level = share / len(mean)
     error = np.hstack([test.error for test in tests])
     short = np.isin(statistics, FAR_TAILS) & (mean < 0)
     z[short] = _shortfall_z(FAR_TAIL + error[short], ess[short])
     critical_z = -special.stdtrit(df, level / 2)
-    reach = special.ndtri(POWER) + critical_z
+    detectable_z = special.ndtri(POWER) + critical_z
     slopes = np.repeat([_SLOPES[test.statistic] for test in tests], sizes)
     return pd.DataFrame(
         {
@@ -179,7 +215,7 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
             "statistic": statistics,
             "family": family,
             "error": error,
-            "detectable": reach * standard_error / slopes,
+            "detectable": detectable_z * standard_error / slopes,
             "ess": ess,
             "z": z,
             "p_value": np.minimum(2 * special.stdtr(df, -np.abs(z)) * alpha / level, 1),

@@ -1,9 +1,10 @@
-"""`check`, and its result."""
+"""The public function `check`, and its result."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._base import counted, in_terms, paragraph, require
 from .._results import Posterior
@@ -11,9 +12,6 @@ from . import defects as _defects
 from .draws import Draws, as_draws, divergences, unused_tau
 from .judgement import COLUMNS, INDEX, Verdict, judge
 from .rounding import with_zeros_restored
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 def check(
@@ -23,22 +21,39 @@ def check(
 
     Parameters
     ----------
-    draws : ArviZ or xarray data, or a dict of arrays with the axes (chain, draw, ...). It needs
-        "beta", "phi" or "sigma", and "tau" if the posterior integrates τ out. Labelled
-        coefficients are matched by name; others follow `post.names`. The intercept may be a
-        variable of its own. Leave out the warm-up, and keep each chain in order.
-    post : the result of `fit`, for the same data and prior.
-    alpha : the greatest chance, over all tests together, that right draws fail.
-    given_ratios : whether the sampler held the groups' ratios at `post.group_tau["ratio"]`. A fit
-        with groups is conditional on them, so without this the verdict is "inconclusive".
+    draws : ArviZ or xarray data, or dict of arrays
+        Arrays have the axes (chain, draw, ...), or (draw, ...) for one chain. The variables are
+        "beta", "phi" or "sigma", and "tau" if the posterior integrates τ out. Labelled coefficients
+        are matched by name; others follow `post.names`. The intercept may be a variable of its own.
+        Leave out the warm-up, and keep each chain in order.
+    post : Posterior
+        The result of `fit`, for the same data and prior.
+    alpha : float, default 0.01
+        The greatest chance, over all tests together, that right draws fail.
+    given_ratios : bool, default False
+        Whether the sampler held the groups' ratios at `post.group_tau["ratio"]`. A fit with groups
+        is conditional on them, so without this the verdict is "inconclusive".
 
+    Returns
+    -------
+    Check
+        The verdict, the findings in words, and the table of tests.
+
+    Raises
+    ------
+    ValueError
+        If the draws lack a variable or do not match the posterior's coefficients, or the fit is
+        exact or is to principal components. Draws that are merely wrong get a verdict instead.
+
+    Examples
+    --------
     >>> import conjreg as cr
     >>> X, y = cr.data.nutrimouse()
     >>> post = cr.fit(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
     >>> draws = post.sample(4000, rng=0)
-    >>> check(draws, post).verdict
+    >>> cr.check(draws, post).verdict
     'pass'
-    >>> check(draws | {"phi": 1.1 * draws["phi"]}, post).verdict
+    >>> cr.check(draws | {"phi": 1.1 * draws["phi"]}, post).verdict
     'fail'
     """
     if not isinstance(post, Posterior):
@@ -67,14 +82,29 @@ class Check:
 
     Attributes
     ----------
-    verdict : "pass", "fail" or "inconclusive".
-    findings : sentences. They say what is off and by how much, why no verdict was possible, or
-        how small an error a pass rules out. The last counts any divergences.
-    table : a row for each test, indexed by quantity and statistic. `error` is in exact sds for
-        a mean, relative for an sd, and a plain difference for a tail's share or a correlation.
-        A quantity with a draw too far out for chance has a further row, "extreme", in sds.
-        `detectable` is the error that would be found 90% of the time. `p_value` is adjusted for
-        the number of tests, and so is compared with `alpha` itself.
+    verdict : {"pass", "fail", "inconclusive"}
+        "inconclusive" means that the draws are too few, too slow to mix or otherwise unfit to test.
+    findings : list of str
+        Sentences that say what is off and by how much, why no verdict was possible, or how small an
+        error a pass rules out. The last counts any divergences.
+    table : pandas.DataFrame
+        A row for each test, indexed by quantity and statistic. `error` is in exact sds for a mean,
+        relative for an sd, and a plain difference for a tail's share or a correlation. A quantity
+        with a draw too far out for chance has a further row, "extreme", in sds. `detectable` is the
+        error that would be found 90% of the time. `p_value` is adjusted for the number of tests,
+        and so is compared with `alpha` itself.
+    alpha : float
+        The joint level of the tests.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6])
+    >>> result = cr.check(post.sample(100, rng=0), post)
+    >>> result.verdict, bool(result)
+    ('inconclusive', False)
+    >>> result.findings
+    ['Too few draws: 1 chain of 100. A check needs 400 in all, and 20 in each chain.']
     """
 
     def __init__(
@@ -86,29 +116,52 @@ class Check:
         draws: Draws,
         post: Posterior,
     ) -> None:
-        self.verdict, self.findings, self.alpha = verdict, findings, alpha
+        self.verdict = verdict
+        self.findings = findings
+        self.alpha = alpha
         self.table = tests.set_index(INDEX)[COLUMNS]
-        self._draws, self._post = draws, post
+        self._draws = draws
+        self._post = post
 
     def assert_passed(self) -> None:
-        """Raise AssertionError with the findings, unless the verdict is a pass."""
+        """Insist on a pass, as in a sampler's test suite.
+
+        Raises
+        ------
+        AssertionError
+            If the verdict is "fail" or "inconclusive". The message holds the findings.
+        """
         __tracebackhide__ = True  # pytest then points at the caller
         if not self:
             raise AssertionError(repr(self))
 
-    def plot(self, names: Iterable[str | int] | str | int | None = None) -> "NDArray[Any]":
-        """Draws against exact densities, above the differences between their CDFs.
+    def plot(self, names: Iterable[str | int] | str | int | None = None) -> NDArray[Any]:
+        """Draw the draws against exact densities, above the differences between their CDFs.
 
-        It shows φ, τ, the worst joint quantity, and the coefficients named (by default the worst
-        two), and returns the 2-row array of matplotlib axes. What failed is red, and is drawn as it
-        was tested: given each draw's τ, if that is integrated out.
+        The figure shows some coefficients, φ, τ and the worst joint quantity. What failed is red,
+        and is drawn as it was tested: given each draw's τ, if that is integrated out.
+
+        Parameters
+        ----------
+        names : str, int or iterable of them, optional
+            Up to 12 coefficients, by name or position. By default the worst two are shown.
+
+        Returns
+        -------
+        numpy.ndarray of matplotlib.axes.Axes
+            Two rows, with a column for each quantity.
+
+        Raises
+        ------
+        ValueError
+            If the draws were impossible or too few, so that no test was run.
         """
         require("plot", "A plot")
         from .plot import plot_check
 
         if self.table.empty:
             raise ValueError(f"These draws cannot be plotted. {' '.join(self.findings)}")
-        return plot_check(self, self._draws, self._post, names)
+        return plot_check(self.table, self.verdict, self._draws, self._post, names)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
