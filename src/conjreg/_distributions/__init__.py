@@ -1,15 +1,8 @@
 """Distributions, which know nothing of regression."""
 
-from .distribution import (
-    CubicTable,
-    Distribution,
-    PointMass,
-    Values,
-    invert_cdf,
-    log_mixture,
-    tails,
-)
+from .distribution import Distribution, PointMass, Values, tails
 from .mixtures import EVERYWHERE, MixtureBlock, Mixtures
+from .numerics import CubicTable, invert_cdf, log_mixture
 from .student import StudentMixtures, mix, quick_cdf
 from .vector import MarginalVector
 

@@ -1,14 +1,12 @@
-"""What every posterior distribution offers, and the numerics that they share."""
+"""The interface that every posterior distribution offers, and its simplest case."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from .._linalg import Array, Index
+from .._linalg import Array
 
 # An array shaped like the distribution and the argument broadcast together, or a NumPy scalar.
 Values = Any
@@ -17,49 +15,204 @@ Values = Any
 class Distribution(ABC):
     """A posterior distribution, or a vector of marginal ones, with scipy.stats's method names.
 
+    A fit returns these, as `post.coef`, `post.sigma`, `post.tau`, contrasts and predictions.
     Arguments broadcast against the vector, as in SciPy. A moment that does not exist is `inf`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+    >>> post.sigma
+    <median 1.06, 95% interval 0.5818 to 2.79>
+    >>> post.coef.cdf([[0], [1]]).shape  # two points, for each of two coefficients
+    (2, 2)
     """
 
     _shape: tuple[int, ...] = ()
 
     @abstractmethod
     def mean(self) -> Values:
-        """The mean."""
+        """Compute the mean.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            One value for each distribution in the vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.mean().round(3)
+        array([0.4  , 0.886])
+        """
 
     @abstractmethod
     def var(self) -> Values:
-        """The variance."""
+        """Compute the variance.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            One value for each distribution in the vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.var().round(3)
+        array([1.634, 0.108])
+        """
 
     def std(self) -> Values:
-        """The standard deviation. For a T distribution this is larger than its scale."""
+        """Compute the standard deviation. For a T distribution this is larger than its scale.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            One value for each distribution in the vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.std().round(3)
+        array([1.278, 0.328])
+        """
         return np.sqrt(self.var())
 
     def cdf(self, x: ArrayLike) -> Values:
-        """The probability of a value up to x."""
+        """Compute the probability of a value up to x.
+
+        Parameters
+        ----------
+        x : array_like
+            The points, none of them NaN. They broadcast against a vector of distributions.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The shape is that of `x` and the vector, broadcast together.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.cdf(0).round(3)
+        array([0.341, 0.009])
+        """
         return self._cdf(_points(x))[()]
 
     def logpdf(self, x: ArrayLike) -> Values:
-        """The log density at x."""
+        """Compute the log density at x.
+
+        Parameters
+        ----------
+        x : array_like
+            The points, none of them NaN. They broadcast against a vector of distributions.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The shape is that of `x` and the vector, broadcast together.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.logpdf(1).round(2)
+        array([-1.14,  0.33])
+        """
         return self._logpdf(_points(x))[()]
 
     def pdf(self, x: ArrayLike) -> Values:
-        """The density at x."""
+        """Compute the density at x.
+
+        Parameters
+        ----------
+        x : array_like
+            The points, none of them NaN. They broadcast against a vector of distributions.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The shape is that of `x` and the vector, broadcast together.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.pdf(1).round(2)
+        array([0.32, 1.39])
+        """
         return np.exp(self.logpdf(x))
 
     def ppf(self, q: ArrayLike) -> Values:
-        """The quantile: the value with probability q below it."""
+        """Compute the quantile: the value with probability q below it.
+
+        Parameters
+        ----------
+        q : array_like
+            Probabilities from 0 to 1. They broadcast against a vector of distributions.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The shape is that of `q` and the vector, broadcast together.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.sigma.ppf([0.025, 0.975]).round(2)
+        array([0.58, 2.79])
+        """
         probabilities = np.asarray(q, dtype=np.float64)
         if not ((probabilities >= 0) & (probabilities <= 1)).all():
             raise ValueError(f"A quantile's probability must be between 0 and 1; got {q!r}.")
         return self._ppf(probabilities)[()]
 
     def median(self) -> Values:
-        """The median."""
+        """Compute the median.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            One value for each distribution in the vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> post.coef.median().round(3)
+        array([0.4  , 0.886])
+        """
         return self.ppf(0.5)
 
     def interval(self, level: float = 0.95) -> tuple[Values, Values]:
-        """The equal-tailed credible interval, as (lower, upper)."""
-        lower, upper = self._ppf(np.reshape(tails(level), (2, *(1 for _ in self._shape))))
+        """Compute the equal-tailed credible interval.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside the interval, strictly between 0 and 1.
+
+        Returns
+        -------
+        lower, upper : float or numpy.ndarray
+            The ends of the interval, for each distribution in the vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([1, 2, 3, 4, 5, 6], [1, 3, 2, 5, 4, 6], cr.Reference())
+        >>> lower, upper = post.coef.interval(0.95)
+        >>> lower.round(2), upper.round(2)
+        (array([-2.11,  0.24]), array([2.91, 1.53]))
+        """
+        # The two ends lie along a first axis of their own, ahead of the vector's.
+        ends = np.reshape(tails(level), (2,) + (1,) * len(self._shape))
+        lower, upper = self._ppf(ends)
         return lower, upper
 
     def __repr__(self) -> str:
@@ -67,9 +220,11 @@ class Distribution(ABC):
         return f"<median {self.median():.4g}, 95% interval {lower:.4g} to {upper:.4g}>"
 
     def _centre(self) -> tuple[Array, str]:
-        """The means or, where the data are so few that some do not exist, the medians."""
+        """Return the means or, if some do not exist, the medians, and the word for which it is."""
         mean = self.mean()
-        return (mean, "mean") if not np.isinf(mean).any() else (self.median(), "median")
+        if np.isinf(mean).any():
+            return self.median(), "median"
+        return mean, "mean"
 
     @abstractmethod
     def _cdf(self, x: Array) -> Array: ...
@@ -80,7 +235,7 @@ class Distribution(ABC):
 
 
 def tails(level: float) -> tuple[float, float]:
-    """The probabilities below the two ends of an equal-tailed interval."""
+    """Compute the probabilities below the two ends of an equal-tailed interval."""
     if not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level}.")
     return (1 - level) / 2, (1 + level) / 2
@@ -116,80 +271,3 @@ class PointMass(Distribution):
 
     def _ppf(self, q: Array) -> Array:
         return np.full(q.shape, self._value)
-
-
-class CubicTable:
-    """A function on 0, 1, 2, ..., interpolated from its values and slopes (cubic Hermite)."""
-
-    def __init__(self, values: Array, slopes: Array) -> None:
-        rise = np.diff(values, append=values[-1])
-        following = np.append(slopes[1:], 0.0)
-        self._terms = (
-            values,
-            slopes,
-            3 * rise - 2 * slopes - following,
-            slopes + following - 2 * rise,
-        )
-
-    def __call__(self, position: Array) -> tuple[Array, Array]:
-        """The value and the slope. `position` is overwritten."""
-        cell = position.astype(np.intp)
-        position -= cell
-        constant, linear, value, slope = (term.take(cell, mode="clip") for term in self._terms)
-        # Horner's rule for both at once, in place: this is the inner loop of every interval.
-        slope *= position
-        value += slope
-        slope += value
-        value *= position
-        value += linear
-        slope *= position
-        slope += value
-        value *= position
-        value += constant
-        return value, slope
-
-
-def invert_cdf(
-    cdf_and_pdf: Callable[[Array, Index], tuple[Array, Array]],
-    q: Array,
-    guess: Array,
-    low: Array,
-    high: Array,
-    tolerance: float = 1e-7,
-) -> Array:
-    """Solve cdf(x) = q within (low, high), for many problems at once; x should be of order 1.
-
-    Newton's method runs on the probit scale, where these distributions are nearly straight
-    lines, with bisection as a safeguard. It takes one last step once within `tolerance` on that
-    scale, so the error is about the square of the tolerance.
-    """
-    result = np.clip(guess, low, high)
-    x, target, unsolved = result.copy(), ndtri(q), np.arange(len(q))
-    for iteration in range(200):
-        cdf, pdf = cdf_and_pdf(x, unsolved)
-        probit = ndtri(np.clip(cdf, 0, 1))
-        with np.errstate(all="ignore"):
-            miss = probit - target
-            proposal = x - miss * np.exp(-(probit**2) / 2) / (np.sqrt(2 * np.pi) * pdf)
-        low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
-        inside = (proposal >= low) & (proposal <= high)
-        solved = (np.abs(miss) < tolerance) | (high - low <= 1e-15 * np.abs(x))
-        result[unsolved] = np.where(inside, proposal, x)
-        if solved.all():
-            break
-        bisect = ~inside | (iteration > 8 and iteration % 2 == 1)
-        if bisect.any():
-            proposal = np.where(bisect, np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2), proposal)
-        left = ~solved
-        x, low, high = proposal[left], low[left], high[left]
-        target, unsolved = target[left], unsolved[left]
-    return result
-
-
-def log_mixture(log_densities: Array, weight: Array) -> Array:
-    """The log of a weighted sum of densities, given in rows as logs."""
-    with np.errstate(divide="ignore"):
-        terms = log_densities + np.log(weight).reshape(len(weight), -1)
-        top = np.maximum(terms.max(axis=0), -1e300)
-        result: Array = top + np.log(np.exp(terms - top).sum(axis=0))
-    return result

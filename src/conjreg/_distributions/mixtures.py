@@ -10,17 +10,22 @@ import numpy as np
 from .._linalg import Array, Index, Mask, blocks
 from .distribution import Values
 from .student import StudentMixtures, mix
-from .vector import MarginalVector
+from .vector import STATISTICS, MarginalVector
 
-# A tabulated T and a small rule make absolute errors, so probabilities below this do without them.
+# There are two shortcuts: the table of the T distribution, and a rule with fewer nodes of τ. Their
+# errors are absolute, so probabilities below this are computed without them.
 _FAR_TAIL = 1e-3
-EVERYWHERE = np.ones((), dtype=bool)
+_SMALLEST_SQUARED_SCALE = 1e-200  # keeps the inverse scale of a point mass finite
+_FARTHEST = 1e150  # a standardised point is clipped to this, so that its square is finite
+_CACHED_VALUES = 2**15  # components are evaluated this many at a time, to stay in the cache
+
+EVERYWHERE = np.ones((), dtype=bool)  # a mask that broadcasts to mark every entry
 
 
 class MixtureBlock(NamedTuple):
     """Some of the marginals, each as centre + unit × a mixture of order 1."""
 
-    rows: Index
+    rows: Index  # their positions in the whole vector
     centre: Array
     unit: Array  # 0 for a point mass
     variance: Array
@@ -38,12 +43,17 @@ class MixtureBlock(NamedTuple):
         mean_squared_scale: Array,
         tabulated: bool,
     ) -> "MixtureBlock":
-        """From each marginal's T distributions, a row for each node."""
+        """Build a block from T distributions: a row for each node, a column for each marginal.
+
+        `offset` is added to every location. `mean_squared_scale` is the posterior mean of the
+        squared scale, which the variance needs. The unit is the scale at the heaviest node.
+        """
         centre = mix(location, weight)
         location = location - centre
         heaviest = weight.argmax(axis=0)
         unit = np.sqrt(squared_scale[heaviest, np.arange(len(rows))])
 
+        # The variance is that of the locations, plus the mean of the components' variances.
         variance = mix(location**2, weight)
         if df > 2:
             variance += df / (df - 2) * mean_squared_scale
@@ -52,19 +62,28 @@ class MixtureBlock(NamedTuple):
 
         divisor = np.where(unit > 0, unit, 1.0)
         location /= divisor
-        inverse_scale = 1 / np.sqrt(np.maximum(squared_scale / divisor**2, 1e-200))
+        inverse_scale = 1 / np.sqrt(np.maximum(squared_scale / divisor**2, _SMALLEST_SQUARED_SCALE))
         mixtures = StudentMixtures(df, weight, location, inverse_scale, tabulated)
-        return cls(rows, centre + offset, unit, variance, mixtures)
+        return cls(
+            rows=rows, centre=centre + offset, unit=unit, variance=variance, mixtures=mixtures
+        )
 
     def take(self, members: Index) -> "MixtureBlock":
-        rows, centre, unit, variance, mixtures = self
+        """Select marginals by their positions in this block, which may repeat."""
         return MixtureBlock(
-            rows[members], centre[members], unit[members], variance[members], mixtures.take(members)
+            rows=self.rows[members],
+            centre=self.centre[members],
+            unit=self.unit[members],
+            variance=self.variance[members],
+            mixtures=self.mixtures.take(members),
         )
 
     def tail(self, x: Array, upper: bool) -> Array:
+        """Compute the probability of a value up to x or, if `upper`, above it."""
         value = self.mixtures.tail(self._standardised(x), upper).clip(0, 1)
-        return np.where(self.unit > 0, value, (x >= self.centre) != upper)
+        reached = x >= self.centre
+        of_point_mass = ~reached if upper else reached
+        return np.where(self.unit > 0, value, of_point_mass)
 
     def logpdf(self, x: Array) -> Array:
         spread = (self.unit > 0) & np.isfinite(x)
@@ -78,11 +97,17 @@ class MixtureBlock(NamedTuple):
 
     def _standardised(self, x: Array) -> Array:
         with np.errstate(over="ignore"):
-            return ((x - self.centre) / np.where(self.unit > 0, self.unit, 1)).clip(-1e150, 1e150)
+            return ((x - self.centre) / np.where(self.unit > 0, self.unit, 1)).clip(
+                -_FARTHEST, _FARTHEST
+            )
 
 
 class Mixtures(MarginalVector):
-    """One that is in no block has NaN for everything."""
+    """A vector of mixtures, which a subclass supplies block by block to bound the memory.
+
+    `approximate` says whether the blocks may use shortcuts. A marginal that is in no block has NaN
+    for everything.
+    """
 
     def __init__(
         self,
@@ -96,7 +121,10 @@ class Mixtures(MarginalVector):
 
     @abstractmethod
     def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
-        """All of them or, with no shortcuts, at least those marked."""
+        """Supply blocks that cover every marginal, and may use shortcuts.
+
+        Given `exactly_at`, they must use none, and need cover only the marginals that it marks.
+        """
 
     def var(self) -> Values:
         variance = np.full(self._size, np.nan)
@@ -105,13 +133,17 @@ class Mixtures(MarginalVector):
         return variance.reshape(self._shape)[()]
 
     def _statistics(self, ends: tuple[float, float]) -> Array:
-        values = np.full((5, self._size), np.nan)
-        values[0] = self.mean()
-        for block in self._blocks(EVERYWHERE if ends[0] < _FAR_TAIL else None):
+        values = np.full((len(STATISTICS), self._size), np.nan)
+        mean, sd, lower, upper, prob_positive = values  # views, which are filled in below
+        below, above = ends
+        mean[:] = self.mean()
+        for block in self._blocks(EVERYWHERE if below < _FAR_TAIL else None):
             zero = np.zeros(len(block.rows))
-            lower, upper = (block.ppf(zero + q) for q in ends)
-            values[1:, block.rows] = np.sqrt(block.variance), lower, upper, block.tail(zero, True)
-        self._correct_far_tails(values[4].reshape(self._shape), np.zeros(()), upper=True)
+            sd[block.rows] = np.sqrt(block.variance)
+            lower[block.rows] = block.ppf(zero + below)
+            upper[block.rows] = block.ppf(zero + above)
+            prob_positive[block.rows] = block.tail(zero, upper=True)
+        self._correct_far_tails(prob_positive.reshape(self._shape), np.zeros(()), upper=True)
         return values
 
     def _cdf(self, x: Array) -> Array:
@@ -127,7 +159,11 @@ class Mixtures(MarginalVector):
         return self._map(MixtureBlock.ppf, q, EVERYWHERE if far else None)
 
     def _correct_far_tails(self, probabilities: Array, x: Array, upper: bool) -> None:
-        if self._approximate and (far := probabilities < _FAR_TAIL).any():
+        """Compute the smallest `probabilities` again without shortcuts, in place."""
+        if not self._approximate:
+            return
+        far = probabilities < _FAR_TAIL
+        if far.any():
             probabilities[far] = self._map(partial(MixtureBlock.tail, upper=upper), x, far)[far]
 
     def _map(
@@ -136,7 +172,11 @@ class Mixtures(MarginalVector):
         argument: Array,
         exactly_at: Mask | None = None,
     ) -> Array:
-        """Broadcast a function over the marginals or, with no shortcuts, over some entries."""
+        """Apply a method of the blocks to an argument that is broadcast against the vector.
+
+        Given `exactly_at`, only the entries that it marks are computed, without shortcuts, and the
+        rest are NaN.
+        """
         shape = np.broadcast_shapes(argument.shape, self._shape)
         if not self._size:
             return np.empty(shape)
@@ -146,7 +186,7 @@ class Mixtures(MarginalVector):
         result = np.full(values.shape, np.nan)
         for block in self._blocks(None if exactly_at is None else np.ravel(wanted.any(axis=0))):
             repeats, members = np.nonzero(wanted[:, block.rows])
-            for part in blocks(len(members), 2**15 // len(block.mixtures.weight)):
+            for part in blocks(len(members), _CACHED_VALUES // len(block.mixtures.weight)):
                 piece = block.take(members[part])
                 where = repeats[part], piece.rows
                 result[where] = function(piece, values[where])

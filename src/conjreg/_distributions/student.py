@@ -1,4 +1,13 @@
-"""Many mixtures of T distributions that share their degrees of freedom."""
+"""Many mixtures of T distributions that share their degrees of freedom.
+
+An interval needs the T distribution's CDF at every node of τ, for every coefficient, at every step
+of the quantile search. So the CDF is tabulated once for each df: SciPy's `stdtr`, or a table in
+one of SciPy's splines, took about 22 times as long. The table is within 1e-10 of `stdtr`, to which
+the tests hold it. That error is absolute, so far tails do without the table.
+
+The table is uniform in s = z / (_KNEE + |z|), which maps the whole line to (−1, 1). A point's
+position in it is _HALF_TABLE (1 + s).
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,14 +17,18 @@ import numpy as np
 from scipy import special
 
 from .._linalg import Array, Index, product
-from .distribution import CubicTable, invert_cdf, log_mixture
+from .numerics import CubicTable, invert_cdf, log_mixture
 
-_HALF_TABLE = 512
+_HALF_TABLE = 512  # the number of cells on each side of z = 0
 _TABLE_DF = 3  # heavier tails than this are not smooth at the table's ends
-_KNEE = 2.0  # the table is uniform in z / (_KNEE + |z|), which spans the whole line
+_KNEE = 2.0  # half of the cells lie within this distance of z = 0
+# The quantile search's error is about the square of its tolerance, and need not beat the CDF's.
+_TABLE_TOLERANCE = 1e-4
+_EXACT_TOLERANCE = 1e-6
 
 
 def _log_density(df: float, z: Array) -> Array:
+    """Compute the standard T's log density. `poch` keeps its constant accurate at large df."""
     with np.errstate(over="ignore"):
         kernel = (df + 1) / 2 * np.log1p(z * z / df)
     result: Array = math.log(special.poch(df / 2, 0.5) / math.sqrt(df * math.pi)) - kernel
@@ -24,22 +37,26 @@ def _log_density(df: float, z: Array) -> Array:
 
 @lru_cache(maxsize=8)
 def _cdf_table(df: float) -> CubicTable:
+    """Tabulate the CDF for z ≤ 0, with 0 at z = −∞, and reflect it for the other half."""
     share = np.arange(_HALF_TABLE - 1, -1, -1) / _HALF_TABLE
     z = -_KNEE * share / (1 - share)
     values = np.append(0.0, special.stdtr(df, z))
+    # The slope per cell is the density times dz / d(position).
     slopes = np.exp(_log_density(df, z)) * (_KNEE - z) ** 2 / (_KNEE * _HALF_TABLE)
     slopes = np.append(0.0, slopes)
     return CubicTable(np.append(values, 1 - values[-2::-1]), np.append(slopes, slopes[-2::-1]))
 
 
 def _from_table(df: float, z: Array) -> tuple[Array, Array]:
-    """The standard T's CDF and density. z is overwritten."""
+    """Look up the standard T's CDF and density. z is overwritten."""
+    # In place, z becomes its position: z × squeeze + _HALF_TABLE.
     squeeze = np.abs(z)
     squeeze += _KNEE
     np.divide(_HALF_TABLE, squeeze, out=squeeze)
     z *= squeeze
     z += _HALF_TABLE
     cdf, pdf = _cdf_table(df)(z)
+    # The density is the slope per cell times d(position) / dz = squeeze² _KNEE / _HALF_TABLE.
     squeeze *= squeeze
     pdf *= squeeze
     pdf *= _KNEE / _HALF_TABLE
@@ -47,21 +64,21 @@ def _from_table(df: float, z: Array) -> tuple[Array, Array]:
 
 
 def quick_cdf(df: float, z: Array) -> Array:
-    """The standard T's CDF, to within 1e-10. z may be overwritten."""
+    """Compute the standard T's CDF, to within 1e-10. z may be overwritten."""
     return _from_table(df, z)[0] if df >= _TABLE_DF else np.asarray(special.stdtr(df, z))
 
 
 def mix(values: Array, weight: Array) -> Array:
-    """Each column's weighted sum. The weights are shared, or have a column for each."""
+    """Compute each column's weighted sum. The weights are shared, or have a column for each."""
     return product(values.T, weight) if weight.ndim == 1 else np.einsum("ij,ij->j", values, weight)
 
 
 @dataclass(frozen=True)
 class StudentMixtures:
-    """Column j is the mixture Σ_t weight_t(j) T_df(location_tj, scale_tj²).
+    """Mixtures, of which column j is Σ_t weight_t(j) T_df(location_tj, scale_tj²).
 
-    With `tabulated`, the T distribution's CDF comes from a table: twenty times faster than
-    SciPy's, and within 1e-10 of it, which suits everything but far tails.
+    The arrays have a row for each component. The methods take one argument for each column. With
+    `tabulated`, the T distribution's CDF comes from the table.
     """
 
     df: float
@@ -71,12 +88,14 @@ class StudentMixtures:
     tabulated: bool = False
 
     def take(self, which: Index) -> "StudentMixtures":
-        location, inverse_scale = self.location.take(which, 1), self.inverse_scale.take(which, 1)
-        weight = self.weight if self.weight.ndim == 1 else self.weight.take(which, 1)
+        """Select some of the mixtures."""
+        location = self.location.take(which, axis=1)
+        inverse_scale = self.inverse_scale.take(which, axis=1)
+        weight = self.weight if self.weight.ndim == 1 else self.weight.take(which, axis=1)
         return StudentMixtures(self.df, weight, location, inverse_scale, self.tabulated)
 
     def tail(self, x: Array, upper: bool = False) -> Array:
-        """The probability below x, or above it."""
+        """Compute the probability below x or, if `upper`, above it."""
         z = (self.location - x if upper else x - self.location) * self.inverse_scale
         cdf = quick_cdf(self.df, z) if self.tabulated else special.stdtr(self.df, z)
         return mix(cdf, self.weight)
@@ -86,6 +105,8 @@ class StudentMixtures:
         return log_mixture(densities + np.log(self.inverse_scale), self.weight)
 
     def ppf(self, q: Array) -> Array:
+        """Find each mixture's quantile, which lies between those of its components. 0 < q < 1."""
+        # `stdtrit` is slow, so it is called only once if the probabilities are all the same.
         standard = special.stdtrit(self.df, q[:1] if q.min() == q.max() else q)
         each = self.location + standard / self.inverse_scale
         if len(self.weight) == 1:
@@ -93,8 +114,15 @@ class StudentMixtures:
         # A T with the mixture's second moment is a first guess good to about two digits.
         second_moment = mix(1 / self.inverse_scale**2 + self.location**2, self.weight)
         guess = standard * np.sqrt(second_moment)
-        tolerance = 1e-4 if self._uses_table else 1e-6
-        return invert_cdf(self._cdf_and_pdf, q, guess, each.min(0), each.max(0), tolerance)
+        tolerance = _TABLE_TOLERANCE if self._uses_table else _EXACT_TOLERANCE
+        return invert_cdf(
+            self._cdf_and_pdf,
+            q,
+            guess,
+            low=each.min(axis=0),
+            high=each.max(axis=0),
+            tolerance=tolerance,
+        )
 
     @property
     def _uses_table(self) -> bool:

@@ -10,34 +10,51 @@ from .distribution import Distribution, tails
 if TYPE_CHECKING:
     import pandas as pd
 
+STATISTICS = ("mean", "sd", "lower", "upper", "prob_positive")
+
 
 class MarginalVector(Distribution):
-    """Coefficients, contrasts or predictions. `summary` tabulates them."""
+    """The marginal distributions of coefficients, contrasts or predictions, with their labels."""
 
-    _summarised: tuple[float, Array] | None = None  # kept, since printing and plots ask again
+    # The latest summary's level and values are kept, since printing and plots ask for them again.
+    _summarised: tuple[float, Array] | None = None
 
     def __init__(self, shape: tuple[int, ...], subject: str, labels: Sequence[Any]) -> None:
-        self._shape, self._size = shape, shape[0] if shape else 1
-        self._subject, self._labels = subject, labels
+        self._shape = shape
+        self._size = shape[0] if shape else 1
+        self._subject = subject
+        self._labels = labels
 
     def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A table of mean, sd, the interval's lower and upper ends, and prob_positive."""
+        """Tabulate the distributions.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside the equal-tailed intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each distribution, with its mean, sd, lower, upper and prob_positive.
+        """
         import pandas as pd
 
-        names = ["mean", "sd", "lower", "upper", "prob_positive"]
-        ends, latest = tails(level), self._summarised
+        ends = tails(level)
+        latest = self._summarised
         if latest is None or latest[0] != level:
             latest = self._summarised = level, self._statistics(ends)
+        _, values = latest
         return pd.DataFrame(
-            latest[1].copy().T,
+            values.copy().T,
             index=self._index(),
-            columns=pd.Index(names, name=f"{self._subject}, {100 * level:g}%"),
+            columns=pd.Index(list(STATISTICS), name=f"{self._subject}, {100 * level:g}%"),
             copy=False,
         )
 
     @abstractmethod
     def _statistics(self, ends: tuple[float, float]) -> Array:
-        """The columns of `summary`, as rows."""
+        """Compute a row for each of `STATISTICS`. `ends` are the interval's two probabilities."""
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -46,6 +63,8 @@ class MarginalVector(Distribution):
         import pandas as pd
 
         labels = self._labels
-        if isinstance(labels, pd.Index | range):
-            return pd.Index(labels) if isinstance(labels, range) else labels
+        if isinstance(labels, pd.Index):
+            return labels
+        if isinstance(labels, range):
+            return pd.Index(labels)
         return pd.Index(list(labels), tupleize_cols=False)
