@@ -1,4 +1,4 @@
-"""Coefficients and their intervals."""
+"""The figure of coefficients and their intervals, for one fit or several side by side."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -29,18 +29,24 @@ from ._style import (
 
 _MOST_NAMED = 100
 _UNLIKE_SDS = 10  # the ratio of sds beyond which coefficients cannot share an axis
-_TIGHTEST = 1.3  # rows of names to a usual line of text
+_TIGHTEST = 1.3  # this many names fit in the height of a usual line, before they must shrink
 _SPREAD = 0.6  # the share of a row over which several fits are spread
 _STYLES = [(BLUE, "o"), (ORANGE, "s"), (RED, "^"), ("0.2", "D"), ("#1b7837", "v")]
 _ENDS = ["lower", "centre", "upper"]
 
 
 class _Fit(NamedTuple):
-    table: pd.DataFrame  # by name: `_ENDS` as in the summary, shrunk, and the unit to draw them in
-    statistic: str
+    """The coefficients of one fit that are to be drawn."""
+
+    table: pd.DataFrame  # a row for each name, with `_ENDS`, "shrunk" and the multiplier "unit"
+    statistic: str  # whether the centre is the "mean" or the "median"
     level: float
-    unit: str  # "" for the summary's own
-    total: int
+    unit: str  # the multipliers in words, or "" if the summary's own numbers are drawn
+    total: int  # how many coefficients the fit has, without the intercept
+
+    @property
+    def per_sd(self) -> bool:
+        return self.unit != ""
 
 
 class _Drawing(Claim):
@@ -48,7 +54,8 @@ class _Drawing(Claim):
 
     def __init__(self, fits: list[_Fit], parts: list[Artist]) -> None:
         super().__init__()
-        self.fits, self.parts = fits, parts
+        self.fits = fits
+        self.parts = parts
 
 
 def coefficients(
@@ -60,25 +67,46 @@ def coefficients(
     per_sd: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Posterior means and intervals.
+    """Draw posterior means and intervals, with the numbers of `summary` on the right.
 
-    Without `names`, it shows up to `most`: the kept columns, then the shrunk ones whose signs are
-    clearest. The intercept is left out. With `per_sd`, each is drawn multiplied by its column's sd,
-    unless it is a factor's level; by default that is done only if the sds differ more than tenfold.
-    The numbers on the right are always those of `summary`.
+    Parameters
+    ----------
+    post : Posterior or SampledPosterior
+        The result of a fit.
+    names : str, int or iterable of them, optional
+        Up to 100 coefficients, by name or position. By default: the kept columns, then the shrunk
+        ones whose signs are clearest, without the intercept.
+    most : int, default 20
+        How many to show if `names` is not given.
+    level : float, default 0.95
+        The probability inside the intervals.
+    per_sd : bool, optional
+        Whether to draw each multiplied by its column's sd, unless it is a factor's level. By
+        default that is done only if the sds differ more than tenfold.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. If it holds the coefficients of other fits, this one is drawn beside them,
+        name by name. Without `names`, it then shows the names there already, if it has any of them.
 
-    If `ax` holds the coefficients of other fits, this one is drawn beside them, name by name.
-    Without `names`, it then shows the names that are there already, if it has any of them.
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> ax = cr.plot.coefficients(cr.fit(X, y))
+    >>> ax = cr.plot.coefficients(cr.fit(X, y, cr.Reference()), ax=ax)
+    >>> ax.get_title(loc="left")
+    'Coefficients of 2 fits'
     """
-    earlier = (
-        next((each for each in ax.artists if isinstance(each, _Drawing)), None) if ax else None
-    )
+    earlier = None if ax is None else _drawing_on(ax)
     if names is None and earlier is not None:
         drawn = {name for fit in earlier.fits for name in fit.table.index}
         names = [name for name in post.names if name in drawn] or None
     if names is None:
-        kept, others = ranked(post, level)
-        positions = (kept[: max(most // 2, most - len(others))] + others)[:most] or [0]
+        positions = _default_positions(post, most, level)
     else:
         positions = list(dict.fromkeys(locate(column_keys(names, "names"), post.names, "names")))
     if not 0 < len(positions) <= _MOST_NAMED:
@@ -86,25 +114,38 @@ def coefficients(
 
     if ax is None or earlier is None:
         fits = [_tabulate(post, positions, level, per_sd)]
-        ax = axes_or_new(ax, 7, 1.6 + 0.24 * len(positions))
+        ax = axes_or_new(ax, width=7, height=1.6 + 0.24 * len(positions))
     else:
         first = earlier.fits[0]
-        if level != first.level or per_sd not in (None, bool(first.unit)):
+        if level != first.level or per_sd not in (None, first.per_sd):
             raise ValueError(
                 f"The fits on one axes need the same level and per_sd. The first has "
-                f"level={first.level:g} and per_sd={bool(first.unit)}."
+                f"level={first.level:g} and per_sd={first.per_sd}."
             )
-        fits = [*earlier.fits, _tabulate(post, positions, level, bool(first.unit))]
+        fits = [*earlier.fits, _tabulate(post, positions, level, first.per_sd)]
         for part in [*earlier.parts, earlier]:
             part.remove()
     ax.add_artist(_Drawing(fits, _draw(ax, fits)))
     return ax
 
 
+def _drawing_on(ax: Axes) -> _Drawing | None:
+    return next((artist for artist in ax.artists if isinstance(artist, _Drawing)), None)
+
+
+def _default_positions(post: AnyResult, most: int, level: float) -> list[int]:
+    """Choose the kept columns, in half of the places or any that are spare, then the clearest."""
+    kept, shrunk = ranked(post, level)
+    most_kept = max(most // 2, most - len(shrunk))
+    positions = (kept[:most_kept] + shrunk)[:most]
+    return positions or [0]  # the fit may have only an intercept
+
+
 def _tabulate(post: AnyResult, positions: list[int], level: float, per_sd: bool | None) -> _Fit:
     names = post.names
     chosen = post.contrast(np.equal.outer(positions, range(len(names))))
-    (centre, statistic), (lower, upper) = chosen._centre(), chosen.interval(level)
+    centre, statistic = chosen._centre()
+    lower, upper = chosen.interval(level)
     scalable = not isinstance(post, Posterior) or post._prior.takes_new_levels
     if per_sd and not scalable:
         raise ValueError("per_sd needs a Shrinkage or Reference prior. Give per_sd=False.")
@@ -117,11 +158,12 @@ def _tabulate(post: AnyResult, positions: list[int], level: float, per_sd: bool 
     )
     table["unit"] = units if per_sd else 1.0
     unit = unit_text(post, positions) if per_sd else ""
-    return _Fit(table, statistic, level, unit, len(names) - post._columns.intercept)
+    total = len(names) - _first_slope(post)
+    return _Fit(table=table, statistic=statistic, level=level, unit=unit, total=total)
 
 
 def _draw(ax: Axes, fits: list[_Fit]) -> list[Artist]:
-    """It returns the artists that a further fit has to replace."""
+    """Draw the fits, and return the artists that a further fit has to replace."""
     names = pd.Index([name for fit in fits for name in fit.table.index]).unique()
     parts: list[Artist] = [ax.axvline(0, color=GREY, linewidth=0.8)]
 
@@ -141,7 +183,8 @@ def _draw(ax: Axes, fits: list[_Fit]) -> list[Artist]:
             bars(table, 0, colour, "o", key)
         parts.append(_numbers(ax, first.table, size))
         title = "Coefficients"
-        title += f": {len(names)} of {first.total:,}" if len(names) < first.total else ""
+        if len(names) < first.total:
+            title += f": {len(names)} of {first.total:,}"
     else:
         for i, (fit, (colour, marker)) in enumerate(zip(fits, cycle(_STYLES))):
             offset = _SPREAD * ((i + 0.5) / len(fits) - 0.5)
@@ -163,6 +206,7 @@ def _draw(ax: Axes, fits: list[_Fit]) -> list[Artist]:
 
 
 def _numbers(ax: Axes, table: pd.DataFrame, size: float) -> Artist:
+    """Write each coefficient's centre and interval to the right of the axes."""
     texts = [
         f"{centre:.3g} ({lower:.3g}, {upper:.3g})" if lower < upper else f"{centre:.3g} (fixed)"
         for lower, centre, upper in table[_ENDS].to_numpy()
@@ -179,14 +223,20 @@ def _axis_text(fits: list[_Fit]) -> str:
     text = " or ".join(dict.fromkeys(fit.statistic for fit in fits))
     if any((fit.table["lower"] < fit.table["upper"]).any() for fit in fits):
         text += f" and {100 * fits[0].level:g}% interval"
-    if fits[0].unit:
+    if fits[0].per_sd:
         text += f",\n{max((fit.unit for fit in fits), key=len)}"
-        text += "\n(the numbers are per unit)" if len(fits) == 1 else ""
+        if len(fits) == 1:
+            text += "\n(the numbers are per unit)"
     return text
 
 
 def ranked(post: AnyResult, level: float) -> tuple[list[int], list[int]]:
-    """The positions of the kept coefficients, and of the shrunk ones from clearest to least."""
-    table = post.summary(level).reset_index(drop=True).iloc[int(post._columns.intercept) :]
+    """List the positions of the kept coefficients, and of the shrunk ones, clearest sign first."""
+    table = post.summary(level).reset_index(drop=True).iloc[_first_slope(post) :]
     shrunk = post.shrunk[table.index]
     return table.index[~shrunk].tolist(), clearest_first(table[shrunk]).index.tolist()
+
+
+def _first_slope(post: AnyResult) -> int:
+    """Return the position of the first coefficient that is not the intercept."""
+    return 1 if post._columns.intercept else 0

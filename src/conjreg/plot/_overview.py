@@ -1,8 +1,10 @@
-"""The other figures, on one page."""
+"""The overview, which puts the other figures of a fit on one page."""
 
 import textwrap
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
@@ -20,10 +22,47 @@ _MOST_KEPT, _MOST_ROWS = 10, 30
 _LETTERS_PER_INCH = 11
 
 
+class _Group(NamedTuple):
+    """Coefficients that share one axes."""
+
+    title: str
+    positions: list[int]
+
+
 def overview(
     post: AnyResult, X: Any = None, y: Any = None, weights: Any = None, *, level: float = 0.95
 ) -> list[Axes]:
-    """Coefficients, τ and the paths and, given the data of the fit, leave-one-out predictions."""
+    """Draw the coefficients, τ, the paths and leave-one-out predictions on one page.
+
+    A panel that does not apply to the fit is left out.
+
+    Parameters
+    ----------
+    post : Posterior or SampledPosterior
+        The result of a fit.
+    X, y, weights : array_like, optional
+        The data of the fit, as they were given to `fit`. Only leave-one-out needs them.
+    level : float, default 0.95
+        The probability inside the intervals.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        The axes of the coefficients, then those of τ, the paths and leave-one-out.
+
+    Raises
+    ------
+    ValueError
+        If the data are not those of the fit, or are given with a fit from draws.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> axes = cr.plot.overview(cr.fit(X, y), X, y)
+    >>> [ax.get_title(loc="left") for ax in axes]
+    ['Shrunk', 'The shrinkage scale', 'Shrinkage paths', 'Leave-one-out']
+    """
     left_out = None
     if X is not None or y is not None:
         if not isinstance(post, Posterior):
@@ -35,41 +74,54 @@ def overview(
 
 
 def page(post: AnyResult, left_out: Loo | None, level: float) -> list[Axes]:
-    scaled = post if isinstance(post, Posterior) and has_tau(post) else None
-    panels = 2 * bool(scaled) + (left_out is not None)
+    """Draw the overview, with the coefficients on the left and any other panels on the right."""
+    panels: list[Callable[..., Axes]] = []
+    if isinstance(post, Posterior) and has_tau(post):
+        panels += [partial(tau, post), partial(paths, post)]
+    if left_out is not None:
+        panels.append(partial(loo, left_out))
+
     width = 11 if panels else 7
-    figure = plt.figure(figsize=(width, max(7, 1 + 2.8 * panels)), layout="constrained")
+    figure = plt.figure(figsize=(width, max(7, 1 + 2.8 * len(panels))), layout="constrained")
     lines = post._title, f"Prior: {printable(post._prior_text)}"
     text = "\n".join(textwrap.fill(line, _LETTERS_PER_INCH * width) for line in lines)
     figure.suptitle(text, fontsize="medium", **LITERAL)
-    sides = figure.add_gridspec(1, 1 + bool(panels), width_ratios=[1, 1.2][: 1 + bool(panels)])
+    width_ratios = [1, 1.2] if panels else [1]
+    sides = figure.add_gridspec(1, len(width_ratios), width_ratios=width_ratios)
 
-    kept, shrunk = ranked(post, level)
-    most_kept = _MOST_KEPT if shrunk else _MOST_ROWS
-    shown = kept[:most_kept]
-    groups = [
-        ("Not shrunk", "first", shown, len(kept)),
-        ("Shrunk", "clearest", shrunk[: _MOST_ROWS - len(shown)], len(shrunk)),
-    ]
-    groups = [group for group in groups if group[2]] or [("Intercept", "", [0], 1)]
-    heights = [len(group[2]) + 1 for group in groups]
-    axes, names = _stacked(sides[0], heights), post.names
-    for ax, (heading, choice, positions, total) in zip(axes, groups, strict=True):
-        coefficients(post, [names[j] for j in positions], level=level, ax=ax)
-        part = f": {choice} {len(positions)} of {total:,}" if len(positions) < total else ""
-        ax.set_title(heading + part, loc="left")
+    names = post.names
+    groups = _groups(post, level)
+    left = _stacked(sides[0], heights=[len(group.positions) + 1 for group in groups])
+    for ax, group in zip(left, groups, strict=True):
+        coefficients(post, [names[j] for j in group.positions], level=level, ax=ax)
+        ax.set_title(group.title, loc="left")
     if not panels:
-        return axes
+        return left
 
-    right = _stacked(sides[1], [1] * panels)
-    if scaled:
-        tau(scaled, level=level, ax=right[0])
-        paths(scaled, level=level, ax=right[1])
-    if left_out is not None:
-        loo(left_out, level=level, ax=right[-1])
-    return axes + right
+    right = _stacked(sides[1], heights=[1] * len(panels))
+    for ax, draw in zip(right, panels, strict=True):
+        draw(level=level, ax=ax)
+    return left + right
+
+
+def _groups(post: AnyResult, level: float) -> list[_Group]:
+    """Choose the kept and the shrunk coefficients to show, or else the intercept."""
+    kept, shrunk = ranked(post, level)
+    shown_kept = kept[: _MOST_KEPT if shrunk else _MOST_ROWS]
+    shown_shrunk = shrunk[: _MOST_ROWS - len(shown_kept)]
+    groups = []
+    if shown_kept:
+        part = f": first {len(shown_kept)} of {len(kept):,}" if shown_kept != kept else ""
+        groups.append(_Group(f"Not shrunk{part}", shown_kept))
+    if shown_shrunk:
+        part = (
+            f": clearest {len(shown_shrunk)} of {len(shrunk):,}" if shown_shrunk != shrunk else ""
+        )
+        groups.append(_Group(f"Shrunk{part}", shown_shrunk))
+    return groups or [_Group("Intercept", [0])]
 
 
 def _stacked(place: SubplotSpec, heights: list[int]) -> list[Axes]:
+    """Divide a place in the figure into axes one above another, of these relative heights."""
     grid = place.subgridspec(len(heights), 1, height_ratios=heights)
     return list(grid.subplots(squeeze=False)[:, 0])

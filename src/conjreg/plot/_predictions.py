@@ -1,4 +1,4 @@
-"""Observed against predicted.
+"""The figures of observed against predicted values.
 
 The prediction goes across, since right predictions scatter evenly about the diagonal at each
 predicted value. At each observed value they do not: they lean towards the mean.
@@ -17,6 +17,7 @@ from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, headroom, label, poin
 
 _MOST_POINTS, _MOST_NAMED = 300, 4
 _LABEL_WIDTH = 24  # letters
+_ROUNDING = 1e-9  # an exact fit may miss by this share of the largest observed value
 
 
 def predictions(
@@ -28,10 +29,37 @@ def predictions(
     level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each row's observed y against its predictive mean, with the interval for a new observation.
+    """Draw each row's observed y against its predictive mean and interval.
 
-    Give rows that the fit has not seen: its own look better than new ones will. Rows with a
-    missing y are left out, and the furthest outside their intervals are named.
+    The intervals are for a new observation. The rows furthest outside theirs are named.
+
+    Parameters
+    ----------
+    post : Posterior or SampledPosterior
+        The result of a fit.
+    X : array_like or data frame
+        Rows that the fit has not seen: its own look better than new ones will.
+    y : array_like
+        Their observed responses. Rows with a missing one are left out.
+    weights : array_like, optional
+        Their weights, as in `post.predict`.
+    level : float, default 0.95
+        The probability inside the intervals.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> ax = cr.plot.predictions(cr.fit(X, y), [[7, 1], [8, 0]], [6, 8])
+    >>> ax.get_title(loc="left")
+    'Observed against predicted'
     """
     predictive = post.predict(X, weights=weights)
     table = predictive.summary(level).assign(centre=predictive._centre()[0])
@@ -46,7 +74,29 @@ def predictions(
 
 
 def loo(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
-    """The same figure for the training rows, each predicted from the others."""
+    """Draw each training row's observed y against its prediction from the other rows.
+
+    Parameters
+    ----------
+    result : Loo
+        The result of `conjreg.loo`.
+    level : float, default 0.95
+        The probability inside the intervals.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> cr.plot.loo(cr.loo(X, y)).get_xlabel()
+    'predicted from the other rows'
+    """
     table = result.predictive.summary(level).assign(
         centre=result.predictive._centre()[0], observed=result._observed
     )
@@ -64,23 +114,25 @@ def _draw(
     title: str,
     ax: Axes | None,
 ) -> Axes:
+    """Draw a table with the columns observed, centre, lower and upper. Misses are red."""
     beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
-    beyond -= 1e-9 * table["observed"].abs().max()  # an exact fit misses only by rounding
+    beyond -= _ROUNDING * table["observed"].abs().max()
     table = table.assign(beyond=beyond)
     lines = [
         f"{np.mean(beyond <= 0):.1%} of {len(table):,} inside their {100 * level:g}% intervals",
         f"RMSE {rmse:.4g}",
     ]
     if len(table) > _MOST_POINTS:
-        order = np.random.default_rng(0).permutation(len(table))[:_MOST_POINTS]
-        table = table.iloc[np.union1d(order, np.argsort(beyond.to_numpy())[-_MOST_NAMED:])]
+        at_random = np.random.default_rng(0).permutation(len(table))[:_MOST_POINTS]
+        worst = np.argsort(beyond.to_numpy())[-_MOST_NAMED:]
+        table = table.iloc[np.union1d(at_random, worst)]
         lines[-1] += f"; {_MOST_POINTS} at random shown, and the worst"
 
-    ax = axes_or_new(ax, 4.8, 4.8)
+    ax = axes_or_new(ax, width=4.8, height=4.8)
     missed = table[table["beyond"] > 0].sort_values("beyond", ascending=False)
-    faint = min(0.3, 1.8 / np.sqrt(len(table)))
+    opacity = min(0.3, 1.8 / np.sqrt(len(table)))
     for rows, colour in ((table[table["beyond"] <= 0], BLUE), (missed, RED)):
-        ax.vlines(rows["centre"], rows["lower"], rows["upper"], color=colour, alpha=faint, lw=1)
+        ax.vlines(rows["centre"], rows["lower"], rows["upper"], color=colour, alpha=opacity, lw=1)
         ax.plot(rows["centre"], rows["observed"], "o", color=colour, markersize=3)
     middle = float(table["centre"].median())
     ax.axline((middle, middle), slope=1, color=GREY, linewidth=0.8, zorder=0)
@@ -90,8 +142,8 @@ def _draw(
     clearance = headroom(ax)
     ax.annotate(
         "\n".join(lines),
-        (0, 1),
-        (0, clearance),
+        xy=(0, 1),
+        xytext=(0, clearance),
         xycoords="axes fraction",
         textcoords="offset points",
         va="bottom",
@@ -103,16 +155,17 @@ def _draw(
 
 
 def _name_rows(ax: Axes, rows: pd.DataFrame) -> None:
-    """The names are listed in the two corners away from the diagonal, which are the emptiest."""
+    """List the rows' names in the two corners away from the diagonal, which are the emptiest."""
     high = rows["observed"] > rows["centre"]
+    # The lists run down from the top left and up from the bottom right: `inwards` is −1 or 1.
     corners = [(rows[high], (0.02, 1), "left", -1), (rows[~high], (0.98, 0), "right", 1)]
     for some, corner, side, inwards in corners:
         outermost_first = some.sort_values("observed", ascending=inwards > 0)
         for line, (name, row) in enumerate(outermost_first.iterrows()):
             ax.annotate(
                 label(name if isinstance(name, str) else f"{rows.index.name or 'row'} {name}"),
-                (row["centre"], row["observed"]),
-                corner,
+                xy=(row["centre"], row["observed"]),
+                xytext=corner,
                 textcoords=raised(ax, inwards * (line + 0.7) * points("x-small")),
                 arrowprops={"arrowstyle": "-", "color": RED, "lw": 0.4, "alpha": 0.6},
                 ha=side,

@@ -1,4 +1,4 @@
-"""Figures with τ along the bottom."""
+"""The figures with τ along the bottom: its own distribution, and the coefficients' paths."""
 
 import math
 from typing import Any
@@ -26,21 +26,54 @@ from ._style import (
 )
 
 _MOST_PATHS = 200  # more are drawn as bands
+# The grid of τ runs from where every direction keeps under 2% of its least-squares estimate to
+# where every one keeps over 99%. These are the values of τ × eigenvalue at those two ends.
+_ALL_SHRUNK, _NONE_SHRUNK = 0.02, 100
 
 
 def has_tau(post: Posterior) -> bool:
+    """Say whether the fit has a τ that makes a difference, and so can be drawn against it."""
     return post._prior.has_scale and post._conjugate.spectrum.rank > 0
 
 
 def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
-    """The evidence p(y | τ) and, if τ is integrated out, the prior and posterior of log τ.
+    """Draw the evidence p(y | τ) and, if τ is integrated out, the prior and posterior of log τ.
 
     Each curve is scaled to a peak of 1.
+
+    Parameters
+    ----------
+    post : Posterior
+        The result of `fit`, with a prior that has a τ.
+    level : float, default 0.95
+        The probability inside the shaded interval of τ.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the prior has no τ, no shrunk column varies, or the fit is from draws.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> cr.plot.tau(cr.fit(X, y)).get_legend_handles_labels()[1]
+    ['posterior', 'prior', 'evidence']
     """
-    grid, posterior = _grid(post, 300), post.tau
+    grid = _grid(post, size=300)
+    posterior = post.tau
     ax = axes_or_new(ax)
     if isinstance(posterior, IntegratedTau):
-        grid = np.union1d(grid, np.geomspace(*posterior.interval(0.9999), 200).clip(*grid[[0, -1]]))
+        # A narrow posterior needs points of its own. The density of log τ is τ times that of τ.
+        bulk = np.geomspace(*posterior.interval(0.9999), num=200)
+        grid = np.union1d(grid, bulk.clip(grid[0], grid[-1]))
         density = _relative(posterior.logpdf(grid) + np.log(grid))
         prior = _relative(posterior.grid.prior.logpdf(grid) + np.log(grid))
         lower, upper = posterior.interval(level)
@@ -59,54 +92,93 @@ def tau(post: Posterior, *, level: float = 0.95, ax: Axes | None = None) -> Axes
 
 
 def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | None = None) -> Axes:
-    """Each shrunk coefficient's posterior mean as a function of τ, ending at any least squares.
+    """Draw each shrunk coefficient's posterior mean as a function of τ.
 
-    They are multiplied by their columns' sds, but for factors' levels. Up to `most` are named: the
-    ones that the printed fit lists first, as far as the axes have room.
+    Each is multiplied by its column's sd, unless it is a factor's level. The paths end at least
+    squares, if that exists.
+
+    Parameters
+    ----------
+    post : Posterior
+        The result of `fit`, with a prior that has a τ.
+    most : int, default 10
+        How many paths to name, as far as the axes have room. They are the ones that the printed
+        fit lists first.
+    level : float, default 0.95
+        The probability inside the shaded interval of τ.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the prior has no τ, no shrunk column varies, or the fit is from draws.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0], [5, 1], [6, 0]], [1, 3, 2, 5, 4, 6]
+    >>> ax = cr.plot.paths(cr.fit(X, y), most=1)
+    >>> [text.get_text() for text in ax.texts]
+    ['x0']
     """
-    grid, conjugate = _grid(post, 80), post._conjugate
-    spectrum, shrunk = conjugate.spectrum, np.flatnonzero(conjugate.reduced.scale)
-    unit = (conjugate.reduced.scale * column_units(post))[shrunk]
-    means = spectrum.expand(conjugate.gamma.means(conjugate.gamma.variances(grid))).take(
-        shrunk, axis=1
-    )
+    grid = _grid(post, size=80)
+    conjugate = post._conjugate
+    spectrum, reduced, gamma = conjugate.spectrum, conjugate.reduced, conjugate.gamma
+    shrunk = np.flatnonzero(reduced.scale)
+    unit = (reduced.scale * column_units(post))[shrunk]
+    # There is a row of means for each τ, and a column for each shrunk coefficient.
+    means = spectrum.expand(gamma.means(gamma.variances(grid))).take(shrunk, axis=1)
     means *= unit
 
-    ax = axes_or_new(ax, 6.5, max(4, 1.5 + 0.18 * min(most, len(shrunk))))
+    ax = axes_or_new(ax, width=6.5, height=max(4, 1.5 + 0.18 * min(most, len(shrunk))))
     room = lines_that_fit(ax, "x-small")
     most = min(most, int(room))
-    order = _clearest_first(post, level, shrunk, means[0])
-    named, others = order[:most], means.take(order[most:], axis=1)
+    order = _clearest_first(post, level, shrunk, starts=means[0])
+    named = order[:most]
     _mark(ax, post, grid, level)
-    if others.shape[1] > _MOST_PATHS:
-        others.sort(axis=1)
-        for share, shade in ((1, "0.88"), (0.9, "0.75")):
-            outside = round((1 - share) / 2 * others.shape[1])
-            band = others[:, outside], others[:, -1 - outside]
-            text = f"the other {others.shape[1]:,}" if share == 1 else "90% of them"
-            ax.fill_between(grid, *band, color=shade, linewidth=0, label=text)
-    else:
-        lines = [np.column_stack([grid, path]) for path in others.T]
-        ax.add_collection(LineCollection(lines, colors="0.8", linewidths=0.6))
-    colours = [line.get_color() for line in ax.plot(grid, means[:, named], linewidth=1.4)]
+    _draw_unnamed(ax, grid, means.take(order[most:], axis=1))
+    lines = ax.plot(grid, means[:, named], linewidth=1.4)
 
-    ends, x = means[-1], grid[-1]
+    ends = means[-1]
+    right_edge = grid[-1]
     if spectrum.rank == len(shrunk):
-        reduced = post._conjugate.reduced
+        # Least squares exists. It is the limit as τ → ∞, and is marked just beyond the grid.
         ends = spectrum.least_squares(spectrum.scores(reduced.y, reduced.rss).z)[shrunk] * unit
-        x *= (grid[-1] / grid[0]) ** 0.03
-        ax.plot(ends * 0 + x, ends, "ko", ms=3.5, mfc="none", clip_on=False, label="least squares")
-    ax.set(xscale="log", xlim=(grid[0], x), xlabel=TAU)
+        right_edge *= (grid[-1] / grid[0]) ** 0.03
+        across = np.full(len(ends), right_edge)
+        ax.plot(across, ends, "ko", ms=3.5, mfc="none", clip_on=False, label="least squares")
+    ax.set(xscale="log", xlim=(grid[0], right_edge), xlabel=TAU)
     ax.autoscale(axis="y")
     names = post.names
-    _name_ends(ax, [label(names[j]) for j in shrunk[named]], ends[named], colours, 1 / room)
+    labels = [label(names[j]) for j in shrunk[named]]
+    _name_ends(ax, labels, ends[named], [line.get_color() for line in lines], gap=1 / room)
     ax.set_ylabel(f"mean,\n{unit_text(post, shrunk)}".replace(", or", ",\nor"))
     title_and_legend(ax, "Shrinkage paths")
     return ax
 
 
+def _draw_unnamed(ax: Axes, grid: Array, means: Array) -> None:
+    """Draw paths in grey: each one or, if they are many, their range. `means` may be reordered."""
+    count = means.shape[1]
+    if count <= _MOST_PATHS:
+        lines = [np.column_stack([grid, path]) for path in means.T]
+        ax.add_collection(LineCollection(lines, colors="0.8", linewidths=0.6))
+        return
+    means.sort(axis=1)
+    for share, shade, text in (1, "0.88", f"the other {count:,}"), (0.9, "0.75", "90% of them"):
+        outside = round((1 - share) / 2 * count)
+        lower, upper = means[:, outside], means[:, -1 - outside]
+        ax.fill_between(grid, lower, upper, color=shade, linewidth=0, label=text)
+
+
 def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array) -> Index:
-    """The paths in the printed fit's order. At τ = 0 it has none, and their `starts` decide."""
+    """Order the paths as the printed fit does. At τ = 0 it has no order, and `starts` decide."""
     place = np.full(len(post.names), np.inf)
     clearest = ranked(post, level)[1]
     place[clearest] = np.arange(len(clearest))
@@ -114,20 +186,21 @@ def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array)
 
 
 def _grid(post: Posterior, size: int) -> Array:
-    """From where everything is shrunk away to where nothing is, and over τ's own posterior."""
+    """Choose values of τ from full shrinkage to none, reaching past τ's own posterior too."""
     if not isinstance(post, Posterior):
         raise ValueError("This figure needs the closed form. For draws, use ArviZ's plots of tau.")
     if not has_tau(post):
         raise ValueError("This figure needs a prior with a tau, and a shrunk column that varies.")
     smallest, largest = post._conjugate.evidence.form.extremes
-    ends = [0.02 / largest, 100 / smallest]
-    ends += [
-        end * step for end in post.tau.interval(0.99) for step in (0.5, 2) if 0 < end < math.inf
-    ]
+    ends = [_ALL_SHRUNK / largest, _NONE_SHRUNK / smallest]
+    for end in post.tau.interval(0.99):
+        if 0 < end < math.inf:
+            ends += [end / 2, 2 * end]
     return np.geomspace(min(ends), max(ends), size)
 
 
 def _relative(log_values: Array) -> Array:
+    """Turn the logs of a curve into its values relative to its peak."""
     finite = np.nan_to_num(log_values, posinf=1e300, neginf=-1e300)
     return np.asarray(np.exp(finite - finite.max()))
 
@@ -150,14 +223,17 @@ def _name_ends(ax: Axes, names: list[str], ends: Array, colours: list[Any], gap:
     low, high = ax.get_ylim()
     order = np.argsort(ends)
     steps = gap * np.arange(len(names))
+    # The names are far enough apart if their heights less these steps never decrease. That holds
+    # if they are pushed up, or if they are pushed down, and so for the mean of the two.
     crowded = (ends[order] - low) / (high - low) - steps
-    pushed = np.maximum.accumulate(crowded) + np.minimum.accumulate(crowded[::-1])[::-1]
-    heights = (pushed / 2).clip(0, 1 - steps.max(initial=0)) + steps
+    pushed_up = np.maximum.accumulate(crowded)
+    pushed_down = np.minimum.accumulate(crowded[::-1])[::-1]
+    heights = ((pushed_up + pushed_down) / 2).clip(0, 1 - steps.max(initial=0)) + steps
     for j, height in zip(order, heights, strict=True):
         ax.annotate(
             names[j],
-            (1, ends[j]),
-            (1.06, height),
+            xy=(1, ends[j]),
+            xytext=(1.06, height),
             xycoords=("axes fraction", "data"),
             textcoords="axes fraction",
             arrowprops={"arrowstyle": "-", "color": colours[j], "lw": 0.5, "relpos": (0, 0.5)},

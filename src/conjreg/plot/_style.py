@@ -18,11 +18,12 @@ from .._results import AnyResult
 BLUE, ORANGE, RED, GREY = "#2166ac", "#d9730d", "#b2182b", "0.55"
 TAU = "τ (larger shrinks less)"
 
-# For users' names, which must be neither mathematics nor TeX.
+# These options keep matplotlib from reading a user's names as mathematics or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _LINE = 1.5  # the height of a line of text and its gap, as a multiple of the font's size
 _POINTS_PER_INCH = 72
+_LONGEST_LABEL = 24  # letters
 
 
 class Claim(Artist):
@@ -34,6 +35,7 @@ class Claim(Artist):
 
 
 def axes_or_new(ax: Axes | None, width: float = 5.5, height: float = 4) -> Axes:
+    """Claim `ax` for a figure, or else new axes of this size in inches."""
     if ax is None:
         _, ax = plt.subplots(figsize=(width, height), layout="constrained")
     if any(isinstance(artist, Claim) for artist in ax.artists):
@@ -47,30 +49,30 @@ def axes_or_new(ax: Axes | None, width: float = 5.5, height: float = 4) -> Axes:
 
 
 def points(size: str) -> float:
-    """The height that a line of text needs, at a font size such as "small"."""
+    """Return the height in points of a line of text, at a font size such as "small"."""
     return _LINE * FontProperties(size=size).get_size_in_points()
 
 
 def lines_that_fit(ax: Axes, size: str) -> float:
-    """In the axes' height, less a fifth that the figure's layout may yet take from it."""
+    """Count the lines of text that fit the axes' height, less a fifth that layout may yet take."""
     return float(0.8 * ax.bbox.height / ax.figure.dpi * _POINTS_PER_INCH / points(size))
 
 
 def raised(ax: Axes, height: float) -> Transform:
-    """Fractions of the axes, moved up by `height` points."""
+    """Make a transform from fractions of the axes, moved up by `height` points."""
     shift = ScaledTranslation(0, height / _POINTS_PER_INCH, ax.figure.dpi_scale_trans)
     return ax.transAxes + shift
 
 
 def headroom(ax: Axes) -> float:
-    """The points to leave free above the axes, where matplotlib may write a multiplier like 1e6."""
+    """Return the points to leave above the axes, where matplotlib may write a factor like 1e6."""
     formatter = ax.yaxis.get_major_formatter()
     formatter.set_locs(list(ax.get_yticks()))
     return points("medium") if formatter.get_offset() else 2
 
 
 def title_and_legend(ax: Axes, title: str, columns: int = 3) -> None:
-    """Both go above the axes, where they can cover nothing."""
+    """Put the title and the legend above the axes, where they can cover nothing."""
     entries = len(ax.get_legend_handles_labels()[1])
     clearance = headroom(ax)
     if entries:
@@ -89,19 +91,20 @@ def title_and_legend(ax: Axes, title: str, columns: int = 3) -> None:
 
 
 def column_units(post: AnyResult) -> Array:
-    """Each column's sd, but 1 for a factor's indicators: a level has no spread to measure by."""
-    units, columns = np.array(post._column_sds), post._columns
+    """Return each column's sd, but 1 for a factor's indicators, whose unit is the level."""
+    units = np.array(post._column_sds)
+    columns = post._columns
     for position in columns.factors:
         units[columns.span(position)] = 1
     return units
 
 
 def unit_text(post: AnyResult, positions: Iterable[int]) -> str:
-    """What `column_units` makes of these coefficients."""
+    """Say in words what `column_units` multiplies these coefficients by."""
     columns = post._columns
-    levels = {
-        j for position in columns.factors for j in range(columns.width)[columns.span(position)]
-    }
+    levels: set[int] = set()
+    for position in columns.factors:
+        levels.update(range(columns.width)[columns.span(position)])
     shown = set(positions)
     if shown <= levels:
         return "per level"
@@ -109,4 +112,5 @@ def unit_text(post: AnyResult, positions: Iterable[int]) -> str:
 
 
 def label(name: object) -> str:
-    return shortened(str(name), 24)
+    """Shorten a name to fit beside a figure."""
+    return shortened(str(name), _LONGEST_LABEL)
