@@ -12,7 +12,7 @@ from .cells import as_number
 from .ids import near_miss, pair, same_ids
 from .labels import are_words, as_label, as_labels, is_labelled
 
-_MOST_CANDIDATES = 100  # of the sheet's columns, among which that of the IDs is looked for
+MOST_CANDIDATES = 100  # of the sheet's columns, among which that of the IDs is looked for
 _NAMED = 20  # of the IDs that one file lacks
 
 
@@ -79,7 +79,7 @@ def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
     if table.index.name in sheet.columns:
         return str(table.index.name)
     labels = table.index.tolist()
-    candidates = {name: _ids(sheet[name]) for name in sheet.columns[:_MOST_CANDIDATES]}
+    candidates = {name: _ids(sheet[name]) for name in sheet.columns[:MOST_CANDIDATES]}
     found = {name: same_ids(labels, ids) for name, ids in candidates.items()}
     if not any(found.values()):
         found = {name: pair(labels, ids).partners for name, ids in candidates.items()}

@@ -11,6 +11,7 @@ from .._base import in_terms, listing, log, option, repeats
 from .._inputs.frames import looks_like_date, named_like_labels
 from .._linalg import Array
 from .cells import are_dotted_ids, are_measurements, as_number
+from .names import match
 
 # What a row stands for, or a word for its number. Nothing in such numbers tells them from counts.
 _UNIT_NAME = re.compile(
@@ -31,6 +32,17 @@ _FEWEST_TO_COUNT = 6  # rows; fewer are consecutive by chance too often
 
 def is_labelled(table: pd.DataFrame) -> bool:
     return table.index.dtype.kind != "i"
+
+
+def columns_naming_rows(table: pd.DataFrame, id: str | None) -> list[str]:
+    """The columns in which a row might be called a total: the first, and the one called `id`.
+
+    An unnamed first column may only number the rows, so the second then counts as well.
+    """
+    names = table.columns.tolist()
+    leading = names[:1] if names[0] else names[:2]
+    chosen = id and match(id, names)
+    return [*leading, chosen] if chosen else leading
 
 
 def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:

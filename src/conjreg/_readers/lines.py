@@ -1,4 +1,4 @@
-"""Opening a file: text and spreadsheets become lines."""
+"""Opening a text file or a spreadsheet, and turning it into lines of text."""
 
 import bz2
 import csv
@@ -12,30 +12,32 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from .._base import LINE_CHARACTERS, TooLargeError, in_terms, listing, log, option, require_memory
 
 STANDARD_INPUT = Path("-")
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
-LONGEST_CELL = 100  # lines
+LONGEST_CELL = 100  # the most lines that one quoted cell may span
 
-_CHUNK = 2**23  # characters
+_CHUNK = 2**23  # the number of characters that are read at once
+_SLOW_TO_READ = 200e6  # bytes; the user is told that a larger file is being read
+_BYTES_PER_VALUE = 16  # two copies of a float64
+# A NUL, or one of the stand-ins that "surrogateescape" gives to bytes that it cannot decode.
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
 class Chunk(NamedTuple):
-    """Whole lines, each ending in a newline."""
+    """A run of whole lines from a text file, each ending in a newline."""
 
     text: str
-    start: int  # the first one's number
-    lines: int
-    width: int  # about how many values the last one has
-    position: int  # in the file as it is stored, just past them
+    start: int  # the number of the first line, counting from 1
+    lines: int  # how many lines there are
+    width: int  # about how many values the last line has
+    position: int  # how many of the file's stored bytes have been read; 0 for a pipe
     encoding: str
 
 
@@ -45,9 +47,11 @@ def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
 
 
 def all_lines(path: Path, chunks: Iterable[Chunk]) -> list[str]:
-    lines = list[str]()
-    if (size := stored_size(path) or 0) > 200e6:
+    """Gather the lines of a file's chunks, unless the first shows that they will not fit."""
+    size = stored_size(path) or 0
+    if size > _SLOW_TO_READ:
         log.info(f"reading {path} ({size / 1e6:,.0f} MB) ...")
+    lines: list[str] = []
     for chunk in chunks:
         if chunk.start == 1:
             require_room(path, chunk)
@@ -56,13 +60,14 @@ def all_lines(path: Path, chunks: Iterable[Chunk]) -> list[str]:
 
 
 def require_room(path: Path, first: Chunk) -> None:
-    """For the text of the whole file, and two copies of its numbers."""
+    """Require memory for the file's text and numbers, as estimated from its first chunk."""
     chunks = (stored_size(path) or 0) / max(first.position, 1)
-    needed = chunks * (len(first.text) + 16 * first.lines * first.width)
+    needed = chunks * (len(first.text) + _BYTES_PER_VALUE * first.lines * first.width)
     require_memory(needed, "Reading it whole", whole_file_remedy())
 
 
 def whole_file_remedy() -> str:
+    """Tell the user what to do about a file that is too large to read whole."""
     return in_terms(
         "Give fit a memory-mapped array or a Dask frame, which it reads in parts.",
         "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
@@ -71,16 +76,22 @@ def whole_file_remedy() -> str:
 
 
 def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
+    """Unpack and decode a file, chunk by chunk. `lines_of` reports bytes that are not text."""
     try:
         with reading(path), _stored(path) as stored:
-            file, start = io.TextIOWrapper(_unpacked(path, stored), encoding, "surrogateescape"), 1
+            file = io.TextIOWrapper(_unpacked(path, stored), encoding, "surrogateescape")
+            start = 1
             try:
                 while text := _whole_lines(file, start):
-                    last = text[text.rfind("\n", 0, -1) + 1 :]
-                    width = max(*map(last.count, ",;\t|"), 0) + 1
-                    width = width if width > 1 else len(last.split())
-                    position = stored.tell() if stored_size(path) else 0
-                    yield (chunk := Chunk(text, start, text.count("\n"), width, position, encoding))
+                    chunk = Chunk(
+                        text=text,
+                        start=start,
+                        lines=text.count("\n"),
+                        width=_width_of_last_line(text),
+                        position=stored.tell() if stored_size(path) else 0,
+                        encoding=encoding,
+                    )
+                    yield chunk
                     start += chunk.lines
             finally:
                 file.detach()  # which leaves standard input open
@@ -88,6 +99,13 @@ def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
         raise ValueError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from None
     except UnicodeError as error:
         raise ValueError(f"The file is not {encoding} text. {_encoding_remedy()}") from error
+
+
+def _width_of_last_line(text: str) -> int:
+    """Guess the number of values before the separator is known, from the commonest candidate."""
+    last = text[text.rfind("\n", 0, -1) + 1 :]
+    separators = max(map(last.count, ",;\t|"))
+    return separators + 1 if separators else len(last.split())
 
 
 def _encoding_remedy() -> str:
@@ -101,9 +119,12 @@ def _whole_lines(file: IO[str], start: int) -> str:
     """The next few million characters, up to the end of a line that leaves no quote open."""
     if not (text := file.read(_CHUNK)):
         return ""
-    pieces, quotes = [text], '"' in text and text.count('"')
+    pieces = [text]
+    quotes = text.count('"') if '"' in text else 0  # searching is faster than counting
+    # Finish the current line, and then add lines while a quote is open and the file goes on.
     while len(pieces) == 1 or (quotes % 2 and pieces[-1] and len(pieces) < LONGEST_CELL):
-        pieces.append(line := file.readline(LINE_CHARACTERS))
+        line = file.readline(LINE_CHARACTERS)
+        pieces.append(line)
         quotes += line.count('"')
         if len(line) == LINE_CHARACTERS:
             number = start + sum(piece.count("\n") for piece in pieces[:-1])
@@ -116,18 +137,30 @@ def _whole_lines(file: IO[str], start: int) -> str:
 
 
 def regrouped(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    """With no fewer lines than values in a line, so that a summary is smaller than its rows."""
-    held = list[Chunk]()
-    for chunk in chain(chunks, [None]):
-        held += [chunk] if chunk else []
-        lines = sum(each.lines for each in held)
-        if held and (not chunk or lines >= max(each.width for each in held)):
-            text = "".join(each.text for each in held)
-            yield held[-1]._replace(text=text, start=held[0].start, lines=lines)
+    """Merge chunks until each has as many lines as a line has values.
+
+    A fit reduces each chunk to a square matrix, which is then no larger than the chunk's rows.
+    """
+    held: list[Chunk] = []
+    for chunk in chunks:
+        held.append(chunk)
+        if sum(each.lines for each in held) >= max(each.width for each in held):
+            yield _merged(held)
             held = []
+    if held:
+        yield _merged(held)
+
+
+def _merged(chunks: list[Chunk]) -> Chunk:
+    return chunks[-1]._replace(
+        text="".join(chunk.text for chunk in chunks),
+        start=chunks[0].start,
+        lines=sum(chunk.lines for chunk in chunks),
+    )
 
 
 def lines_of(chunk: Chunk) -> list[str]:
+    """Split a chunk into lines, with accents composed and without byte-order marks."""
     text = chunk.text
     if not text.isascii() or "\0" in text:
         if undecoded := _UNDECODED.search(text):
@@ -144,11 +177,16 @@ def lines_of(chunk: Chunk) -> list[str]:
     return lines if len(lines) == chunk.lines else io.StringIO(text).readlines()
 
 
+def is_spreadsheet(path: Path) -> bool:
+    return path.suffix.lower() in _SPREADSHEETS
+
+
 def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in PARQUET or (path != STANDARD_INPUT and path.is_dir())
 
 
 def stored_size(path: Path) -> int | None:
+    """The file's size in bytes, or None for standard input and other pipes."""
     return path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
 
 
@@ -169,6 +207,7 @@ def _stored(path: Path) -> AbstractContextManager[IO[bytes]]:
 
 
 def _unpacked(path: Path, stored: IO[bytes]) -> Any:
+    """Wrap the stored bytes in the decompressor that the file's name calls for, if any."""
     openers: dict[str, Callable[[IO[bytes]], Any]] = {
         ".gz": gzip.open,
         ".bgz": gzip.open,
@@ -181,6 +220,7 @@ def _unpacked(path: Path, stored: IO[bytes]) -> Any:
 
 
 def _only_member(stored: IO[bytes]) -> IO[bytes]:
+    """Open the one file in a zip archive, ignoring folders and what macOS adds."""
     with zipfile.ZipFile(stored) as archive:
         names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
         if len(names) != 1:
@@ -190,6 +230,7 @@ def _only_member(stored: IO[bytes]) -> IO[bytes]:
 
 @contextmanager
 def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a failure to open or unpack a file, or one of `errors`, into a ValueError."""
     errors += OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError
     try:
         yield
@@ -197,3 +238,13 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
         reason = getattr(error, "strerror", None)
         reason = reason or f"it is damaged, or not a {path.suffix} file ({str(error).strip('. ')})"
         raise ValueError(f"Cannot read the file: {reason}.") from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any ValueError that is raised inside."""
+    try:
+        yield
+    except ValueError as error:
+        name = "standard input" if path == STANDARD_INPUT else path
+        raise ValueError(f"{name}: {error}") from error.__cause__

@@ -1,4 +1,4 @@
-"""The lines below the header that hold data, each with a cell for each name."""
+"""Picking out the lines below the header that hold data, each with a cell for each name."""
 
 import re
 from collections.abc import Iterator
@@ -7,57 +7,64 @@ from operator import contains, itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import counted, log, repeats
 from .cells import BROKEN_CELL, are_dotted_ids, as_number, is_value
 from .header import Line, extent, split, without_quotes
 from .lines import LONGEST_CELL
 
+_LINES_EXAMINED = 1000  # these first lines show how comments and row names are written
+_COMMENT_MARKS = "#!"
+
 
 class Shape(NamedTuple):
-    names: list[str]  # of a row's cells
-    comments_are_rare: bool  # or else lines that begin like them have labels
+    """What the first rows of a file settle about all of them."""
+
+    names: list[str]  # a name for each cell of a row
+    comments_are_rare: bool  # if not, a full line that begins with # or ! has a label such as #12
 
 
-def data_rows(
-    lines: list[str], start: int, header: Line, known: Shape | None = None
-) -> tuple[list[int], list[str], Shape, list[int]]:
-    """The numbers and text of the lines with data, their shape, and the comments' numbers.
+class DataRows(NamedTuple):
+    numbers: list[int]  # the line number of each row
+    rows: list[str]
+    shape: Shape
+    comments: list[int]  # the numbers of the lines that were skipped as comments
+
+
+def data_rows(lines: list[str], start: int, header: Line, known: Shape | None = None) -> DataRows:
+    """Drop comments and empty lines, and refuse a row with too few or too many cells.
 
     `start` is the first line's number, and the shape is `known` in a later part of a long file.
     pandas would pad a short row, and so put its values under the wrong names.
     """
-    separator, top = header.separator, [line[0] for line in lines[:1000] if line[:1].strip()]
-    rare = sum(first in "#!" for first in top) <= len(top) / 2
-    names, comments_are_rare = shape = known or Shape(header.cells[: header.extent], rare)
+    separator = header.separator
+    shape = known or Shape(header.cells[: header.extent], _comments_are_rare(lines))
+    names = shape.names
     if _are_plain(lines, separator, len(names)):
-        return list(range(start, start + len(lines))), lines, shape, []
-    numbers, rows, shapes, comments = [], [], list[int](), []
+        return DataRows(list(range(start, start + len(lines))), lines, shape, comments=[])
+
+    numbers, rows, comments = [], [], []
+    sizes: list[int] = []  # the width and the extent of each row, in turn
     for number, line, bare in _records(lines, start, separator, len(names)):
         width = bare.count(separator) + 1
-        filled = width if bare[-2:-1].isalnum() else extent(bare, separator)
-        if line[0] in "#!" and (
-            width < len(names) or (comments_are_rare and not BROKEN_CELL.match(line))
-        ):
+        ends_in_value = bare[-2:-1].isalnum()
+        filled = width if ends_in_value else extent(bare, separator)
+        if line[0] in _COMMENT_MARKS and _is_comment(line, width, shape):
             comments.append(number)
         elif filled:
             numbers.append(number)
             rows.append(line)
-            shapes += width, filled
+            sizes += width, filled
     if not rows:
-        return numbers, rows, shape, comments
-    widths, extents = np.reshape(shapes, (-1, 2)).T
-    one_short = (widths > header.width).mean() > 0.5 and (extents > len(names)).any()
-    if (
-        not known
-        and one_short
-        and _are_row_names([split(row, separator)[0] for row in rows[:1000]])
-    ):
-        names = ["", *names]
-        log.warning("the header is one name short, as from R, so it starts at the second column.")
-    elif not known and extents.max() > len(names):
-        names = header.cells  # so that values under an empty name are reported as such
-    ragged = (widths < header.extent + (names[:1] != header.cells[:1])) | (extents > len(names))
+        return DataRows(numbers, rows, shape, comments)
+
+    widths, extents = np.reshape(sizes, (-1, 2)).T
+    if not known:
+        names = _names_of_cells(header, rows, widths, extents)
+    starts_at_second_column = names[:1] != header.cells[:1]
+    fewest_cells = header.extent + 1 if starts_at_second_column else header.extent
+    ragged = (widths < fewest_cells) | (extents > len(names))
     if ragged.any():
         i = int(ragged.argmax())
         raise ValueError(
@@ -66,10 +73,44 @@ def data_rows(
             "header, or remove the line if it is not data."
         )
     for i in np.flatnonzero(widths != len(names)).tolist():
-        surplus = widths[i] - len(names)
-        rows[i] = rows[i].rstrip("\n").rsplit(separator, max(surplus, 0))[0]
-        rows[i] += separator * -surplus + "\n"
-    return numbers, rows, shape._replace(names=names), comments
+        rows[i] = _resized(rows[i], separator, surplus=int(widths[i]) - len(names))
+    return DataRows(numbers, rows, shape._replace(names=names), comments)
+
+
+def _comments_are_rare(lines: list[str]) -> bool:
+    starts = [line[0] for line in lines[:_LINES_EXAMINED] if line[:1].strip()]
+    marked = [start for start in starts if start in _COMMENT_MARKS]
+    return len(marked) <= len(starts) / 2
+
+
+def _is_comment(line: str, width: int, shape: Shape) -> bool:
+    """Whether a line that begins with a comment's mark is one, and not a row."""
+    return width < len(shape.names) or (shape.comments_are_rare and not BROKEN_CELL.match(line))
+
+
+def _names_of_cells(
+    header: Line, rows: list[str], widths: NDArray[np.int_], extents: NDArray[np.int_]
+) -> list[str]:
+    """The header's names, with empty ones added if the rows have values beyond them."""
+    names = header.cells[: header.extent]
+    if extents.max() <= len(names):
+        return names
+    if (widths > header.width).mean() > 0.5:
+        first_cells = [split(row, header.separator)[0] for row in rows[:_LINES_EXAMINED]]
+        if _are_row_names(first_cells):
+            log.warning(
+                "the header is one name short, as from R, so it starts at the second column."
+            )
+            return ["", *names]
+    return header.cells  # so that values under an empty name are reported as such
+
+
+def _resized(row: str, separator: str, surplus: int) -> str:
+    """Cut `surplus` empty cells from the end of a row or, if that is negative, add some."""
+    row = row.rstrip("\n")
+    if surplus > 0:
+        return row.rsplit(separator, surplus)[0] + "\n"
+    return row + separator * -surplus + "\n"
 
 
 def _are_plain(lines: list[str], separator: str, width: int) -> bool:
@@ -84,17 +125,21 @@ def _are_plain(lines: list[str], separator: str, width: int) -> bool:
 def _records(
     lines: list[str], start: int, separator: str, width: int
 ) -> Iterator[tuple[int, str, str]]:
-    """Each row's line number and text, and that text without what is quoted."""
+    """Yield each row's line number, its text, and that text without what is quoted.
+
+    Lines that are broken inside quotes are joined, and spaces that align columns become one.
+    """
     opens_quote = re.compile(f'(^|[{separator}]) *"')
     rest = enumerate(lines, start)
     for number, line in rest:
         if separator == " ":
             aligned = "  " in line or "\t" in line
             line = (" ".join(line.split()) if aligned else line.strip()) + "\n"
-        bare, opening = without_quotes(line), line
+        opening = line
+        bare = without_quotes(line)
         while '"' in bare and opens_quote.search(bare):
-            last, more = next(rest, (number + LONGEST_CELL, ""))
-            if last >= number + LONGEST_CELL:
+            last, more = next(rest, (None, ""))
+            if last is None or last >= number + LONGEST_CELL:
                 raise ValueError(f"Line {number} opens a quote that is not closed. Correct it.")
             if _is_another_row(more, opening, separator, width):
                 raise ValueError(
@@ -107,7 +152,7 @@ def _records(
 
 
 def _is_another_row(line: str, opening: str, separator: str, width: int) -> bool:
-    """Whether it is a row by itself, as is the line whose open quote would take it in."""
+    """Whether both a line and the `opening` one, whose quote would take it in, are full rows."""
     cells, first = line.split(separator), opening.split(separator)
     if min(len(cells), len(first)) < width:
         return False
@@ -119,6 +164,7 @@ def _has_number(cells: list[str]) -> bool:
 
 
 def _are_row_names(cells: list[str]) -> bool:
+    """Whether cells are distinct, and are words, whole numbers or IDs such as 1.10."""
     cells = [cell.strip() for cell in cells]
     are_names = all(cell.isdecimal() or not is_value(cell) for cell in cells)
     return not repeats(cells) and (are_names or are_dotted_ids(cells))

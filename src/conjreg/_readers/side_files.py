@@ -8,9 +8,8 @@ from pathlib import Path
 from .._base import counted, listing, log, repeats, suggestion
 from .cells import MISSING, as_number
 from .header import Line, find_header
-from .lines import SPREADSHEETS, read_lines, read_sheet
+from .lines import is_spreadsheet, naming, read_lines, read_sheet
 from .names import Matcher, matcher
-from .table import naming
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
 _BETA_HEADINGS = ("beta", "value", "mean")
@@ -85,8 +84,7 @@ def _pairs(
     path: Path, encoding: str, find: Matcher, headings: Collection[str]
 ) -> list[tuple[str, str]]:
     """The column that holds the model's names, beside the one so headed or else the only other."""
-    spreadsheet = path.suffix.lower() in SPREADSHEETS
-    lines = read_sheet(path, None) if spreadsheet else read_lines(path, encoding)
+    lines = read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
     top = find_header(
         lines, lambda cells: len(cells) > 1 and any(c.casefold() in headings for c in cells)
     )
