@@ -1,4 +1,4 @@
-"""What a matrix with its samples in columns holds besides them and their measurements."""
+"""Finding what a matrix holds besides its samples, such as gene symbols or a counter's tallies."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -16,8 +16,17 @@ _POSITIONS = {"chr", "chrom", "chromosome", "start", "end", "pos", "position", "
 # The tallies of reads that belong to no gene, from htseq-count and STAR.
 _TALLY = re.compile(r"__[a-z]\w*|N_(unmapped|multimapping|noFeature|ambiguous)")
 _GCT_COUNTS = re.compile(r"\d+\t\d+\t(\d+)\t(\d+)\s*")
-_FEWEST_ROWS, _ROWS_SAMPLED = 8, 500  # to judge a column by its numbers
-_FEWEST_SAMPLES, _SAMPLES_COMPARED = 4, 100
+
+# A column's numbers are compared with the samples' only if there are enough of both.
+_FEWEST_ROWS = 8
+_FEWEST_SAMPLES = 4
+# No more than these are compared.
+_ROWS_SAMPLED = 500
+_SAMPLES_COMPARED = 100
+
+_WORDS_PER_NUMBER = 9  # a column with a higher ratio is text
+_MOSTLY_DISTINCT = 0.75  # the share of a column of IDs that is distinct, at the least
+_LARGER = 10  # the ratio of a column of IDs to the samples' typical value, at the least
 _OUTSIDE = 0.75  # the share of an annotation's values that lie beyond the samples' range
 _UNLIKE_SDS = 10  # the ratio of a sample's sd to that of an annotation on a narrow scale
 _FOLLOWS = 0.5  # the rank correlation, over the rows, of a sample with the typical one
@@ -32,13 +41,14 @@ class Declared(NamedTuple):
 
 
 def declared_in(lines: Sequence[str]) -> Declared:
-    """GCT 1.3 gives both on its second line."""
+    """Read the counts of annotations from a GCT 1.3 file, which has both on its second line."""
     if len(lines) > 1 and lines[0].strip() == "#1.3" and (found := _GCT_COUNTS.fullmatch(lines[1])):
         return Declared(columns=int(found[1]), rows=int(found[2]))
     return Declared()
 
 
 def without_tallies(table: pd.DataFrame, reserved: Collection[str]) -> pd.DataFrame:
+    """Drop the columns that count reads of no gene, unless an option has `reserved` them."""
     likely: Iterable[str] = (name for name in table.columns.tolist() if name[:2] in ("__", "N_"))
     tallies = [n for n in likely if _TALLY.fullmatch(n) and n.casefold() not in reserved]
     if not tallies:
@@ -48,25 +58,32 @@ def without_tallies(table: pd.DataFrame, reserved: Collection[str]) -> pd.DataFr
 
 
 def annotation_columns(table: pd.DataFrame, values: Array, words: Array, declared: int) -> Mask:
-    """Which columns describe the rows. `words` counts each one's cells that are not numbers."""
+    """Mark the columns that describe the rows, and so are not samples.
+
+    `values` is the table as numbers, with NaN for any other cell. `words` counts each column's
+    words, and the file has `declared` that so many leading columns are annotations.
+    """
     names = table.columns.tolist()
     numbers = np.count_nonzero(~np.isnan(values), axis=0)
     # Words and hardly a number, as in gene symbols, beside columns that do have numbers.
-    wordy = (words > 9 * numbers) & (2 * numbers > len(table)).any()
+    any_is_numeric = (numbers > len(table) / 2).any()
+    wordy = (words > _WORDS_PER_NUMBER * numbers) & any_is_numeric
     found: Mask = wordy | np.array([name.casefold() in _POSITIONS for name in names], bool)
     found[:declared] = True
     some_rows = values[:: len(values) // _ROWS_SAMPLED + 1]
     found |= _numeric_ids(names, some_rows, ~found)
     found |= _unlike_the_samples(some_rows, ~found & (numbers > 0))
 
-    # Before the first sample, so is a column that is empty, or that lies between annotations.
+    # Before the first sample, a column is also an annotation if it is empty or precedes one.
     for j in range(len(names) - 1):
-        found[j] |= not (numbers[j] or words[j]) or found[j + 1]
+        is_empty = numbers[j] == 0 and words[j] == 0
+        found[j] |= is_empty or found[j + 1]
         if not found[j]:
             break
-    if wordy.sum() > max(_MOST_ANNOTATIONS, (~found).sum()) or (
-        wordy.any() and not numbers[~found].any()
-    ):
+
+    samples_are_words = wordy.sum() > max(_MOST_ANNOTATIONS, (~found).sum())
+    no_numbers_are_left = wordy.any() and not numbers[~found].any()
+    if samples_are_words or no_numbers_are_left:
         last = table.iloc[:, np.flatnonzero(wordy)[-1]].dropna()
         raise ValueError(
             f"{counted(wordy.sum(), 'column')} of text, and few or none of numbers: {last.name!r} "
@@ -77,32 +94,39 @@ def annotation_columns(table: pd.DataFrame, values: Array, words: Array, declare
 
 
 def _numeric_ids(names: list[str], values: Array, candidates: Mask) -> Mask:
-    """Distinct whole numbers, under a name for IDs or unlike the numbers of the samples."""
+    """Mark columns of distinct whole numbers that are named like IDs or unlike the samples."""
     found = np.zeros(len(names), bool)
     places = np.flatnonzero(candidates)
     # Annotations stand before the samples or after them.
     outer = np.union1d(places[:_MOST_ANNOTATIONS], places[-_MOST_ANNOTATIONS:])
-    samples = values[:, places[:: len(places) // 100 + 1]]
+    samples = values[:, places[:: len(places) // _SAMPLES_COMPARED + 1]]
     samples = np.abs(samples[np.isfinite(samples) & (samples != 0)])
     if not samples.size:
         return found
-    typical = pd.DataFrame(np.abs(values[:, places[:100]])).median(axis=1).to_numpy()
+    typical = pd.DataFrame(np.abs(values[:, places[:_SAMPLES_COMPARED]])).median(axis=1).to_numpy()
     mostly_fractions = np.mean(samples != np.floor(samples)) > 0.5
     for j in outer:
         filled = np.isfinite(values[:, j])
         column = values[filled, j]
-        if not column.size or (column % 1).any() or len(set(column)) < 0.75 * len(column):
+        if (
+            not column.size
+            or (column % 1).any()
+            or len(set(column)) < _MOSTLY_DISTINCT * len(column)
+        ):
             continue
         # A library may be ten times as deep as the rest, but then it follows them gene by gene.
         is_enough = len(column) >= _FEWEST_ROWS
-        is_larger = is_enough and np.median(column) > 10 * np.nanmedian(typical)
+        is_larger = is_enough and np.median(column) > _LARGER * np.nanmedian(typical)
         stands_apart = is_larger and not _follows(column, typical[filled])
         found[j] = is_named_like_ids(names[j]) or (is_enough and mostly_fractions) or stands_apart
     return found
 
 
 def _unlike_the_samples(values: Array, candidates: Mask) -> Mask:
-    """The leading columns whose numbers are of another kind, or on another scale, than the rest."""
+    """Mark the leading columns whose numbers are of another kind or scale than the samples'.
+
+    The later half of the columns is taken to be samples.
+    """
     found = np.zeros(len(candidates), bool)
     places = np.flatnonzero(candidates)
     half = len(places) // 2
@@ -112,7 +136,8 @@ def _unlike_the_samples(values: Array, candidates: Mask) -> Mask:
     samples = samples.where(np.isfinite(samples))
     are_whole = not (samples % 1).any(axis=None)
     lowest, highest = samples.min().min(), samples.max().max()
-    typical, usual_sd = samples.median(axis=1).to_numpy(), samples.std().median()
+    typical = samples.median(axis=1).to_numpy()
+    usual_sd = samples.std().median()
     for j in places[: min(half, _MOST_ANNOTATIONS)]:
         filled = np.isfinite(values[:, j])
         column = values[filled, j]
@@ -129,5 +154,6 @@ def _unlike_the_samples(values: Array, candidates: Mask) -> Mask:
 
 
 def _follows(column: Array, typical: Array) -> bool:
+    """Whether a column rises and falls with the typical sample, by Spearman's correlation."""
     ranks = pd.DataFrame({"own": column, "typical": typical}).rank()
     return bool(ranks.corr().to_numpy()[0, 1] > _FOLLOWS)

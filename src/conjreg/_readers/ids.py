@@ -16,7 +16,7 @@ _FOLDER = re.compile(r".*[/\\]")
 _EXTENSION = re.compile(r"\.[^\W\d_]\w*$")
 _START_OF_WORD = re.compile(r"[._-][^\W\d_]|[A-Z][a-z]")  # as in s1.bam and s1Aligned.bam
 _WORD = re.compile(r"[^\W_]+")
-_MOST_WORDS = 12  # of an ID, among which another ID is looked for
+_MOST_WORDS = 12  # another ID is looked for among this many of an ID's last words
 _RENAMED = "R has renamed some IDs"
 _FILE_NAMES = "one file's IDs are the names of files"
 
@@ -24,17 +24,19 @@ Forms = Mapping[str, str]  # from each of a file's IDs to the form in which it i
 
 
 class Pairing(NamedTuple):
+    """Which IDs were paired, and an example of each rewriting that this took."""
+
     partners: dict[str, str]  # from the data's IDs to the sheet's
     examples: dict[str, tuple[str, str]]  # a pair for each rule that the user should hear of
 
 
 def same_ids(labels: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
-    """From each of the data's labels to the sheet's ID that is written alike, if there is one."""
+    """Map each of the data's labels to the sheet's ID that is written alike, if there is one."""
     return _partners(_unchanged(labels), _unchanged(ids))
 
 
 def pair(labels: Iterable[str], ids: Iterable[str]) -> Pairing:
-    """As `same_ids`, and then the IDs that a program has rewritten in one of the files."""
+    """Pair the IDs that are written alike, and then those that a program has rewritten."""
     ours, theirs = _unchanged(labels), _unchanged(ids)
     partners = _partners(ours, theirs)
     examples: dict[str, tuple[str, str]] = {}
@@ -53,7 +55,10 @@ def _unchanged(ids: Iterable[str]) -> Forms:
 
 
 def _partners(ours: Forms, theirs: Forms) -> dict[str, str]:
-    """Letter case and leading zeros are each ignored, unless they tell two IDs apart."""
+    """Pair the IDs whose forms agree. Here "ours" are the data's, and "theirs" the sheet's.
+
+    Letter case and leading zeros are each ignored, unless they tell two IDs apart.
+    """
     if not (_tells_apart(ours) and _tells_apart(theirs)):
         return {}
     for rule in (plain, _without_zeros):
@@ -98,7 +103,7 @@ def _as_r_names(ids: Iterable[str]) -> Forms:
 
 
 def _file_stems(ids: Iterable[str]) -> Iterator[Forms]:
-    """Without their folders, and then without more and more of an ending that all of them have."""
+    """Yield the IDs without their folders, and then with ever less of their common ending."""
     names = {each: _FOLDER.sub("", each) for each in ids}
     ending = _common_ending(names.values())
     if not _EXTENSION.search(ending):

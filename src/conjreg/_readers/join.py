@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 
 from .._base import counted, in_terms, listing, log, option, repeats
+from .._linalg import Mask
 from .cells import as_number
 from .ids import near_miss, pair, same_ids
 from .labels import are_words, as_label, as_labels, is_labelled
 
-MOST_CANDIDATES = 100  # of the sheet's columns, among which that of the IDs is looked for
-_NAMED = 20  # of the IDs that one file lacks
+MOST_CANDIDATES = 100  # the IDs are looked for among this many of the sheet's first columns
+_NAMED = 20  # a warning lists this many of the IDs that one file lacks
+_ROWS_PER_ROW_KEPT = 100  # row numbers may be from a table that was this many times as long
+_NO_RECORD = -1  # the place in the sheet of a sample that it lacks
 
 
 def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.DataFrame:
-    """The sheet's other columns, then the table's, in the order of the table's rows.
+    """Return the sheet's other columns and then the table's, in the order of the table's rows.
 
-    An ID may have several rows in one of the two, and each then gets the other's row.
+    `key` is the sheet's column of IDs, which is looked for if it is None. An ID may have several
+    rows in one of the two files, and each of those then gets the other file's row.
     """
     if not is_labelled(table):
         raise ValueError(
@@ -27,7 +31,8 @@ def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.Data
             f"{option('id')} or, if the samples are in columns, give {_transpose()}."
         )
     key = _key_column(table, sheet) if key is None else key
-    labels, ids = table.index.tolist(), _ids(sheet[key])
+    labels = table.index.tolist()
+    ids = _ids(sheet[key])
     partners, examples = pair(labels, ids)
     if not partners:
         raise _no_match(labels, ids)
@@ -44,7 +49,7 @@ def joined(table: pd.DataFrame, sheet: pd.DataFrame, key: str | None) -> pd.Data
         table = table.iloc[table_rows]
     sheet = sheet.reset_index(drop=True).reindex(sheet_rows)
     index = table.index.rename(table.index.name or key or None)
-    table, sheet = _without_shared_names(table, sheet, matched=np.array(sheet_rows) >= 0)
+    table, sheet = _without_shared_names(table, sheet, matched=np.array(sheet_rows) != _NO_RECORD)
     return pd.concat([sheet.set_axis(index), table.set_axis(index)], axis=1)
 
 
@@ -65,13 +70,15 @@ def _transpose() -> str:
 
 
 def _ids(column: "pd.Series[Any]") -> list[str]:
-    """Of the rows that have one."""
+    """The IDs in a column as text, skipping the rows that have none."""
     return list(map(as_label, column.dropna().tolist()))
 
 
 def _is_row_number(label: str, rows: int) -> bool:
-    """Whether it could be one, in a table from which up to 99 rows in 100 have been dropped."""
-    return label.isdecimal() and label == str(int(label)) and int(label) <= 100 * rows
+    """Whether a label could be a row's number, in a table that has since lost rows."""
+    return (
+        label.isdecimal() and label == str(int(label)) and int(label) <= _ROWS_PER_ROW_KEPT * rows
+    )
 
 
 def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
@@ -84,26 +91,26 @@ def _key_column(table: pd.DataFrame, sheet: pd.DataFrame) -> str:
     if not any(found.values()):
         found = {name: pair(labels, ids).partners for name, ids in candidates.items()}
     best = max(found, key=lambda name: len(found[name]))
-    if not found[best]:
+    if not found[best]:  # the error will then quote the column that looks most like IDs
         return next((name for name in found if are_words(sheet[name])), best)
 
     def rows_by(name: str) -> list[Any]:
+        """The sheet's row for each sample, if this column were the key."""
         row_of = dict(zip(candidates[name], sheet[name].dropna().index, strict=True))
         return [row_of[found[name][label]] if label in found[name] else None for label in labels]
 
     # Numbers match by chance: row numbers, ranks and batches look just like numeric IDs.
     by_chance = all(map(str.isdecimal, labels)) or all(map(str.isdecimal, found[best].values()))
     for name in found:
-        matches_many = 2 * len(found[name]) > len(found[best])
+        matches_many = len(found[name]) > len(found[best]) / 2
         rival = matches_many or (by_chance and are_words(sheet[name]))
         if rival and rows_by(name) != rows_by(best):
             raise ValueError(
                 f"The sample sheet's columns {best or 'unnamed'!r} and {name or 'unnamed'!r} could "
                 f"both hold the sample IDs. Choose one with {option('id')}."
             )
-    if all(_is_row_number(label, len(labels)) for label in labels) and not (
-        best or table.index.name
-    ):
+    both_are_unnamed = not best and not table.index.name
+    if both_are_unnamed and all(_is_row_number(label, len(labels)) for label in labels):
         raise ValueError(
             "Only unnamed columns of numbers match, and those may be row numbers. Name the "
             f"sample sheet's column of IDs with {option('id')}."
@@ -125,6 +132,7 @@ def _no_match(labels: Sequence[str], ids: Sequence[str]) -> ValueError:
 
 
 def _resemblance(labels: Sequence[str], ids: Sequence[str]) -> str | None:
+    """A hint about two IDs that nearly match, if there are any."""
     if (alike := near_miss(labels, ids)) is None:
         return None
     return (
@@ -136,25 +144,42 @@ def _resemblance(labels: Sequence[str], ids: Sequence[str]) -> str | None:
 def _refuse_lost_digits(
     labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str], are_numbers: bool
 ) -> None:
-    """A spreadsheet turns the ID 1.10 into 1.1, whose rows would then go to the wrong sample."""
-    in_data, in_sheet = set(repeats(labels)), set(ids if are_numbers else repeats(ids))
-    suspects = [label for label, partner in partners.items() if partner in in_sheet]
-    sides = [
-        ("sample sheet", suspects, set(labels).difference(partners)),
-        ("data", in_data.intersection(partners), set(ids).difference(partners.values())),
-    ]
-    for where, matched, unmatched in sides:
-        by_value = {as_number(each): each for each in sorted(unmatched)}
-        for each in sorted(matched) if by_value else ():
-            if (value := as_number(each)) is not None and value in by_value:
-                raise ValueError(
-                    f"The IDs {each!r} and {by_value[value]!r} are one number, and the {where} "
-                    "may have lost the difference. Store its IDs as text, and correct them."
-                )
+    """Refuse IDs that a spreadsheet may have merged, as it turns 1.10 into 1.1.
+
+    An ID is suspect if it repeats in its file, or if the sheet's IDs `are_numbers`.
+    """
+    suspect_ids = set(ids if are_numbers else repeats(ids))
+    _refuse_equal_numbers(
+        "sample sheet",
+        suspects=[label for label, partner in partners.items() if partner in suspect_ids],
+        unmatched=set(labels).difference(partners),
+    )
+    _refuse_equal_numbers(
+        "data",
+        suspects=set(repeats(labels)).intersection(partners),
+        unmatched=set(ids).difference(partners.values()),
+    )
+
+
+def _refuse_equal_numbers(where: str, suspects: Collection[str], unmatched: set[str]) -> None:
+    """Refuse a suspect ID that is the same number as one that was left without a partner."""
+    if not unmatched:
+        return
+    by_value = {as_number(each): each for each in sorted(unmatched)}
+    for each in sorted(suspects):
+        value = as_number(each)
+        if value is not None and value in by_value:
+            raise ValueError(
+                f"The IDs {each!r} and {by_value[value]!r} are one number, and the {where} "
+                "may have lost the difference. Store its IDs as text, and correct them."
+            )
 
 
 def _check_repeats(labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str]) -> None:
-    """Repeats in one file are replicates, or records at several sites. They may also be a slip."""
+    """Refuse IDs that repeat in both files, and warn of those that repeat in one.
+
+    The latter may be replicates, or records at several sites, but they may also be a slip.
+    """
     matched = set(partners.values())
     in_data = [label for label in repeats(labels) if label in partners]
     in_sheet = [each for each in repeats(ids) if each in matched]
@@ -193,22 +218,22 @@ def _name_unmatched(labels: Sequence[str], ids: Sequence[str], partners: Mapping
 def _rows(
     labels: Sequence[str], ids: Sequence[str], partners: Mapping[str, str]
 ) -> tuple[list[int], list[int]]:
-    """For each row of the result, its place in the table and in the sheet, where −1 is none."""
+    """For each row of the result, its place in the table and its place in the sheet."""
     places = defaultdict(list)
     for place, each in enumerate(ids):
         places[each].append(place)
     table_rows, sheet_rows = [], []
     for row, label in enumerate(labels):
-        records = places[partners[label]] if label in partners else [-1]
+        records = places[partners[label]] if label in partners else [_NO_RECORD]
         table_rows += [row] * len(records)
         sheet_rows += records
     return table_rows, sheet_rows
 
 
 def _without_shared_names(
-    table: pd.DataFrame, sheet: pd.DataFrame, matched: Any
+    table: pd.DataFrame, sheet: pd.DataFrame, matched: Mask
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Of a column that both have, the table's stays if they agree. Otherwise both are renamed."""
+    """Keep a shared column once if it agrees in the `matched` rows, or else rename both."""
     shared = sheet.columns.intersection(table.columns).tolist()
     ours, theirs = _cells(table[shared])[matched], _cells(sheet[shared])[matched]
     differing = [
@@ -231,13 +256,14 @@ def _without_shared_names(
 
 
 def _cells(table: pd.DataFrame) -> Any:
+    """A table as an array of objects, with None for every kind of gap."""
     cells = table.to_numpy(object, copy=True)
     cells[table.isna().to_numpy(bool)] = None
     return cells
 
 
 def _agree(ours: object, theirs: object) -> bool:
-    """One file may have as text what the other has as a number."""
+    """Whether two cells agree, though one file may have as text what the other has as a number."""
     if ours is None or theirs is None:
         return ours is theirs
     return ours == theirs or as_label(ours) == as_label(theirs)

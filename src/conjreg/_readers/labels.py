@@ -1,4 +1,7 @@
-"""Row labels. A labelled table has an index of text; any other has its line numbers."""
+"""Finding a table's row labels, and telling IDs from predictors.
+
+A labelled table has an index of text. Any other is indexed by its line numbers.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -13,24 +16,30 @@ from .._linalg import Array
 from .cells import are_dotted_ids, are_measurements, as_number
 from .names import match
 
-# What a row stands for, or a word for its number. Nothing in such numbers tells them from counts.
+# Names such as "mouse" or "plot no" mark a column of IDs, whose numbers could pass for counts.
 _UNIT_NAME = re.compile(
     r"(animal|mouse|rat|cow|fish|bird|plant|tree|plot|well|line|strain|clone|accession|genotype"
     r"|ind|indiv|individual|person|participant|respondent|donor|case|specimen|record|obs|tag)"
     r"[ _.-]?(id|no|nr|number|code)?\.?|(\w|f\.e)id|seqn|barcode|key|no\.?|nr\.?|#",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"\d+(\.0|\.[1-9]\d{0,2}|E\d+)?")
+_CODE = re.compile(r"\d+(\.0|\.[1-9]\d{0,2}|E\d+)?")  # 7, 7.0, the plot 1.10 or the well 1E3
 _PADDED = re.compile(r"0\d\d+")
-_MOSTLY = 0.75  # of the cells are distinct, in a column of IDs with a few repeats
+_MOSTLY = 0.75  # the share of cells that are distinct, in a column of IDs with a few repeats
 _ID_DIGITS = 6  # distinct numbers that all have as many digits, and at least these, may be IDs
 # A number, perhaps with thousands separators, a bound or a unit.
 _QUANTITY = re.compile(r"[<>$€£(+−-]* ?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?(\s?[%€$£)]|\s\S+)?")
-_MANY_TIES = 5  # where so many are expected, under 1% of columns have none
-_FEWEST_TO_COUNT = 6  # rows; fewer are consecutive by chance too often
+_MANY_TIES = 5  # if this many ties are expected, the chance of none is exp(-5), under 1%
+_FEWEST_TO_COUNT = 6  # fewer rows than this are consecutive by chance too often
+
+# A column is judged by this many of its first rows.
+_ROWS_FOR_IDS = 1000
+_ROWS_FOR_WORDS = 100
+_ROWS_GLANCED_AT = 20  # these show that most columns are not distinct whole numbers
 
 
 def is_labelled(table: pd.DataFrame) -> bool:
+    """Whether a table is indexed by row labels, and not by line numbers."""
     return table.index.dtype.kind != "i"
 
 
@@ -46,37 +55,42 @@ def columns_naming_rows(table: pd.DataFrame, id: str | None) -> list[str]:
 
 
 def label_column(table: pd.DataFrame, reserved: Collection[str]) -> str | None:
-    """The first column if it has no name, or a different word or ID in each row.
+    """Choose the first column if it has no name, or has a different word or ID in each row.
 
-    R's write.csv puts row numbers before such words, which then have the better claim.
+    R's write.csv puts unnamed row numbers before such a column, which is then chosen instead.
     """
-
-    def has_labels(name: str) -> bool:
-        if name.casefold() in reserved or table[name].hasnans:
-            return False
-        if not (are_words(table[name].head(1000).drop_duplicates()) or are_ids(table[name])):
-            return False
-        if table[name].is_unique:
-            return True
-        if table[name].nunique() >= _MOSTLY * len(table):
-            repeated = listing(repeats(as_labels(table[name])))
-            log.warning(f"column {name!r} is not taken for row labels, as it repeats {repeated}.")
-        return False
-
-    first, *second = table.columns[:2].tolist()
+    first = str(table.columns[0])
+    if table.shape[1] == 1:
+        return None if first else ""
     if first:
-        return first if second and has_labels(first) else None
-    if second and all(map(str.isdecimal, as_labels(table[""]))) and has_labels(second[0]):
-        return second[0]
-    return ""
+        return first if _has_labels(table, first, reserved) else None
+    second = str(table.columns[1])
+    first_numbers_rows = all(map(str.isdecimal, as_labels(table[""])))
+    return second if first_numbers_rows and _has_labels(table, second, reserved) else ""
+
+
+def _has_labels(table: pd.DataFrame, name: str, reserved: Collection[str]) -> bool:
+    """Whether a column has a different word or ID in each row. Warn if only a few repeat."""
+    column = table[name]
+    if name.casefold() in reserved or column.hasnans:
+        return False
+    if not (are_words(column.head(_ROWS_FOR_IDS).drop_duplicates()) or are_ids(column)):
+        return False
+    if column.is_unique:
+        return True
+    if column.nunique() >= _MOSTLY * len(table):
+        repeated = listing(repeats(as_labels(column)))
+        log.warning(f"column {name!r} is not taken for row labels, as it repeats {repeated}.")
+    return False
 
 
 def stored_labels(
     table: pd.DataFrame, index: Sequence[str], chosen: str | None, reserved: Collection[str]
 ) -> tuple[pd.DataFrame, str | None]:
-    """An index that Parquet stored labels the rows, and none of its numbers are a predictor.
+    """Take the labels from an index that Parquet stored, unless the user has `chosen` a column.
 
-    Of several levels, the labels are from the first that tells the rows apart.
+    Of several levels, the first that tells the rows apart is taken. Return the table without the
+    other numeric levels, which are not predictors, and the name of the labels' column, if any.
     """
     levels = [name for name in index if name.casefold() not in reserved and name != chosen]
     if chosen is None and levels and levels != [""]:
@@ -84,16 +98,17 @@ def stored_labels(
     numeric = [name for name in levels if name and name != chosen and table[name].dtype.kind != "O"]
     if numeric:
         log.warning(f"left out, as part of the stored index: {listing(numeric)}.")
-    return table.drop(columns=numeric) if numeric else table, chosen
+        table = table.drop(columns=numeric)
+    return table, chosen
 
 
 def are_ids(column: "pd.Series[Any]") -> bool:
-    """Whether its numbers name the rows, to judge by their spelling or by the column's name."""
-    cells = as_labels(column.head(1000).dropna())
+    """Whether a column's numbers name the rows, to judge by their spelling or by its name."""
+    cells = as_labels(column.head(_ROWS_FOR_IDS).dropna())
     if len(cells) < 2 or len(set(cells)) < _MOSTLY * len(cells):
         return False
     numbers = [cell for cell in cells if as_number(cell) is not None]
-    if 2 * len(numbers) < len(cells) or not all(map(_CODE.fullmatch, numbers)):
+    if len(numbers) < len(cells) / 2 or not all(map(_CODE.fullmatch, numbers)):
         return False
     is_spelt_so = any(map(_PADDED.fullmatch, numbers)) or are_dotted_ids(cells)
     return is_spelt_so or is_named_like_ids(str(column.name))
@@ -102,7 +117,7 @@ def are_ids(column: "pd.Series[Any]") -> bool:
 def stray_ids(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """Columns of IDs that are not the labels. Left as text, they cannot pass for a predictor."""
     ids = [n for n in names if n in table and table[n].dtype == object and are_ids(table[n])]
-    # These `fit` refuses even as numbers, with a better remedy.
+    # `fit` refuses distinct numbers under a name such as "id" anyway, and with a better remedy.
     return [name for name in ids if not (named_like_labels([name]) and table[name].is_unique)]
 
 
@@ -111,16 +126,16 @@ def is_named_like_ids(name: str) -> bool:
 
 
 def are_words(column: "pd.Series[Any]") -> bool:
-    """Whether each row has its own, and they are not quantities or dates."""
+    """Whether each row has a different word, and most are not quantities or dates."""
     if column.dtype.kind != "O" or column.hasnans or not column.is_unique:
         return False
-    sample = list(map(str, column.iloc[:100]))
-    data = sum(bool(_QUANTITY.fullmatch(cell)) or looks_like_date(cell) for cell in sample)
-    return data < len(sample) / 2
+    sample = list(map(str, column.iloc[:_ROWS_FOR_WORDS]))
+    data = [cell for cell in sample if _QUANTITY.fullmatch(cell) or looks_like_date(cell)]
+    return len(data) < len(sample) / 2
 
 
 def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """An unnamed first column is dropped when another has the labels."""
+    """Make a column the index, as text. An unnamed first column is dropped in any case."""
     labels = as_labels(table[name])
     if table.columns[:2].tolist() == ["", name] and are_measurements(labels):
         raise ValueError(
@@ -132,29 +147,32 @@ def with_labels(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def as_label(value: object) -> str:
+    """Write a value as a label, in which 7.0 is "7"."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def as_labels(column: "pd.Series[Any]") -> list[str]:
+    """Write a column as labels. A row without one is called after its line."""
     cells = zip(column.tolist(), column.index.tolist(), column.isna().tolist(), strict=True)
     return [f"line {line}" if absent else as_label(value) for value, line, absent in cells]
 
 
 def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:
-    """Name the columns that count the rows in any order, and a first one that is like IDs."""
+    """Warn of columns that count the rows in any order, and of a first one that is like IDs.
+
+    Nothing is said of the columns in `but`.
+    """
     if len(table) < _FEWEST_TO_COUNT:
         return
-    numeric = table.select_dtypes("number")
-    top = np.nan_to_num(numeric.iloc[:20].to_numpy(np.float64, na_value=np.nan), posinf=0, neginf=0)
-    distinct = np.diff(np.sort(top, axis=0), axis=0).all(axis=0)
-    whole = numeric.iloc[:, np.flatnonzero((top == top.round()).all(axis=0) & distinct)]
-    values = whole.to_numpy(np.float64, na_value=np.nan)
-    counts = (np.diff(np.sort(values, axis=0), axis=0) == 1).all(axis=0)
-    rises = (np.diff(values, axis=0) > 0).all(axis=0)
-    first = whole.columns.isin(table.columns[:1])
-    if first.any():
-        rises[0] |= _are_serial_numbers(values[:, 0])
-    if suspects := [name for name in whole.columns[counts | (rises & first)] if name not in but]:
+    candidates = _starting_with_distinct_integers(table.select_dtypes("number"))
+    values = candidates.to_numpy(np.float64, na_value=np.nan)
+    counts_rows = (np.diff(np.sort(values, axis=0), axis=0) == 1).all(axis=0)
+    is_first = candidates.columns.isin(table.columns[:1])
+    is_like_ids = is_first & (np.diff(values, axis=0) > 0).all(axis=0)
+    if is_first.any():
+        is_like_ids[0] |= _are_serial_numbers(values[:, 0])
+    suspects = [name for name in candidates.columns[counts_rows | is_like_ids] if name not in but]
+    if suspects:
         log.warning(
             f"{listing(suspects)} looks like row numbers or IDs, but is read as a predictor. If it "
             f"is not one, make it the row labels ({option('id')}) or "
@@ -162,8 +180,21 @@ def warn_of_row_numbers(table: pd.DataFrame, but: Collection[str] = ()) -> None:
         )
 
 
+def _starting_with_distinct_integers(numeric: pd.DataFrame) -> pd.DataFrame:
+    """Keep the columns whose first rows are distinct whole numbers, which is quick to see."""
+    top = numeric.iloc[:_ROWS_GLANCED_AT].to_numpy(np.float64, na_value=np.nan)
+    top = np.nan_to_num(top, posinf=0, neginf=0)
+    are_distinct = np.diff(np.sort(top, axis=0), axis=0).all(axis=0)
+    are_whole = (top == top.round()).all(axis=0)
+    return numeric.iloc[:, np.flatnonzero(are_whole & are_distinct)]
+
+
 def _are_serial_numbers(values: Array) -> bool:
-    """Distinct, and either long and of one length, or too close together to be so by chance."""
+    """Whether numbers are distinct, and either long and of one length, or suspiciously dense.
+
+    If n measurements fell evenly on m whole numbers, each of their n(n − 1)/2 pairs would tie with
+    chance 1/m. Numbers that have no tie where many are expected were handed out, not measured.
+    """
     if not (np.isfinite(values) & (values >= 0)).all() or len(np.unique(values)) < len(values):
         return False
     digits = {len(f"{value:.0f}") for value in (values.min(), values.max())}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .annotations import Declared, declared_in
+from .header import HeaderTest
 from .labels import columns_naming_rows
 from .lines import (
     Chunk,
@@ -25,7 +26,7 @@ from .lines import (
 )
 from .parquet import Contents, parquet_batches, parquet_contents, read_parquet
 from .parts import Long, ParquetPart, TextPart, is_long
-from .text import HeaderTest, Layout, TextChooser, parse_table
+from .text import Layout, TextChooser, parse_table
 
 
 class RawTable(NamedTuple):

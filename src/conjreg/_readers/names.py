@@ -1,4 +1,4 @@
-"""From the names that people type to the names in a file."""
+"""Matching the names that people type to the names in a file."""
 
 import re
 import unicodedata
@@ -15,16 +15,19 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 def plain(name: str) -> str:
-    """Without letter case, runs of spaces, or the mark that our CSV puts before a formula."""
+    """Strip a name of letter case, runs of spaces, and the ' that our CSV puts before a formula."""
     return " ".join(unicodedata.normalize("NFC", name).split()).removeprefix("'").casefold()
 
 
 def _key(name: str) -> str:
+    """The form in which names are compared, where 9.0 is also the same as 9."""
     return shortest_spelling(plain(name))
 
 
 def matcher(names: Iterable[str]) -> Matcher:
-    """From a name to itself or to the only one of `names` like it: in another case, or 9.0 for 9.
+    """Make a function that finds a name among `names`, or else the only one that is like it.
+
+    Names are alike if they differ only in letter case or spaces, or as 9.0 does from 9.
 
     Give the names of every role, and then look at the role of the one that is found. Otherwise a
     response "Cat" would be taken for a gene "CAT".
@@ -51,14 +54,16 @@ def match(name: str, names: Sequence[str]) -> str | None:
 
 
 def spellings(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
-    """How `names` spell those of the wanted ones that they have. None stands for two of them."""
+    """Map each wanted name to its spelling among `names`, using no spelling twice."""
     in_names = matcher(names)
-    in_wanted = matcher(wanted := list(wanted))
+    wanted = list(wanted)
+    in_wanted = matcher(wanted)
     pairs = ((name, in_names(name)) for name in wanted)
     return {name: spelt for name, spelt in pairs if spelt is not None and in_wanted(spelt) == name}
 
 
 def find_column(name: str, names: Sequence[str], option: str) -> str:
+    """As `match`, but refuse a name that is absent, blaming the `option` that gave it."""
     if (found := match(name, names)) is None:
         raise _no_such(name, names, option)
     return found
@@ -84,13 +89,13 @@ def find_columns(
 
 
 def _typed_names(words: Iterable[str], find: Matcher) -> list[str]:
-    """A word may be several names, with commas between them."""
+    """Split each word at its commas, unless the whole word is a name."""
     split = ([word] if find(word) else word.split(",") for word in words)
     return [name.strip() for several in split for name in several if name.strip()]
 
 
 def _matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
-    """Letter case is ignored only if nothing matches otherwise."""
+    """The names that fit a shell pattern. Letter case is ignored only if none fits otherwise."""
     for flags in (re.NOFLAG, re.IGNORECASE):
         if found := list(filter(re.compile(translate(pattern), flags).match, names)):
             return found

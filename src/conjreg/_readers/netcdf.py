@@ -16,6 +16,7 @@ def is_netcdf(path: Path) -> bool:
 
 @contextmanager
 def open_netcdf(path: Path) -> Iterator[Any]:
+    """Open a file as an xarray DataTree, and turn a failure to read it into a ValueError."""
     require("mcmc", "Reading netCDF", "xarray", "h5netcdf", "h5py")
     import xarray
 

@@ -13,31 +13,27 @@ from .names import Matcher, matcher
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
 _BETA_HEADINGS = ("beta", "value", "mean")
+_AMBIGUOUS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")  # a fraction, or thousands
 
 
 def read_groups(
     path: Path, encoding: str, shrunk: Sequence[str], names: Sequence[str]
 ) -> dict[str, list[str]]:
-    """From a table of columns and their groups, or from a GMT file of gene sets.
+    """Read each group's columns from a table of columns and groups, or a GMT file of gene sets.
 
-    `names` are those of all the data's columns, whatever their role.
+    `names` are those of all the data's columns, whatever their role. Only the `shrunk` ones are
+    put in groups.
     """
-    find_any, is_shrunk = matcher(names), set(shrunk).__contains__
+    find_any = matcher(names)
+    shrunk_names = set(shrunk)
 
     def find(name: str) -> str | None:
         column = find_any(name)
-        return column if is_shrunk(column) else None
+        return column if column in shrunk_names else None
 
     with naming(path):
         if ".gmt" in map(str.lower, path.suffixes):
-            sets = [list(map(_tidy, line.split("\t"))) for line in read_lines(path, encoding)]
-            pairs = [(gene, cells[0]) for cells in sets for gene in cells[2:]]
-            if odd := [
-                cells[0] for cells in sets if cells[1:2] != cells[:1] and any(map(find, cells[1:2]))
-            ]:
-                raise ValueError(
-                    f"The set {listing(odd)} has a column where its description should be."
-                )
+            pairs = _gene_set_pairs(path, encoding, find)
         else:
             pairs = _pairs(path, encoding, find, _GROUP_HEADINGS)
         groups: dict[str, list[str]] = {}
@@ -56,7 +52,9 @@ def read_groups(
 
 
 def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[str, float]:
-    find, values = matcher(names), dict[str, float]()
+    """Read a value for some of the coefficients in `names`, from a table of names and values."""
+    find = matcher(names)
+    values: dict[str, float] = {}
     with naming(path):
         pairs = _pairs(path, encoding, find, _BETA_HEADINGS)
         for name, text in pairs:
@@ -64,7 +62,7 @@ def read_coefficients(path: Path, encoding: str, names: Sequence[str]) -> dict[s
                 raise ValueError(
                     f"The model has no coefficient {name!r}. {suggestion(name, names)}"
                 )
-            if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+            if _AMBIGUOUS_COMMA.fullmatch(text):
                 raise ValueError(f"{name!r} has {text!r}, whose comma is ambiguous. Use a point.")
             if column in values:
                 raise ValueError(f"{name!r} is in several rows. Give one response's coefficients.")
@@ -80,32 +78,63 @@ def _tidy(cell: str) -> str:
     return " ".join(cell.split())
 
 
+def _gene_set_pairs(path: Path, encoding: str, find: Matcher) -> list[tuple[str, str]]:
+    """Each gene of a GMT file with its set. A line has a set's name, a description, and genes."""
+    pairs = []
+    undescribed = []
+    for line in read_lines(path, encoding):
+        name, *rest = map(_tidy, line.split("\t"))
+        if not rest:
+            continue
+        description, *genes = rest
+        if description != name and find(description):
+            undescribed.append(name)
+        pairs += [(gene, name) for gene in genes]
+    if undescribed:
+        raise ValueError(
+            f"The set {listing(undescribed)} has a column where its description should be."
+        )
+    return pairs
+
+
 def _pairs(
     path: Path, encoding: str, find: Matcher, headings: Collection[str]
 ) -> list[tuple[str, str]]:
-    """The column that holds the model's names, beside the one so headed or else the only other."""
-    lines = read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
-    top = find_header(
-        lines, lambda cells: len(cells) > 1 and any(c.casefold() in headings for c in cells)
-    )
-    below = (Line(n, text, top.separator) for n, text in enumerate(lines, 1) if n > top.number)
-    rows = [top.cells, *(line.cells for line in below if any(line.cells) and not line.is_comment)]
-    columns = [
-        list(map(_tidy, column)) for column in zip_longest(*rows, fillvalue="") if any(column)
-    ]
+    """Read a name and a value from each row of a table, which need not have a header.
 
+    The names are in the column where `find` knows most cells. The values are in the column that
+    has one of the `headings`, or else in the only other.
+    """
+    top, columns = _columns(path, encoding, headings)
     has_header = not any(find(cell) or as_number(cell) is not None for cell in top.cells)
-    if any(any(row[len(top.cells) :]) for row in rows):
-        raise ValueError(f"Some rows have more cells than line {top.number}. Check the separators.")
     headed = [column for column in columns if has_header and column[0].casefold() in headings]
     others = [column for column in columns if column not in headed]
-    counts = [sum(map(bool, map(find, column))) for column in others]
-    two_of_names = not headed and "group" in headings and 0 < max(counts) <= 2 * min(counts)
-    if not others or len(headed or others[1:]) != 1 or two_of_names:
+    known = [len(list(filter(find, column))) for column in others]
+    # Groups may be named after columns. If both sides have many such names, they could be swapped.
+    is_ambiguous = not headed and "group" in headings and 0 < max(known) <= 2 * min(known)
+    columns_of_values = len(headed) if headed else len(others) - 1
+    if not others or columns_of_values != 1 or is_ambiguous:
         raise ValueError(
             f"It needs a column of names, and one other or one headed {listing(headings)}. It has "
             f"{listing(column[0] for column in columns)}."
         )
-    names = others.pop(counts.index(max(counts)))
-    pairs = list(zip(names, (headed or others)[0], strict=True))
+    names = others.pop(known.index(max(known)))
+    (values,) = headed or others
+    pairs = list(zip(names, values, strict=True))
     return pairs[1:] if has_header else pairs
+
+
+def _columns(path: Path, encoding: str, headings: Collection[str]) -> tuple[Line, list[list[str]]]:
+    """The first line of a small table, and the cells of each filled column from that line down."""
+
+    def has_heading(cells: Sequence[str]) -> bool:
+        return len(cells) > 1 and any(cell.casefold() in headings for cell in cells)
+
+    lines = read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
+    top = find_header(lines, has_heading)
+    below = (Line(n, text, top.separator) for n, text in enumerate(lines, 1) if n > top.number)
+    rows = [top.cells, *(line.cells for line in below if any(line.cells) and not line.is_comment)]
+    if any(any(row[len(top.cells) :]) for row in rows):
+        raise ValueError(f"Some rows have more cells than line {top.number}. Check the separators.")
+    columns = zip_longest(*rows, fillvalue="")
+    return top, [list(map(_tidy, column)) for column in columns if any(column)]

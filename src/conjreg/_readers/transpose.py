@@ -20,14 +20,13 @@ def transposed(
     declared: int,
     reserved: Collection[str],
 ) -> pd.DataFrame:
-    """A row for each column but that of the names. A line with words becomes a text column.
+    """Make a row of each sample's column, and a column of each line, as text if it has words.
 
-    `chosen` is the column of names, if not the first; `declared` columns are annotations.
+    `chosen` is the column of the variables' names, if that is not the first. The file has
+    `declared` that so many columns are annotations. `reserved` names are never taken for totals.
     """
     names_column = chosen or table.columns[0]
-    header = pd.DataFrame({"": table.columns}, range(1, table.shape[1] + 1))
-    Summaries.of(header, [""]).refuse("Column")
-    Summaries.of(table, [names_column], [word for word in TOTALS if word not in reserved]).refuse()
+    _refuse_summaries(table, names_column, reserved)
     names = _variable_names(table[names_column], is_chosen=bool(chosen))
     table = without_codes(table.drop(columns=list({names_column, ""}), errors="ignore"), na)
     table = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
@@ -37,10 +36,12 @@ def transposed(
     is_word = pd.DataFrame(np.isnan(numbers) & pd.notna(cells), table.index, text)
     values = with_columns(table, pd.DataFrame(numbers, table.index, text)).to_numpy(np.float64)
     words = is_word.sum().reindex(table.columns, fill_value=0).to_numpy()
-    if (left_out := annotation_columns(table, values, words, declared)).any():
+    left_out = annotation_columns(table, values, words, declared)
+    if left_out.any():
         annotations = table.columns[left_out]
         log.warning(f"left out, as annotations and not samples: {listing(annotations, 10)}.")
-        table, values = table.drop(columns=annotations), values[:, ~left_out]
+        table = table.drop(columns=annotations)
+        values = values[:, ~left_out]
         is_word = is_word.drop(columns=annotations, errors="ignore")
     if table.empty:
         raise ValueError("The file has no column of samples to transpose.")
@@ -52,8 +53,18 @@ def transposed(
     return with_columns(result, retyped(levels, decimal))
 
 
+def _refuse_summaries(table: pd.DataFrame, names_column: str, reserved: Collection[str]) -> None:
+    """Refuse a sample that is labelled as any statistic, or a variable labelled as a total."""
+    samples = pd.DataFrame({"": table.columns}, index=range(1, table.shape[1] + 1))
+    Summaries.of(samples, [""]).refuse("Column")
+    totals = [word for word in TOTALS if word not in reserved]
+    Summaries.of(table, [names_column], only=totals).refuse()
+
+
 def _variable_names(column: "pd.Series[str]", is_chosen: bool) -> list[str]:
-    lines, names = column.index, list(map(as_label, column.astype(object).fillna("").tolist()))
+    """The names in a column, which must all be present and distinct."""
+    lines = column.index
+    names = list(map(as_label, column.astype(object).fillna("").tolist()))
     if "" in names:
         raise ValueError(f"Line {lines[names.index('')]} has values but no name. Name it.")
     if not is_chosen and are_measurements(names):

@@ -13,15 +13,15 @@ from .._base import listing, log, option
 from .names import match
 
 # Calamine holds every cell of the rectangle around a sheet's values, at 32 bytes each.
-_SMALL_AREA = 2**22  # cells
-_EMPTY_PER_FILLED = 20  # cells, in a rectangle that is larger than that
+_SMALL_AREA = 2**22  # a rectangle of this many cells is always loaded
+_EMPTY_PER_FILLED = 20  # a larger one may have this many cells for each that is filled
 _STATED_END = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'[<:]c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
-_PIECE = 2**20  # bytes
+_PIECE = 2**20  # how many bytes of a sheet's XML are searched at once
 
 
 def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[object]]:
-    """Of the named sheet, or else the first that is neither hidden nor empty."""
+    """Yield the rows of the named sheet, or else of the first that is neither hidden nor empty."""
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     names = _candidates(book, sheet)
@@ -40,6 +40,7 @@ def sheet_rows(path: Path, sheet: str | None) -> Iterator[list[object]]:
 
 
 def _candidates(book: Any, sheet: str | None) -> list[str]:
+    """The sheets to try in turn: the one that is named, or else all that are visible."""
     if not sheet:
         about = book.sheets_metadata
         return [each.name for each in about if each.visible == SheetVisibleEnum.Visible]
@@ -52,7 +53,7 @@ def _candidates(book: Any, sheet: str | None) -> list[str]:
 
 
 def _as_in_text(value: object) -> object:
-    """Spreadsheets hold 7 as 7.0, and break lines inside cells."""
+    """Write a cell as a text file would have it: 7 for 7.0, and without line breaks."""
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     if isinstance(value, CellError):
@@ -61,7 +62,10 @@ def _as_in_text(value: object) -> object:
 
 
 def _refuse_far_cell(path: Path, name: str) -> None:
-    """Before the sheet is loaded: one cell in its far corner would ask for 500 GB."""
+    """Refuse a sheet with a stray cell far from its table, by searching its XML.
+
+    This comes before the sheet is loaded, when one cell in the far corner would ask for 500 GB.
+    """
     with zipfile.ZipFile(path) as archive:
         if (member := _member(archive, name)) is None:
             return
@@ -70,7 +74,8 @@ def _refuse_far_cell(path: Path, name: str) -> None:
             end = _STATED_END.search(piece)
             if end and _column_number(end[1]) * int(end[2]) <= _SMALL_AREA:
                 return
-            filled, rightmost, lowest = 0, (b"A", b"1"), (b"A", b"1")
+            filled = 0
+            rightmost = lowest = (b"A", b"1")  # a cell is its column's letters and its row's digits
             while piece:
                 cells = _FILLED_CELL.findall(piece)  # one that is cut in two is overlooked
                 filled += len(cells)
@@ -100,6 +105,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> str | None:
 
 
 def _column_number(letters: bytes) -> int:
+    """The number of a column from its letters: A is 1, and AA is 27."""
     number = 0
     for letter in letters:
         number = 26 * number + letter - ord("A") + 1
