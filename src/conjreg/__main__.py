@@ -1,3 +1,5 @@
+"""The entry point of `python -m conjreg`."""
+
 from ._cli import run
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ from numpy.testing import assert_allclose
 from oracle import assert_same_posterior, simulate
 
 import conjreg as cr
-from conjreg._cli import main
 from conjreg._readers import lines as _lines
 from conjreg._readers import parquet as _parquet
 from conjreg._readers import parts as _parts
@@ -33,16 +32,16 @@ FIT = "--y y --keep site --drop w"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run(run, monkeypatch):
+    """Run a command with small parts. Unless `long` is false, any file counts as long."""
     monkeypatch.setattr(_lines, "_CHUNK", 4000)
     monkeypatch.setattr(_parquet, "_BATCH_VALUES", 300)
 
-    def run(command, long=True):
+    def run_in_parts(command, long=True):
         monkeypatch.setattr(_parts, "LONG", 1000 if long else 1e9)
-        return main(shlex.split(command)), *capsys.readouterr()
+        return run(command)
 
-    return run
+    return run_in_parts
 
 
 def assert_as_if_whole(run, command):
@@ -50,9 +49,11 @@ def assert_as_if_whole(run, command):
     assert (status, "in parts" in err) == (0, True), err
     assert run(f"fit {command} --save whole --no-loo", long=False)[:2] == (0, out)
     found, expected = cr.load("parts"), cr.load("whole")
-    for pair in zip(found, expected, strict=True) if "y a" in command else [(found, expected)]:
-        assert_same_posterior(*pair, TABLE[:3].assign(t=1, **pair[1].reference_levels))
-        assert pair[0]._columns == pair[1]._columns
+    if not isinstance(expected, cr.Posteriors):
+        found, expected = [found], [expected]
+    for in_parts, whole in zip(found, expected, strict=True):
+        assert_same_posterior(in_parts, whole, TABLE[:3].assign(t=1, **whole.reference_levels))
+        assert in_parts._columns == whole._columns
     return err
 
 
@@ -90,9 +91,7 @@ FILES = {
     "numbers and words": TABLE.assign(
         site=["1", "2", "1", "X", "Y"] * 20 + ["1", "X", "Y", "X", "2"] * 100
     ).to_csv(index=False),
-    "rows commented out": LABELLED.rename(
-        lambda name: "#" * (name[1] in "23" and len(name) > 3) + name
-    ).to_csv(),
+    "rows commented out": LABELLED.rename({f"m{i}": f"#m{i}" for i in range(200, 400)}).to_csv(),
     "late decimal commas": TABLE.round()
     .astype(int, errors="ignore")[:300]
     .to_csv(index=False, sep=";")
@@ -167,15 +166,17 @@ def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
 def test_memory_does_not_grow_with_the_file(run, monkeypatch):
     monkeypatch.setattr(_lines, "_CHUNK", 100_000)
     header, rows = PLAIN.split("\n", 1)
+    Path("t.csv").write_text(header + "\n" + rows * 4)
+    assert "in parts" in run(f"fit t.csv {FIT} --json")[2]  # Imports would count in a first run.
     peaks = []
-    for copies in 10, 20, 200:
+    for copies in 20, 200:
         Path("t.csv").write_text(header + "\n" + rows * copies)
         tracemalloc.start()
         _, out, _ = run(f"fit t.csv {FIT} --json")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert_allclose(json.loads(out)["rows"], 120_000)
-    assert peaks[2] < 2 * peaks[1]
+    assert peaks[1] < 2 * peaks[0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")

@@ -1,4 +1,4 @@
-"""`--na CODE ...`. Nothing here imports a numerical library."""
+"""Parsing `--na CODE ...`. Nothing here imports a numerical library."""
 
 import argparse
 import os
@@ -10,17 +10,18 @@ _OPTION = re.compile(r"--[a-z]|-h$")
 
 
 class MissingCodes(argparse.Action):
-    """`na` goes to the reader, and `numeric_na` to `fit`: () turns off its guard on codes."""
+    """Collect the codes. The word "none" is no code, but turns off the guard against others."""
 
     def __call__(self, parser: Any, options: Any, words: Any, flag: str | None = None) -> None:
-        codes = [word for word in words if word.lower() != "none"]
-        options.na = [*options.na, *codes]
-        if len(codes) < len(words):
-            options.numeric_na = ()
+        for word in words:
+            if word.lower() == "none":
+                options.guard_codes = False
+            else:
+                options.na = [*options.na, word]
 
 
 def with_codes_attached(argv: Sequence[str]) -> list[str]:
-    """`--na . -9 data.csv` as `--na=. --na=-9 data.csv`.
+    """Rewrite `--na . -9 data.csv` as `--na=. --na=-9 data.csv`, and a bare `--na` as `--na=none`.
 
     The codes end at an option or at the name of a file. Left to itself, argparse would take the
     file for a code, and a code such as -1e30 for an option.

@@ -1,8 +1,9 @@
-"""From options and files to rows for a saved model."""
+"""Reading rows for a saved model, and finding the model's columns among the file's."""
 
 from argparse import Namespace
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -19,87 +20,102 @@ from .._readers import (
     with_columns,
 )
 from .._results import AnyResult, Posteriors
-from .data import (
-    Undropped,
-    codes_of,
-    complete_rows,
-    name_of_labels,
-    numeric_columns,
-    reader_for,
-    with_namesakes_as_numbers,
-)
+from .dropped_rows import AllRows, complete_rows, numeric_columns
+from .reading import declared_codes, name_of_labels, reader_for, with_namesakes_as_numbers
 from .replicates import averaged
-from .saved_models import other_responses, response_names
+from .saved_models import response_names, responses_before_selection
 
 
-class NewSamples(NamedTuple):
+@dataclass(frozen=True)
+class NewSamples:
+    """A file's rows, with their columns under the model's names."""
+
     X: pd.DataFrame
     weights: "pd.Series[Any] | None"
-    observed: pd.DataFrame  # those of the responses that the file has, under the model's names
-    labels: "pd.Index[Any]"  # the rows' own, or their numbers from 1
+    observed: pd.DataFrame  # Those of the responses that the file has, which may be none.
+    labels: "pd.Index[Any]"  # The rows' own labels, or else their numbers from 1.
+
+    @property
+    def has_observed(self) -> bool:
+        return self.observed.shape[1] > 0
 
 
-class _Found(NamedTuple):
+@dataclass(frozen=True)
+class _FileColumns:
     """The file's own name for the column of each role."""
 
-    predictors: list[str]
-    responses: dict[str, str]  # from the file's names to the model's
-    weights: list[str]  # one, or none
-    average: list[str]  # likewise
+    predictors: list[str]  # These are in the model's order.
+    responses: dict[str, str]  # This maps the file's names to the model's.
+    weights: list[str]  # The column of --weights, or an empty list.
+    average: list[str]  # The column of --average, or an empty list.
+
+    def samples(
+        self, table: pd.DataFrame, inputs: list[str], labels: "pd.Index[Any]"
+    ) -> NewSamples:
+        """Take these columns from the table, and give the predictors the names `inputs`."""
+        return NewSamples(
+            X=table[self.predictors].set_axis(inputs, axis=1),
+            weights=table[self.weights[0]] if self.weights else None,
+            observed=table[list(self.responses)].rename(columns=self.responses),
+            labels=labels.rename(labels.name or "sample"),
+        )
 
 
-def new_samples(
+def read_new_samples(
     options: Namespace, fitted: AnyResult | Posteriors, needs_y: bool = False
 ) -> NewSamples:
-    columns = fitted._columns
-    inputs, wanted = list(columns.inputs), response_names(fitted)
-    factors = [inputs[j] for j in columns.factors]
-    reader = reader_for(
-        options, next(iter(inputs), None), [*inputs, *wanted], factors, fitted._observations.codes
-    )
-    table, _ = reader.read(options.file, options.samples)
-    found = _find(options, fitted, table)
+    """Read the FILE, and drop and average its rows as the options ask."""
+    inputs = list(fitted._columns.inputs)
+    table = _read_table(options, fitted)
+    found = _find_columns(options, fitted, table)
     responses = list(found.responses)
-    if needs_y and (absent := sorted(set(wanted).difference(found.responses.values()))):
+    absent = sorted(set(response_names(fitted)).difference(found.responses.values()))
+    if needs_y and absent:
         raise ValueError(
             f"The file lacks the response {listing(absent)}. It has {listing(table.columns)}."
         )
-    levels = {found.predictors[j] for j in columns.factors}
-    table = with_namesakes_as_numbers(table, {*levels, *found.average, *name_of_labels(table)})
+    factors = {found.predictors[j] for j in fitted._columns.factors}
+    table = with_namesakes_as_numbers(table, {*factors, *found.average, *name_of_labels(table)})
     if not needs_y:
-        table = with_columns(table, table[responses].apply(_observed))
+        table = with_columns(table, table[responses].apply(_as_observed))
 
-    by_column = [name for name in found.average if name in table.columns]
-    needed = list(dict.fromkeys([*found.predictors, *found.weights, *by_column]))
-    labels = table.index
-    if not (is_labelled(table) or found.average):
-        labels = _labels(table, {*needed, *responses})
+    id_column = [name for name in found.average if name in table.columns]
+    needed = list(dict.fromkeys([*found.predictors, *found.weights, *id_column]))
+    if is_labelled(table) or found.average:
+        labels = table.index
+    else:
+        labels = _stand_in_labels(table, used={*needed, *responses})
+
     if options.drop_missing:
-        complete = complete_rows(table[needed + responses if needs_y else needed])
+        complete = complete_rows(table[needed + responses] if needs_y else table[needed])
         if options.command == "update" and not complete.all():
-            numeric = numeric_columns(table, found.predictors, levels)
-            Undropped.of(table, complete, responses[0], numeric, found.weights).refuse_totals()
-        table, labels = table[complete], labels[complete]
-    if found.average:
-        means = averaged(table[needed + responses], found.average[0], levels, found.weights)
-        _check_as_read(options, _arranged(table, found, inputs, labels), fitted)
-        table, labels = means, means.index
-    return _arranged(table, found, inputs, labels)
+            numeric = numeric_columns(table, found.predictors, factors)
+            AllRows.of(table, complete, responses[0], numeric, found.weights).refuse_totals()
+        table = table[complete]
+        labels = labels[complete]
+
+    if not found.average:
+        return found.samples(table, inputs, labels)
+    means = averaged(table[needed + responses], found.average[0], factors, found.weights)
+    _check_before_averaging(options, found.samples(table, inputs, labels), fitted)
+    return found.samples(means, inputs, means.index)
 
 
-def _arranged(
-    table: pd.DataFrame, found: _Found, inputs: list[str], labels: "pd.Index[Any]"
-) -> NewSamples:
-    return NewSamples(
-        table[found.predictors].set_axis(inputs, axis=1),
-        table[found.weights[0]] if found.weights else None,
-        table[list(found.responses)].rename(columns=found.responses),
-        labels.rename(labels.name or "sample"),
+def _read_table(options: Namespace, fitted: AnyResult | Posteriors) -> pd.DataFrame:
+    inputs = list(fitted._columns.inputs)
+    reader = reader_for(
+        options,
+        landmark=inputs[0] if inputs else None,
+        reserved=[*inputs, *response_names(fitted)],
+        factors=[inputs[j] for j in fitted._columns.factors],
+        remembered=fitted._observations.codes,
     )
+    table, _ = reader.read(options.file, options.samples)
+    return table
 
 
-def _check_as_read(options: Namespace, rows: NewSamples, fitted: Any) -> None:
-    """Before they are averaged, since a mean would hide a missing code such as -9."""
+def _check_before_averaging(options: Namespace, rows: NewSamples, fitted: Any) -> None:
+    """Check the rows as they were read, since a mean would hide a missing code such as -9."""
     if options.command == "update":
         more_data(
             rows.X,
@@ -107,78 +123,96 @@ def _check_as_read(options: Namespace, rows: NewSamples, fitted: Any) -> None:
             rows.weights,
             fitted._columns,
             several=True,
-            na=fitted._observations.codes.plus(codes_of(options)),
+            na=fitted._observations.codes.plus(declared_codes(options)),
             prior=fitted.prior,
         )
     elif options.command == "predict":
         new_rows(rows.X, rows.weights, fitted._columns, fitted._observations.codes)
 
 
-def _find(options: Namespace, fitted: AnyResult | Posteriors, table: pd.DataFrame) -> _Found:
-    """All roles are matched at once, so that no column is taken for one that is spelt like it."""
-    inputs, wanted = list(fitted._columns.inputs), response_names(fitted)
+def _find_columns(
+    options: Namespace, fitted: AnyResult | Posteriors, table: pd.DataFrame
+) -> _FileColumns:
+    """Match all roles at once, so that no column is taken for another that is spelt like it."""
+    inputs = list(fitted._columns.inputs)
+    wanted_responses = response_names(fitted)
     typed = [name for name in (options.weights, options.average) if name]
-    names, of_labels = table.columns.tolist(), name_of_labels(table)
-    spelt = spellings([*inputs, *wanted, *typed, *other_responses(options)], names + of_labels)
+    columns = table.columns.tolist()
+    columns_and_labels = columns + name_of_labels(table)
+    sought = [*inputs, *wanted_responses, *typed, *responses_before_selection(options)]
+    in_file = spellings(sought, columns_and_labels)
 
     def column_for(name: str | None, flag: str, among: list[str]) -> list[str]:
         if not name:
             return []
         column = find_column(name, among, flag)
-        if name not in spelt:
+        if name not in in_file:
             raise ValueError(
                 f"{flag}: there is no column {name!r}, and {column!r} may be one of the model's. "
                 "Give the name exactly as the file has it."
             )
         return [column]
 
-    weights = column_for(options.weights, "--weights", names)
-    average = column_for(options.average, "--average", names + of_labels)
-    spelt = {name: column for name, column in spelt.items() if column in table.columns}
-    absent = [name for name in inputs if name not in spelt]
-    responses = {spelt[name]: name for name in wanted if name in spelt}
-    if absent and fitted._columns.labels is None:
-        log.info("the model was fitted without column names, so they are matched by position.")
-        taken = {*responses, *weights, *average}
-        predictors = [name for name in names if name not in taken]
-        if len(predictors) != len(inputs):
-            raise ValueError(
-                f"The model has {counted(len(inputs), 'column')}, but the file has "
-                f"{len(predictors):,}: {listing(predictors)}. Give just the model's, in order."
-            )
-    elif absent:
-        raise ValueError(
-            f"The file lacks {len(absent):,} of the model's {counted(len(inputs), 'column')}: "
-            f"{listing(absent)}. It has {listing(names)}. Give --transpose and --samples as for "
-            "fit, if the new samples are laid out in the same way."
-        )
-    else:
-        predictors = [spelt[name] for name in inputs]
+    weights = column_for(options.weights, "--weights", columns)
+    average = column_for(options.average, "--average", columns_and_labels)
+    column_of = {name: column for name, column in in_file.items() if column in table.columns}
+    responses = {column_of[name]: name for name in wanted_responses if name in column_of}
+    absent = [name for name in inputs if name not in column_of]
+    if not absent:
+        predictors = [column_of[name] for name in inputs]
         # A response without a name is called y, which a predictor may be too.
         for name in set(predictors).intersection(responses):
             del responses[name]
+    elif fitted._columns.labels is None:
+        predictors = _by_position(columns, len(inputs), taken={*responses, *weights, *average})
+    else:
+        raise ValueError(
+            f"The file lacks {len(absent):,} of the model's {counted(len(inputs), 'column')}: "
+            f"{listing(absent)}. It has {listing(columns)}. Give --transpose and --samples as for "
+            "fit, if the new samples are laid out in the same way."
+        )
     if set(average).intersection([*predictors, *responses, *weights]):
         raise ValueError(f"--average: the model uses {average[0]!r}. Give a column of sample IDs.")
-    return _Found(predictors, responses, weights, average)
+    return _FileColumns(
+        predictors=predictors, responses=responses, weights=weights, average=average
+    )
 
 
-def _labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":
-    """For rows without labels: a column that the model has no use for may still tell them apart."""
+def _by_position(columns: list[str], count: int, taken: Collection[str]) -> list[str]:
+    """Take the columns that have no other role as the model's `count` predictors, in order."""
+    log.info("the model was fitted without column names, so they are matched by position.")
+    predictors = [name for name in columns if name not in taken]
+    if len(predictors) != count:
+        raise ValueError(
+            f"The model has {counted(count, 'column')}, but the file has "
+            f"{len(predictors):,}: {listing(predictors)}. Give just the model's, in order."
+        )
+    return predictors
+
+
+def _stand_in_labels(table: pd.DataFrame, used: Collection[str]) -> "pd.Index[Any]":
+    """Label rows that have no labels by a column that the model does not use, or by number.
+
+    The best column is one that is named like labels, then one of words, then the file's first.
+    A column with fractions holds measurements, and will not do.
+    """
     spare = [name for name in table.columns.tolist() if name not in used]
-    words = [
-        name for name in text_columns(table[spare]) if len(table) > 1 and are_words(table[name])
-    ]
-    first = set(table.columns[:1]).intersection(spare)
-    for name in [*(spare[j] for j in named_like_labels(spare)), *words, *first]:
-        if table[name].dtype.kind != "f" or (table[name] % 1 == 0).all():
+    candidates = [spare[j] for j in named_like_labels(spare)]
+    if len(table) > 1:
+        candidates += [name for name in text_columns(table[spare]) if are_words(table[name])]
+    candidates += [name for name in table.columns[:1] if name not in used]
+    for name in candidates:
+        has_fractions = table[name].dtype.kind == "f" and not (table[name] % 1 == 0).all()
+        if not has_fractions:
             log.info(f"row labels are from column {name!r}.")
             return pd.Index(as_labels(table[name]), name=name)
     return pd.RangeIndex(1, len(table) + 1, name="row")
 
 
-def _observed(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Predictions do not need these, so a word among them is only reported."""
+def _as_observed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Read a response as numbers. Predictions do not need it, so a word is only reported."""
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    if words := column[numbers.isna() & column.notna()].unique().tolist():
+    words = column[numbers.isna() & column.notna()].unique().tolist()
+    if words:
         log.warning(f"{column.name!r} is taken as not observed where it has {listing(words)}.")
     return numbers

@@ -16,9 +16,9 @@ from .._readers import (
     matcher,
     versions,
 )
-from .data import name_of_labels
+from .reading import name_of_labels
 
-# An earlier option and a later one that may name the same column. The earlier one stands.
+# The two options of each pair may name the same column, and the first then gives its role.
 _COMPATIBLE = {
     ("--keep", "--x"),
     ("--id", "--drop"),
@@ -31,18 +31,18 @@ _NEVER_FACTORS = ("--y", "--weights")
 def roles_of(
     options: Namespace, table: pd.DataFrame, average: str | None
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The flag that claims each column, and the factors with any reference level asked for."""
+    """Return the flag that claims each column, and the reference level asked for each factor.
+
+    `average` is the column of --average. A column that no option names has no entry.
+    """
     roles = dict.fromkeys(name_of_labels(table), "--id")
     columns = [*table.columns.tolist(), *roles]
     # A column that the two files disagree on can be named, if only to drop it or to hear why not.
     in_both = disputed(columns) if options.samples else []
     names = [*columns, *in_both]
     find = matcher(names)
-    if find(options.y[0]) is None and (row := match(options.y[0], _row_names(table))):
-        raise ValueError(
-            f"--y: {row!r} is a row, not a column. If the samples are in the file's columns, give "
-            "--transpose; if not, leave it out."
-        )
+    if find(options.y[0]) is None:
+        _refuse_response_in_a_row(options.y[0], table)
 
     def claim(name: str, flag: str) -> None:
         earlier = roles.setdefault(name, flag)
@@ -54,9 +54,9 @@ def roles_of(
     if average:
         claim(average, "--average")
     # A name typed in full outranks any pattern.
-    lists = {"--y": options.y, "--drop": options.drop, "--keep": options.keep, "--x": options.x}
+    words_of = {"--y": options.y, "--drop": options.drop, "--keep": options.keep, "--x": options.x}
     by_pattern = {}
-    for flag, words in lists.items():
+    for flag, words in words_of.items():
         named, by_pattern[flag] = find_columns(words, names, flag, find)
         for name in named:
             claim(name, flag)
@@ -64,6 +64,7 @@ def roles_of(
         if roles.get(name) == "--drop":
             for version in versions(name):
                 roles.setdefault(version, "--drop")
+    # Of two patterns that match a column, the one whose flag comes first here takes it.
     for flag in ("--drop", "--y", "--keep", "--x"):
         for name in by_pattern[flag]:
             roles.setdefault(name, flag)
@@ -73,35 +74,51 @@ def roles_of(
     return roles, references
 
 
-def _row_names(table: pd.DataFrame) -> list[str]:
-    return list(map(str, table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()))
+def _refuse_response_in_a_row(response: str, table: pd.DataFrame) -> None:
+    """Refuse a table that seems to lie the wrong way round, since a row has the response's name."""
+    row_names = table.index.tolist() if is_labelled(table) else table.iloc[:, 0].tolist()
+    row = match(response, [str(name) for name in row_names])
+    if row:
+        raise ValueError(
+            f"--y: {row!r} is a row, not a column. If the samples are in the file's columns, give "
+            "--transpose; if not, leave it out."
+        )
 
 
 def _claim_factors(
     words: Sequence[str], names: Sequence[str], find: Matcher, roles: dict[str, str]
 ) -> dict[str, str]:
-    """Each factor's reference level, or "". One that is named in full is also a predictor."""
+    """Return each factor's reference level, or "". One named in full also becomes a predictor."""
     references: dict[str, str] = {}
     for word in words:
-        column, _, level = (word, "", "") if find(word) else word.partition("=")
-        named, matched = find_columns([column], names, "--factor", find)
+        if find(word):  # A column's own name may have an equals sign.
+            column, level = word, ""
+        else:
+            column, _, level = word.partition("=")
+        named, by_pattern = find_columns([column], names, "--factor", find)
         for name in named:
             if roles.setdefault(name, "--x") in _NEVER_FACTORS:
                 raise ValueError(
                     f"{name!r} is given to both {roles[name]} and --factor. Choose one."
                 )
-        for name in named + matched:
+        for name in named + by_pattern:
             if roles.get(name) not in _NEVER_FACTORS:
                 references[name] = level
     return references
 
 
 def _settle_disputes(in_both: Sequence[str], roles: dict[str, str], uses_the_rest: bool) -> None:
-    """Where the two files disagree on a column, only a version that an option names is used."""
+    """Where the two files disagree on a column, use only a version that an option names.
+
+    `uses_the_rest` says whether the columns that no option names are predictors.
+    """
     for name in in_both:
         role = roles.pop(name, None)
-        is_chosen = any(version in roles for version in versions(name))
-        is_needed = uses_the_rest and not is_chosen if role is None else role != "--drop"
+        if role is None:
+            has_chosen_version = any(version in roles for version in versions(name))
+            is_needed = uses_the_rest and not has_chosen_version
+        else:
+            is_needed = role != "--drop"
         if is_needed:
             raise ValueError(
                 f"Both files have the column {name!r}, with different values. Name the one that "

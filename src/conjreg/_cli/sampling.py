@@ -1,9 +1,9 @@
-"""`conjreg sample`."""
+"""`conjreg sample`: draw from a model, and hold the draws against the closed form."""
 
 import sys
 import warnings
 from argparse import Namespace
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,82 +12,116 @@ from typing import Any
 import conjreg
 
 from .._base import ConvergenceWarning, log, require
-from .._inputs import Shrinkage, integrates_tau
-from .model_file import errors_in, model_file
-from .regression import regression
-from .results import STATUS, write
-from .values import CONJUGATE_MODELS
+from .._inputs import integrates_tau
+from .fit_arguments import read_fit_arguments
+from .fit_report import SURPRISING_ROWS
+from .model_file import errors_in, run_model_file
+from .option_types import CONJUGATE_MODELS
+from .outputs import VERDICT_STATUS, write_files
 
-_OWN_OPTIONS = {"literal": CONJUGATE_MODELS, "effects": ["horseshoe"], "nu": ["student_t"]}
-_MOST_SCORES = 5e7  # draws × rows, beyond which leave-one-out would take most of the memory
+# Each of these options is an argument of the listed models, and of no others.
+_MODELS_WITH_OPTION = {"literal": CONJUGATE_MODELS, "effects": ["horseshoe"], "nu": ["student_t"]}
+# Beyond this many values, draws × rows, leave-one-out would take most of the memory.
+_MOST_LOG_LIKELIHOODS = 5e7
+_LEVEL = 0.95  # The printed intervals have this level.
+_HEADLINE_LINES = 2  # Leave-one-out's report starts with a title and a line of scores.
 
 
 def sample(options: Namespace) -> int:
     require("mcmc", "conjreg sample")
     if options.out:
         require("mcmc", "Writing netCDF", "h5netcdf", "h5py")
-    arguments, models = regression(options), import_module("conjreg.models")
-    matching = "hierarchical_tau" if integrates_tau(arguments["prior"]) else "normal_gamma"
-    name = options.model or matching
-    own = _own_options(options, name)
-    scores = options.draws * options.chains * len(arguments["y"])
-    scored = name not in CONJUGATE_MODELS and scores <= _MOST_SCORES
-    settings = {"sampler": options.sampler, "log_likelihood": scored or bool(options.out)}
+    arguments = read_fit_arguments(options)
+    default = "hierarchical_tau" if integrates_tau(arguments["prior"]) else "normal_gamma"
+    name = options.model or default
+    is_conjugate = name in CONJUGATE_MODELS
+    log_likelihoods = options.draws * options.chains * len(arguments["y"])
+    with_loo = not is_conjugate and log_likelihoods <= _MOST_LOG_LIKELIHOODS
+
+    draws = _draw(name, arguments, options, log_likelihood=with_loo or bool(options.out))
+    if options.out:
+        writer = {options.out: lambda path: draws.to_netcdf(path, engine="h5netcdf")}
+        write_files(writer, private=True)
+        log.info(f"a file of draws can reveal the data's rows, so only you can read {options.out}.")
+
+    convergence = draws.attrs["convergence"]
+    if not is_conjugate:
+        post = import_module("conjreg.models").SampledPosterior(draws)
+        loo_lines = _loo_lines(post, arguments, options) if with_loo else []
+        print(post._report(post.summary(), _LEVEL, loo_lines), convergence, sep="\n\n")
+    elif "group_tau" in draws["posterior"]:
+        print(convergence, "No check: with groups there is no closed form.", sep="\n\n")
+    else:
+        result = conjreg.check(draws, conjreg.fit(**arguments), given_ratios=True)
+        print(convergence, result, sep="\n\n")
+        if result.verdict != "pass":
+            return VERDICT_STATUS[result.verdict]
+    return VERDICT_STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
+
+
+def _draw(
+    name: str | Path, arguments: dict[str, Any], options: Namespace, log_likelihood: bool
+) -> Any:
+    """Build the model, and return draws of all but the variables that only serve the sampler."""
+    models = import_module("conjreg.models")
+    white_variables = import_module("conjreg.models._building").WHITE_VARIABLES
+    settings = {"sampler": options.sampler, "log_likelihood": log_likelihood}
     if options.target_accept is not None:
         settings["target_accept"] = options.target_accept
 
-    # PyMC's progress bar writes to standard output, and the verdict is printed below.
+    # PyMC's progress bar writes to standard output, and the command reports convergence itself.
     with redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
-        if isinstance(name, Path):
-            own = model_file(name)
-            log.info(f"{name} gives the {' and the '.join(own)}.")
-        with errors_in(name):
-            model = getattr(models, name if isinstance(name, str) else "custom")(**arguments, **own)
-        white = import_module("conjreg.models._building").WHITE_VARIABLES
-        names = [each.name for each in model.unobserved_RVs if each.name not in white]
-        counts = options.draws, options.chains, options.seed
-        draws = models.sample(model, *counts, var_names=names, **settings)
-    if options.out:
-        write([(options.out, lambda path: draws.to_netcdf(path, engine="h5netcdf"))], private=True)
-        log.info(f"a file of draws can reveal the data's rows, so only you can read {options.out}.")
-
-    status = STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
-    if name not in CONJUGATE_MODELS:
-        post = models.SampledPosterior(draws)
-        lines = _beside_the_closed_form(post, arguments) if scored else []
-        print(post._report(post.summary(), 0.95, lines), draws.attrs["convergence"], sep="\n\n")
-    elif "group_tau" in names:
-        print(
-            draws.attrs["convergence"], "No check: with groups there is no closed form.", sep="\n\n"
+        model = _build(models, name, arguments, options)
+        names = [each.name for each in model.unobserved_RVs if each.name not in white_variables]
+        return models.sample(
+            model, options.draws, options.chains, options.seed, var_names=names, **settings
         )
-    else:
-        result = conjreg.check(draws, conjreg.fit(**arguments), given_ratios=True)
-        print(draws.attrs["convergence"], result, sep="\n\n")
-        return status if result else STATUS[result.verdict]
-    return status
 
 
-def _own_options(options: Namespace, model: Path | str) -> dict[str, Any]:
-    given = {flag: vars(options)[flag] for flag in _OWN_OPTIONS if vars(options)[flag] is not None}
-    for flag in given:
-        if model not in _OWN_OPTIONS[flag]:
-            raise ValueError(f"--{flag} is only for --model {' or '.join(_OWN_OPTIONS[flag])}.")
-    return given
+def _build(models: Any, name: str | Path, arguments: dict[str, Any], options: Namespace) -> Any:
+    """Build the PyMC model that has this name, or the one in the user's file."""
+    own_arguments = _own_arguments(options, name)
+    if isinstance(name, str):
+        return getattr(models, name)(**arguments, **own_arguments)
+    functions = run_model_file(name)
+    log.info(f"{name} gives the {' and the '.join(functions)}.")
+    with errors_in(name):
+        return models.custom(**arguments, **functions)
 
 
-def _beside_the_closed_form(post: Any, arguments: dict[str, Any]) -> list[str]:
+def _own_arguments(options: Namespace, name: str | Path) -> dict[str, Any]:
+    """Return the options that only this model takes, and refuse those of other models."""
+    own = {}
+    for option, models in _MODELS_WITH_OPTION.items():
+        value = getattr(options, option)
+        if value is None:
+            continue
+        if name not in models:
+            raise ValueError(f"--{option} is only for --model {' or '.join(models)}.")
+        own[option] = value
+    return own
+
+
+def _loo_lines(post: Any, arguments: dict[str, Any], options: Namespace) -> list[str]:
+    """Report the draws' leave-one-out, and how it compares with that of the default exact fit."""
     try:
-        result = post.loo()
+        sampled = post.loo()
     except ValueError as error:
         log.info(f"no leave-one-out: {error}")
         return []
-    lines, prior = list(result._lines(0.95, 3)), arguments["prior"]
-    with suppress(ValueError):
-        usual: Any = replace(prior, tau=None) if isinstance(prior, Shrinkage) else prior
-        exact = conjreg.loo(**arguments | {"prior": usual})
-        table = conjreg.compare(sampled=result, exact=exact).table
-        gain = table["elpd_diff"]["sampled"] - table["elpd_diff"]["exact"]
-        rest = f"(se {table['diff_se'].max():.2f}), RMSE {result.rmse - exact.rmse:+.3g}"
-        lines.insert(2, f"  against the default fit: elpd {gain:+.2f} {rest}")
+    lines = list(sampled._lines(_LEVEL, SURPRISING_ROWS))
+    prior = arguments["prior"]
+    try:
+        default_prior = prior if options.reference else replace(prior, tau=None)
+        exact = conjreg.loo(**arguments | {"prior": default_prior})
+        table = conjreg.compare(sampled=sampled, exact=exact).table
+    except ValueError:  # The exact fit may refuse data that the sampled model takes.
+        return lines
+    gain = table["elpd_diff"]["sampled"] - table["elpd_diff"]["exact"]
+    comparison = (
+        f"  against the default fit: elpd {gain:+.2f} (se {table['diff_se'].max():.2f}), "
+        f"RMSE {sampled.rmse - exact.rmse:+.3g}"
+    )
+    lines.insert(_HEADLINE_LINES, comparison)
     return lines

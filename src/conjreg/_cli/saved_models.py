@@ -1,4 +1,4 @@
-"""The models that commands are given: saved fits, and files of draws."""
+"""Loading the models that commands are given: saved fits, and files of draws."""
 
 from argparse import Namespace
 from importlib import import_module
@@ -11,11 +11,21 @@ import conjreg
 from .._base import listing
 from .._readers import find_column, is_netcdf, open_netcdf
 from .._results import Posterior, Posteriors
-from .model_file import errors_in, model_file
+from .model_file import errors_in, run_model_file
 
 
 def holds_draws(path: Path) -> bool:
+    """Tell a file of draws from a saved fit, which is a ZIP archive whatever its name."""
     return is_netcdf(path) and not is_zipfile(path)
+
+
+def load_model(path: Path, options: Namespace) -> Any:
+    """Load a saved fit or a file of draws, and keep only the response of --y if that is given."""
+    if holds_draws(path):
+        return load_draws(path, options)
+    if options.likelihood:
+        raise ValueError(f"--likelihood is for draws, and {path} is a saved fit.")
+    return select_response(load_exact(path), options.response)
 
 
 def load_exact(path: Path) -> Posterior | Posteriors:
@@ -26,49 +36,51 @@ def load_exact(path: Path) -> Posterior | Posteriors:
 
 
 def load_draws(path: Path, options: Namespace) -> Any:
+    """Load a `SampledPosterior`, with the user's own likelihood if --likelihood gives one."""
     with open_netcdf(path) as tree:
         draws = tree.load()
-    build = import_module("conjreg.models").SampledPosterior
-    if not (source := getattr(options, "likelihood", None)):
-        return chosen(build(draws), options.response)
-    if not (likelihood := model_file(source).get("likelihood")):
+    models = import_module("conjreg.models")
+    if not options.likelihood:
+        return select_response(models.SampledPosterior(draws), options.response)
+
+    source = options.likelihood
+    likelihood = run_model_file(source).get("likelihood")
+    if not likelihood:
         raise ValueError(f"--likelihood: {source} does not define likelihood(mean, sigma).")
     with errors_in(source):
-        post = build(draws, likelihood)
-        _ = post._errors  # which first calls it
-    return chosen(post, options.response)
+        post = models.SampledPosterior(draws, likelihood)
+        _ = post._errors  # This calls the likelihood now, while its faults are traced to the file.
+    return select_response(post, options.response)
 
 
-def load(path: Path, options: Namespace) -> Any:
-    if holds_draws(path):
-        return load_draws(path, options)
-    if getattr(options, "likelihood", None):
-        raise ValueError(f"--likelihood is for draws, and {path} is a saved fit.")
-    return chosen(load_exact(path), options.response)
-
-
-def chosen(fitted: Any, response: str | None) -> Any:
-    """The posterior of that response or, if none is named, all that the model has."""
+def select_response(fitted: Any, response: str | None) -> Any:
+    """Return the posterior of that response or, if none is named, all that the model has."""
     if response is None:
         return fitted
     name = find_column(response, response_names(fitted), "--y")
     return fitted[name] if isinstance(fitted, Posteriors) else fitted
 
 
-def response_names(fitted: Any) -> list[str]:
-    return list(fitted.responses) if isinstance(fitted, Posteriors) else [fitted.response or "y"]
-
-
-def other_responses(options: Namespace) -> list[str]:
-    """All of the saved model's, where `predict --y` has kept only one. Their names are taken."""
-    if options.command != "predict" or not options.response or holds_draws(options.model):
-        return []
-    return response_names(load_exact(options.model))
-
-
-def single(fitted: Any) -> Any:
+def single_response(fitted: Any) -> Any:
+    """Return the model, for a command that cannot take several responses."""
     if isinstance(fitted, Posteriors):
         raise ValueError(
             f"The model has several responses. Choose one with --y: {listing(fitted.responses)}."
         )
     return fitted
+
+
+def response_name(post: Any) -> str:
+    """Return the name of the response's column, which is y if the fit gave it none."""
+    return str(post.response or "y")
+
+
+def response_names(fitted: Any) -> list[str]:
+    return list(fitted.responses) if isinstance(fitted, Posteriors) else [response_name(fitted)]
+
+
+def responses_before_selection(options: Namespace) -> list[str]:
+    """List all of the saved model's responses, if `predict --y` has kept only one of them."""
+    if options.command != "predict" or not options.response or holds_draws(options.model):
+        return []
+    return response_names(load_exact(options.model))

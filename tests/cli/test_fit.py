@@ -1,3 +1,5 @@
+"""`conjreg fit` on one table: its answers, its choice of columns, and its errors."""
+
 import gzip
 import json
 import re
@@ -23,14 +25,16 @@ OPTIONS = "--y y --id mouse --keep diet"
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
-    def run(content, options=OPTIONS, name="table.csv"):
+def fit(tmp_path, capsys):
+    """Write the content to a file, and fit that."""
+
+    def fit(content, options=OPTIONS, name="table.csv"):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         status = main(["fit", str(tmp_path / name), *options.split()])
         return status, *capsys.readouterr()
 
-    return run
+    return fit
 
 
 def strict_json(text):
@@ -51,11 +55,11 @@ def strict_json(text):
         (f"{OPTIONS} --keep AGE", ["mouse"], cr.Shrinkage(keep=["diet", "age"])),
     ],
 )
-def test_fit_gives_the_answer_of_the_library(run, options, drop, prior):
+def test_fit_gives_the_answer_of_the_library(fit, options, drop, prior):
     post = cr.fit(TABLE.drop(columns=["y", *drop]), TABLE["y"], prior)
-    assert run(CLEAN, f"{options} --no-loo") == (0, f"{post}\n", "")
+    assert fit(CLEAN, f"{options} --no-loo") == (0, f"{post}\n", "")
 
-    result, summary = strict_json(run(CLEAN, f"{options} --json")[1]), post.summary()
+    result, summary = strict_json(fit(CLEAN, f"{options} --json")[1]), post.summary()
     table = pd.DataFrame(result["coef"]).set_index("name")
     assert table.index.tolist() == post.names
     assert table["shrunk"].tolist() == post.shrunk.tolist()
@@ -74,48 +78,48 @@ def test_fit_gives_the_answer_of_the_library(run, options, drop, prior):
         ),
     ],
 )
-def test_weights_and_prior_options(run, options, arguments):
+def test_weights_and_prior_options(fit, options, arguments):
     weights = np.arange(12.0)
     post = cr.fit(TABLE.drop(columns=["y", "mouse"]), TABLE["y"], *arguments, weights)
     content = TABLE.assign(w=weights).to_csv(index=False)
-    assert run(content, f"{OPTIONS} --weights w --no-loo {options}") == (0, f"{post}\n", "")
+    assert fit(content, f"{OPTIONS} --weights w --no-loo {options}") == (0, f"{post}\n", "")
 
 
-def test_json_is_valid_with_infinite_and_absent_values(run):
-    result = strict_json(run("y,x,c\n1,1,0\n3,2,0\n2,4,0\n", "--y y --json")[1])
+def test_json_is_valid_with_infinite_and_absent_values(fit):
+    result = strict_json(fit("y,x,c\n1,1,0\n3,2,0\n2,4,0\n", "--y y --json")[1])
     assert [row["sd"] for row in result["coef"]] == ["Infinity", "Infinity", None]
 
 
-def test_a_maximum_at_the_edge_is_a_note_and_not_a_python_warning(run):
-    status, out, err = run("y,x\n1,1\n-1,2\n-1,3\n1,4\n", "--y y --tau mml")
+def test_a_maximum_at_the_edge_is_a_note_and_not_a_python_warning(fit):
+    status, out, err = fit("y,x\n1,1\n-1,2\n-1,3\n1,4\n", "--y y --tau mml")
     assert (status, err) == (0, "")
     assert "highest at tau = 0" in out
 
 
-def test_an_empty_row_does_not_turn_booleans_into_text(run):
+def test_an_empty_row_does_not_turn_booleans_into_text(fit):
     content = TABLE.assign(treated=TABLE["age"] > 0).to_csv(index=False)
-    assert run(content)[0] == 0
-    assert run(content + "\n") == run(content)
+    assert fit(content)[0] == 0
+    assert fit(content + "\n") == fit(content)
 
 
 @pytest.mark.parametrize("title", ["y, by diet\n", "Study,Mice\n\n", "# y: the response, in g\n"])
-def test_a_title_that_names_the_response_is_not_the_header(run, title):
-    assert run(title + CLEAN) == run(CLEAN)
-    assert run("A title of just six words\n" + CLEAN.replace(",", " ")) == run(CLEAN)
+def test_a_title_that_names_the_response_is_not_the_header(fit, title):
+    assert fit(title + CLEAN) == fit(CLEAN)
+    assert fit("A title of just six words\n" + CLEAN.replace(",", " ")) == fit(CLEAN)
 
 
-def test_row_labels_are_recognised_and_said_so(run):
-    status, out, err = run(CLEAN, "--y y --keep diet")
-    assert (status, out) == run(CLEAN)[:2]
+def test_row_labels_are_recognised_and_said_so(fit):
+    status, out, err = fit(CLEAN, "--y y --keep diet")
+    assert (status, out) == fit(CLEAN)[:2]
     assert "row labels are from column 'mouse': 'm0', 'm1'" in err
 
 
 @pytest.mark.parametrize("numbers", [range(1, 13), [5, 3, 11, 0, 1, 2, 4, 6, 7, 8, 9, 10]])
 @pytest.mark.parametrize("prior", ["", "--reference"])
-def test_a_column_that_counts_the_rows_is_not_fitted_silently(run, numbers, prior):
+def test_a_column_that_counts_the_rows_is_not_fitted_silently(fit, numbers, prior):
     content = TABLE.assign(no=numbers).to_csv(index=False)
-    assert "'no' looks like row numbers" in run(content, f"{OPTIONS} {prior}")[2]
-    assert run(content, f"{OPTIONS} {prior} --x no age")[2] == ""
+    assert "'no' looks like row numbers" in fit(content, f"{OPTIONS} {prior}")[2]
+    assert fit(content, f"{OPTIONS} {prior} --x no age")[2] == ""
 
 
 @pytest.mark.parametrize(
@@ -127,17 +131,17 @@ def test_a_column_that_counts_the_rows_is_not_fitted_silently(run, numbers, prio
         ("--keep [ad]* --drop age", ["bmi", "größe", "diet"], ["diet"]),
     ],
 )
-def test_columns_are_chosen_by_pattern_and_full_names_win(run, options, columns, keep):
+def test_columns_are_chosen_by_pattern_and_full_names_win(fit, options, columns, keep):
     post = cr.fit(TABLE[columns], TABLE["y"], cr.Shrinkage(keep=keep))
-    assert run(CLEAN, f"--y y --id mouse --no-loo {options}") == (0, f"{post}\n", "")
+    assert fit(CLEAN, f"--y y --id mouse --no-loo {options}") == (0, f"{post}\n", "")
 
 
-def test_numbers_can_be_factors_with_a_chosen_reference(run):
+def test_numbers_can_be_factors_with_a_chosen_reference(fit):
     batch = [10, 2, 1] * 4
     content = (
         TABLE.drop(columns="diet").assign(batch=batch, cage=[1] * 6 + [2] * 6).to_csv(index=False)
     )
-    out = run(content, "--y y --keep batch --factor batch=2 cage --json")[1]
+    out = fit(content, "--y y --keep batch --factor batch=2 cage --json")[1]
     levels = [(row["name"], row["shrunk"]) for row in strict_json(out)["coef"][4:]]
     assert levels == [
         ("batch[1]", False),
@@ -147,43 +151,43 @@ def test_numbers_can_be_factors_with_a_chosen_reference(run):
     ]
 
 
-def test_levels_stay_as_they_are_written(run):
+def test_levels_stay_as_they_are_written(fit):
     content = TABLE.assign(diet=["1.10", "1.1", "02"] * 4).to_csv(index=False)
-    result = strict_json(run(content, f"{OPTIONS} --factor diet=02 --json")[1])
+    result = strict_json(fit(content, f"{OPTIONS} --factor diet=02 --json")[1])
     assert [row["name"] for row in result["coef"][-2:]] == ["diet[1.1]", "diet[1.10]"]
 
 
-def test_rows_with_missing_values_are_dropped_and_counted(run):
+def test_rows_with_missing_values_are_dropped_and_counted(fit):
     holes = TABLE.assign(unused=np.nan)
     holes.loc[2, "bmi"] = holes.loc[5, "y"] = holes.loc[7, "diet"] = np.nan
-    status, out, err = run(holes.to_csv(index=False), f"{OPTIONS} --drop unused --drop-missing")
-    assert (status, out) == run(TABLE.drop(index=[2, 5, 7]).to_csv(index=False))[:2]
+    status, out, err = fit(holes.to_csv(index=False), f"{OPTIONS} --drop unused --drop-missing")
+    assert (status, out) == fit(TABLE.drop(index=[2, 5, 7]).to_csv(index=False))[:2]
     assert "dropped 3 of 12 rows with missing values: 'm2', 'm5', 'm7'" in err
 
 
-def test_a_matrix_and_a_sample_sheet_give_the_result_of_one_table(run, tmp_path):
+def test_a_matrix_and_a_sample_sheet_give_the_result_of_one_table(fit, tmp_path):
     sheet = (
         TABLE[["y", "mouse", "diet"]].assign(other=TABLE["y"] * 2).sample(frac=1, random_state=0)
     )
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     matrix = TABLE.set_index("mouse")[["age", "bmi", "größe"]].T
     options = f"--transpose --samples {tmp_path / 'sheet.csv'} --y y --keep diet"
-    expected = run(TABLE[["mouse", "diet", *matrix.index, "y"]].to_csv(index=False))[:2]
-    status, out, err = run(matrix.to_csv(), options)
+    expected = fit(TABLE[["mouse", "diet", *matrix.index, "y"]].to_csv(index=False))[:2]
+    status, out, err = fit(matrix.to_csv(), options)
     assert (status, out) == expected
     assert "'other' not used" in err
 
     with_stranger = matrix.assign(m99=1.0).to_csv()
-    status, _, err = run(with_stranger, options)
+    status, _, err = fit(with_stranger, options)
     assert status == 1
     assert "1 ID not in the sample sheet: 'm99'" in err
-    assert run(with_stranger, f"{options} --drop-missing")[:2] == expected
+    assert fit(with_stranger, f"{options} --drop-missing")[:2] == expected
 
 
-def test_standard_input(run):
+def test_standard_input(fit):
     command = [sys.executable, "-X", "utf8", "-m", "conjreg", "fit", "-", *OPTIONS.split()]
     piped = subprocess.run(command, input=CLEAN.encode(), capture_output=True, check=True)
-    assert piped.stdout.decode() == run(CLEAN)[1]
+    assert piped.stdout.decode() == fit(CLEAN)[1]
 
 
 @pytest.mark.parametrize("tau", ["nonesuch(1)", "lognorm()", "__import__('os')", "gamma(x)", "a b"])
@@ -240,29 +244,10 @@ ERRORS = {
 
 
 @pytest.mark.parametrize("message", ERRORS)
-def test_an_error_is_one_line_and_a_failing_status(run, message):
-    status, out, err = run(*ERRORS[message])
+def test_an_error_is_one_line_and_a_failing_status(fit, message):
+    status, out, err = fit(*ERRORS[message])
     assert (status, out) == (1, "")
     *notes, last = err.splitlines()
     assert message in last
     assert last.startswith("conjreg: error: ")
     assert all(note.startswith("conjreg: ") for note in notes)
-
-
-@pytest.mark.parametrize(
-    ("code", "unwanted"),
-    [
-        (
-            "import conjreg._cli; conjreg._cli.options.parser().format_help()",
-            ["numpy", "scipy", "pandas"],
-        ),
-        (
-            "import conjreg; conjreg.fit([1, 2, 3, 5], [1, 3, 2, 7]).coef.interval()",
-            ["pandas", "polars", "scipy.stats", "scipy.optimize"],
-        ),
-    ],
-)
-def test_heavy_imports_wait_until_they_are_needed(code, unwanted):
-    script = f"{code}; import sys; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    assert not set(unwanted) & set(loaded.decode().split())

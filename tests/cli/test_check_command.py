@@ -1,9 +1,8 @@
-"""`conjreg sample` and `conjreg check`."""
+"""`conjreg check`, on draws as CmdStan and others write them."""
 
 import json
-import os
+import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +11,6 @@ import pytest
 from oracle import simulate
 
 import conjreg as cr
-from conjreg._cli import main
-
-needs_mcmc = pytest.mark.skipif(
-    not find_spec("pymc"), reason="needs the mcmc extra, and Python 3.12"
-)
 
 X, y = simulate(30, 11)
 TABLE = pd.DataFrame(X).add_prefix("gene ").assign(y=y)
@@ -37,16 +31,16 @@ def as_cmdstan(table, warm_up=0):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run(run):
+    """Run a command on the data, with the draws written as the files of two chains."""
     TABLE.to_csv("data.csv", index=False)
 
-    def run(command, draws=STAN, write=as_cmdstan):
+    def run_with_draws(command, draws=STAN, write=as_cmdstan):
         for name, rows in ("1.csv", slice(500)), ("2.csv", slice(500, None)):
             Path(name).write_text(write(draws[rows]), encoding="utf-8")
-        return main(command.split()), *capsys.readouterr()
+        return run(command)
 
-    return run
+    return run_with_draws
 
 
 def test_the_exit_status_tells_the_verdicts_apart(run):
@@ -56,8 +50,9 @@ def test_the_exit_status_tells_the_verdicts_apart(run):
         (STAN.assign(tau=np.where(STAN.index == 7, np.nan, STAN["tau"])), 3, "fail"),
         (STAN.assign(tau=STAN["tau"][0]), 4, "inconclusive"),
     ]:
-        assert run(CHECK, draws)[0] == status
-        assert f"posterior: {verdict}\n" in run(CHECK, draws)[1]
+        found, out, _ = run(CHECK, draws)
+        assert found == status
+        assert f"posterior: {verdict}\n" in out
         result = json.loads(run(f"{CHECK} --json", draws)[1], parse_constant=pytest.fail)
         assert result["verdict"] == verdict
 
@@ -67,12 +62,14 @@ def named(table):
     return as_cmdstan(table.rename(columns=names).iloc[:, ::-1])
 
 
+def with_brackets(name):
+    return re.sub(r"\.(\d+)", r"[\1]", name)
+
+
 SAME_DRAWS = {
     "saved warm-up": lambda table: as_cmdstan(table, warm_up=100),
     "no comments": lambda table: table.to_csv(index=False, float_format="%.6g"),
-    "brackets": lambda table: as_cmdstan(
-        table.rename(columns=lambda c: c.replace(".", "[") + "]" * ("." in c))
-    ),
+    "brackets": lambda table: as_cmdstan(table.rename(columns=with_brackets)),
     "columns sorted as text": lambda table: as_cmdstan(table.sort_index(axis=1)),
     "named coefficients": named,
     "an error in another column": lambda table: as_cmdstan(table.assign(lp__="#NUM!")),
@@ -136,29 +133,3 @@ def test_without_the_extra_they_say_what_to_install(run, monkeypatch, command):
     status, _, err = run(command)
     assert status == 1
     assert 'pip install ".[mcmc]"' in err
-
-
-@needs_mcmc
-def test_sampled_draws_are_checked_saved_and_checked_again(run):
-    prior = "--y y --tau 0.3 --no-standardize --noise-df 2 --noise-variance 4"
-    status, out, err = run(f"sample data.csv {prior} --model normal-gamma --out draws.nc")
-    assert status == 0
-    assert "can reveal the data's rows" in err
-    assert os.name != "posix" or Path("draws.nc").stat().st_mode & 0o077 == 0
-    assert out.startswith("Converged, with 0 divergences")
-    assert out.endswith(run(f"check data.csv draws.nc {prior}")[1])
-    assert run("check data.csv draws.nc --y y --reference")[0] == 3
-
-    Path("cut.nc").write_bytes(Path("draws.nc").read_bytes()[:5000])
-    assert "not a whole netCDF-4 file" in run(f"check data.csv cut.nc {prior}")[2]
-    assert not list(Path().glob(".conjreg*"))
-
-
-@needs_mcmc
-def test_sampling_that_cannot_be_trusted_or_done(run):
-    status, out, err = run("sample data.csv --y y --draws 40 --chains 2")
-    assert (status, err) == (4, "")
-    assert "Not converged" in out
-    assert "its model is hierarchical_tau" in run("sample data.csv --y y --model normal_gamma")[2]
-    Path("data.nc").symlink_to("data.csv")
-    assert "is an input" in run("sample data.csv --y y --out data.nc")[2]

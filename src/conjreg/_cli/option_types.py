@@ -1,4 +1,4 @@
-"""From an option's text to its value."""
+"""Functions that turn an option's text into its value, for argparse's `type`."""
 
 import argparse
 from collections.abc import Callable
@@ -10,9 +10,12 @@ MODELS = [*CONJUGATE_MODELS, "horseshoe", "lasso", "student_t", "unscaled_normal
 
 
 def tau(text: str) -> object:
+    """Read "mml", a number, or a distribution such as "halfcauchy(scale=0.1)"."""
+    if text.lower() == "mml":
+        return "mml"
     with suppress(ValueError):
-        return "mml" if text.lower() == "mml" else float(text)
-    from .._inputs import parse_distribution
+        return float(text)
+    from .._inputs import parse_distribution  # This loads the numerical libraries.
 
     try:
         return parse_distribution(text)
@@ -21,24 +24,31 @@ def tau(text: str) -> object:
 
 
 def model(text: str) -> str | Path:
-    if (name := text.lower().replace("-", "_")) in MODELS:
+    """Read the name of a model, or the path of the user's own."""
+    name = text.lower().replace("-", "_")
+    if name in MODELS:
         return name
     if name.endswith(".py"):
         return Path(text)
     raise argparse.ArgumentTypeError(f"give one of {', '.join(MODELS)} or FILE.py, not {text!r}")
 
 
-def count(text: str) -> int | str:
+def groups(text: str) -> str | Path:
+    return "each" if text.lower() == "each" else Path(text)
+
+
+def components(text: str) -> int | str:
     if text.lower() in ("all", "mml"):
         return text.lower()
-    if text.isdecimal() and int(text):
+    if text.isdecimal() and int(text) > 0:
         return int(text)
     raise argparse.ArgumentTypeError(f"give a number from 1 up, 'all' or 'mml', not {text!r}")
 
 
-def level(text: str) -> float:
+def probability(text: str) -> float:
     with suppress(ValueError):
-        if 0 < (value := float(text)) < 1:
+        value = float(text)
+        if 0 < value < 1:
             return value
     raise argparse.ArgumentTypeError(f"give a number between 0 and 1, such as 0.9, not {text!r}")
 
@@ -51,6 +61,8 @@ def renaming(text: str) -> tuple[str, str]:
 
 
 def path_ending(*suffixes: str) -> Callable[[str], Path]:
+    """Return a type for paths that must have one of these endings, in any letter case."""
+
     def path(text: str) -> Path:
         if not text.lower().endswith(suffixes):
             raise argparse.ArgumentTypeError(f"the name must end in {' or '.join(suffixes)}")

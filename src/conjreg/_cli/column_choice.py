@@ -1,0 +1,132 @@
+"""The response, the predictors and the prior that the options choose from a table's columns."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._base import listing, log
+from .._inputs import Prior
+from .._inputs.frames import refuse_two_spellings
+from .._readers import as_label, as_number, find_column, match, with_columns
+from .prior_options import prior_from
+from .reading import name_of_labels, with_namesakes_as_numbers
+from .roles import roles_of
+
+_MISSING = -1  # This is pandas' code for a missing level.
+_LEVELS_NAMED = 10  # A message lists this many of a factor's levels.
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """What the options make of a table's columns."""
+
+    predictors: list[str]
+    responses: list[str]
+    weights: list[str]  # The column of weights, or an empty list.
+    average: str | None  # The column that gives each row's sample, for --average.
+    factors: dict[str, str]  # The reference level asked for each column of --factor, or "".
+    claimed: set[str]  # The columns that an option names.
+    prior: Prior
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.responses, *self.weights, *self.predictors]
+
+    def with_numbers_restored(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Restore the columns that were read as text for being spelt like a factor or an ID."""
+        text_names = {*self.factors, *name_of_labels(table)}
+        if self.average:
+            text_names.add(self.average)
+        return with_namesakes_as_numbers(table, text_names)
+
+    def split(self, table: pd.DataFrame, is_part: bool = False) -> tuple[pd.DataFrame, Any, Any]:
+        """Return X, y and the weights. With several responses, y is a frame.
+
+        A part of a long file need not have a factor's reference level, so there the choice of
+        reference waits for `arrange_levels`.
+        """
+        X = table[self.predictors]
+        factors = {
+            name: _as_factor(X[name], "" if is_part else reference)
+            for name, reference in self.factors.items()
+            if name in X.columns
+        }
+        X = with_columns(X, pd.DataFrame(factors, X.index))
+        y = table[self.responses] if len(self.responses) > 1 else table[self.responses[0]]
+        weights = table[self.weights[0]] if self.weights else None
+        return X, y, weights
+
+    def arrange_levels(self, name: str, levels: Sequence[Any]) -> tuple[Sequence[Any], bool] | None:
+        """Return the levels in order and whether the user chose the first, for a --factor only."""
+        if name not in self.factors:
+            return None
+        reference = self.factors[name]
+        return _levels_in_order(name, levels, reference), bool(reference)
+
+
+def choose_columns(
+    options: Namespace, table: pd.DataFrame, from_sheet: Sequence[str] = ()
+) -> ColumnChoice:
+    """Give each column its role. Those `from_sheet` are used only if an option names them."""
+    columns = table.columns.tolist()
+    names = [*columns, *name_of_labels(table)]
+    average = find_column(options.average, names, "--average") if options.average else None
+    roles, factors = roles_of(options, table, average)
+
+    if options.x:
+        predictors = [name for name in columns if roles.get(name) in ("--x", "--keep")]
+    else:
+        unused = [name for name in from_sheet if name not in roles]
+        if unused:
+            log.info(
+                f"the sample sheet's {listing(unused)} not used; --keep or --x would add them."
+            )
+        roles |= dict.fromkeys(unused, "--drop")
+        predictors = [name for name in columns if roles.get(name, "--x") in ("--x", "--keep")]
+
+    responses = [name for name, flag in roles.items() if flag == "--y"]
+    if not responses or (len(responses) > 1 and options.command != "fit"):
+        raise ValueError(f"--y needs one column here; it has {listing(responses) or 'none'}.")
+    keep = [name for name in columns if roles.get(name) == "--keep"]
+    return ColumnChoice(
+        predictors=predictors,
+        responses=responses,
+        weights=[name for name in columns if roles.get(name) == "--weights"],
+        average=average,
+        factors=factors,
+        claimed=set(roles),
+        prior=prior_from(options, keep, predictors, names),
+    )
+
+
+def _as_factor(column: "pd.Series[Any]", reference: str) -> Any:
+    """Return the column as a categorical, which is marked as ordered if a reference was chosen."""
+    codes, distinct = pd.factorize(column.to_numpy())
+    labels = [as_label(value) for value in distinct.tolist()]
+    levels = _levels_in_order(str(column.name), labels, reference)
+    position = {level: i for i, level in enumerate(levels)}
+    # The code of a missing value indexes the last entry, and so stays what it is.
+    new_codes = np.array([*(position[label] for label in labels), _MISSING])
+    return pd.Categorical.from_codes(
+        new_codes[codes], pd.Index(levels, dtype=object), ordered=bool(reference), validate=False
+    )
+
+
+def _levels_in_order(name: str, labels: Sequence[str], reference: str) -> list[str]:
+    """Sort a factor's levels, as numbers if they all are, and put any chosen reference first."""
+    if all(as_number(label) is not None for label in labels):
+        levels = sorted(set(labels), key=lambda label: (as_number(label), label))
+    else:
+        levels = sorted(set(labels))
+        refuse_two_spellings(levels, name)
+    if not reference:
+        return levels
+    first = match(reference, levels)
+    if first is None:
+        known = listing(levels, _LEVELS_NAMED)
+        raise ValueError(f"--factor: {name!r} has no level {reference!r}, only {known}.")
+    return [first, *(level for level in levels if level != first)]

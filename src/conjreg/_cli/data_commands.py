@@ -1,0 +1,91 @@
+"""The commands that fit the exact posterior to data: `demo`, `fit` and `check`."""
+
+from argparse import Namespace
+
+import conjreg
+
+from .._base import log
+from .._inputs import Data, Prior, Shrinkage, training_data
+from .._readers import warn_of_row_numbers
+from .._reduction import SufficientStatistics, Training, scattered
+from .._results import fit_data, fit_many_data, json_rows
+from .column_choice import choose_columns
+from .fit_arguments import arguments_from_table, read_fit_arguments, reader_for_fit
+from .fit_report import report_fit
+from .outputs import VERDICT_STATUS, as_json, figure_writer, print_table, write_files
+from .practice_files import write_practice_files
+from .streaming import Workers, cluster, summarise_in_parts
+
+# A fit of more multiplications than this takes a few seconds, and is announced.
+_LONG_FIT = 1e11
+
+
+def demo(options: Namespace) -> int:
+    if options.files:
+        print(*write_practice_files(options.files), sep="\n")
+        return 0
+    X, y = conjreg.data.nutrimouse()
+    prior = Shrinkage(keep=["genotype", "diet"])
+    data = training_data(X, y, None, prior, intercept=True)
+    report_fit(fit_data(data, prior), options, data)
+    return 0
+
+
+def fit(options: Namespace) -> int:
+    with cluster(options.scheduler) as workers:
+        data, prior = _data_to_fit(options, workers)
+        fitter = fit_many_data if data.responses else fit_data
+        if isinstance(data, SufficientStatistics):
+            if options.loo is None:
+                log.info(
+                    "a file read in parts gets no leave-one-out; --loo reads it whole for that."
+                )
+            report_fit(fitter(data, prior), options)
+            return 0
+
+        n, p = data.observations.used, data.columns.count
+        if n * p * min(n, p) > _LONG_FIT:
+            log.info(f"fitting {n:,} rows and {p:,} columns ...")
+        training: Training = data
+        if workers:
+            training = scattered(data.with_whole_values(prior), workers.threads)
+        report_fit(fitter(training, prior), options, data)
+    return 0
+
+
+def _data_to_fit(
+    options: Namespace, workers: Workers | None
+) -> tuple[Data | SufficientStatistics, Prior]:
+    """Read the rows, or summarise a long file in parts unless an option needs them all at once."""
+    if options.samples or options.average or options.loo:
+        arguments = read_fit_arguments(options)
+    else:
+        # The head of a file that is not long is the whole table.
+        head, long_file = reader_for_fit(options).read_head(options.file)
+        choice = choose_columns(options, head)
+        if long_file:
+            head = choice.with_numbers_restored(head)
+            warn_of_row_numbers(head[choice.predictors], but=choice.claimed)
+            return summarise_in_parts(options, long_file, choice, head, workers), choice.prior
+        arguments = arguments_from_table(options, head, choice)
+    return training_data(**arguments, several=arguments["y"].ndim == 2), arguments["prior"]
+
+
+def check(options: Namespace) -> int:
+    from .._checker import Roles, read_draws
+
+    post = conjreg.fit(**read_fit_arguments(options))
+    roles = Roles(renamed=dict(options.rename), with_tau=post._conjugate.integrates_tau)
+    draws = read_draws(options.draws, roles)
+    result = conjreg.check(draws, post, options.alpha, given_ratios=options.given_ratios)
+    if options.json:
+        tests = json_rows(result.table)
+        record = {"verdict": result.verdict, "findings": result.findings, "tests": tests}
+        print_table(as_json(record))
+    else:
+        print(result)
+    if options.plot and result.table.empty:
+        log.warning("these draws cannot be plotted.")
+    elif options.plot:
+        write_files({options.plot: figure_writer(lambda: result.plot()[0, 0].figure)})
+    return VERDICT_STATUS[result.verdict]

@@ -1,0 +1,73 @@
+"""From options and files to the keyword arguments of `conjreg.fit`."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from .._inputs import training_data
+from .._readers import Reader, warn_of_row_numbers
+from .column_choice import ColumnChoice, choose_columns
+from .dropped_rows import AllRows, complete_rows, numeric_columns
+from .reading import declared_codes, reader_for
+from .replicates import averaged
+
+
+def read_fit_arguments(options: Namespace) -> dict[str, Any]:
+    """Read the files whole, and return the arguments. With several responses, y is a frame."""
+    table, from_sheet = reader_for_fit(options).read(options.file, options.samples)
+    return arguments_from_table(options, table, choose_columns(options, table, from_sheet))
+
+
+def reader_for_fit(options: Namespace) -> Reader:
+    # A word of --factor is COLUMN or COLUMN=LEVEL.
+    factors = _possible_names(word.rpartition("=")[0] or word for word in options.factor)
+    reserved = _possible_names([*options.y, *options.x, *options.keep, *options.drop])
+    return reader_for(options, landmark=options.y[0], reserved=reserved, factors=factors)
+
+
+def arguments_from_table(
+    options: Namespace, table: pd.DataFrame, choice: ColumnChoice
+) -> dict[str, Any]:
+    """Drop and average the table's rows as the options ask, and return the arguments."""
+    table = choice.with_numbers_restored(table)
+    codes = declared_codes(options)
+    needed = choice.columns
+    if choice.average in table.columns:
+        needed.append(str(choice.average))
+
+    if options.drop_missing:
+        complete = complete_rows(table[needed])
+        if not complete.all():
+            numeric = numeric_columns(table, choice.predictors, choice.factors)
+            all_rows = AllRows.of(table, complete, choice.responses[0], numeric, choice.weights)
+            all_rows.refuse_totals()
+        table = table[complete]
+
+    if choice.average:
+        means = averaged(table[needed], choice.average, choice.factors, choice.weights)
+        # A mean would hide a missing code such as -9, so the rows are checked as they were read.
+        X, y, weights = choice.split(table)
+        several = len(choice.responses) > 1
+        training_data(X, y, weights, choice.prior, options.intercept, several, na=codes)
+        table = means
+
+    X, y, weights = choice.split(table)
+    warn_of_row_numbers(X, but=choice.claimed)
+    return {
+        "X": X,
+        "y": y,
+        "prior": choice.prior,
+        "intercept": options.intercept,
+        "weights": weights,
+        "na": codes,
+    }
+
+
+def _possible_names(words: Iterable[str]) -> list[str]:
+    """List every name that the words could stand for, before the file's own names are known.
+
+    A word with commas may be one name, or several.
+    """
+    return [name.strip() for word in words for name in (word, *word.split(","))]

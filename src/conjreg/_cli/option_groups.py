@@ -1,0 +1,227 @@
+"""The options, in the groups that `--help` shows. Nothing here imports a numerical library."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from . import option_types
+from .missing_codes import MissingCodes
+
+
+def add_files(parser: argparse.ArgumentParser, name: str = "file", **settings: Any) -> None:
+    """Add the data's FILE, as the argument `name` with these `settings`, and how to read it."""
+    add = parser.add_argument_group("files").add_argument
+    add(
+        name,
+        type=Path,
+        metavar="FILE",
+        help="CSV, TSV or whitespace (compressed or not), Parquet or xlsx; - for standard input",
+        **settings,
+    )
+    add("--transpose", action="store_true", help="FILE has the samples in its columns")
+    add("--samples", type=Path, metavar="FILE2", help="a second file, joined by sample ID")
+    add("--id", metavar="COLUMN", help="the column of row labels, if it is not recognised")
+    add("--average", metavar="COLUMN", help="average the rows that share a value of this column")
+    add("--drop-missing", action="store_true", help="leave out rows with missing values")
+    add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    add("--samples-encoding", metavar="NAME", help="of --samples, if it is not that of FILE")
+    add(
+        "--na",
+        nargs="*",
+        action=MissingCodes,
+        default=[],
+        metavar="CODE",
+        help="values that stand for a missing one, such as -9 or . ('none': no other number does)",
+    )
+    parser.set_defaults(guard_codes=True)
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help=". or , if the numbers do not show which",
+    )
+    add("--sheet", metavar="NAME", help="of FILE, if it is a spreadsheet (default: the first)")
+    add("--samples-sheet", metavar="NAME", help="the same for --samples")
+
+
+def add_columns(parser: argparse.ArgumentParser, *, several_responses: bool) -> None:
+    add = parser.add_argument_group("columns").add_argument
+    add(
+        "--y",
+        required=True,
+        nargs="+" if several_responses else 1,
+        action="extend",
+        metavar="COLUMN",
+        help="the response, or several" if several_responses else "the response",
+    )
+    for flag, purpose in (
+        ("--x", "the columns to shrink (default: the rest of FILE's)"),
+        ("--keep", "columns not to shrink; text ones become factors"),
+        ("--drop", "columns to leave out"),
+        ("--factor", "columns of levels, even if numbers; COLUMN=LEVEL chooses the reference"),
+    ):
+        add(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=purpose)
+    add("--weights", metavar="COLUMN", help="the rows' relative precisions")
+    add("--no-intercept", dest="intercept", action="store_false", help="fit no intercept")
+
+
+def add_prior(parser: argparse.ArgumentParser, *, with_components: bool) -> None:
+    add = parser.add_argument_group("prior").add_argument
+    add(
+        "--tau",
+        type=option_types.tau,
+        help="the shrinkage scale: a number, 'mml' for the highest evidence, or a prior such as "
+        "'halfcauchy(scale=0.1)' (default: integrated out, with a uniform signal share)",
+    )
+    add("--no-standardize", dest="standardize", action="store_false", help="shrink in raw units")
+    add("--noise-variance", type=float, metavar="V", help="a prior guess at sigma squared")
+    add("--noise-df", type=float, default=0, metavar="N", help="how many rows that guess is worth")
+    add("--reference", action="store_true", help="shrink nothing: least squares, with t intervals")
+    add(
+        "--group",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME", "COLUMN"),
+        help="a group of columns with a tau of its own; repeat it for each group",
+    )
+    add(
+        "--groups",
+        type=option_types.groups,
+        metavar="FILE",
+        help="groups from a table of columns and groups, or a GMT file; 'each' for one per column",
+    )
+    if not with_components:
+        parser.set_defaults(components=None, per_factor=False)
+        return
+    add(
+        "--components",
+        type=option_types.components,
+        metavar="K",
+        help="regress on K principal components, 'all', or 'mml' for the K of highest evidence",
+    )
+    add("--per-factor", action="store_true", help="give each of those components its own tau")
+
+
+def add_fitting(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--loo",
+        action=argparse.BooleanOptionalAction,
+        help="report leave-one-out (default: yes, but not for many refits or a long file)",
+    )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="compute on this Dask cluster, as in tcp://host:8786"
+    )
+
+
+def add_truth(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the truth").add_argument
+    about = "a table of coefficients' names and values; the rest are 0"
+    add("--beta", type=Path, required=True, metavar="FILE", help=about)
+    add("--sigma", type=float, required=True, metavar="SD", help="of the noise")
+    add("--encoding", default="utf-8", metavar="NAME", help="of that file (default: utf-8)")
+
+
+def add_outputs(
+    parser: argparse.ArgumentParser,
+    *,
+    table: str,
+    figure: str | None = None,
+    saves: bool = False,
+    intervals: bool = True,
+) -> None:
+    """Add the options for results. `table` and `figure` say what those hold, for the help."""
+    group = parser.add_argument_group("results")
+    add = group.add_argument
+    forms = group.add_mutually_exclusive_group()
+    for form in ("csv", "json"):
+        about = f"print {table} as {form.upper()}"
+        forms.add_argument(f"--{form}", dest="form", action="store_const", const=form, help=about)
+    add(
+        "--out",
+        type=option_types.path_ending(".csv", ".json"),
+        metavar="TABLE",
+        help=f"write {table}, as CSV or JSON",
+    )
+    if figure:
+        add(
+            "--plot",
+            type=option_types.figure,
+            metavar="FIGURE",
+            help=f"draw {figure}, as PNG, PDF or SVG",
+        )
+    if saves:
+        add(
+            "--save",
+            type=Path,
+            metavar="MODEL",
+            help="save the model, for the other commands. A wide one (more columns than rows) "
+            "shows whether a given sample was used",
+        )
+    if intervals:
+        add(
+            "--level",
+            type=option_types.probability,
+            default=0.95,
+            help="of the intervals (default: 0.95)",
+        )
+
+
+def add_prediction(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("prediction").add_argument
+    add("--no-noise", dest="noise", action="store_false", help="intervals for the regression mean")
+    add("--weights", metavar="COLUMN", help="the new rows' relative precisions")
+    add("--likelihood", type=Path, metavar="FILE.py", help="for draws under your own: its file")
+
+
+def add_sampling(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add(
+        "--model",
+        type=option_types.model,
+        metavar="NAME",
+        help=f"{', '.join(option_types.MODELS)}, or your own FILE.py (default: the one of the "
+        "first two that suits the prior)",
+    )
+    add("--literal", action="store_const", const=True, help="a conjugate model's textbook form")
+    add("--effects", type=float, metavar="N", help="horseshoe: how many may matter (default: 5)")
+    add("--nu", type=float, metavar="DF", help="student_t: the errors' df (default: learned)")
+    add("--sampler", type=str.lower, choices=["gibbs", "nuts"], help="(default: gibbs if it can)")
+    add(
+        "--target-accept",
+        type=option_types.probability,
+        metavar="P",
+        help="of NUTS; 0.95 avoids more divergences",
+    )
+    add("--draws", type=int, default=1000, metavar="N", help="for each chain (default: 1000)")
+    add("--chains", type=int, default=4, metavar="N", help="(default: 4)")
+    add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+    add(
+        "--out",
+        type=option_types.path_ending(".nc"),
+        metavar="FILE.nc",
+        help="write the draws, as netCDF. They can reveal the data's rows",
+    )
+
+
+def add_checking(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("checking").add_argument
+    add("draws", type=Path, nargs="+", metavar="DRAWS", help="a netCDF file, or CmdStan CSV files")
+    add(
+        "--rename",
+        type=option_types.renaming,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="OLD=NEW",
+        help="read a variable of the draws as beta, intercept, phi, sigma or tau",
+    )
+    add("--alpha", type=float, default=0.01, help="the chance of a false alarm (default: 0.01)")
+    add("--given-ratios", action="store_true", help="the sampler held the groups' ratios fixed")
+    add(
+        "--plot",
+        type=option_types.figure,
+        metavar="FIGURE",
+        help="write a plot, as PNG, PDF or SVG",
+    )
+    add("--json", action="store_true", help="print every test, as JSON")

@@ -1,0 +1,81 @@
+"""Setting up the reader from the options that every command has for its files."""
+
+import math
+from argparse import Namespace
+from collections.abc import Collection
+
+import pandas as pd
+
+from .._inputs import NO_CODES, DeclaredCodes
+from .._readers import Reader, as_number, is_labelled, text_columns, with_columns
+
+
+def declared_codes(options: Namespace) -> DeclaredCodes:
+    """Return the codes for missing values that --na declares, as numbers and as words."""
+    numbers, words = set(), []
+    for code in dict.fromkeys(options.na):
+        number = as_number(code)
+        if number is not None and math.isfinite(number):
+            numbers.add(number)
+        else:
+            words.append(code)
+    return DeclaredCodes(tuple(sorted(numbers)), tuple(words), guarded=options.guard_codes)
+
+
+def reader_for(
+    options: Namespace,
+    landmark: str | None,
+    reserved: list[str],
+    factors: list[str],
+    remembered: DeclaredCodes = NO_CODES,
+) -> Reader:
+    """Return a reader that knows which columns the command will use.
+
+    `landmark` is a name that marks the header. The `reserved` columns are data, even if they look
+    like row labels, and the `factors` stay as they are written, even if they look like numbers.
+    `remembered` are a saved model's codes, which count as if --na gave them again.
+    """
+    remembered_numbers = [repr(number).removesuffix(".0") for number in remembered.numbers]
+    data_columns = [*reserved, *factors]
+    as_written = list(factors)
+    if options.weights:
+        data_columns.append(options.weights)
+    if options.average:
+        as_written.append(options.average)
+        if options.transpose:  # Otherwise the column of --average may well be the row labels.
+            data_columns.append(options.average)
+    return Reader(
+        id=options.id,
+        transpose=options.transpose,
+        sheet=options.sheet,
+        samples_sheet=options.samples_sheet,
+        encoding=options.encoding,
+        decimal=options.decimal,
+        na=[*options.na, *remembered.words, *remembered_numbers],
+        samples_encoding=options.samples_encoding,
+        landmark=landmark,
+        reserved={name.casefold() for name in data_columns},
+        factors={name.casefold() for name in as_written},
+    )
+
+
+def name_of_labels(table: pd.DataFrame) -> list[str]:
+    """List the name of the row labels, if they have one. An option may give it as a column's."""
+    return [str(table.index.name)] if is_labelled(table) and table.index.name else []
+
+
+def with_namesakes_as_numbers(table: pd.DataFrame, text_names: Collection[str]) -> pd.DataFrame:
+    """Restore the numbers in columns that were read as text only because of their names.
+
+    `text_names` are the columns of levels or IDs, which the reader leaves as text. It goes by
+    their names in any letter case, since it cannot know the roles. So beside a factor "batch", a
+    predictor "BATCH" has come as text too.
+    """
+    folded = {name.casefold() for name in text_names}
+    numbers = {}
+    for name in text_columns(table) if text_names else ():
+        if name.casefold() in folded and name not in text_names:
+            values = table[name].map(lambda cell: as_number(str(cell)), na_action="ignore")
+            if values.count() == table[name].count():
+                numbers[name] = values.astype(float)
+    return with_columns(table, pd.DataFrame(numbers, table.index))

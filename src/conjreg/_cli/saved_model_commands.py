@@ -1,0 +1,220 @@
+"""The commands that start from saved models: show, predict, update, loo, compare and risk."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import conjreg
+
+from .._base import counted, listing, log, printable, repeats
+from .._inference import with_its_data
+from .._inputs import Columns
+from .._readers import STANDARD_INPUT, naming, read_coefficients
+from .._results import Loo, Posterior, Posteriors, json_rows, leave_one_out, name_far_rows
+from .fit_report import report_fit, stacked_by_response
+from .new_samples import NewSamples, read_new_samples
+from .outputs import deliver
+from .reading import declared_codes
+from .saved_models import (
+    holds_draws,
+    load_draws,
+    load_exact,
+    load_model,
+    response_name,
+    select_response,
+    single_response,
+)
+
+_SURPRISING_ROWS = 10  # `loo` names this many of the rows that it missed most.
+
+
+def show(options: Namespace) -> int:
+    report_fit(load_model(options.model, options), options)
+    return 0
+
+
+def predict(options: Namespace) -> int:
+    fitted = load_model(options.model, options)
+    new = read_new_samples(options, fitted)
+    for doubt in getattr(fitted, "_doubts", ()):  # Only a posterior from draws has these.
+        log.warning(doubt)
+    posts = fitted if isinstance(fitted, Posteriors) else [fitted]
+    tables = [_predictions(post, new, options) for post in posts]
+    name_far_rows(tables)
+    predictions = stacked_by_response(fitted, tables)
+    if options.noise and new.has_observed:
+        _report_coverage(predictions)
+    interval = "new observation" if options.noise else "regression mean"
+
+    def table() -> pd.DataFrame:
+        return predictions.assign(level=options.level, interval=interval)
+
+    def record() -> dict[str, Any]:
+        if isinstance(fitted, Posteriors):
+            subject = {"responses": fitted.responses}
+        else:
+            subject = {"response": fitted.response}
+        rows = json_rows(predictions.rename_axis("id"))
+        return {**subject, "interval": interval, "level": options.level, "predictions": rows}
+
+    def figure() -> Any:
+        return _predicted_against_observed(single_response(fitted), new, options)
+
+    deliver(options, table=table, record=record, figure=figure)
+    return 0
+
+
+def _predictions(post: Any, new: NewSamples, options: Namespace) -> pd.DataFrame:
+    predictive = post.predict(new.X, options.noise, new.weights)
+    table: pd.DataFrame = predictive._table(options.level).set_axis(new.labels)
+    if new.has_observed:
+        table["observed"] = np.asarray(new.observed.get(response_name(post), np.nan))
+    return table
+
+
+def _report_coverage(predictions: pd.DataFrame) -> None:
+    observed = predictions["observed"]
+    known = int(np.isfinite(observed).sum())
+    if known:
+        inside = np.count_nonzero(observed.between(predictions["lower"], predictions["upper"]))
+        log.info(f"the intervals cover {inside:,} of {counted(known, 'observed value')}.")
+
+
+def _predicted_against_observed(post: Any, new: NewSamples, options: Namespace) -> Any:
+    if not (new.has_observed and options.noise):
+        raise ValueError(
+            f"--plot compares predictions with the observed {response_name(post)!r}: it needs "
+            "that column, and intervals that include the noise."
+        )
+    X = new.X.set_axis(new.labels)
+    y = new.observed.iloc[:, 0].set_axis(new.labels)
+    weights = None if new.weights is None else new.weights.set_axis(new.labels)
+    return conjreg.plot.predictions(post, X, y, weights, level=options.level).figure
+
+
+def update(options: Namespace) -> int:
+    old = load_exact(options.model)
+    added = read_new_samples(options, old, needs_y=True)
+    new = old.update(added.X, added.observed, added.weights, na=declared_codes(options))
+    report_fit(new, options)
+    _report_new_levels(old._columns, new._columns)
+    unsaved = "" if options.save else " The result is not saved; give --save for that."
+    log.info(f"added {counted(new.rows - old.rows, 'row')} to {old.rows:,}.{unsaved}")
+    return 0
+
+
+def _report_new_levels(old: Columns, new: Columns) -> None:
+    for j, before in old.factors.items():
+        levels = new.factors[j].levels
+        gained = [level for level in levels if level not in before.levels]
+        if not gained:
+            continue
+        note = f"{old.inputs[j]!r} has the new level {listing(gained)}"
+        if before.has_reference and levels[0] != before.levels[0]:
+            note += f"; its reference is now {levels[0]!r}, not {before.levels[0]!r}"
+        log.warning(f"{note}.")
+
+
+def loo(options: Namespace) -> int:
+    if holds_draws(options.model) and (options.file or options.weights):
+        raise ValueError("Draws have their own rows, so give no data. For new rows, use predict.")
+    result = _loo_of_saved(options.model, options)
+    level = options.level
+
+    def table() -> pd.DataFrame:
+        summary = result.summary(level)
+        for doubt in result._doubts:  # The other forms hold these themselves.
+            log.warning(printable(doubt))
+        return summary.assign(level=level)
+
+    def record() -> dict[str, Any]:
+        rows = json_rows(result.summary(level).rename_axis("id"))
+        response = result.posterior.response
+        return {"response": response, "level": level, **result._record(level), "rows": rows}
+
+    deliver(
+        options,
+        table=table,
+        record=record,
+        overview=lambda: "\n".join(result._lines(level, _SURPRISING_ROWS)),
+        figure=lambda: conjreg.plot.loo(result, level=level).figure,
+    )
+    return 0
+
+
+def _loo_of_saved(path: Path, options: Namespace) -> Loo:
+    """Leave out each row: those in a file of draws, or those of the FILE for a saved fit."""
+    if holds_draws(path):
+        result: Loo = load_draws(path, options).loo()
+        return result
+    if options.file is None:
+        raise ValueError("A saved fit does not keep its rows. Give the FILE that it was fitted to.")
+    fitted = load_exact(path)
+    post = single_response(select_response(fitted, options.response))
+    had_weights = post._observations.weighted or post._observations.ignored
+    if had_weights and not options.weights:
+        raise ValueError("The model was fitted with weights. Name their column with --weights.")
+    rows = read_new_samples(options, fitted, needs_y=True)
+    y = rows.observed[response_name(post)]
+    weights = rows.weights if had_weights else None
+    conjugate, data = with_its_data(post._conjugate, rows.X, y, weights)
+    return leave_one_out(Posterior(conjugate), data)
+
+
+def compare(options: Namespace) -> int:
+    paths = options.models
+    if len(paths) < 2 or len(set(paths)) < len(paths):
+        raise ValueError("Give two or more different models to compare.")
+    if options.file == STANDARD_INPUT:
+        raise ValueError("--data is read once for each model, so it must be a file.")
+    stems_differ = not repeats(path.stem for path in paths)
+    models: dict[str, Posterior | Loo] = {}
+    for path in paths:
+        name = path.stem if stems_differ else str(path)
+        with naming(path):
+            if options.file or holds_draws(path):
+                models[name] = _loo_of_saved(path, options)
+            else:
+                models[name] = single_response(load_model(path, options))
+    result = conjreg.compare(models)
+
+    def table() -> pd.DataFrame:
+        for note in result.notes:  # The other forms hold these themselves.
+            log.info(printable(note))
+        return result.table
+
+    def record() -> dict[str, Any]:
+        return {"models": json_rows(result.table), "notes": result.notes}
+
+    deliver(options, table=table, record=record, overview=lambda: repr(result))
+    return 0
+
+
+def risk(options: Namespace) -> int:
+    post = single_response(select_response(load_exact(options.model), options.response))
+    beta = read_coefficients(options.beta, options.encoding, post.names)
+    result = conjreg.risk(post, beta, options.sigma)
+
+    def table() -> pd.DataFrame:
+        coefficients = result.coefficients.add_prefix("coefficients_")
+        predictions = result.predictions.add_prefix("predictions_")
+        return pd.concat([coefficients, predictions], axis=1)
+
+    def record() -> dict[str, Any]:
+        return {
+            "coefficients": json_rows(result.coefficients),
+            "predictions": json_rows(result.predictions),
+            "least_squares": json_rows(result.least_squares.rename_axis("of")),
+        }
+
+    deliver(
+        options,
+        table=table,
+        record=record,
+        overview=lambda: repr(result),
+        figure=lambda: conjreg.plot.risk(result)[0].figure,
+    )
+    return 0

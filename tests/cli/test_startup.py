@@ -1,0 +1,36 @@
+"""The help, and the libraries that are loaded before they are needed."""
+
+import subprocess
+import sys
+
+import pytest
+
+COMMANDS = ["demo", "fit", "show", "predict", "update", "loo", "compare", "risk", "sample", "check"]
+NUMERICS = {"numpy", "scipy", "pandas", "matplotlib", "pymc"}
+
+
+def test_help_imports_no_numerics():
+    command = [sys.executable, "-X", "importtime", "-m", "conjreg", "--help"]
+    process = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
+    assert all(name in process.stdout for name in COMMANDS)
+    assert "conjreg._cli.options" in imported
+    assert not imported & NUMERICS
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_its_help(run, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        run(f"{command} --help")
+    assert capsys.readouterr().out.startswith(f"usage: conjreg {command}")
+
+
+def test_a_fit_to_arrays_imports_only_what_it_needs():
+    script = (
+        "import sys, conjreg; conjreg.fit([1, 2, 3, 5], [1, 3, 2, 7]).coef.interval();"
+        "print(*sys.modules)"
+    )
+    process = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not {"pandas", "polars", "scipy.stats", "scipy.optimize"} & set(process.stdout.split())
