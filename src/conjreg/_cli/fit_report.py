@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+import conjreg
+
 from .._base import log, printable
 from .._inference.loo import needs_refits
 from .._inputs import Data
@@ -73,9 +75,7 @@ def report_fit(
         return fitted._report(summary_of(0), level, loo_lines)
 
     def figure() -> Any:
-        from ..plot._overview import page
-
-        return page(post_of(0), loo_of(0), level)[0].figure
+        return conjreg.plot._overview_page(post_of(0), loo_of(0), level)[0].figure
 
     save = getattr(fitted, "save", None)  # A posterior from draws has none.
     deliver(options, table=table, record=record, overview=overview, figure=figure, save=save)
