@@ -16,12 +16,14 @@ LEVELS = (0.5, 0.95)
 
 
 def coverage(rows, columns, prior):
+    """Count the replicates in which each quantity's interval covers the truth, at each level."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows + 1, columns)) + rng.normal(size=(rows + 1, 1))
     X, new = X[:rows] * 3 + 1, X[rows] * 3 + 1
     covered = {level: [] for level in LEVELS}
     for _ in range(REPLICATES):
-        share, sigma = rng.uniform(), 40.0
+        share = rng.uniform()
+        sigma = 40.0
         if prior.noise_df:
             sigma = np.sqrt(prior.noise_df * prior.noise_variance / rng.chisquare(prior.noise_df))
         tau = share / (1 - share) / columns
@@ -45,11 +47,16 @@ def coverage(rows, columns, prior):
 @pytest.mark.parametrize(
     ("rows", "columns", "prior"),
     [
-        (30, 5, cr.Shrinkage()),
-        (15, 300, cr.Shrinkage()),
-        (15, 300, cr.Shrinkage(noise_df=5, noise_variance=900)),
+        pytest.param(30, 5, cr.Shrinkage(), id="30x5"),
+        pytest.param(15, 300, cr.Shrinkage(), id="15x300", marks=pytest.mark.full),
+        pytest.param(
+            15,
+            300,
+            cr.Shrinkage(noise_df=5, noise_variance=900),
+            id="15x300, noise prior",
+            marks=pytest.mark.full,
+        ),
     ],
-    ids=["30x5", "15x300", "15x300, noise prior"],
 )
 def test_intervals_cover_at_their_level(rows, columns, prior):
     counts = coverage(rows, columns, prior)

@@ -8,6 +8,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from checker.exact_draws import chains
+from oracle import simulate
 from scipy import stats
 from simulated import (
     GROSS_BUGS,
@@ -36,18 +38,19 @@ CORRELATIONS = (-0.5, 0, 0.5, 0.9)
 
 
 def r_hat_or_ess_alarm(draws, post):
-    """R-hat above 1.01, or bulk ESS below 400, anywhere."""
+    """Whether any R-hat is above 1.01, or any bulk ESS is below 400."""
     if find_spec("arviz") is None:
         return np.nan
     import arviz as az
 
-    values = np.dstack([draws["beta"], draws["phi"], *[draws["tau"]] * bool(post.tau.var())])
+    names = ["beta", "phi", "tau"] if post.tau.var() > 0 else ["beta", "phi"]
+    values = np.dstack([draws[name] for name in names])
     return az.rhat(values).max() > 1.01 or az.ess(values).min() < 400
 
 
 def ks_alarm(draws, post):
     """A Kolmogorov-Smirnov test of each marginal, with Bonferroni, as if draws were independent."""
-    arrays = as_draws(draws, post.names, bool(post.tau.var()))
+    arrays = as_draws(draws, post.names, with_tau=post.tau.var() > 0)
     pivots = Standardised(arrays, post._conjugate, post.names)
     ranks = np.vstack([some.rank for some in (*pivots.coefficients(), pivots.phi(), *pivots.tau())])
     count = ranks.shape[1]
@@ -56,7 +59,11 @@ def ks_alarm(draws, post):
 
 
 def rates(problem, integrated, bug, correlation, runs, rival_runs):
-    """Each cell has seeds of its own."""
+    """The share of runs with each outcome. The other checks see only the first `rival_runs`.
+
+    A plan gives (runs, rival_runs) for each problem. The seeds depend on all the settings, so no
+    two cells of a table share them, and the quick tier's runs are among the full tier's.
+    """
     X, y, tau = PROBLEMS[problem]
     sampler = Sampler(X, y, None if integrated else tau, bug)
     post = sampler.post
@@ -86,7 +93,7 @@ def report(title, plan, *tables):
 @pytest.mark.parametrize(
     "plan",
     [
-        pytest.param({"30 × 1": (40, 0), "diabetes": (40, 0), "70 × 1,000": (2, 0)}, id="quick"),
+        pytest.param({"30 × 1": (40, 0)}, id="quick"),
         pytest.param(
             {
                 "30 × 1": (1000, 100),
@@ -120,7 +127,7 @@ def test_false_alarms(plan):
 @pytest.mark.parametrize(
     ("bugs", "plan"),
     [
-        pytest.param(GROSS_BUGS, {"diabetes": (5, 0), "70 × 1,000": (1, 0)}, id="quick"),
+        pytest.param(GROSS_BUGS, {"diabetes": (5, 0)}, id="quick"),
         pytest.param(
             GROSS_BUGS + SUBTLE_BUGS,
             {"diabetes": (200, 50), "70 × 1,000": (60, 5)},
@@ -172,8 +179,8 @@ def test_false_alarms_when_tau_moves_by_metropolis_steps(runs):
     sampler = Sampler(*expression_like(30, 3), None)
     failures = {}
     for step in 1, 2.4, 6:
-        chains = (sampler.draw(run, 0, metropolis_step=step) for run in range(runs))
-        failures[step] = sum(cr.check(each, sampler.post).verdict == "fail" for each in chains)
+        samples = (sampler.draw(run, 0, metropolis_step=step) for run in range(runs))
+        failures[step] = sum(cr.check(each, sampler.post).verdict == "fail" for each in samples)
     print(f"\nFalse alarms in {runs} runs, by the size of the step: {failures}")
     assert sum(failures.values()) <= stats.binom.ppf(0.999, 3 * runs, 0.01)
 
@@ -193,3 +200,21 @@ def test_rounded_draws_are_blamed_only_for_their_bugs(runs):
     print(f"\nRounded draws. Right: {Counter(right)}. With phi 5% high: {Counter(wrong)}")
     assert right.count("fail") <= stats.binom.ppf(0.999, len(right), 0.01)
     assert set(wrong) == {"fail"}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("statistic", ["mean", "sd"])
+def test_the_error_that_a_pass_rules_out_is_found_nine_times_in_ten(statistic):
+    post = cr.fit(*simulate(40, 6), cr.Shrinkage(0.5))
+    mean, sd = post.coef.mean(), post.coef.std()
+    only_x2 = np.eye(7)[3]
+    test = ("beta[x2]", statistic)
+    detectable = cr.check(chains(post), post).table.loc[test, "detectable"]
+    found = 0
+    for seed in range(1, 101):
+        draws = chains(post, seed=seed)
+        unit = sd if statistic == "mean" else draws["beta"] - mean
+        wrong = draws | {"beta": draws["beta"] + only_x2 * detectable * unit}
+        found += int(cr.check(wrong, post).table.loc[test, "failed"])
+    low, high = stats.binom.interval(0.999, 100, 0.9)
+    assert low <= found <= high
