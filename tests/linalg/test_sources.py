@@ -17,8 +17,9 @@ from scipy import sparse
 
 import conjreg as cr
 from conjreg._linalg.implicit_z import ImplicitZ
+from conjreg._linalg.sources import Pieces
 from conjreg._linalg.sources.mapped import Mapped
-from conjreg._reduction import wide as _wide
+from conjreg._reduction import wide
 from conjreg.sklearn import ConjugateRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
@@ -50,15 +51,27 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 @pytest.fixture
-def both(request, tmp_path):
-    """A function's results for X as a plain array, and as another kind in blocks."""
+def both(request, tmp_path, routes_taken):
+    """Return a function's results for X as another kind in blocks, and as a plain array."""
 
-    def results(function, X, kind):
+    def results(function, X, kind, is_uncopied=True):
         expected = function(X)
+        assert not routes_taken["uncopied"]
         request.getfixturevalue("uncopied")
-        return function(KINDS[kind](X, tmp_path)), expected
+        found = function(KINDS[kind](X, tmp_path))
+        assert bool(routes_taken["uncopied"]) == is_uncopied
+        return found, expected
 
     return results
+
+
+def has_full_precision(prior):
+    """Such a prior mixes the columns, which needs a copy of them."""
+    return np.ndim(getattr(prior, "precision", 0)) == 2
+
+
+def is_implicit(post):
+    return isinstance(post._conjugate.reduced.Z, ImplicitZ)
 
 
 @every_kind
@@ -71,7 +84,8 @@ def test_every_kind_under_every_prior(kind, prior, shape, intercept, weighted, b
     X, y = markers(*shape)
     prior = ALL_PRIORS[prior](shape[1] + intercept)
     weights = np.arange(len(y)) % 23 / 3 if weighted else None
-    found, expected = both(lambda X: cr.fit(X, y, prior, intercept, weights), X, kind)
+    is_uncopied = shape[0] < shape[1] and not has_full_precision(prior)
+    found, expected = both(lambda X: cr.fit(X, y, prior, intercept, weights), X, kind, is_uncopied)
     assert_same_posterior(found, expected, markers(5, shape[1], seed=1)[0])
 
 
@@ -120,16 +134,17 @@ def test_ill_conditioned_wide_data(kind, fault, both):
         X[1] = X[0] + (fault == "close rows") * 1e-4 * X[2]
     prior = cr.Shrinkage(1e4, standardize=False)
     found, expected = both(lambda X: cr.fit(X, y, prior), X, kind)
-    assert isinstance(found._conjugate.reduced.Z, ImplicitZ)
+    assert is_implicit(found)
     assert_same_posterior(found, expected, X[5:7])
 
 
 @every_kind
-def test_duplicated_rows_are_refused_as_in_memory(kind, uncopied, tmp_path):
+def test_duplicated_rows_are_refused_as_in_memory(kind, uncopied, routes_taken, tmp_path):
     X, y = markers(30, 90)
     X[1], y[1] = X[0], y[0]
     with pytest.raises(ValueError, match="1 duplicated row"):
         cr.fit(KINDS[kind](X, tmp_path), y)
+    assert routes_taken["uncopied"] == 1
 
 
 @every_kind
@@ -150,20 +165,20 @@ def test_whole_numbers_of_any_size_multiply_exactly(uncopied, rows, largest, int
     rng = np.random.default_rng(random.getrandbits(32))
     X = rng.integers(-largest, largest + 1, (rows, 150), dtype=np.int16)
     y, prior = rng.normal(size=rows), cr.Shrinkage(1 / largest**2, standardize=False)
-    kernel = cr.fit(X, y, prior, intercept)._conjugate.reduced.Z.kernel
+    kernel = cr.fit(X, y, prior, intercept)._conjugate.reduced.Z.known_kernel
     centred = X - intercept * X.mean(axis=0)
     expected = np.linalg.eigvalsh(centred @ centred.T)[int(intercept) :]
     assert_allclose(np.linalg.eigvalsh(kernel, "L"), expected, rtol=1e-12)
 
 
 def test_unstandardised_genotypes_use_single_precision(uncopied, monkeypatch):
-    widths, add = [], _wide._Sums.add_exactly
+    widths, add = [], wide._Sums.add_exactly
 
     def counted(self, block, bound):
         widths.append(block.shape[1])
         add(self, block, bound)
 
-    monkeypatch.setattr(_wide._Sums, "add_exactly", counted)
+    monkeypatch.setattr(wide._Sums, "add_exactly", counted)
     X, y = markers(30, 90)
     cr.fit(X, y, cr.Shrinkage(standardize=False))
     assert sum(widths) == 90
@@ -180,6 +195,7 @@ def test_frames_of_mixed_types(library, shape, request):
     expected = cr.fit(floats, y, prior, weights=weights)
     request.getfixturevalue("uncopied")
     found = cr.fit(library(columns), y, prior, weights=weights)
+    assert is_implicit(found) == (shape[0] < shape[1])
     assert_same_posterior(pickle.loads(pickle.dumps(found)), expected, library(columns))
 
 
@@ -198,6 +214,7 @@ def test_the_posterior_owns_a_compact_or_sparse_copy(uncopied):
     expected = cr.fit(X, y)
     for given_X in X.astype(np.int8), sparse.csc_array(X), sparse.csr_array(X):
         post = cr.fit(given_X, y)
+        assert is_implicit(post)
         predicted = post.predict(given_X)
         (given_X.data if sparse.issparse(given_X) else given_X)[...] = 7
         assert_same_posterior(post, expected, X[:2])
@@ -265,7 +282,9 @@ def test_other_compact_frames_are_not_widened(types, uncopied):
 def test_a_posterior_that_joblib_loads_read_only(uncopied, tmp_path):
     X, y = markers(30, 70)
     joblib.dump(cr.fit(X.astype(np.int8), y), tmp_path / "post")
-    assert_same_posterior(joblib.load(tmp_path / "post", mmap_mode="r"), cr.fit(X, y), X[:2])
+    loaded = joblib.load(tmp_path / "post", mmap_mode="r")
+    assert is_implicit(loaded)
+    assert_same_posterior(loaded, cr.fit(X, y), X[:2])
 
 
 def test_a_mapped_file_is_read_only_a_few_times(uncopied, monkeypatch, tmp_path):
@@ -280,9 +299,19 @@ def test_a_mapped_file_is_read_only_a_few_times(uncopied, monkeypatch, tmp_path)
     assert reads.count(250) == 1
 
 
-def test_many_responses_with_a_shrunk_intercept_on_a_frame_of_mixed_types(uncopied):
+def test_many_responses_with_a_shrunk_intercept_on_a_frame_of_mixed_types(uncopied, routes_taken):
     X, y = markers(30, 60)
     frame = pd.DataFrame(X.astype(np.int8)).assign(age=np.cos(np.arange(30)))
     prior = cr.NormalGamma(np.ones(62))
     found = cr.fit_many(frame, np.c_[y, y**2], prior).coef_mean[0]
+    assert routes_taken["uncopied"] == 1
     assert_allclose(found, cr.fit(frame.astype(float), y, prior).coef.mean(), rtol=1e-8, atol=1e-12)
+
+
+def test_pieces_report_their_true_values_and_type():
+    counts, doses = np.arange(6, dtype=np.int8).reshape(3, 2), np.full((3, 1), 0.5, np.float32)
+    X = Pieces([counts, doses])
+    for each in X, pickle.loads(pickle.dumps(X)):
+        assert each.values.tolist() == np.hstack([counts, doses]).tolist()
+        assert each.dtype == each.values.dtype == np.float32
+        assert not each.is_array_of(np.float32)

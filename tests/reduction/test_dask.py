@@ -32,6 +32,10 @@ SHAPES = {"tall": (130, 9), "wide": (20, 70)}
 both_shapes = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 
 
+def is_wide(shape):
+    return shape[0] < shape[1]
+
+
 def table(rows=120):
     """Sorted by `site`, so that no partition has every level, and the reference comes last."""
     X, y = simulate(rows, 4)
@@ -46,31 +50,35 @@ def table(rows=120):
 @both_shapes
 @pytest.mark.parametrize("prior", PRIORS)
 @pytest.mark.parametrize("intercept", [True, False])
-def test_arrays_under_every_prior(shape, prior, intercept, request):
+def test_arrays_under_every_prior(shape, prior, intercept, request, routes_taken):
     X, y = simulate(*shape)
     prior, weights = PRIORS[prior](shape[1] + intercept), np.arange(len(y)) % 11 / 3
     expected = cr.fit(X, y, prior, intercept, weights)
     request.getfixturevalue("uncopied")
     found = cr.fit(da.from_array(X, (13, 6)), da.from_array(y, 7), prior, intercept, weights)
+    is_diagonal = np.ndim(getattr(prior, "precision", 0)) < 2
+    assert bool(routes_taken["uncopied"]) == (is_wide(shape) and is_diagonal)
     assert_same_posterior(found, expected, X[:3] + 1)
 
 
 @both_shapes
-def test_many_responses_and_the_estimator(shape, uncopied):
+def test_many_responses_and_the_estimator(shape, uncopied, routes_taken):
     X, y = simulate(*shape)
     Y, held = pd.DataFrame({"a": y, "b": y**2}), da.from_array(X, 10)
     assert_same_posterior(cr.fit_many(held, Y)["b"], cr.fit(X, Y["b"]), X[:2])
     found = ConjugateRegressor().fit(held, da.from_array(Y.to_numpy(), (9, 1)))
     assert_allclose(found.predict(held), cr.fit_many(X, Y).predict(X).mean(), rtol=1e-8)
+    assert bool(routes_taken["uncopied"]) == is_wide(shape)
 
 
 @both_shapes
-def test_unknown_and_empty_chunks_and_large_levels(shape, uncopied):
+def test_unknown_and_empty_chunks_and_large_levels(shape, uncopied, routes_taken):
     X, y = simulate(*shape)
     X, y, kept = X + 1e6, y + 1e6, np.arange(len(y)) // 5 != 1
     held, rows = da.from_array(X, (5, -1)), da.from_array(kept, 5)
     found, expected = cr.fit(held[rows], da.from_array(y, 5)[rows]), cr.fit(X[kept], y[kept])
     assert_allclose(found.summary()[1:], expected.summary()[1:], rtol=1e-8)
+    assert bool(routes_taken["uncopied"]) == is_wide(shape)
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -90,13 +98,14 @@ def test_frames_with_factors(intercept, y_from):
     assert repr(found) == repr(expected)
 
 
-def test_a_wide_frame(uncopied):
+def test_a_wide_frame(uncopied, routes_taken):
     X, y = simulate(20, 70)
     frame = pd.DataFrame(X).add_prefix("g")
     for each in frame, frame.assign(sex=["f", "m"] * 10):
         prior = cr.Shrinkage(keep=each.columns[-1])
         found = cr.fit(dd.from_pandas(each, npartitions=3), y, prior)
         assert_same_posterior(found, cr.fit(each, y, prior), each)
+    assert routes_taken["uncopied"]
 
 
 def test_other_functions_gather_their_rows():

@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 import conjreg as cr
-from conjreg._inputs.intake import training_data
+from conjreg._inputs import library, training_data
+from conjreg._reduction import distributed_data, rows_at_hand
 
 HALF, SINGLE, DOUBLE = (float(np.finfo(kind).eps) for kind in (np.float16, np.float32, float))
 
@@ -16,7 +17,8 @@ HALF, SINGLE, DOUBLE = (float(np.finfo(kind).eps) for kind in (np.float16, np.fl
 def source(X, weights=None):
     rows = len(weights) if weights is not None else X.shape[0]
     y = np.random.default_rng(1).normal(size=rows)
-    return training_data(X, y, weights, cr.Shrinkage(), True, every_row=False).X
+    read = distributed_data if library(X) == "dask" else training_data
+    return rows_at_hand(read(X, y, weights, cr.Shrinkage(), True, several=False, na=None)).data.X
 
 
 def mixed(rows):

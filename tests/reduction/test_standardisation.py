@@ -18,7 +18,7 @@ SITES = pd.Categorical([*"a" * 12, *"b" * 6, "c", "d"])
 @pytest.mark.parametrize("columns", [3, 60])
 @pytest.mark.parametrize("dtype", [float, np.int8])
 def test_the_levels_of_a_shrunk_factor_share_their_mean_variance(
-    columns, dtype, uncopied, tmp_path
+    columns, dtype, uncopied, routes_taken, tmp_path
 ):
     X, y = oracle.simulate(20, columns)
     X, weights = X.round().astype(dtype), np.linspace(1, 3, 20)
@@ -31,9 +31,11 @@ def test_the_levels_of_a_shrunk_factor_share_their_mean_variance(
     def fitted(rows):
         return cr.fit(frame[rows], y[rows], cr.Shrinkage(0.5), weights=weights[rows])
 
-    fitted(slice(None)).save(tmp_path / "model")
+    whole = fitted(slice(None))
+    assert bool(routes_taken["uncopied"]) == (columns > len(y) and dtype == np.int8)
+    whole.save(tmp_path / "model")
     updated = fitted(slice(15)).update(frame[15:], y[15:], weights[15:])
-    for post in fitted(slice(None)), updated, cr.load(tmp_path / "model"):
+    for post in whole, updated, cr.load(tmp_path / "model"):
         assert_allclose(post.coef.mean(), exact.location, atol=1e-9)
         assert_allclose(post.log_evidence, exact.log_evidence, atol=1e-8)
 
@@ -41,7 +43,9 @@ def test_the_levels_of_a_shrunk_factor_share_their_mean_variance(
 @pytest.mark.parametrize("shape", [(30, 4), (12, 40)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize("kind", ["array", "frame", "sparse"])
-def test_a_column_that_is_constant_in_its_own_type_is_constant(shape, dtype, kind, uncopied):
+def test_a_column_that_is_constant_in_its_own_type_is_constant(
+    shape, dtype, kind, uncopied, routes_taken
+):
     X, y = oracle.simulate(*shape)
     column = np.full(len(y), 0.1, dtype)
     column[::3] = np.nextafter(column[0], dtype(1))
@@ -52,6 +56,8 @@ def test_a_column_that_is_constant_in_its_own_type_is_constant(shape, dtype, kin
     elif kind == "sparse" and dtype == np.float32:
         given = sparse.csr_array(given)
     post = cr.fit(given, y)
+    if kind != "frame":  # whose other columns are float64
+        assert bool(routes_taken["uncopied"]) == (shape[0] < shape[1])
     assert_allclose(post.summary()[:-1], cr.fit(X, y).summary(), rtol=1e-6)
     assert "Constant" in post.notes[0]
     with pytest.raises(ValueError, match="collinear"):

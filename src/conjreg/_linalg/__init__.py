@@ -1,4 +1,18 @@
-"""Products and factorisations, which know nothing of priors."""
+"""Products and factorisations, which know nothing of priors.
+
+A fit passes through the modules in this order. The letters are those of docs/model.md.
+
+    sources     reads X a block at a time, however the caller stores it
+    triangle    compresses tall data to R with R'R = H'H
+    rotation    projects out the flat columns
+    z           holds what is left, Z, in memory; implicit_z forms it from X on demand
+    kernel      factorises ZZ' quickly, at the price of squaring the condition number
+    svd         factorises Z accurately, when that price is too high
+    spectrum    states what both factorisations offer, which is all that inference uses
+
+Beneath them, `products` wraps BLAS and LAPACK, and `panels` keeps huge matrices away from the
+routines that crash on them.
+"""
 
 from .implicit_z import ImplicitZ, sweep_design
 from .kernel import by_kernel
@@ -23,7 +37,7 @@ from .products import (
     sum_of_squares,
     with_rows,
 )
-from .rotation import Rotation
+from .rotation import Rotation, intercept_shift
 from .spectrum import Eigenvalues, KernelForm, Scores, SpectralForm, Spectrum, rounding_error
 from .svd import by_svd, thin_svd
 from .triangle import gram_sums, triangle_by_gram, triangle_by_qr
@@ -54,6 +68,7 @@ __all__ = [
     "cholesky_inverse",
     "column_squares",
     "gram_sums",
+    "intercept_shift",
     "product",
     "rounding_error",
     "row_products",

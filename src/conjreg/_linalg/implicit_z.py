@@ -1,4 +1,8 @@
-"""A wide Z that is never held whole."""
+"""A wide Z that is never held whole, but formed from X a block of columns at a time.
+
+A product with Z need not form it: the rotation is applied to the other, smaller factor instead.
+That also centres a sparse X without making it dense.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,11 +26,10 @@ class ImplicitZ(ZMatrix):
     rotation: Rotation
     origin: Array
     scale: Array
-    squares: Array  # of the columns
-    known_kernel: Array | None = (
-        None  # the lower triangle of ZZ', less the first k rows and columns
-    )
-    mixings: tuple[Array, ...] = ()  # which then multiply each block, in turn
+    squares: Array  # each column's sum of squares, before any mixing
+    # The lower triangle of ZZ' without its first k rows and columns, if a sweep has found it.
+    known_kernel: Array | None = None
+    mixings: tuple[Array, ...] = ()  # matrices that multiply each block from the left, in turn
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,16 +50,15 @@ class ImplicitZ(ZMatrix):
     def times(self, left: Array) -> Array:
         if self.mixings:
             return np.asarray(self.sweep(lambda _, block: (None, product(left, block)))[1])
-        step = _unless_sparse(partial(_left_product, self._pulled(left)))
+        step = _divided_if_dense(partial(_left_product, self._on_data_rows(left)))
         return np.asarray(self._sweep_source(step)[1])
 
     def times_transposed(self, left: Array) -> Array:
         if self.mixings:
             return np.asarray(self.sweep(add_product, left)[0].T)
-        unrotated = self._sweep_source(_unless_sparse(_add_shifted_product), left)[0]
-        result = self.rotation.apply(unrotated)
-        result[: self.rotation.flat_count] = 0.0
-        return result.T
+        unrotated = self._sweep_source(_divided_if_dense(_add_shifted_product), left)[0]
+        _, projected = self.rotation.project(unrotated)
+        return projected.T
 
     def column_squares(self) -> Array:
         return self.squares
@@ -69,7 +71,7 @@ class ImplicitZ(ZMatrix):
         return replace(self, scale=self.scale * factors, squares=squares, known_kernel=None)
 
     def mixed(self, left: Array) -> "ImplicitZ":
-        """It is rounded the same way whenever it is formed. Its `squares` are still Z's own."""
+        """Return left @ Z, which is rounded in the same way each time that it is formed."""
         return replace(self, mixings=(*self.mixings, left), known_kernel=None)
 
     def whole(self) -> Array:
@@ -78,27 +80,30 @@ class ImplicitZ(ZMatrix):
         return np.asarray(self.sweep(lambda _, block: (None, block))[1])
 
     def reader(self, left: Array | None = None) -> ColumnReader:
-        return partial(self._columns, None if left is None else self._pulled(left))
+        return partial(self._columns, None if left is None else self._on_data_rows(left))
 
-    def _columns(self, pulled: Array | None, wanted: slice) -> Array:
-        first, start = len(self.scale) - self.source.shape[1], wanted.start
+    def _columns(self, left: Array | None, wanted: slice) -> Array:
+        """Return some columns of Z or, given a matrix from `_on_data_rows`, of its product."""
+        first = len(self.scale) - self.source.shape[1]  # the position of X's first column in H
+        start = wanted.start
         pieces = [np.ones((len(self.source), 1))] if start < first else []
         pieces += self.source.reread(slice(max(start - first, 0), wanted.stop - first))
         results = []
         for piece in pieces:
             span = slice(start, start + piece.shape[1])
-            origin, scale, start = self.origin[span], self.scale[span], span.stop
-            if pulled is None:
+            origin, scale = self.origin[span], self.scale[span]
+            start = span.stop
+            if left is None:
                 results.append(_formed(self.rotation, self.mixings, piece, origin, scale))
             else:
-                results.append(_left_product(pulled, None, piece, origin, scale)[1])
+                results.append(_left_product(left, None, piece, origin, scale)[1])
         return np.asarray(joined(results))
 
     def _sweep_source(self, step: Step, *per_column: Any, merge: Merge = add) -> tuple[Any, Any]:
         return sweep_design(self.source, step, (self.origin, self.scale, *per_column), merge)
 
-    def _pulled(self, left: Array) -> Array:
-        """M with left @ Z = M (H − origin) diag(scale). For a sparse X that centres implicitly."""
+    def _on_data_rows(self, left: Array) -> Array:
+        """Return M such that left @ Z = M (H − origin) diag(scale)."""
         left = left.copy("K")
         left[:, : self.rotation.flat_count] = 0.0
         return self.rotation.before(left)
@@ -107,7 +112,7 @@ class ImplicitZ(ZMatrix):
 def sweep_design(
     source: Source, step: Step, per_column: tuple[Any, ...], merge: Merge = add
 ) -> tuple[Any, Any]:
-    """`Source.sweep`, and the intercept's column too if the arrays have an entry for it."""
+    """Sweep over H: X's columns, and a column of ones if `per_column` has room for it."""
     first = per_column[0].shape[-1] - source.shape[1]
     total, each = source.sweep(step, [values[..., first:] for values in per_column], merge)
     if not first:
@@ -119,9 +124,13 @@ def sweep_design(
 # The steps hold only what they need, since Dask sends them to its workers.
 
 
-def _unless_sparse(step: Step) -> Step:
+def _divided_if_dense(step: Step) -> Step:
+    """Return a step that takes a sparse piece whole, and a dense one in blocks."""
+
     def either(total: Any, piece: Block, *per_column: Any) -> tuple[Any, Array | None]:
-        return (step if is_sparse(piece) else partial(in_blocks, step))(total, piece, *per_column)
+        if is_sparse(piece):
+            return step(total, piece, *per_column)
+        return in_blocks(step, total, piece, *per_column)
 
     return either
 
@@ -129,8 +138,8 @@ def _unless_sparse(step: Step) -> Step:
 def _formed(
     rotation: Rotation, mixings: tuple[Array, ...], block: Block, origin: Array, scale: Array
 ) -> Array:
-    Z = rotation.apply(dense(shifted(block, origin)))
-    Z[: rotation.flat_count] = 0.0
+    """Turn a block of H's columns into the same columns of Z."""
+    _, Z = rotation.project(dense(shifted(block, origin)))
     Z *= scale
     for mixing in mixings:
         Z = product(mixing, Z)
@@ -140,12 +149,15 @@ def _formed(
 def _on_formed(
     step: Step, rotation: Rotation, mixings: tuple[Array, ...], total: Any, *arguments: Any
 ) -> tuple[Any, Array | None]:
-    return step(total, _formed(rotation, mixings, *arguments[:3]), *arguments[3:])
+    """Run a step that expects a block of Z on a block of H."""
+    block, origin, scale, *per_column = arguments
+    return step(total, _formed(rotation, mixings, block, origin, scale), *per_column)
 
 
 def _left_product(
     left: Array, _: None, block: Block, origin: Array, scale: Array
 ) -> tuple[None, Array]:
+    """The step of a sweep that finds left @ (block − origin) diag(scale)."""
     if is_sparse(block):
         result = left @ shifted(block, origin)
     elif len(left) > 1:
@@ -161,4 +173,5 @@ def _left_product(
 def _add_shifted_product(
     total: Array | None, block: Block, origin: Array, scale: Array, left: Array
 ) -> tuple[Array, None]:
+    """The step of a sweep that adds up (block − origin) diag(scale) left'."""
     return add_product(total, shifted(block, origin), left * scale)

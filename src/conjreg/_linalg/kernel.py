@@ -1,7 +1,15 @@
 """The fast route to the spectral form, through the n × n kernel ZZ'.
 
-The kernel is only reduced to a tridiagonal matrix, which gives the evidence and the posterior
-mean in O(n) for each τ. Eigenvectors wait until something asks for a variance.
+Householder reflections give ZZ' = QTQ' with T tridiagonal. That is the first stage of an
+eigendecomposition, and it is all that the evidence and the posterior mean need. With z = Q'y and
+the factorisation I + τT = LDL', which costs O(n) for each τ,
+
+    log|I + τZZ'| = Σ log D_ii
+    y'(I + τZZ')⁻¹y = z'(I + τT)⁻¹z
+    E(γ | y, τ) = τZ'Q(I + τT)⁻¹z
+
+The eigenvectors cost several times as much, so they wait until something asks for a variance. See
+Golub and Van Loan, Matrix Computations (4th edition), sections 8.3.1 and 4.3.6.
 """
 
 import math
@@ -48,7 +56,7 @@ class Tridiagonal:
         return _spectrum(self.Z, *self.eigenvectors())
 
     def scores(self, y: Array, rss: float) -> Scores:
-        """Of one response. Many are better served by `spectrum`."""
+        """Rotate one response. For many, the scores of `spectrum` are quicker to use."""
         return Scores(self._rotate(y[:, None], "T")[:, 0], rss)
 
     def in_principal_axes(self, scores: Scores) -> Scores:
@@ -67,24 +75,32 @@ class Tridiagonal:
 
     def eigenvectors(self) -> tuple[Array, Array]:
         """The kernel's eigenvalues, descending, and eigenvectors."""
-        # T's eigenvectors, a copy to rotate, and the result. LAPACK's workspace is one square,
-        # which 32 bits can count.
+        # Three squares are held at once: T's eigenvectors, a copy to rotate, and the result.
         require_values(3 * self.rank**2, "Finding the posterior's variances")
         values, vectors = checked(*lapack.dstevd(self.diagonal, self.off_diagonal))
         return values[::-1].copy(), self._rotate(vectors[:, ::-1], "N")
 
     def _eigenvalue(self, place: int) -> float:
-        found = lapack.dstebz(self.diagonal, self.off_diagonal, 2, 0, 0, place, place, 0, "E")
+        """Find one eigenvalue by bisection. The smallest has the place 1."""
+        by_place = 2  # LAPACK's code for a range of places, as opposed to one of values
+        found = lapack.dstebz(
+            self.diagonal, self.off_diagonal, by_place, 0, 0, place, place, 0, "E"
+        )
         return float(checked(*found)[1][0])
 
     def _rotate(self, columns: Array, transpose: str) -> Array:
+        """Return Q' @ columns ("T") or Q @ columns ("N"). Q leaves the first row alone."""
         result = np.empty(columns.shape, order="F")
         result[0] = columns[0]
         result[1:] = reflect(self.reflectors, self.scalars, columns[1:].copy("F"), transpose)
         return result
 
     def _factorise(self, tau: Array, z: Array) -> tuple[Array, Array]:
-        """The pivots of I + τT and (I + τT)⁻¹z: a row for each τ, from one long system."""
+        """Return the pivots D of I + τT, and (I + τT)⁻¹z, each with a row for each τ.
+
+        The systems are laid end to end, with a zero between them on the off-diagonal, so that one
+        call to LAPACK solves them all.
+        """
         diagonal = 1 + np.outer(tau, self.diagonal)
         off_diagonal = np.outer(tau, np.append(self.off_diagonal, 0.0))
         right = np.tile(z, len(tau))[:, None]
@@ -95,9 +111,9 @@ class Tridiagonal:
 
 
 def by_kernel(Z: ZMatrix, size: int, kernel: Array | None = None) -> SpectralForm | None:
-    """Of Z's last `size` rows. None if the kernel cannot tell small eigenvalues from zero.
+    """Factorise the kernel of Z's last `size` rows, overwriting `kernel` if it is given.
 
-    `kernel` is consumed, if it is known already.
+    The result is None if the kernel cannot tell small eigenvalues from zero.
     """
     kernel = Z.kernel(size) if kernel is None else kernel
     (work,) = checked(*lapack.dsytrd_lwork(size, lower=1))
@@ -117,7 +133,8 @@ def _without_null_space(form: Tridiagonal) -> Spectrum | None:
     null = U[:, rank:]
     across = _padded(null, form.Z).T
     leak = form.Z.sweep(lambda _, block: (None, column_squares(product(across, block))))[1]
-    # Computed eigenvectors lean into the other directions by this much.
+    # `leak` is each column's sum of squares along the supposed null vectors. Some is inevitable,
+    # since computed eigenvectors lean into the other directions by this much.
     lean = 10 * EPS * math.sqrt(len(U) * eigenvalues[0] / eigenvalues[rank - 1])
     if (leak > lean**2 * form.Z.column_squares()).any():
         return None
@@ -125,6 +142,7 @@ def _without_null_space(form: Tridiagonal) -> Spectrum | None:
 
 
 def _spectrum(Z: ZMatrix, eigenvalues: Array, U: Array) -> Spectrum:
+    """Describe the SVD without forming V', which is (U/d)'Z."""
     return Spectrum(eigenvalues, Z, mixing=_padded(U / np.sqrt(eigenvalues), Z))
 
 

@@ -33,7 +33,10 @@ THREADS = min(os.cpu_count() or 1, 4)  # for work that is not BLAS's
 
 LARGEST_WORKSPACE = 2**31 - 1  # values, since SciPy's LAPACK counts them in 32 bits
 
-_UNTHREADED = 8192
+_UNTHREADED = 8192  # with fewer multiplications BLAS uses one thread, so NumPy's will do
+_QR_PANEL = 32  # the columns that LAPACK reflects at once when it adds rows to a triangle
+_CACHED_VALUES = 2**19  # 4 MB
+_MOST_VALUES = 2**24  # 128 MB
 _REFLECTORS_AT_ONCE = 64  # at most, in dormqr, which also keeps a triangle of 65 × 64 values
 
 
@@ -82,7 +85,8 @@ def row_products(matrix: NDArray[Any], add_to: NDArray[Any] | None = None) -> Ar
 
 def sparse_row_products(matrix: Any) -> Array:
     """matrix @ matrix.T as a dense array. SciPy's product has one thread, so this splits it."""
-    rows, turned, size = matrix.tocsr(), matrix.T.tocsr(), matrix.shape[0]
+    rows, turned = matrix.tocsr(), matrix.T.tocsr()
+    size = matrix.shape[0]
     result = np.zeros((size, size))
 
     def fill(part: slice) -> None:
@@ -109,7 +113,7 @@ def reflect(reflectors: Array, scalars: Array, matrix: Array, transpose: str) ->
 
 
 def _reflection_workspace(reflectors: int, columns: int) -> int:
-    """Given less than it would like, dormqr applies fewer reflectors at once."""
+    """Size dormqr's workspace. With too little, it applies fewer reflectors at once."""
     if columns == 1:  # one at a time is quickest
         return 1
     triangle = (_REFLECTORS_AT_ONCE + 1) * _REFLECTORS_AT_ONCE
@@ -117,8 +121,8 @@ def _reflection_workspace(reflectors: int, columns: int) -> int:
 
 
 def with_rows(triangle: Array, rows: Array) -> Array:
-    """The triangle whose inner products are those of both. The first is consumed."""
-    stacked = lapack.dtpqrt(0, min(len(triangle), 32), triangle, rows, overwrite_a=1)
+    """Return R with R'R = triangle'triangle + rows'rows. `triangle` is overwritten."""
+    stacked = lapack.dtpqrt(0, min(len(triangle), _QR_PANEL), triangle, rows, overwrite_a=1)
     return np.asarray(checked(*stacked)[0])
 
 
@@ -140,13 +144,18 @@ def column_squares(matrix: Array) -> Array:
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:
+    """Cut range(count) into consecutive slices of at most `size`."""
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def rows_at_once(width: int, fewest: int = 64) -> int:
-    """Few enough to stay in the cache, unless that would slow a product; never above 128 MB."""
-    return max(2**19 // width, min(fewest, 2**24 // width))
+    """Return how many rows of this width to work on together.
+
+    They fit in the cache, unless that would mean fewer than `fewest`, which slows a product. They
+    never take more than 128 MB.
+    """
+    return max(_CACHED_VALUES // width, min(fewest, _MOST_VALUES // width))
 
 
 def checked(*outputs: Any) -> Any:

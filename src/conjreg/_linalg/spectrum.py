@@ -14,6 +14,9 @@ import numpy as np
 from .products import EPS, ROUTE_TOLERANCE, Array, Index, product
 from .z import ColumnReader, ZMatrix
 
+# Long before τd² is this large the bound on the error is 1. The cap only prevents an overflow.
+_LARGEST_REACH = 1e40
+
 
 class Scores(NamedTuple):
     """A response in a form's coordinates. For several, each field has a first axis of responses."""
@@ -41,7 +44,7 @@ class KernelForm(Protocol):
 
     @property
     def spectrum(self) -> "Eigenvalues":
-        """The same with T diagonal."""
+        """The same factorisation with T made diagonal."""
 
     def in_principal_axes(self, scores: Scores) -> Scores:
         """The same response, in the coordinates of `spectrum`."""
@@ -61,7 +64,7 @@ class SpectralForm(KernelForm, Protocol):
         """d², descending."""
 
     def scores(self, y: Array, rss: Any) -> Scores:
-        """y belongs to Z's last rows, and `rss` is what lay beyond those."""
+        """Rotate a y that belongs to Z's last rows. `rss` is its sum of squares beyond those."""
 
     def solve(self, tau: Array, z: Array) -> Array:
         """(I + τT)⁻¹z, in a row for each τ."""
@@ -72,7 +75,7 @@ class SpectralForm(KernelForm, Protocol):
 
 @dataclass(frozen=True)
 class Eigenvalues:
-    """A diagonal T."""
+    """A diagonal T without its axes, which is enough for the evidence."""
 
     eigenvalues: Array  # d², descending, and none of them 0
 
@@ -140,7 +143,7 @@ class Spectrum(Eigenvalues):
         return self.left
 
     def scores(self, y: Array, rss: Any) -> Scores:
-        """y may have a row for each of several responses."""
+        """Rotate y, which may have a row for each of several responses."""
         U = self.left_vectors(y.shape[-1])
         z = product(U.T, y.T)
         if self.rank < len(U):
@@ -152,7 +155,7 @@ class Spectrum(Eigenvalues):
         return self.expand(np.sqrt(self.eigenvalues) * u[None]).ravel()
 
     def least_squares(self, z: Array) -> Array:
-        """The shortest γ that fits best."""
+        """Return the shortest γ among those that fit best, which is V(z/d)."""
         return self.expand((z / np.sqrt(self.eigenvalues))[None]).ravel()
 
     def coordinates(self, directions: Array) -> Array:
@@ -170,7 +173,7 @@ class Spectrum(Eigenvalues):
         return self.right_factor.times(coordinates)
 
     def mixed(self, values: Array) -> Array:
-        """From products with `right_factor` to coordinates in V."""
+        """Turn products with the rows of `right_factor` into coordinates in V."""
         return values if self.mixing is None else product(values, self.mixing)
 
     @cached_property
@@ -188,7 +191,7 @@ def rounding_error(form: KernelForm, tau: Array) -> Array:
     if not form.squared:
         return np.zeros_like(tau)
     smallest, largest = form.extremes
-    reach = largest * np.minimum(tau, 1e40 / largest)
+    reach = largest * np.minimum(tau, _LARGEST_REACH / largest)  # τd², for the largest d
     magnified = np.where(np.isinf(tau), 1.0, np.maximum(1.0, EPS * reach))
     error: Array = np.minimum(1.0, EPS * np.minimum(reach, largest / smallest * magnified))
     return error

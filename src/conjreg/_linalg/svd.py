@@ -19,7 +19,10 @@ _JOB = "The accurate factorisation that these data call for"
 
 
 def by_svd(Z: ZMatrix, size: int, rounding: Array) -> Spectrum:
-    """Of Z's last `size` rows. `rounding` is the norm of each column's error; 0 leaves it out."""
+    """Factorise Z's last `size` rows, keeping only the directions that rise above rounding.
+
+    `rounding` is the norm of each column's error. A column for which it is 0 is left out.
+    """
     if not size or not rounding.any():
         return Spectrum(np.empty(0), ExplicitZ(np.empty((0, Z.shape[1]))), left=np.empty((size, 0)))
     if isinstance(Z, ImplicitZ):
@@ -30,6 +33,7 @@ def by_svd(Z: ZMatrix, size: int, rounding: Array) -> Spectrum:
 
 
 def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
+    """Return U, d and V' for a Z that is in memory."""
     active = rounding > 0
     # The active columns, LAPACK's copy of them and V'; then U, and a workspace of four squares.
     require_values(3 * Z.size + 5 * min(Z.shape) ** 2, _JOB)
@@ -45,39 +49,45 @@ def _at_once(Z: Array, rounding: Array) -> tuple[Array, Array, Array]:
 
 
 def _in_blocks(Z: ImplicitZ, count: int, rounding: Array) -> tuple[Array, Array, ImplicitZ]:
-    """V' = U'Z / d would lose ε times the condition number, unless U is applied in two stages.
+    """Return U, d and an implicit V' for the last `count` rows of a Z that is read in blocks.
 
-    The first rounds each column by no more than its storage does, and always alike. It leaves rows
-    that are nearly orthogonal, which a second stage can finish whatever their sizes.
+    V' = U'Z/d would lose ε times the condition number, so U is applied in two stages. The first,
+    U₁, comes from the triangle of Z's rows. Multiplying by it rounds each column by no more than
+    its storage does, and always alike, and leaves rows that are nearly orthogonal.
+
+    The second stage factorises those rows as U₁'Z = R'Q', and R = A diag(d) B' by Jacobi's method,
+    which is accurate whatever their sizes. Then U = U₁B and V' = (R⁻¹A)'U₁'Z.
     """
     require_values(8 * len(Z) ** 2, _JOB)  # the triangle, its copy, U, V and the workspace
-    first = thin_svd(Z.row_triangle()[-count:, -count:].T)[0]
-    Z = Z.mixed(np.hstack([np.zeros((count, len(Z) - count)), first.T]))
+    U1 = thin_svd(Z.row_triangle()[-count:, -count:].T)[0]
+    Z = Z.mixed(np.hstack([np.zeros((count, len(Z) - count)), U1.T]))
     R = Z.row_triangle()
-    turn, d, second = _jacobi_svd(R)
-    R[np.diag_indices(count)] += (R.diagonal() == 0) * d[0]  # such a row is zero, and stays so
-    mixing = linalg.solve_triangular(R, turn).T
+    A, d, Bt = _jacobi_svd(R)
+    # A zero pivot belongs to a row of zeros, which stays so whatever it is divided by.
+    np.fill_diagonal(R, np.where(R.diagonal() == 0, d[0], R.diagonal()))
+    mixing = linalg.solve_triangular(R, A).T
     squares = Z.squares[rounding > 0]
     errors = Z.mixed(mixing).squared_times(rounding**2)
     resolved = _resolved(d, errors, _is_graded(squares), (count, len(squares)))
-    return product(first, second[resolved].T), d[resolved], Z.mixed(mixing[resolved])
+    return product(U1, Bt[resolved].T), d[resolved], Z.mixed(mixing[resolved])
 
 
 def _is_graded(squares: Array) -> bool:
+    """Whether the columns with these sums of squares differ too much for an ordinary SVD."""
     return bool(squares.max() > _GRADED**2 * squares.min())
 
 
 def _resolved(d: Array, squared_errors: Array, graded: bool, shape: tuple[int, ...]) -> Mask:
-    """The singular values that stand above the columns' rounding, and above the SVD's own."""
+    """Mark the singular values that stand above the columns' rounding, and the SVD's own."""
     least = 0.0 if graded else EPS * (10 + math.sqrt(max(shape))) * d[0]
     return np.asarray((d * d > squared_errors) & (d > least))
 
 
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """By divide and conquer if that can be done, and otherwise by QR iteration, which is slower.
+    """Return U, d and V': by divide and conquer if possible, or else by slower QR iteration.
 
-    The first needs a workspace of four squares, and occasionally does not converge. LAPACK's own
-    figure for the workspace overflows without a word, from a side of 23,170.
+    Divide and conquer needs a workspace of four squares, and occasionally does not converge.
+    LAPACK's own figure for the workspace silently overflows from a side of 23,170.
     """
     side = min(matrix.shape)
     if 4 * side**2 + 7 * side <= LARGEST_WORKSPACE:
@@ -90,7 +100,10 @@ def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def _jacobi_svd(matrix: Array) -> tuple[Array, Array, Array]:
-    """An SVD whose accuracy does not depend on the scaling of rows or columns."""
+    """Return U, d and V' with an accuracy that does not depend on how rows or columns are scaled.
+
+    See Drmač and Veselić (2008), SIAM J. Matrix Anal. Appl. 29, 1322-1342.
+    """
     wide = matrix.shape[0] < matrix.shape[1]
     tall = matrix.T if wide else matrix
     rows, side = tall.shape

@@ -23,6 +23,8 @@ ColumnReader = Callable[[slice], Array]
 
 
 class ZMatrix(ABC):
+    """The operations on Z that a fit may use, however Z is held."""
+
     rotation: Rotation | None  # from the data's rows to Z's; None once they have been compressed
 
     @property
@@ -76,7 +78,7 @@ class ZMatrix(ABC):
 
     @abstractmethod
     def reader(self, left: Array | None = None) -> ColumnReader:
-        """Of left @ Z, or of Z itself."""
+        """Return a function that reads columns of left @ Z, or of Z if `left` is None."""
 
     def kernel(self, size: int) -> Array:
         """A new array with the lower triangle of ZZ', for the last `size` rows."""
@@ -103,6 +105,8 @@ class ZMatrix(ABC):
 
 @dataclass(frozen=True)
 class ExplicitZ(ZMatrix):
+    """A Z that is held in memory, as one float64 array."""
+
     values: Array
     rotation: Rotation | None = None
 

@@ -1,4 +1,21 @@
-"""From the data and the prior to y ~ N(Zγ, I/φ), and back to the coefficients."""
+"""From the data and the prior to y ~ N(Zγ, I/φ), and back to the coefficients.
+
+`projection.project` is the way in. A fit passes through the modules in this order:
+
+    basis         restates the prior as flat in some coordinates and independent in the rest
+    compression   step 1: leaves at most min(n, p) rows with the data's inner products
+    projection    step 2: projects out the flat columns, and scales the rest (see scaling)
+    problem       holds the result, `ReducedProblem`, and factorises it on request
+    combinations  leads back from γ to coefficients and contrasts; new_rows, to predictions
+
+Some data go another way. `wide` does both steps in one pass, for wide data that are not copied.
+`sufficient` merges tall data that come in parts, and `dask` spreads either kind over workers.
+`refinement` adds digits to a least-squares fit.
+
+`replicates` (with `neighbours`) and `exact_fit` look for data that only seem to have no noise, in
+the rows that `at_hand` offers. `canonical` and `rare` serve saved models: the first hides the rows,
+and the second finds the levels that could still give one away.
+"""
 
 from .at_hand import RowsAtHand, rows_at_hand
 from .basis import PriorBasis, basis_for, shrunk_factors

@@ -8,9 +8,15 @@ from .sufficient import Training
 
 @dataclass(frozen=True)
 class RowsAtHand:
+    """Some or all of a fit's rows.
+
+    If they are not all, they are either those that an update added, or the first few of data that
+    were read in parts.
+    """
+
     data: Data
-    total: Observations  # of all the rows of the fit
-    are_added: bool = False  # by an update. Otherwise, if they are not all, they are the first few
+    total: Observations  # describes all of the fit's rows
+    are_added: bool = False  # whether an update added them
 
     @property
     def are_all(self) -> bool:

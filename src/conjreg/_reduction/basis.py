@@ -8,6 +8,8 @@ from scipy import linalg
 from .._inputs import Columns, ResolvedPrior, not_semidefinite
 from .._linalg import EPS, Array, Mask
 
+_ASYMMETRY = 1e-8  # the most that rounding explains, in a matrix with a unit diagonal
+
 
 @dataclass(frozen=True)
 class PriorBasis:
@@ -30,7 +32,7 @@ class PriorBasis:
 
 
 def basis_for(prior: ResolvedPrior, columns: Columns) -> PriorBasis:
-    """With every ratio at 1, where the terms have one precision between them."""
+    """Restate a prior with every ratio at 1, when its terms all have the same precision."""
     precision = prior.terms[0].precision if prior.terms else 0.0
     if precision is None:
         return PriorBasis(prior.flat, None, pooled=shrunk_factors(columns, prior.flat))
@@ -41,30 +43,34 @@ def basis_for(prior: ResolvedPrior, columns: Columns) -> PriorBasis:
 
 
 def shrunk_factors(columns: Columns, flat: Mask) -> tuple[slice, ...]:
-    """The coefficients of each."""
+    """Return the span of coefficients of each factor that is shrunk."""
     return tuple(span for span in map(columns.span, columns.factors) if not flat[span.start])
 
 
 def _whiten(precision: Array) -> tuple[Mask, Array]:
-    """Coordinates in which C is 0 or 1. The flat ones are orthonormal, as the evidence assumes."""
-    root = np.sqrt(precision.diagonal())
-    if (np.abs(precision - precision.T) > 1e-8 * np.outer(root, root)).any():
+    """Find coordinates θ in which C is diagonal with entries 0 or 1: which are flat, and the root.
+
+    If D⁻¹CD⁻¹ = VΛV' has a unit diagonal, the columns of D⁻¹VΛ^(−1/2) are such coordinates. Those
+    with λ = 0 are flat, and are made orthonormal, as the evidence assumes.
+    """
+    D = np.sqrt(precision.diagonal())
+    if (np.abs(precision - precision.T) > _ASYMMETRY * np.outer(D, D)).any():
         raise not_semidefinite("it is not symmetric")
-    flat = root == 0
+    flat = D == 0
     if precision[flat].any():
         raise not_semidefinite("a row with 0 on the diagonal has other entries")
     # On a unit diagonal, "zero up to rounding" does not depend on the columns' units.
     block = np.ix_(~flat, ~flat)
-    root = root[~flat]
-    values, vectors = linalg.eigh((precision + precision.T)[block] / (2 * np.outer(root, root)))
+    D = D[~flat]
+    values, vectors = linalg.eigh((precision + precision.T)[block] / (2 * np.outer(D, D)))
     rounding = 4 * EPS * len(values) * values[-1]
     if values[0] < -rounding:
         raise not_semidefinite(f"scaled to a unit diagonal, it has the eigenvalue {values[0]:.3g}")
     null = values <= rounding
-    vectors /= root[:, None]
+    vectors /= D[:, None]
     vectors[:, ~null] /= np.sqrt(values[~null])
     vectors[:, null] = linalg.qr(vectors[:, null], mode="economic")[0]
-    rotation = np.eye(len(flat))
-    rotation[block] = vectors
+    root = np.eye(len(flat))
+    root[block] = vectors
     flat[~flat] = null
-    return flat, rotation
+    return flat, root

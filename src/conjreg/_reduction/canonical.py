@@ -27,14 +27,18 @@ def canonical(problems: ReducedProblems, spec: Specification) -> ReducedProblems
     centred = spec.columns.intercept and problems.first.basis.leaves_first_free
     if centred:  # otherwise the origin is 0
         problems = _from_the_mean(problems)
-    scaler = Scaler(spec.observations, spec.columns.width - spec.columns.intercept, centred)
+    scaler = Scaler(spec.observations, spec.columns.width - int(spec.columns.intercept), centred)
     return _with_rounding(_in_principal_axes(problems, spec.observations.used), scaler)
 
 
 def _from_the_mean(problems: ReducedProblems) -> ReducedProblems:
-    """The intercept's row of Q'H is √Σw times the mean less the origin. No other row moves."""
+    """Move the origin to the weighted mean.
+
+    The intercept's row of Q'H is √Σw times the mean less the origin, and no other row changes.
+    """
     first, responses = problems.first, problems.responses
-    rotation, root_weight = first.basis.root, first.flat_rows[0, 0]
+    rotation = first.basis.root
+    root_weight = first.flat_rows[0, 0]
     to_mean = first.flat_rows[0] / root_weight
     if rotation is not None:
         to_mean = solve(rotation.T, to_mean)
@@ -109,19 +113,21 @@ def _mixed(mixing: Array, Z: ZMatrix) -> ZMatrix:
 
 
 def _with_rounding(problems: ReducedProblems, scaler: Scaler) -> ReducedProblems:
-    """The bounds on rounding measure each column from the origin, so they move with it."""
+    """Find the bounds on rounding again, since they depend on the origin, which has moved."""
     first, responses = problems.first, problems.responses
     basis = first.basis
     # The flat columns' fit to y, once the prior mean and the origin's own value are taken out.
-    fit, y_origin = responses.baseline.copy(), np.zeros(len(problems))
+    fit = responses.baseline.copy()
+    y_origin = np.zeros(len(problems))
     if basis.mean is not None:
         fit -= basis.mean
     if scaler.centred:
-        fit[:, 0], y_origin = 0.0, responses.level - basis.mean_at(first.origin)
+        fit[:, 0] = 0.0
+        y_origin = responses.level - basis.mean_at(first.origin)
 
     if basis.root is None:
-        squares = first.Z.column_squares() / np.where(first.scale > 0, first.scale, 1.0) ** 2
-        rounding = scaler.rounding(squares + column_squares(first.flat_rows), first.origin)
+        squares = first.unexplained_squares() + column_squares(first.flat_rows)
+        rounding = scaler.rounding(squares, first.origin)
     else:
         unrotated = scaler.rounding(column_squares(first.shifted_design()), first.origin)
         rounding = product(np.abs(basis.root.T), unrotated)

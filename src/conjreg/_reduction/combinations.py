@@ -10,7 +10,7 @@ from .._linalg import Array, Index, Spectrum, column_squares, product, safe_thre
 
 @dataclass(frozen=True)
 class Combinations:
-    """Each one is offset + shrunk·γ + σ flat·ξ, where ξ is standard normal."""
+    """Linear combinations of the form offset + shrunk·γ + σ flat·ξ, for a standard normal ξ."""
 
     offset: Array
     flat: Array
@@ -42,7 +42,7 @@ class Combinations:
 
 @dataclass(frozen=True)
 class Coefficients(Combinations):
-    """β. A shrunk β_j is just scale_j γ_j, so `shrunk` has rows only for the flat ones."""
+    """β itself. A shrunk β_j is just scale_j γ_j, so `shrunk` has rows only for the flat ones."""
 
     flat_positions: Index
     scale: Array

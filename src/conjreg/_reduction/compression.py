@@ -1,7 +1,12 @@
 """Step 1: at most min(n, p) rows with the same inner products as the weighted data.
 
-Wide data are copied. Tall data are compressed, block by block, to a triangle R with R'R = H'WH.
-Here y is a matrix, with a column for each response.
+The likelihood depends on the data only through ‖√W(y − Hβ)‖², which no rotation of the rows
+changes. Wide data are already short, and are just copied. Tall data are rotated, block by block, to
+a triangle R with R'R = H'WH, and the part of y below the triangle is kept as its sum of squares,
+rss.
+
+Columns are measured from an origin inside the data, so that a large mean does not cancel the digits
+of a small spread. Here y is a matrix, with a column for each response.
 """
 
 import math
@@ -19,20 +24,23 @@ from .._linalg import (
     blocks,
     column_squares,
     gram_sums,
-    product,
+    intercept_shift,
     sparse_row_products,
     triangle_by_gram,
     triangle_by_qr,
 )
-from .._linalg.sources import Block, block_length, dense, is_sparse, origin_in, shifted
+from .._linalg.sources import ORIGIN_ROWS, Block, block_length, dense, is_sparse, origin_in, shifted
 
 IN_PLACE = "Save X with numpy.save, and fit numpy.load(path, mmap_mode='r'), which is not copied."
-SPARSE_SHARE = 0.05  # of entries filled, up to which a sparse product is the quicker
+SPARSE_SHARE = 0.05  # with up to this share of the entries filled, a sparse product is quicker
+
+_SPREAD_ROWS = 6  # the range of this many rows is a cheap lower bound on a column's spread
+_HIGHEST_LEVEL = 1e3  # a level of this many spreads costs three digits when it is subtracted
 
 
 @dataclass(frozen=True)
 class CompressedData:
-    """‖y − Hβ‖² + rss is the data's weighted sum of squares, measured from the origin."""
+    """Rows for which ‖y − Hβ‖² + rss is the data's weighted sum of squares, about the origin."""
 
     H: Array
     y: Array
@@ -41,43 +49,53 @@ class CompressedData:
     y_origin: Array
     triangular: int = 0  # this many leading columns are already zero below the diagonal
     from_gram: bool = False
-    rotation: Rotation | None = (
-        None  # from the data's rows to these, if each of those is still here
-    )
+    rotation: Rotation | None = None  # from the data's rows to these, unless some were dropped
 
     def for_model(self, intercept: bool, shift: bool) -> "CompressedData":
-        """From shifted rows with an intercept, a copy for a model that may have neither."""
+        """Copy shifted rows that have an intercept, for a model that may want neither."""
         if shift:
-            return replace(
-                self, H=self.H.copy("K"), y=self.y.copy(), rss=self.rss.copy()
-            ).compressed()
-        ones, start = self.H[:, :1], int(not intercept)
-        H, y = (self.H + ones * self.origin)[:, start:], self.y + ones * self.y_origin
-        zeros = np.zeros(H.shape[1]), np.zeros(y.shape[1])
-        return CompressedData(np.asfortranarray(H), y, self.rss.copy(), *zeros).compressed()
+            copy = replace(self, H=self.H.copy("K"), y=self.y.copy(), rss=self.rss.copy())
+            return copy.compressed()
+        ones = self.H[:, :1]  # the intercept's column, as compression has left it
+        H = self.H + ones * self.origin
+        if not intercept:
+            H = H[:, 1:]
+        y = self.y + ones * self.y_origin
+        origin, y_origin = np.zeros(H.shape[1]), np.zeros(y.shape[1])
+        return CompressedData(
+            np.asfortranarray(H), y, self.rss.copy(), origin, y_origin
+        ).compressed()
 
     def compressed(self) -> "CompressedData":
-        """With no more rows than columns."""
-        if len(self.H) <= (width := self.H.shape[1]):
+        """Return equivalent rows that are no more than the columns."""
+        width = self.H.shape[1]
+        if len(self.H) <= width:
             return self
-        done = width * _is_triangle(self.H[:width])
+        # Merged data are often two triangles, one above the other, and QR can skip their zeros.
+        done = _triangle_rows(self.H[:width])
         triangle, top = np.zeros((width, width), order="F"), np.zeros((width, len(self.rss)))
         triangle[:done], top[:done] = self.H[:done], self.y[:done]
-        below = self.H[done:].copy("F"), self.y[done:]
-        triangle, top, rest = triangle_by_qr([below], triangle, top, width * _is_triangle(below[0]))
-        return CompressedData(triangle, top, self.rss + rest, self.origin, self.y_origin, width)
+        H, y = self.H[done:].copy("F"), self.y[done:]
+        triangle, top, rest = triangle_by_qr([(H, y)], triangle, top, upper=_triangle_rows(H))
+        return CompressedData(
+            triangle, top, self.rss + rest, self.origin, self.y_origin, triangular=width
+        )
 
 
 def compressed(data: Data, y: Array, shift: bool) -> CompressedData:
-    """`shift` moves the origin into the data, which a flat intercept absorbs exactly."""
+    """Compress the data. `shift` moves the origin into them, which a flat intercept absorbs."""
     if len(y) > data.columns.width:
-        rows = _tall_rows(data, y, shift=data.columns.intercept)  # which keeps H'H well conditioned
-        return rows if shift or not data.columns.intercept else rows.for_model(True, shift)
-    return (shift and _centred_rows(data, y)) or _wide_rows(data, y, shift)
+        # A shift keeps H'H well conditioned, so it is made even if it must then be undone.
+        rows = _tall_rows(data, y, shift=data.columns.intercept)
+        if data.columns.intercept and not shift:
+            return rows.for_model(intercept=True, shift=False)
+        return rows
+    centred = _centred_rows(data, y) if shift else None
+    return centred or _wide_rows(data, y, shift)
 
 
 def with_new_coding(rows: CompressedData, old: Columns, new: Columns) -> CompressedData:
-    """For factors with more levels, or another reference."""
+    """Recode the rows for factors that have more levels, or another reference."""
     if old.factors == new.factors:
         return rows
     table = recoded(np.vstack([rows.H, rows.origin]), old, new)  # the origin changes as a row does
@@ -92,69 +110,78 @@ def merged(first: CompressedData, second: CompressedData) -> CompressedData:
     return CompressedData(H, y, first.rss + second.rss, first.origin, first.y_origin).compressed()
 
 
-def _is_triangle(H: Array) -> bool:
-    return H.shape[0] == H.shape[1] and not np.tril(H, -1).any()
+def _triangle_rows(H: Array) -> int:
+    """Return the number of rows if H is square and upper triangular, and otherwise 0."""
+    is_triangle = H.shape[0] == H.shape[1] and not np.tril(H, -1).any()
+    return len(H) if is_triangle else 0
 
 
 def _wide_rows(data: Data, y: Array, shift: bool) -> CompressedData:
+    """Copy and weight the rows. If `shift` is set, they are measured from the first."""
     origin, zeros = np.zeros(data.columns.width), np.zeros(y.shape[1])
     y_origin = zeros
     if shift:
         origin[1:], y_origin = data.X.floats(slice(1))[0], y[0]
-    weighting, _ = Rotation.of(np.empty((len(y), 0)), _roots(data))
+    weighting, _ = Rotation.of(np.empty((len(y), 0)), root_weights(data))
     y = weighting.apply(y - y_origin)
     return CompressedData(_copy(data, origin), y, zeros, origin, y_origin, rotation=weighting)
 
 
-def _roots(data: Data) -> Array | None:
+def root_weights(data: Data) -> Array | None:
+    """Return √w as a column, or None if the rows have no weights."""
     return None if data.weights is None else np.sqrt(data.weights)[:, None]
 
 
 def _centred_rows(data: Data, y: Array) -> CompressedData | None:
-    """Wide rows with the intercept already reflected out, which saves two passes over them.
+    """Copy wide rows with the intercept already projected out, which saves two passes over them.
 
-    Below the first row, that reflection only subtracts a point between the first row and the
-    mean. The point is rounded, so this is not for columns whose level dwarfs their spread.
+    The result is None if the mean is not known, or if a column's level dwarfs its spread, since
+    the point that is subtracted is itself rounded.
     """
-    if (mean := data.mean) is None:
+    if data.mean is None:
         return None
-    X, weights = data.X.values, np.ones(len(y)) if data.weights is None else data.weights
-    share, root_total = weights / weights.sum(), math.sqrt(weights.sum())
-    pull = 1 / (1 + math.sqrt(share[0]))
-    point = X[0] + pull * (mean - X[0])
-    if (np.abs(point) > 1e3 * np.ptp(X[:6].copy("C"), axis=0)).any():
+    X = data.X.values
+    weights = np.ones(len(y)) if data.weights is None else data.weights
+    point = intercept_shift(X[0], data.mean, weights[0] / weights.sum())
+    spread = np.ptp(X[:_SPREAD_ROWS].copy("C"), axis=0)
+    if (np.abs(point) > _HIGHEST_LEVEL * spread).any():
         return None
     origin = np.append(0.0, point)
     H = _copy(data, origin)
     H[:, 0] = 0.0
-    H[0] = root_total * np.append(1.0, mean - point)
-    reflected = y - y[0]
-    y_mean = product(reflected.T, share)
-    reflected -= pull * y_mean
-    reflected *= np.sqrt(weights)[:, None]
-    reflected[0] = root_total * y_mean
-    rss, rotation = np.zeros(y.shape[1]), Rotation.of_intercept(len(y), _roots(data))
-    return CompressedData(H, reflected, rss, origin, y[0], triangular=1, rotation=rotation)
+    H[0] = math.sqrt(weights.sum()) * np.append(1.0, data.mean - point)
+    rotation = Rotation.of_intercept(len(y), root_weights(data))
+    rss = np.zeros(y.shape[1])
+    return CompressedData(
+        H, rotation.apply(y - y[0]), rss, origin, y[0], triangular=1, rotation=rotation
+    )
 
 
 def _tall_rows(data: Data, y: Array, shift: bool) -> CompressedData:
+    """Compress to a triangle: by the Gram matrix if that is quicker and accurate, or else by QR."""
     X, width = data.X, data.columns.width
     origin, y_origin = np.zeros(width), np.zeros(y.shape[1])
     sparse = X.is_sparse and X.values.nnz <= SPARSE_SHARE * X.size
     if shift:
-        origin[1:] = origin_in(X.values if sparse else X.floats(slice(0, None, len(y) // 64 + 1)))
+        origin[1:] = origin_in(
+            X.values if sparse else X.floats(slice(0, None, len(y) // ORIGIN_ROWS + 1))
+        )
         y_origin = origin_in(y)
-    pieces, by_gram = partial(_blocks, data, y, origin, y_origin), None
+    pieces = partial(_blocks, data, y, origin, y_origin)
+    by_gram = None
     if len(y) * width > tuning.ALWAYS_QR:
         sums = _sparse_sums(data, y - y_origin, origin) if sparse else gram_sums(pieces())
         by_gram = triangle_by_gram(*sums)
     H, top, rss = by_gram or triangle_by_qr(
         pieces(), np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
     )
-    return CompressedData(H, top, rss, origin, y_origin, width, by_gram is not None)
+    return CompressedData(
+        H, top, rss, origin, y_origin, triangular=width, from_gram=by_gram is not None
+    )
 
 
 def _copy(data: Data, origin: Array) -> Array:
+    """Return the shifted, weighted H as a new array."""
     require_memory(8 * data.X.size, "The fit's own copy of X", IN_PLACE)
     H = np.empty((len(data.X), len(origin)), order=data.X.order)
     _fill(H, data, slice(None), origin)

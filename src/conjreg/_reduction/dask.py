@@ -43,6 +43,7 @@ from .sufficient import PartialStatistics, SufficientStatistics, Training, summa
 def distributed_data(
     X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool, na: Codes
 ) -> Training:
+    """Summarise tall Dask data, or wrap wide ones as a source, and screen either."""
     y, weights = with_labels(y, weights)
     summary = partial(summarise, prior=prior, several=several, na=na)
     in_memory = partial(training_data, X, y, weights, prior, intercept, several, na=na)
@@ -55,13 +56,15 @@ def distributed_data(
         if len(X) > columns.width:
             require_fit(len(X), columns.width)
             X = split(X, 0)
-            others = [_parts(*each, X.chunks[0]) for each in ((y, "y"), (weights, "weights"))]
-            parts = X.to_delayed().ravel(), *others, accumulate(X.chunks[0][:-1], initial=0)
+            lengths = X.chunks[0]
+            others = _parts(y, "y", lengths), _parts(weights, "weights", lengths)
+            starts = accumulate(lengths[:-1], initial=0)
+            parts = X.to_delayed().ravel(), *others, starts
             return _merged(summary, parts).finished(prior, intercept, na=na)
         y, weights = computed(y, weights)
         data = checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
     else:
-        width = math.prod(X._meta.shape[1:]) + intercept
+        width = math.prod(X._meta.shape[1:]) + int(intercept)
         if len(X.partitions[0]) > width or sum(_lengths(X)) > width:
             return _of_tall_frame(summary, X, y, weights).finished(prior, intercept, na=na)
         if not _is_plain(X):
@@ -82,6 +85,7 @@ def _is_plain(frame: Any) -> bool:
 def _of_wide_frame(
     X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, several: bool
 ) -> Data:
+    """Turn a wide frame of plain numbers into a source that is cut by columns."""
     import dask
 
     from .._inputs.frames import learn_columns, resolution_of
@@ -101,7 +105,8 @@ def scattered(data: Data, parts: int) -> Training:
 
     X, intercept = data.X.take(), data.columns.intercept
     lengths = [-1, -1]
-    lengths[len(X) <= data.columns.width] = math.ceil(max(X.shape) / parts)
+    long_axis = 0 if len(X) > data.columns.width else 1
+    lengths[long_axis] = math.ceil(max(X.shape) / parts)
     held = dask.array.from_array(X, chunks=lengths, name=False)
     several = bool(data.responses)
     # The array is bare, so a prior that names columns would find none.
@@ -153,13 +158,19 @@ def _concatenated(parts: Sequence[Any]) -> Any:
 
 
 class _MisalignedError(ValueError):
+    """A partition of X has a different length from its partition of y or of the weights."""
+
     pass
 
 
 def _of_tall_frame(
     summary: Callable[..., PartialStatistics], X: Any, y: Any, weights: Any
 ) -> PartialStatistics:
-    """Partitions pair up as they are if they can, which spares a pass to count their rows."""
+    """Summarise a tall frame.
+
+    Its partitions are first paired with y's as they stand, which spares a pass to count their rows.
+    If their lengths turn out to differ, y is cut to match.
+    """
     share_a_shuffle([X, y, weights])  # they are computed in one graph in any case
     lengths = cache(partial(_lengths, X))
 
@@ -172,7 +183,7 @@ def _of_tall_frame(
 
     def merged(pairing: bool) -> PartialStatistics:
         others = partitions(y, "y", pairing), partitions(weights, "weights", pairing)
-        return _merged(summary, [partitions(X, "X", True), *others, range(X.npartitions)])
+        return _merged(summary, [partitions(X, "X", pairing=True), *others, range(X.npartitions)])
 
     try:
         return merged(pairing=True)
@@ -181,6 +192,7 @@ def _of_tall_frame(
 
 
 def _merged(summary: Callable[..., PartialStatistics], parts: Sequence[Any]) -> PartialStatistics:
+    """Summarise each partition and merge the results. `parts` lists X, y, weights and starts."""
     import dask
 
     task = dask.delayed(partial(_summarised, summary), name="summarise")

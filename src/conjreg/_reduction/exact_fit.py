@@ -1,9 +1,21 @@
 """Exact fits, which under p(φ) ∝ 1/φ leave no evidence of noise.
 
-With few columns an exact fit is a finding, and σ = 0 is its limit. With at least n − k columns
-it is an artefact if the rows are linearly dependent and y shares the dependence: the model
-reads the missing noise in those directions as σ = 0. `_replicates` looks for the commonest cause in
-the rows themselves. This module looks in the spectrum, which shows any relation among the rows.
+With few columns an exact fit is a finding, and σ = 0 is its limit. With at least n − k columns it
+is an artefact if the rows are linearly dependent and y shares the dependence: the model reads the
+missing noise in those directions as σ = 0. `replicates` looks for the commonest cause in the rows
+themselves. This module looks in the spectrum, which shows any relation among the rows.
+
+Values are rounded when they are written, so a relation is only nearly exact. The test has three
+parts. Let z = U'y, let r directions be real, and let the other m = n − k − r be suspect.
+
+    1. Z vanishes there: d_r stands clear of d_(r+1), which X's rounding could have made.
+    2. y vanishes there: Σ z² over the m directions is within what y's own rounding gives, plus
+       what X's passes on to a y without noise, which is Σ d² over them times the mean z²/d².
+    3. That is not luck: if the m directions were as noisy as the weakest real ones, with the
+       variance s², their Σ z²/s² would be χ² on m degrees of freedom, and seldom so small.
+
+The margins are judgements. validation/test_false_exact_fits.py measures how often they refuse
+honest data.
 """
 
 import math
@@ -34,6 +46,15 @@ _RELATIONS_PER_DIRECTION, _REPEATS_PER_DIRECTION = 1.25, 2
 _LIGHTEST_ROW = 10  # how far the weight of the rounding errors may be above the least weight
 _REPEAT_GAP = 0.1  # the most that a repeated row's eigenvalue is, beside those of the others
 
+# A real singular value is at least the first of these multiples of the first null one. With the
+# second multiple it is real even if it is no larger than rounding errors usually are.
+_LEAST_GAP, _SURE_GAP = 2, 1e3
+_SINGULAR_VALUE_MARGIN = 2  # in standard deviations of one error
+_X_ERROR_MARGIN = 4  # y may have this many times the error that X's rounding should pass on
+_LEAST_GAP_LUCK = 0.1  # a gap in the spectrum, however wide, is given at least this probability
+_LUCK_OF_REPEATS = _LUCK / 10  # stricter, since the old rows are not there to be looked at
+_WHOLE = 1e-4  # a value this close to a whole number counts as one
+
 
 class Relations(NamedTuple):
     """Directions in which both Z and y vanish."""
@@ -56,8 +77,10 @@ def without_rounding(form: SpectralForm, scores: Scores, reduced: ReducedProblem
 def shared_relations(
     form: SpectralForm, scores: Scores, reduced: ReducedProblem, at_hand: RowsAtHand
 ) -> Relations:
+    """Count the linear relations among the rows that y obeys too, and judge whether by chance."""
     data = at_hand.data
-    room, columns = at_hand.total.used - reduced.flat_count, np.count_nonzero(reduced.active)
+    room = at_hand.total.used - reduced.flat_count  # n − k
+    columns = np.count_nonzero(reduced.active)
     count = 0
     if columns >= room:
         count = _within_rounding(form, scores, reduced, at_hand)
@@ -127,12 +150,14 @@ def _error_weight(at_hand: RowsAtHand) -> float:
 
 
 def _splits(form: SpectralForm, reduced: ReducedProblem, at_hand: RowsAtHand) -> Index:
-    """Each r for which Z has r real directions, and the rest are null up to its rounding."""
+    """Return each r for which Z has r real directions, and the rest are null up to its rounding."""
     data, observations = at_hand.data, at_hand.total
-    rows, first = observations.used, int(data.columns.intercept)
+    rows = observations.used
+    first = int(data.columns.intercept)
     active = np.flatnonzero(reduced.active[first:])
     shown = active[:: len(active) // _COLUMNS_SHOWN + 1]
-    values, scale = data.X.floats(slice(SHOWN_ROWS), shown), reduced.scale[first + shown]
+    values = data.X.floats(slice(SHOWN_ROWS), shown)
+    scale = reduced.scale[first + shown]
     if len(data.y) < rows:  # the new rows may be too few to show the columns' spread
         squares = reduced.Z.column_squares()[first + shown]
         spread = np.sqrt(squares / (rows * observations.mean_weight)) / scale
@@ -145,13 +170,16 @@ def _splits(form: SpectralForm, reduced: ReducedProblem, at_hand: RowsAtHand) ->
     # size. It is larger when a whole batch is rounded alike, as data that had few digits are.
     real = np.arange(form.rank + 1.0)
     null = rows - reduced.flat_count - real
-    usual = z_error * (np.sqrt(np.maximum(len(active) - real, 0)) + np.sqrt(null) + 2)
+    usual = z_error * (
+        np.sqrt(np.maximum(len(active) - real, 0)) + np.sqrt(null) + _SINGULAR_VALUE_MARGIN
+    )
     worst = usual * np.sqrt(rows / np.maximum(null, 1))
+    # A Z of full rank whose smallest eigenvalue is clear of rounding needs no more eigenvalues.
     if not null[-1] and form.extremes[0] > worst[-2] ** 2:
         return np.empty(0, dtype=np.intp)
     singular_values = np.sqrt(form.eigenvalues)
     last_real, first_null = np.append(0.0, singular_values), np.append(singular_values, 0.0)
-    has_gap = last_real > np.clip(usual, 2 * first_null, 1e3 * first_null)
+    has_gap = last_real > np.clip(usual, _LEAST_GAP * first_null, _SURE_GAP * first_null)
     is_plausible = (null <= _RELATIONS_PER_DIRECTION * real) | (first_null == 0)
     return np.flatnonzero(has_gap & is_plausible & (first_null <= worst) & (null > 0))
 
@@ -171,10 +199,11 @@ def _within_rounding(
         y_error = float(_rounding_errors(y, np.array([spread]))[0])
         # All of y's rounding can fall in these directions, with an error of up to √3 times its sd.
         from_y = 3 * rows * _error_weight(at_hand) * y_error**2
-        left_over, from_X, luck = _beyond(form, scores, r, count)
+        beyond = _beyond(form, scores, r, count)
+        vanishes = beyond.squares <= from_y + _X_ERROR_MARGIN**2 * beyond.without_noise
         gap = math.sqrt(form.eigenvalues[r:].max(initial=0) / form.eigenvalues[r - 1])
         # With coarse values, small components and a small gap can also arise by luck.
-        if left_over <= from_y + 4**2 * from_X and luck * max(gap, 0.1) < _LUCK:
+        if vanishes and beyond.luck * max(gap, _LEAST_GAP_LUCK) < _LUCK:
             return int(count)
     return 0
 
@@ -188,8 +217,8 @@ def _repeats_of_old_rows(form: SpectralForm, scores: Scores, old_rank: int) -> i
     """How many new rows are close to old ones and have their y, though the old rows are gone."""
     for r in _gaps(form, old_rank).tolist():
         count = form.rank - r
-        left_over, from_X, luck = _beyond(form, scores, r, count)
-        if left_over < from_X and luck < _LUCK / 10:
+        beyond = _beyond(form, scores, r, count)
+        if beyond.squares < beyond.without_noise and beyond.luck < _LUCK_OF_REPEATS:
             return int(count)
     return 0
 
@@ -204,21 +233,34 @@ def _gaps(form: SpectralForm, least: int) -> Index:
     return found[(found >= least) & (form.rank - found <= _REPEATS_PER_DIRECTION * found)]
 
 
-def _beyond(form: SpectralForm, scores: Scores, r: int, count: int) -> tuple[float, float, float]:
-    """What y has beyond the first r directions, and two things to judge that by.
+class _Beyond(NamedTuple):
+    """What y has in the suspect directions, and two things to judge that by."""
 
-    One is what it would have there without any noise. The other is the chance of so little, if
-    these `count` directions were as noisy as the smaller half of the first r.
-    """
-    squares, eigenvalues = form.in_principal_axes(scores).z ** 2, form.spectrum.eigenvalues
-    left_over = scores.rss + squares[r:].sum()
-    noiseless = eigenvalues[r:].sum() * (squares[:r] / eigenvalues[:r]).mean()
-    luck = special.chdtr(count, left_over / (squares[r // 2 : r].mean() + SMALLEST_SQUARE))
-    return float(left_over), float(noiseless), float(luck)
+    squares: float
+    without_noise: float  # the sum of squares that a y without any noise would have there
+    luck: float  # the chance of so little, if they were as noisy as the weaker half of the others
+
+
+def _beyond(form: SpectralForm, scores: Scores, r: int, count: int) -> _Beyond:
+    """Measure y in the `count` directions that follow the first r."""
+    z_squared = form.in_principal_axes(scores).z ** 2
+    d_squared = form.spectrum.eigenvalues
+    squares = scores.rss + z_squared[r:].sum()
+    gamma_squared = (z_squared[:r] / d_squared[:r]).mean()
+    noise_variance = z_squared[r // 2 : r].mean() + SMALLEST_SQUARE
+    return _Beyond(
+        squares=float(squares),
+        without_noise=float(d_squared[r:].sum() * gamma_squared),
+        luck=float(special.chdtr(count, squares / noise_variance)),
+    )
 
 
 def _rounding_errors(values: Array, spread: Array) -> Array:
-    """For each column, the typical error of having been written with few digits."""
+    """For each column, return the sd of the error from having been written with few digits.
+
+    A column is tried against grids of fixed decimals and of significant digits. Rounding to a grid
+    of step h leaves a uniform error, with the variance h²/12.
+    """
     magnitude = 10 ** np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
     error = _FINEST * spread
     if not _whole(values / magnitude * 10 ** (_MOST_DIGITS - 1)).all(axis=0).any():
@@ -233,4 +275,4 @@ def _rounding_errors(values: Array, spread: Array) -> Array:
 
 
 def _whole(values: Array) -> Mask:
-    return np.asarray(np.abs(values - values.round()) < 1e-4)
+    return np.asarray(np.abs(values - values.round()) < _WHOLE)

@@ -40,9 +40,10 @@ class Links(NamedTuple):
 
 
 def nearest_later(X: Source, columns: Index, batches: Array | None = None) -> Links:
-    """By the Euclidean distance over these columns, each of them standardised.
+    """Link each row to the nearest later one, by Euclidean distance over these columns,
+    standardised.
 
-    With `batches`, those columns and then the largest principal components are projected out.
+    With `batches`, those columns and then the largest principal components are taken out first.
     """
     products = _standardised_products(X, columns)
     if batches is not None:
@@ -52,13 +53,18 @@ def nearest_later(X: Source, columns: Index, batches: Array | None = None) -> Li
     # ‖a − b‖² = ‖a‖² − 2(a·b − ‖b‖²/2), so the nearest b has the largest bracket.
     products -= squares / 2
     np.copyto(products, -np.inf, where=np.tri(len(X), dtype=bool))
-    earlier, later = np.arange(len(X) - 1), products[:-1].argmax(axis=1)
+    earlier = np.arange(len(X) - 1)
+    later = products[:-1].argmax(axis=1)
     lengths = (squares[earlier] - 2 * products[earlier, later]) / (2 * squares.mean() or 1.0)
     order = np.argsort(lengths, kind="stable")
     return Links(later[order], earlier[order], np.maximum(lengths[order], _IDENTICAL))
 
 
 def _without_batches(lower: Array, batches: Array) -> Array:
+    """Take the batches, and then the largest components, out of the rows' inner products.
+
+    This is not the fit's projection: it ignores the weights, and the batches may be collinear.
+    """
     products = np.tril(lower) + np.tril(lower, -1).T
     basis = linalg.orth(np.column_stack([np.ones(len(batches)), batches]))
     products -= product(basis, product(basis.T, products))
@@ -69,6 +75,7 @@ def _without_batches(lower: Array, batches: Array) -> Array:
 
 
 def _standardised_products(X: Source, columns: Index) -> Array:
+    """Return the lower triangle of the rows' inner products, over standardised columns."""
     if X.is_sparse:  # centring changes no distance, and would make it dense
         block = X.take(ALL, columns)
         variances = block.power(2).mean(axis=0) - block.mean(axis=0) ** 2

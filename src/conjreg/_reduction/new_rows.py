@@ -12,7 +12,11 @@ from .problem import ReducedProblem
 
 @dataclass(frozen=True)
 class NewRows(Combinations):
-    """`shrunk` is empty: X keeps its own type, and a mean is only a product with it."""
+    """The means of new rows, whose weights on γ are formed from X only when they are needed.
+
+    Those weights would be a float64 copy of X, so the inherited `shrunk` has no rows, and every
+    method that would read it is overridden.
+    """
 
     X: Source
     reduced: ReducedProblem
@@ -46,22 +50,29 @@ class NewRows(Combinations):
         return self._formed(rows)
 
     def project(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
-        """In one pass over Z's columns, unless it is sparse and a product with it is cheap."""
-        width, start = len(self.reduced.scale), rows.start
+        """Return some rows' coordinates in V, and their squared lengths.
+
+        That takes one pass over Z's columns, unless Z is sparse and repeated products are cheaper.
+        """
+        width = len(self.reduced.scale)
+        start = rows.start
         if self.reduced.basis.root is None and not spectrum.right_factor.is_sparse:
             return self._by_columns(spectrum, rows)
-        parts = blocks(rows.stop - start, rows_at_once(width, 16))
+        parts = blocks(rows.stop - start, rows_at_once(width, fewest=16))
         each = (self._formed(slice(start + part.start, start + part.stop)) for part in parts)
         seen, lengths = zip(*(some.project(spectrum, ALL) for some in each), strict=True)
         return np.concatenate(seen), np.concatenate(lengths)
 
     def _by_columns(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
         read = spectrum.right_factor.reader()
-        reduced, flat, width = self.reduced, self.flat[rows], len(self.reduced.scale)
-        first, X = width - self.X.shape[1], self.X
+        reduced, X = self.reduced, self.X
+        flat = self.flat[rows]
+        width = len(reduced.scale)
+        first = width - X.shape[1]  # the position of X's first column in H
         if X.is_sparse:
             X, rows = source_of(X.take(rows).tocsc()), ALL
-        cross, lengths = np.zeros((len(flat), len(spectrum.right_factor))), np.zeros(len(flat))
+        cross = np.zeros((len(flat), len(spectrum.right_factor)))
+        lengths = np.zeros(len(flat))
         for span in blocks(width, block_length(len(flat))):
             own = slice(max(span.start - first, 0), span.stop - first)
             directions = X.design(span.stop - span.start, rows, own)

@@ -73,10 +73,17 @@ class ReducedProblem:
     def factorisations(
         self, known: SpectralForm | None = None, kernel: Array | None = None
     ) -> Iterator[SpectralForm]:
-        """The fast one where there is one, then the accurate one. `kernel` is consumed."""
+        """Yield the fast factorisation if there is one, and then the accurate one.
+
+        The caller stops at the first that is accurate enough. `known` is a fast one that was found
+        earlier, and `kernel` is ZZ', which is overwritten.
+        """
         rows, columns = len(self.y), np.count_nonzero(self.active)
         is_large = rows > 2 and rows * columns > tuning.ALWAYS_SVD
-        if fast := known or (is_large and by_kernel(self.Z, rows, kernel)):
+        fast = known
+        if fast is None and is_large:
+            fast = by_kernel(self.Z, rows, kernel)
+        if fast is not None:
             yield fast
         yield self.svd
 
@@ -85,7 +92,7 @@ class ReducedProblem:
         return by_svd(self.Z, len(self.y), self.rounding * self.scale * self.active)
 
     def accurate_spectrum(self) -> Spectrum:
-        """By the fast route if that makes every direction accurate, whatever y is."""
+        """Return the first spectrum that is accurate in every direction, whatever y is."""
         spectra = (form.spectrum for form in self.factorisations())
         return next(spectrum for spectrum in spectra if spectrum.orthonormal)
 
@@ -95,6 +102,10 @@ class ReducedProblem:
         return replace(
             self, Z=self.Z.scaled(root), scale=self.scale * root, active=self.active & (root > 0)
         )
+
+    def unexplained_squares(self) -> Array:
+        """Each column's sum of squares outside the flat columns' span, before it was scaled."""
+        return self.Z.column_squares() / np.where(self.scale > 0, self.scale, 1.0) ** 2
 
     def design(self) -> Array:
         """Compact rows with the inner products of the weighted H."""
@@ -119,9 +130,11 @@ class ReducedProblem:
         return Combinations(offset, flat, self.shrunk_part(L, flat))
 
     def shrunk_part(self, L: Array, flat: Array, span: slice = ALL) -> Array:
-        """What combinations weigh γ by, once the flat coefficients have followed it.
+        """Return the weights that the combinations Lθ give to γ.
 
-        L has the columns in `span`, and is consumed. `flat` is its flat columns times R⁻¹.
+        Given the shrunk coordinates θ₁, the flat ones have the mean R⁻¹(y₀ − Sθ₁), where S is
+        `flat_rows`. So Lθ weighs θ₁ by L₁ − L₀R⁻¹S. Here `flat` is L₀R⁻¹, and L has only the
+        columns in `span`, and is overwritten.
         """
         if self.scale[span].any():
             subtract_product(L, flat, self.flat_rows[:, span])
@@ -152,6 +165,7 @@ class Responses(NamedTuple):
     y_rounding: Array
 
     def fields(self, i: int) -> dict[str, Any]:
+        """Return one response's values, as keyword arguments of `ReducedProblem`."""
         named = zip(self._fields, self, strict=True)
         return {name: each[i] if each.ndim > 1 else float(each[i]) for name, each in named}
 
@@ -174,11 +188,15 @@ class ReducedProblems:
         return replace(self.first, **self.responses.fields(i))
 
     def rows(self, intercept: bool) -> CompressedData:
-        """Rows that reduce to this again, as the data did."""
-        first, (y, rss, baseline, level, _) = self.first, self.responses
-        H, mean = first.shifted_design(), first.basis.mean
-        flat_fit, y_origin = baseline - (0.0 if mean is None else mean), np.zeros(len(y))
+        """Return compressed rows that reduce to these problems, as the data did."""
+        first, responses = self.first, self.responses
+        H = first.shifted_design()
+        prior_mean = 0.0 if first.basis.mean is None else first.basis.mean
+        flat_fit = responses.baseline - prior_mean
+        y_origin = np.zeros(len(self))
         if intercept and first.basis.leaves_first_free:
-            flat_fit[:, 0], y_origin = 0.0, level - first.basis.mean_at(first.origin)
+            flat_fit[:, 0] = 0.0
+            y_origin = responses.level - first.basis.mean_at(first.origin)
         top = product(H[: first.flat_count], flat_fit.T)
-        return CompressedData(H, np.vstack([top, y.T]), rss, first.origin, y_origin)
+        y = np.vstack([top, responses.y.T])
+        return CompressedData(H, y, responses.rss, first.origin, y_origin)

@@ -1,4 +1,10 @@
-"""Step 2: project out the flat columns and scale the rest by their prior."""
+"""Step 2: project out the flat columns and scale the rest by their prior.
+
+After the rotation of `_linalg.rotation`, the first k rows read Rθ₀ + Sθ₁ = y₀ + noise, where θ₀ are
+the flat coordinates and θ₁ the shrunk ones. A flat θ₀ can fit those rows whatever θ₁ is, so they
+say nothing about θ₁, and are set aside as `flat_rows`. The other rows, with each column multiplied
+by its prior standard deviation, are Z.
+"""
 
 from dataclasses import replace
 
@@ -28,13 +34,17 @@ from .scaling import Scaler, resolution_of
 from .sufficient import Training
 from .wide import project_in_blocks, uncopied
 
-_WIDEST_WEIGHT = 1e30
+_WIDEST_WEIGHT = 1e30  # the largest weight must be within this factor of 1
+_VALUES_AT_ONCE = 2**22
+_PARTNER_SHARE = 1e-6  # a column with less of a part in a collinearity is not named
 
 
 def project(training: Training, basis: PriorBasis) -> ReducedProblems:
+    """Reduce the data under this prior, with a problem for each response."""
     require_fit(training.observations.used, training.columns.width)
     at_hand = rows_at_hand(training)
-    if isinstance(training, Data) and (X := uncopied(training, basis)) is not None:
+    X = uncopied(training, basis) if isinstance(training, Data) else None
+    if isinstance(training, Data) and X is not None:
         scaler = _scaler(at_hand, basis)
         projected = project_in_blocks(X, _less_prior_mean(training, basis), training, basis, scaler)
         return _with_flat_fit(projected, basis, at_hand, scaler)
@@ -47,19 +57,21 @@ def compressed_for(training: Training, basis: PriorBasis) -> CompressedData:
     if isinstance(training, Data):
         return compressed(training, _less_prior_mean(training, basis), shift)
     rows = training.compressed.for_model(training.columns.intercept, shift)
-    if (mean := basis.mean) is None:
+    if basis.mean is None:
         return rows
-    y, y_origin = rows.y - product(rows.H, mean[:, None]), rows.y_origin - rows.origin @ mean
-    return replace(rows, y=y, y_origin=y_origin)
+    y = rows.y - product(rows.H, basis.mean[:, None])
+    return replace(rows, y=y, y_origin=rows.y_origin - rows.origin @ basis.mean)
 
 
 def _less_prior_mean(data: Data, basis: PriorBasis) -> Array:
-    y, first = data.y.reshape(len(data.y), -1), int(data.columns.intercept)
-    if (mean := basis.mean) is None:
+    """Return y − Hm, with a column for each response."""
+    y = data.y.reshape(len(data.y), -1)
+    if basis.mean is None:
         return y
-    return y - (
-        data.X.times(mean[first:, None], np.zeros(data.X.shape[1])) + first * float(mean[0])
+    intercept, slopes = (
+        (basis.mean[0], basis.mean[1:]) if data.columns.intercept else (0.0, basis.mean)
     )
+    return y - (data.X.times(slopes[:, None], np.zeros(len(slopes))) + float(intercept))
 
 
 def _scaler(at_hand: RowsAtHand, basis: PriorBasis) -> Scaler:
@@ -70,11 +82,14 @@ def _scaler(at_hand: RowsAtHand, basis: PriorBasis) -> Scaler:
 def project_compressed(
     rows: CompressedData, basis: PriorBasis, at_hand: RowsAtHand
 ) -> ReducedProblems:
-    """The compressed rows are consumed."""
-    scaler, k = _scaler(at_hand, basis), int(np.count_nonzero(basis.flat))
+    """Reduce rows that are compressed already, overwriting them."""
+    scaler = _scaler(at_hand, basis)
+    k = int(np.count_nonzero(basis.flat))
     Z, y, rotation = _rotated(rows, basis, k)
-    flat_rows, rounding, resolution = Z[:k].copy(), None, resolution_of(at_hand.data)
+    flat_rows = Z[:k].copy()
     Z[:k] = 0.0
+    rounding = None
+    resolution = resolution_of(at_hand.data)
     if basis.root is not None:
         unrotated = scaler.rounding(column_squares(rows.H), rows.origin)
         rounding = product(np.abs(basis.root.T), unrotated)
@@ -90,7 +105,13 @@ def project_compressed(
     ).pooled(basis.pooled)
     Z *= scaling.multiplier
     projected = Projected(
-        ExplicitZ(Z, rotation), flat_rows, scaling, y, rows.rss, rows.origin, rows.y_origin
+        Z=ExplicitZ(Z, rotation),
+        flat_rows=flat_rows,
+        scaling=scaling,
+        y=y,
+        rss=rows.rss,
+        origin=rows.origin,
+        y_origin=rows.y_origin,
     )
     return _with_flat_fit(projected, basis, at_hand, scaler, refine=not rows.from_gram)
 
@@ -98,33 +119,40 @@ def project_compressed(
 def _with_flat_fit(
     rows: Projected, basis: PriorBasis, at_hand: RowsAtHand, scaler: Scaler, refine: bool = False
 ) -> ReducedProblems:
+    """Complete the problems with the fit of the flat columns alone, which is that at τ = 0."""
     data = at_hand.data
-    Z, flat_rows, (squares, rounding, active, variances, scale), y, *_ = rows
-    count, flat, k = scaler.observations.used, basis.flat, len(flat_rows)
+    y, flat_rows, scaling = rows.y, rows.flat_rows, rows.scaling
+    squares, rounding = scaling.squares, scaling.rounding
+    flat = basis.flat
+    n, k = scaler.observations.used, len(flat_rows)
     if basis.root is None:
         _refuse_underflow(data, squares + rows.origin**2)
     flat_inverse = _invert(flat_rows.compress(flat, axis=1), rounding[flat], basis, data.columns)
 
-    flat_fit, rss = product(flat_inverse, y[:k]), rows.rss
+    flat_fit = product(flat_inverse, y[:k])
+    rss = rows.rss
     baseline, level = _baseline(flat_fit, rows, basis)
-    if k == len(flat) < count and at_hand.are_all and data.y.ndim == 1 and refine:
+    is_least_squares = k == len(flat) and k < n
+    if refine and is_least_squares and at_hand.are_all and data.y.ndim == 1:
         baseline[0], rss[0] = refine_least_squares(data, baseline[0], flat_inverse, rows.origin)
 
     below = column_squares(y[k:]) + rss
     y_squares = column_squares(y[:k]) + below
-    _refuse_overflow(data, squares, y_squares, count)
+    _refuse_overflow(data, squares, y_squares, n)
     y_rounding = scaler.rounding(y_squares, rows.y_origin)
     y_rounding += product(np.abs(flat_fit.T), rounding[flat])
-    if (explained := below <= y_rounding**2).any():
-        y[k:, explained], rss = 0.0, np.where(explained, 0.0, rss)
+    explained = below <= y_rounding**2  # the flat columns alone fit these responses exactly
+    if explained.any():
+        y[k:, explained] = 0.0
+        rss = np.where(explained, 0.0, rss)
 
-    responses = Responses(y[k:].T, rss, baseline, level, y_rounding)
+    responses = Responses(y=y[k:].T, rss=rss, baseline=baseline, level=level, y_rounding=y_rounding)
     first = ReducedProblem(
         basis=basis,
-        Z=Z,
-        scale=scale,
-        active=active,
-        total_variance=float((variances * scale**2).sum()),
+        Z=rows.Z,
+        scale=scaling.scale,
+        active=scaling.active,
+        total_variance=float((scaling.variances * scaling.scale**2).sum()),
         flat_rows=flat_rows,
         flat_inverse=flat_inverse,
         origin=rows.origin,
@@ -135,10 +163,14 @@ def _with_flat_fit(
 
 
 def _refuse_underflow(data: Data, squares: Array) -> None:
-    first = data.columns.intercept
+    """Refuse a column whose squares vanish although its values do not."""
+    if data.X.dtype != float:  # no other type holds values so small
+        return
+    first = int(data.columns.intercept)
     tiny = (squares[first:] < SMALLEST_SQUARE).nonzero()[0]
-    for part in blocks(len(tiny) * (data.X.values.dtype == float), 2**22 // len(data.X)):
-        if (nonzero := abs(data.X.take(ALL, tiny[part])).sum(axis=0) > 0).any():
+    for part in blocks(len(tiny), _VALUES_AT_ONCE // len(data.X)):
+        nonzero = abs(data.X.take(ALL, tiny[part])).sum(axis=0) > 0
+        if nonzero.any():
             name = data.columns.names[first + tiny[part][nonzero][0]]
             raise ValueError(
                 f"Column {name!r} has only values too small to square safely. Rescale it."
@@ -146,7 +178,7 @@ def _refuse_underflow(data: Data, squares: Array) -> None:
 
 
 def _refuse_overflow(data: Data, squares: Array, y_squares: Array, rows: int) -> None:
-    """The checks on input see only the means, and not what the weights make of the values."""
+    """Refuse squares that are too large. The checks on input miss what weights make of them."""
     weights = data.weights
     if weights is not None and not 1 / _WIDEST_WEIGHT < weights.max() < _WIDEST_WEIGHT:
         raise ValueError(
@@ -178,7 +210,8 @@ def _rotated(
     rows: CompressedData, basis: PriorBasis, k: int
 ) -> tuple[Array, Array, Rotation | None]:
     """H and y with the flat columns zero below row k, and the whole rotation if there is one."""
-    H, flat = rows.H if basis.root is None else product(rows.H, basis.root), basis.flat
+    H = rows.H if basis.root is None else product(rows.H, basis.root)
+    flat = basis.flat
     is_done = basis.root is None and k <= rows.triangular and flat[:k].all()
     if is_done or k == 0:
         return H, rows.y, rows.rotation
@@ -196,7 +229,9 @@ def _invert(triangle: Array, rounding: Array, basis: PriorBasis, columns: Column
     # could supply that length, column j is a combination of those before it.
     vanishes = triangle.diagonal() == 0
     if vanishes.any():
-        triangle = triangle + np.diag(vanishes * (EPS * rounding + (rounding == 0)))
+        # A tiny pivot in place of 0 lets the inverse show which columns are involved.
+        pivots = np.where(rounding == 0, 1.0, EPS * rounding)
+        triangle = triangle + np.diag(np.where(vanishes, pivots, 0.0))
     inverse: Array = checked(*lapack.dtrtri(triangle))[0]
     with np.errstate(over="ignore", invalid="ignore"):
         errors = np.abs(inverse) * rounding[:, None]
@@ -211,7 +246,7 @@ def _invert(triangle: Array, rounding: Array, basis: PriorBasis, columns: Column
             "columns are collinear there. Give those directions some precision."
         )
     names = [columns.names[i] for i in np.flatnonzero(basis.flat)]
-    partners = [names[i] for i in range(j) if errors[i, j] > 1e-6 * errors[:, j].max()]
+    partners = [names[i] for i in range(j) if errors[i, j] > _PARTNER_SHARE * errors[:, j].max()]
     relation = f"is a linear combination of {listing(partners)}" if partners else "is constant"
     raise UnidentifiedError(
         f"The unshrunk columns are collinear: {names[j]!r} {relation}, so the data cannot "

@@ -19,9 +19,10 @@ class Carriers(NamedTuple):
 
 
 def carriers(reduced: ReducedProblem, spec: Specification) -> Carriers:
-    """An indicator's Σwx² is its level's weight, and a column of 0 and 1 has Σwx = Σwx².
+    """Find the total weight of the rows behind each level and each indicator.
 
-    Without a flat intercept the sums are not known, and only factors are found.
+    An indicator's Σwx² is its level's weight, and a column of 0 and 1 shows itself by Σwx = Σwx².
+    Without a flat intercept Σwx is not known, and only factors are found.
     """
     columns, rows = spec.columns, spec.observations
     total = rows.used * rows.mean_weight
@@ -48,5 +49,5 @@ def _sums_and_squares(reduced: ReducedProblem) -> tuple[Array, Array]:
         H = reduced.design()
         return np.einsum("i,ij->j", H[:, 0], H), column_squares(H)
     top = reduced.flat_rows + reduced.flat_rows[:, :1] * reduced.origin
-    below = reduced.Z.column_squares() / np.where(reduced.scale > 0, reduced.scale, 1.0) ** 2
+    below = reduced.unexplained_squares()
     return np.einsum("i,ij->j", top[:, 0], top), column_squares(top) + below

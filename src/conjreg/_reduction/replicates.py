@@ -36,13 +36,14 @@ _ALIKE = 3.0  # how much likelier close rows are to tie than any two, since X pr
 
 # Without a gap, most of the shortest links must be ties, and far beyond chance.
 _SHORTEST, _MOSTLY, _BEYOND_CHANCE = 1 / 4, 2 / 3, 1e-4
-_NEAR_MISSES = 5
+_NEAR_MISSES = 5  # the shortest links without a tie, which show how much y differs anyway
 _SPARSE_STEPS = 2.5  # the median gap between y's values, from which rounding makes few ties
 _MOST_DECIMALS = 9
+_ON_GRID = 1e-6  # a value within this share of a step from a grid is on it
 
 # The search looks at a few columns, and at more only while they suggest replicates.
 _FIRST_COLUMNS, _GROWTH = 64, 16
-_ROWS_SAMPLED = 8  # times the root of their number
+_ROWS_SAMPLED = 8  # a sample of n rows has this many times √n
 
 
 class Ties(NamedTuple):
@@ -58,10 +59,15 @@ class Ties(NamedTuple):
 
 
 def find_ties(at_hand: RowsAtHand, shrunk: Mask) -> dict[int, Ties]:
-    """By the position of each response that has any. `shrunk` marks coefficients."""
+    """Return the ties of each response that has any, by its position.
+
+    `shrunk` marks the shrunk coefficients. Cheap tests on y and on a sample of the rows come first,
+    so that most data never pay for the distances between all rows.
+    """
     data, total_rows = at_hand.data, at_hand.total.used
     X, Y = data.X, data.y.reshape(len(data.y), -1)
-    columns = np.flatnonzero(shrunk[int(data.columns.intercept) :])
+    shrunk_in_X = shrunk[1:] if data.columns.intercept else shrunk
+    columns = np.flatnonzero(shrunk_in_X)
     most_samples = _SAMPLES_PER_COLUMN * len(columns)
     if len(Y) <= _FEWEST_SAMPLES or total_rows > _MOST_REPLICATES * most_samples:
         return {}
@@ -76,7 +82,7 @@ def find_ties(at_hand: RowsAtHand, shrunk: Mask) -> dict[int, Ties]:
     # Of data that were read in parts, only the first rows are at hand to stand for the rest.
     is_sample = not (at_hand.are_all or at_hand.are_added)
     copies = total_rows / len(Y) if is_sample else 1.0
-    kept = np.flatnonzero(~shrunk[int(data.columns.intercept) :])
+    kept = np.flatnonzero(~shrunk_in_X)
     found = _across_batches(X, Y, columns, kept) | _search(X, Y, columns)
     return {
         j: ties
@@ -95,7 +101,9 @@ def _has_rounded_values(Y: Array) -> bool:
 
 
 def _search(X: Source, Y: Array, columns: Index) -> dict[int, Ties]:
-    count, identical = _FIRST_COLUMNS, 0
+    """Look for ties over a few of the columns, and over more while they suggest replicates."""
+    count = _FIRST_COLUMNS
+    identical = 0
     if X.is_sparse:
         count *= X.size // max(X.values.nnz, 1)
     while True:
@@ -104,20 +112,20 @@ def _search(X: Source, Y: Array, columns: Index) -> dict[int, Ties]:
         # Rows that agree in a few rare markers can hide those that agree in all of them.
         if count >= len(columns) or (not found and links.identical == identical):
             return found
-        count, identical = _GROWTH * count, links.identical
+        count *= _GROWTH
+        identical = links.identical
 
 
 def _across_batches(X: Source, Y: Array, columns: Index, kept: Index) -> dict[int, Ties]:
-    """Replicates that were run in different batches are close only once those are taken out.
+    """Find replicates that were run in different batches, and are close only without those.
 
     That costs more, so it is tried only if y has far more ties than its rounding explains.
     """
     ordered = np.sort(Y, axis=0)
     is_tie = ordered[1:] == ordered[:-1]
     tied_values = np.count_nonzero(is_tie[1:] & ~is_tie[:-1], axis=0)
-    for j in np.flatnonzero(
-        tied_values >= max(_FEWEST_SAMPLES, len(Y) / _MOST_REPLICATES)
-    ).tolist():
+    has_many_ties = tied_values >= max(_FEWEST_SAMPLES, len(Y) / _MOST_REPLICATES)
+    for j in np.flatnonzero(has_many_ties).tolist():
         # Rounding leaves many neighbouring values one step apart, where it leaves many tied.
         gaps = np.diff(np.unique(Y[:, j]))
         if np.median(gaps) > _SPARSE_STEPS * grid_step(Y[:, j]):
@@ -127,7 +135,9 @@ def _across_batches(X: Source, Y: Array, columns: Index, kept: Index) -> dict[in
 
 
 def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
-    """Where every link is a tie, up to a length at which the next is far longer."""
+    """Yield the responses for which every link is a tie, up to one after which the next is far
+    longer.
+    """
     lengths = links.lengths[: len(Y) - _FEWEST_SAMPLES + 1]
     gaps = np.where(np.arange(1, len(lengths)) < _SEVERAL, _GAP, _GAP_AFTER_SEVERAL)
     counts = 1 + np.flatnonzero(lengths[:-1] < gaps * lengths[1:])
@@ -150,9 +160,13 @@ def _near_miss(differences: Array) -> float:
 
 
 def could_be_chance(count: int, y: Array, difference: float) -> bool:
-    """Whether so many pairs of clones could all tie, if other rows differ by about so much.
+    """Whether `count` pairs of clones could all tie, if close rows differ in y by about
+    `difference`.
 
-    y has other samples' values, which show how coarse it is.
+    y has other samples' values, which show how coarse it is. A normal difference with the sd s
+    falls within one step h of a grid with a probability of about h/(s√(2π)). The chance of one tie
+    is that, or the share of all pairs that tie if that is larger, with its odds raised because
+    clones are alike. The pairs are taken to be independent.
     """
     from_rounding = grid_step(y) / (math.sqrt(2 * math.pi) * difference)
     share = min(max(_tied_share(y), from_rounding), 1.0)
@@ -161,7 +175,10 @@ def could_be_chance(count: int, y: Array, difference: float) -> bool:
 
 
 def _ties_without_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
-    """Scans of a sample can differ as much as samples do. A finely measured y still shows them."""
+    """Yield the responses that tie across most of the shortest links, by a binomial test.
+
+    Scans of a sample can differ as much as samples do, but a finely measured y still shows them.
+    """
     count = int(_SHORTEST * len(Y))
     tied = Y[links.later[:count]] == Y[links.earlier[:count]]
     for j in np.flatnonzero(tied.mean(axis=0) >= _MOSTLY).tolist():
@@ -179,7 +196,10 @@ def _ties_without_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
 
 
 def _same(a: Array, b: Array) -> Mask:
-    """Equal, or one of them the other written with at least three fewer decimals."""
+    """Mark the values that are equal, or of which one is a rounded copy of the other.
+
+    A copy is in single precision, or has at least three fewer decimals.
+    """
     same = a == b
     with np.errstate(over="ignore", invalid="ignore"):
         same |= (a.astype(np.float32) == b) | (b.astype(np.float32) == a)
@@ -191,7 +211,7 @@ def _same(a: Array, b: Array) -> Mask:
 
 
 def _tied_share(y: Array) -> float:
-    """Of all pairs of values."""
+    """Return the share of all pairs of values that are equal."""
     counts = np.unique(y, return_counts=True)[1]
     return float((counts * (counts - 1)).sum() / max(len(y) * (len(y) - 1), 1))
 
@@ -199,12 +219,15 @@ def _tied_share(y: Array) -> float:
 def grid_step(y: Array) -> float:
     """The spacing of a grid on which all of the values lie, or 0 if none is seen."""
     values = np.unique(y)
-    enough = (d for d in range(_MOST_DECIMALS) if (values.round(d) == values).all())
-    step = 10.0 ** -next(enough, math.inf)
+    step = 0.0
+    for decimals in range(_MOST_DECIMALS):
+        if (values.round(decimals) == values).all():
+            step = 10.0**-decimals
+            break
     if len(values) > 2:
         smallest = np.diff(values).min()
         multiples = (values - values[0]) / smallest
-        if np.allclose(multiples, multiples.round(), rtol=0, atol=1e-6):
+        if np.allclose(multiples, multiples.round(), rtol=0, atol=_ON_GRID):
             step = max(step, float(smallest))
     return step
 

@@ -11,11 +11,13 @@ from .._linalg import EPS, Array, Mask, column_squares
 
 
 class Scaling(NamedTuple):
-    squares: Array  # about the origin
-    rounding: Array
-    active: Mask
-    variances: Array
-    scale: Array
+    """Each field has an entry for each column."""
+
+    squares: Array  # the weighted sum of squares about the origin
+    rounding: Array  # the norm of the rounding error
+    active: Mask  # shrunk, and not explained by the flat columns
+    variances: Array  # 0 for flat and constant columns
+    scale: Array  # the prior standard deviation, in units of √τ σ
 
     @property
     def multiplier(self) -> Array:
@@ -38,7 +40,7 @@ class Scaling(NamedTuple):
 
 @dataclass(frozen=True)
 class Scaler:
-    """It treats each column alone, so it can be given a block of them."""
+    """Finds the `Scaling` of columns. It treats each alone, so it can be given a block of them."""
 
     observations: Observations
     width: int  # of X
@@ -50,7 +52,7 @@ class Scaler:
         return np.asarray(EPS * (self._stored_rounding(origin) + computed))
 
     def _stored_rounding(self, origin: Array) -> Array:
-        """In units of the stored type's machine epsilon."""
+        """Bound the norm of a column's error from storage, in units of its type's epsilon."""
         rows = self.observations
         return np.asarray(2 * math.sqrt(rows.used * rows.mean_weight) * np.abs(origin))
 
@@ -68,14 +70,18 @@ class Scaler:
 
         `resolution` is the machine epsilon of the type in which each column was stored.
         """
-        spread = unexplained + column_squares(flat_rows[self.centred :])
+        # The intercept's row holds the mean, which is no part of the spread and costs a row.
+        mean_rows = 1 if self.centred else 0
+        spread = unexplained + column_squares(flat_rows[mean_rows:])
         squares = spread + flat_rows[0] ** 2 if self.centred else spread
         rounding = self.rounding(squares, origin) if rounding is None else rounding
-        # A coarser type's rounding settles whether a column is constant. One that is not is data.
+        # A column that varies only by the rounding of its stored type is constant. In any other
+        # column the stored values are taken as exact.
         stored = self._stored_rounding(origin) * resolution
         rounding = np.where(spread <= stored**2, np.maximum(rounding, stored), rounding)
-        constant, count = spread <= rounding**2, self.observations.used
-        variances = np.where(flat | constant, 0.0, spread / max(count - self.centred, 1))
+        constant = spread <= rounding**2
+        df = max(self.observations.used - mean_rows, 1)
+        variances = np.where(flat | constant, 0.0, spread / df)
         precision = variances if precision is None else np.where(flat, 0.0, precision)
         active = ~flat & (unexplained > rounding**2)
         return Scaling(squares, rounding, active, variances, _prior_sds(precision))
@@ -87,5 +93,5 @@ def resolution_of(data: Data) -> Array:
 
 
 def _prior_sds(precision: Array) -> Array:
-    """In units of √τ σ. Flat and constant columns have the precision 0 here, and get 0."""
+    """Return 1/√c. Flat and constant columns have the precision 0 here, and get 0."""
     return 1 / np.sqrt(np.where(precision > 0, precision, np.inf))

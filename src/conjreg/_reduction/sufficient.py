@@ -56,7 +56,7 @@ class SufficientStatistics:
         require_fit(observations.used, columns.width)
         first, second = self.coded_as(columns), later.coded_as(columns)
         coarser = np.maximum(first.first_rows.X.resolution(), second.first_rows.X.resolution())
-        X = Source(first.first_rows.X.values).with_resolution(coarser)
+        X = Source(first.first_rows.X.take()).with_resolution(coarser)
         rows = merged(first.compressed, second.compressed)
         return SufficientStatistics(rows, observations, replace(first.first_rows, X=X))
 
@@ -81,7 +81,7 @@ Training = Data | SufficientStatistics
 
 @dataclass(frozen=True)
 class PartialStatistics:
-    """Those of some of the parts, with what is needed to code and screen the whole."""
+    """The statistics of some of the parts, with what is needed to code and screen the whole."""
 
     statistics: SufficientStatistics | None = None  # None while no row has a positive weight
     ignored: int = 0  # rows of weight 0 that `statistics` does not count
@@ -104,8 +104,9 @@ class PartialStatistics:
     def finished(
         self, prior: Prior, intercept: bool, arrange: Arrange | None = None, na: Codes = None
     ) -> SufficientStatistics:
-        """Coded as a fit to all of the rows at once would code them."""
-        if (statistics := self.statistics) is None:
+        """Screen the statistics, and code them as a fit to all of the rows at once would."""
+        statistics = self.statistics
+        if statistics is None:
             raise NoRowsError()
         if self.screening:
             self.screening.refuse(na)
@@ -127,16 +128,22 @@ class PartialStatistics:
         from .._inputs.frames import all_levels
 
         factor, name = columns.factors[j], columns.inputs[j]
-        if arrange and (chosen := arrange(name, factor.levels)):
-            return Categorical(tuple(chosen[0]), False, chosen[1])
+        arranged = arrange(name, factor.levels) if arrange else None
+        if arranged:
+            levels, is_chosen = arranged
+            return Categorical(tuple(levels), has_reference=False, ordered=is_chosen)
         return replace(factor, levels=all_levels(factor.levels, name, self.categories.get(j)))
 
 
 def summarise(
     X: Any, y: Any, weights: Any, *, prior: Prior, several: bool, start: int, na: Codes = None
 ) -> PartialStatistics:
-    """`start` numbers the rows if they have no labels, and is 0 only for the first part."""
-    X, categories = table(X, "X"), {}
+    """Reduce one part of the rows to its statistics.
+
+    `start` numbers the rows if they have no labels, and is 0 only for the first part.
+    """
+    categories = {}
+    X = table(X, "X")
     X = X[:, None] if X.ndim == 1 else X
 
     def columns_of(X: Any) -> Columns:
@@ -146,7 +153,8 @@ def summarise(
 
         found = found_columns(X, prior, start)
         for j in found.factors:
-            if hasattr(column := as_categorical(X.iloc[:, j]), "cat"):
+            column = as_categorical(X.iloc[:, j])
+            if hasattr(column, "cat"):
                 categories[j] = column.cat.categories.tolist()
         # With a reference the columns are not collinear, which leaves the quick route open.
         factors = {j: replace(f, has_reference=len(f.levels) > 1) for j, f in found.factors.items()}
@@ -161,11 +169,11 @@ def summarise(
         screening.ledger.refuse_totals()
     rows = compressed(data, data.y.reshape(len(data.y), -1), shift=True)
     statistics = SufficientStatistics(rows, data.observations, _first_rows(data))
-    return PartialStatistics(statistics, 0, categories, screening)
+    return PartialStatistics(statistics, categories=categories, screening=screening)
 
 
 def _first_rows(data: Data) -> Data:
-    """Copies, so that the part itself can be freed."""
+    """Copy the first few rows, so that the part itself can be freed."""
     top = slice(SHOWN_ROWS)
     X = Source(data.X.floats(top).copy()).with_resolution(data.X.resolution())
     y = data.y[top].copy()
@@ -177,6 +185,7 @@ def _first_rows(data: Data) -> Data:
 
 
 def _with_levels_of_both(first: Columns, second: Columns) -> Columns:
+    """Return the columns with every level that either part has seen, in order of appearance."""
     for j in first.factors.keys() ^ second.factors.keys():
         raise ValueError(
             f"Column {first.inputs[j]!r} has only numbers in one part of the rows, and "

@@ -1,8 +1,15 @@
-"""X as the caller keeps it, behind one interface that reads it a block at a time."""
+"""X as the caller keeps it, behind one interface that reads it a block at a time.
+
+Start with `array.Source`, which defines the interface for an array in memory. `sparse`, `mapped`,
+`dask` and `pieces` (a data frame's columns) override what differs, and `choice` picks among them.
+`blocks` has the functions on single blocks, and defines the steps that a sweep over X's columns
+runs.
+"""
 
 from .array import Source, epsilon
 from .blocks import (
     ALL,
+    ORIGIN_ROWS,
     Block,
     Merge,
     Step,
@@ -21,6 +28,7 @@ from .pieces import Pieces
 
 __all__ = [
     "ALL",
+    "ORIGIN_ROWS",
     "Block",
     "DaskSource",
     "Merge",

@@ -12,9 +12,10 @@ from ..._base import require_memory
 from ..products import Array, Index, Mask, blocks, product
 from .blocks import ALL, Block, Merge, Step, Which, block_length, dense, fold, is_sparse, shifted
 
-_SCANNED = 2**19  # values at a time
-_CACHED = 2**17  # values of a block that is read twice
-_CACHED_COLUMNS = 2**11  # at least
+_SCANNED = 2**19  # the values in a block that is read once
+_CACHED = 2**17  # the values in a block that is read twice, and so should stay in the cache
+_CACHED_COLUMNS = 2**11  # the fewest columns in such a block
+_LARGEST_INTEGER = 2.0**64
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ def epsilon(dtype: np.dtype[Any]) -> float:
 
 
 def _is_within(block: Block, least: float, greatest: float) -> bool:
-    """This is much quicker to find than each column's range."""
+    """Whether every value is in this range, which is much quicker to find than each column's."""
     if least == 0 and block.dtype == float:
         # Read as unsigned integers, positive floats keep their order and negative ones come last.
         return bool(block.view(np.uint64).max() <= np.float64(greatest).view(np.uint64))
@@ -34,13 +35,22 @@ def _is_within(block: Block, least: float, greatest: float) -> bool:
 
 
 class Source:
-    is_external = False  # to this process's memory, so that it is watched instead of copied
+    """A matrix that is read in blocks, so that it need never be converted whole to float64."""
+
+    is_external = False  # whether X is outside this process's memory, and so is never copied
     is_sparse = False
+    _latest: tuple[int, Block] = (-1, None)  # the last piece that `reread` read, and its number
 
     def __init__(self, values: Block) -> None:
-        self.values, self.shape = values, values.shape
-        self._latest: tuple[int, Block] = -1, None
+        self._values = values
+        self.shape = values.shape
+        self.dtype = values.dtype  # that of `take()`
         self._resolution: Array | float = epsilon(values.dtype)
+
+    @property
+    def values(self) -> Block:
+        """The array behind this source. `take` is the way to read a part of any source."""
+        return self._values
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -51,12 +61,16 @@ class Source:
 
     @property
     def nbytes(self) -> int:
-        return int(self.size * self.values.dtype.itemsize)
+        return int(self.size * self.dtype.itemsize)
 
     @property
     def is_plain(self) -> bool:
         """Whether `values` is a float64 array in memory."""
-        return self.values.dtype == float and not (self.is_external or self.is_sparse)
+        return self.is_array_of(float) and not (self.is_external or self.is_sparse)
+
+    def is_array_of(self, dtype: type) -> bool:
+        """Whether X is stored as one array of this type, so that `values` costs nothing."""
+        return bool(self.dtype == dtype)
 
     @property
     def order(self) -> Literal["C", "F"]:
@@ -69,17 +83,18 @@ class Source:
         return np.broadcast_to(self._resolution, self.shape[1])
 
     def with_resolution(self, resolution: Array | float) -> Self:
-        """Record that of the caller's types, for a new source whose values have been widened."""
+        """Record the epsilon of the caller's types, in a new source whose values were widened."""
         self._resolution = resolution
         return self
 
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
-        """In X's own type. Here and in `floats` they may be the caller's: never write to them."""
+        """Return some rows and columns in X's own type. They may be a view: never write to them."""
         if isinstance(rows, slice) or isinstance(columns, slice):
             return self.values[rows, columns]
         return self.values[:, columns][rows]
 
     def floats(self, rows: Which = ALL, columns: Which = ALL) -> Array:
+        """Return some rows and columns as dense float64. They too may be a view of X."""
         return dense(self.take(rows, columns))
 
     def design(self, width: int, rows: Which = ALL, columns: Which = ALL) -> Array:
@@ -91,10 +106,11 @@ class Source:
         return H
 
     def only(self, rows: Index) -> "Source":
+        """Return a source that has only these rows."""
         return type(self)(self.take(rows)).with_resolution(self._resolution)
 
     def copy(self, remedy: str) -> "Source":
-        """In the same type, and in memory."""
+        """Copy X into memory in its own type. If there is no room, the error suggests `remedy`."""
         require_memory(self.nbytes, "A copy of {:,} × {:,} values".format(*self.shape), remedy)
         return Source(self.take().copy("K")).with_resolution(self._resolution)
 
@@ -111,8 +127,8 @@ class Source:
 
     def largest(self) -> float:
         """A bound on the values' sizes; NaN if one is missing."""
-        if self.values.dtype.kind != "f" or not self.size:
-            return 2.0**64
+        if self.dtype.kind != "f" or not self.size:
+            return _LARGEST_INTEGER
         parts = self._row_blocks()
         if self.order == "F":
             parts = (self.take(ALL, span) for span in blocks(self.shape[1], _SCANNED // len(self)))
@@ -125,7 +141,7 @@ class Source:
         return dense(self.take(rows)[:, columns])
 
     def ranges(self, least: float, greatest: float) -> tuple[Array, Array]:
-        """For each column, this range widened as far as its values need."""
+        """Return each column's least and greatest value, or these limits where they are wider."""
         low, high = np.full(self.shape[1], least), np.full(self.shape[1], greatest)
         for span in blocks(self.shape[1], max(_CACHED // len(self), _CACHED_COLUMNS)):
             for rows in blocks(len(self), _CACHED // (span.stop - span.start)):
@@ -136,15 +152,25 @@ class Source:
         return low, high
 
     def survey(self, look: Callable[["Source", Mask], T], wanted: Mask) -> list[tuple[int, T]]:
-        """`look` at the wanted columns where they are: each part's first column, and its result."""
+        """Call `look` on each part of X where it is held, with that part's share of `wanted`.
+
+        Each result is returned with the position of its part's first column.
+        """
         return [(0, look(self, wanted))]
 
     def distinct_rows(self) -> int:
+        """Count the different rows, by their hashes."""
+        # Adding 0.0 turns −0.0 into 0.0, so that equal rows have equal bytes.
         rows = (row for block in self._row_blocks() for row in dense(block) + 0.0)
         return len({hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in rows})
 
     def sweep(self, step: Step, per_column: Sequence[Any], merge: Merge) -> tuple[Any, Any]:
-        """One pass over the columns. `merge` joins totals that were reached apart."""
+        """Run a step over the pieces of X's columns, and return its total and its per-column
+        results.
+
+        Each array in `per_column` is cut as X is. `merge` joins totals that different workers
+        found.
+        """
         pieces = ((span, self._piece(i)) for i, span in enumerate(self._spans))
         return fold(step, None, pieces, per_column)
 
@@ -152,14 +178,17 @@ class Source:
         """These columns, in one or more blocks, as a sweep would see them."""
         first = bisect_right(self._spans, wanted.start, key=lambda span: span.stop)
         for i in range(first, len(self._spans)):
-            if (start := self._spans[i].start) >= wanted.stop:
+            start = self._spans[i].start
+            if start >= wanted.stop:
                 break
-            if (latest := self._latest)[0] != i:
-                latest = self._latest = i, self._piece(i)
-            yield latest[1][:, max(wanted.start - start, 0) : wanted.stop - start]
+            number, piece = self._latest
+            if number != i:
+                piece = self._piece(i)
+                self._latest = i, piece
+            yield piece[:, max(wanted.start - start, 0) : wanted.stop - start]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_latest": (-1, None)}
+        return {name: value for name, value in vars(self).items() if name != "_latest"}
 
     @cached_property
     def _spans(self) -> list[slice]:

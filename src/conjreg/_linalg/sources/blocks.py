@@ -11,6 +11,7 @@ from ..products import Array, Index, blocks
 Block = Any  # part of X: an array of any real type, or a SciPy sparse array
 Which = slice | Index
 ALL = slice(None)
+ORIGIN_ROWS = 64  # an origin is the mean of about this many evenly spaced rows
 
 # step(total so far or None, block, *the block's share of each per-column array) returns the new
 # total, and None or an array whose last axis runs over the block's columns.
@@ -39,7 +40,7 @@ def canonical_rows(matrix: Any) -> Any:
 
 
 def as_block(chunk: Any) -> Block:
-    """A chunk of a Dask array, which may be sparse or masked."""
+    """Turn a chunk of a Dask array, which may be sparse or masked, into a block."""
     if is_sparse(chunk):
         return canonical_rows(chunk).astype(np.float64, copy=False)
     if np.ma.is_masked(chunk):
@@ -48,11 +49,12 @@ def as_block(chunk: Any) -> Block:
 
 
 def origin_in(block: Block) -> Array:
-    """A point near the mean, exact for a constant column, and in the block's own terms.
+    """Return a point near the mean of the rows, which is exact for a constant column.
 
     Subtracting it keeps whole numbers whole, and a sparse block as sparse as it was.
     """
-    sample = dense(block[:: block.shape[0] // (1 if is_sparse(block) else 64) + 1])
+    sampled_rows = 1 if is_sparse(block) else ORIGIN_ROWS
+    sample = dense(block[:: block.shape[0] // sampled_rows + 1])
     origin: Array = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
     if is_sparse(block):
         return np.where(block.count_nonzero(axis=0) == block.shape[0], origin, 0.0)
@@ -60,7 +62,7 @@ def origin_in(block: Block) -> Array:
 
 
 def shifted(block: Block, origin: Array) -> Block:
-    """A float64 copy less the origin, which for a sparse block is one from `origin_in`."""
+    """Return block − origin as a float64 copy. A sparse block needs an origin from `origin_in`."""
     if not is_sparse(block):
         if block.dtype == float:
             return block - origin
@@ -75,13 +77,14 @@ def shifted(block: Block, origin: Array) -> Block:
 
 
 def block_length(breadth: int) -> int:
-    """How many rows, or columns, to take at once."""
+    """Return how many rows, or columns, to take at once if each has `breadth` values."""
     return max(tuning.BLOCK_VALUES // (breadth or 1), tuning.BLOCK_LINES)
 
 
 def fold(
     step: Step, total: Any, pieces: Iterator[tuple[slice, Block]], per_column: Sequence[Any]
 ) -> tuple[Any, Array | None]:
+    """Run a step over each piece in turn, and return the total and the per-column results."""
     results = []
     for span, piece in pieces:
         total, each = step(total, piece, *(values[..., span] for values in per_column))
@@ -96,6 +99,7 @@ def in_blocks(step: Step, total: Any, piece: Block, *per_column: Any) -> tuple[A
 
 
 def joined(results: Sequence[Any]) -> Array | None:
+    """Join the per-column results of several blocks, or return None if the step gave none."""
     if not results or results[0] is None:
         return None
     return np.asarray(results[0] if len(results) == 1 else np.concatenate(results, axis=-1))

@@ -15,10 +15,11 @@ from .blocks import ALL, Block, Merge, Step, Which, as_block, is_sparse, joined
 from .choice import source_of
 from .mapped import Watched, checksum
 
-_FAN_IN = 4
+_FAN_IN = 4  # the results that one task merges
 
 
 def tree(tasks: Sequence[Any], merge: Merge) -> Any:
+    """Return a task that merges the results of these, in order and a few at a time."""
     import dask
 
     task = dask.delayed(partial(_merge, merge), name="merge")
@@ -62,7 +63,7 @@ class DaskSource(Watched):
         return [(span.start, result) for span, result in zip(self._spans, results, strict=True)]
 
     def distinct_rows(self) -> int:
-        """A bound, since comparing the rows would gather them."""
+        """Return the number of rows as an upper bound, since comparing them would gather them."""
         return len(self)
 
     def sweep(
@@ -90,6 +91,7 @@ class DaskSource(Watched):
         return piece
 
     def _computed(self, *tasks: Any) -> Any:
+        """Compute the tasks, and explain a failure to read data that could be read before."""
         import dask
 
         try:
@@ -126,7 +128,10 @@ def _largest(_: None, piece: Block) -> tuple[float, None]:
 
 
 def split(X: Any, axis: int) -> Any:
-    """Whole along the other axis, in partitions of the same size but no smaller than a square."""
+    """Rechunk X so that it is cut only along `axis`.
+
+    The partitions keep about the size that they had, but are at least as long as they are broad.
+    """
     breadth = X.shape[1 - axis]
     if X.numblocks[1 - axis] == 1 and X.chunksize[axis] >= breadth and all(X.chunks[axis]):
         return X

@@ -12,7 +12,7 @@ from .blocks import ALL, Block, Which, is_sparse
 
 
 class Watched(Source):
-    """Each piece must have the checksum that it had in the first sweep."""
+    """A source that refuses a piece whose checksum is not what it was in the first sweep."""
 
     is_external = True
 
@@ -30,7 +30,9 @@ class Mapped(Watched):
 
     def __init__(self, values: Block, used: Index | None = None) -> None:
         super().__init__(values)
-        self._used, self._file_size, self._order = used, _file_size(values), self.order
+        self._used = used
+        self._file_size = _file_size(values)
+        self._order = self.order
         self.shape = len(values if used is None else used), values.shape[1]
 
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
@@ -60,7 +62,7 @@ def checksum(block: Block, order: Any) -> int:
 
 
 def map_behind(values: object) -> mmap.mmap | None:
-    """That of a `numpy.memmap`, or of any view of one."""
+    """Return the memory map behind a `numpy.memmap` or any view of one, and otherwise None."""
     while isinstance(values, np.ndarray):
         if isinstance(values, np.memmap) and isinstance(values.base, mmap.mmap):
             return values.base
@@ -69,8 +71,9 @@ def map_behind(values: object) -> mmap.mmap | None:
 
 
 def _file_size(values: Block) -> int:
+    mapped = map_behind(values)
     try:
-        return 0 if (mapped := map_behind(values)) is None else mapped.size()
+        return 0 if mapped is None else mapped.size()
     except ValueError:  # it is closed
         return 0
 

@@ -1,7 +1,7 @@
 """A data frame's columns, without converting them to one type."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -11,14 +11,22 @@ from .blocks import ALL, Block, Which
 
 
 class Pieces(Source):
-    """Arrays side by side. `values` only stands in for their shape."""
-
-    is_plain = False
+    """Arrays of different types side by side, which are joined only where they are read."""
 
     def __init__(self, pieces: Sequence[Block]) -> None:
-        self._pieces, self._ends = pieces, np.cumsum([piece.shape[1] for piece in pieces])
-        super().__init__(np.broadcast_to(0.0, (len(pieces[0]), self._ends[-1])))
+        self._pieces = pieces
+        self._ends = np.cumsum([piece.shape[1] for piece in pieces])
+        self.shape = len(pieces[0]), int(self._ends[-1])
+        self.dtype = np.result_type(*{piece.dtype for piece in pieces})
         self._resolution = np.concatenate([Source(piece).resolution() for piece in pieces])
+
+    @property
+    def values(self) -> Block:
+        """All of the pieces joined, which makes a copy each time."""
+        return self.take()
+
+    def is_array_of(self, dtype: type) -> bool:
+        return False
 
     @property
     def order(self) -> Literal["C", "F"]:
@@ -29,7 +37,7 @@ class Pieces(Source):
         return sum(piece.nbytes for piece in self._pieces)
 
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
-        """The columns must be in order."""
+        """Join the pieces' parts of these columns, which must be in ascending order."""
         parts = []
         for piece, end in zip(self._pieces, self._ends.tolist(), strict=True):
             start = end - piece.shape[1]
@@ -54,6 +62,3 @@ class Pieces(Source):
 
     def largest(self) -> float:
         return float(np.max([Source(piece).largest() for piece in self._pieces]))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Pieces, (self._pieces,), {"_resolution": self._resolution}

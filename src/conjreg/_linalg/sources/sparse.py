@@ -10,13 +10,17 @@ from .blocks import Block, dense
 
 
 class Sparse(Source):
-    """It is read by rows as CSR, and swept as CSC: in one piece, which a step may divide."""
+    """A sparse X, which should be CSR to be read by rows and CSC to be swept.
+
+    A sweep sees it as one piece, which the step may divide.
+    """
 
     is_sparse = True
 
     def __init__(self, values: Block) -> None:
         super().__init__(values)
-        self.values = values.astype(np.float64, copy=False)
+        self._values = values.astype(np.float64, copy=False)
+        self.dtype = self._values.dtype
 
     def copy(self, remedy: str) -> Source:
         return Sparse(self.values.copy()).with_resolution(self._resolution)
@@ -31,7 +35,7 @@ class Sparse(Source):
         return dense(self.values[rows][:, columns])
 
     def ranges(self, least: float, greatest: float) -> tuple[Array, Array]:
-        """Only stored values widen them."""
+        """Widen the limits by each column's stored values. The implicit zeros are not counted."""
         rows = self.values.tocsr()
         low, high = np.full(self.shape[1], least), np.full(self.shape[1], greatest)
         beyond = (rows.data < least) | (rows.data > greatest)
