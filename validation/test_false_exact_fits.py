@@ -7,9 +7,10 @@ import pytest
 
 import conjreg as cr
 
+# Ways to record a continuous trait z coarsely, so that values tie by chance.
 CODINGS = {
-    "binary": lambda z, rng: 1.0 * (z > 0),
-    "rare class": lambda z, rng: 1.0 * (z > 1),
+    "binary": lambda z, rng: (z > 0).astype(float),
+    "rare class": lambda z, rng: (z > 1).astype(float),
     "score": lambda z, rng: np.clip((1.5 * z + 5).round(), 1, 9),
     "count": lambda z, rng: rng.poisson(np.exp(z)),
     "log count": lambda z, rng: np.log1p(rng.poisson(np.exp(z + 1))),
@@ -20,12 +21,16 @@ CODINGS = {
 
 
 def trait(X, heritability, rng):
+    """Return a standardised y of which X explains this share."""
     genetic = X @ rng.normal(size=X.shape[1])
     genetic = (genetic - genetic.mean()) / genetic.std()
     return heritability**0.5 * genetic + (1 - heritability) ** 0.5 * rng.normal(size=len(X))
 
 
 def clones(coding, errors, rng):
+    """Return markers whose last rows repeat the first, up to genotyping errors, with their own
+    noise.
+    """
     rows, pairs = rng.choice([24, 40, 100]), rng.choice([1, 2, 3, 6, 10])
     X = rng.binomial(2, 0.3, (rows, 300)).astype(float)
     X[-pairs:] = X[:pairs]
@@ -34,6 +39,7 @@ def clones(coding, errors, rng):
 
 
 def spectra(rng):
+    """Return smooth spectra of a few components, the first of which determines y closely."""
     rows, parts = rng.choice([25, 40, 80]), rng.choice([1, 2, 3, 5, 8])
     peaks = np.exp(-((np.linspace(0, 1, 200) - rng.random((parts, 1))) ** 2) / 0.01)
     amounts = rng.random((rows, parts))
@@ -42,12 +48,14 @@ def spectra(rng):
 
 
 def doses(rng):
+    """Return tight groups of rows that share a y by design."""
     dose = np.repeat(np.arange(rng.choice([2, 4, 8, 12])), rng.choice([3, 5, 10])) * 2.5
     effects = rng.normal(size=300) * rng.choice([0.1, 0.3, 1])
     return np.outer(dose / dose.std(), effects) + rng.normal(size=(len(dose), 300)), dose, None
 
 
 def small_weights(rng):
+    """Return rounded data in which a few rows have almost no weight."""
     X = rng.normal(size=(40, rng.choice([39, 60, 300])))
     weights = np.where(np.arange(40) < rng.choice([1, 3, 10]), 10 ** rng.uniform(-10, -1), 1.0)
     decimals = rng.integers(1, 5)
@@ -55,10 +63,12 @@ def small_weights(rng):
 
 
 def rare_markers(rng):
+    """Return markers so rare that different rows often agree."""
     X = rng.binomial(1, 10 ** rng.uniform(-2.5, -1), (60, 400))
     return X, CODINGS["score"](trait(X, 0.5, rng), rng), None
 
 
+# Each takes a random generator, and returns X, y and the weights.
 HONEST = {
     **{f"clones, {coding}": partial(clones, coding, 0) for coding in CODINGS},
     **{f"near clones, {coding}": partial(clones, coding, 0.02) for coding in CODINGS},

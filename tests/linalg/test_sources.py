@@ -130,8 +130,10 @@ def test_ill_conditioned_wide_data(kind, fault, both):
         X[:, :3] *= [1e5, 1e7, 1e9]
     elif fault == "a large level":
         X[:, 0] += 1e9
+    elif fault == "close rows":
+        X[1] = X[0] + 1e-4 * X[2]
     else:
-        X[1] = X[0] + (fault == "close rows") * 1e-4 * X[2]
+        X[1] = X[0]
     prior = cr.Shrinkage(1e4, standardize=False)
     found, expected = both(lambda X: cr.fit(X, y, prior), X, kind)
     assert is_implicit(found)
@@ -166,7 +168,7 @@ def test_whole_numbers_of_any_size_multiply_exactly(uncopied, rows, largest, int
     X = rng.integers(-largest, largest + 1, (rows, 150), dtype=np.int16)
     y, prior = rng.normal(size=rows), cr.Shrinkage(1 / largest**2, standardize=False)
     kernel = cr.fit(X, y, prior, intercept)._conjugate.reduced.Z.known_kernel
-    centred = X - intercept * X.mean(axis=0)
+    centred = X - X.mean(axis=0) if intercept else X.astype(float)
     expected = np.linalg.eigvalsh(centred @ centred.T)[int(intercept) :]
     assert_allclose(np.linalg.eigvalsh(kernel, "L"), expected, rtol=1e-12)
 

@@ -108,13 +108,22 @@ ROUNDINGS = {
 }
 
 
-@pytest.mark.parametrize("cause", ["duplicated", "batch-corrected", "centred"])
+@pytest.mark.parametrize("cause", ["batch-corrected", "centred"])
 @pytest.mark.parametrize("rounding", ROUNDINGS.values(), ids=ROUNDINGS)
 @pytest.mark.parametrize("tau", LEARNING.values(), ids=LEARNING)
 def test_a_false_exact_fit_is_refused(route, cause, rounding, tau):
     X, y, intercept = dependent_rows(cause)
     with pytest.raises(ValueError, match=f"collapse.*{cause}.*noise prior"):
         cr.fit(rounding(X), rounding(y), cr.Shrinkage(tau), intercept)
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS.values(), ids=ROUNDINGS)
+@pytest.mark.parametrize("tau", LEARNING.values(), ids=LEARNING)
+def test_duplicated_rows_are_refused_before_any_factorisation(rounding, tau, routes_taken):
+    X, y, intercept = dependent_rows("duplicated")
+    with pytest.raises(ValueError, match=r"collapse.*duplicated.*noise prior"):
+        cr.fit(rounding(X), rounding(y), cr.Shrinkage(tau), intercept)
+    assert not routes_taken["kernel"]
 
 
 def test_duplicated_rows_that_make_wide_data_look_tall_are_refused(route):

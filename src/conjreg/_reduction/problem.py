@@ -105,7 +105,8 @@ class ReducedProblem:
 
     def unexplained_squares(self) -> Array:
         """Each column's sum of squares outside the flat columns' span, before it was scaled."""
-        return self.Z.column_squares() / np.where(self.scale > 0, self.scale, 1.0) ** 2
+        divisors = np.where(self.scale > 0, self.scale, 1.0)
+        return np.asarray(self.Z.column_squares() / divisors**2)
 
     def design(self) -> Array:
         """Compact rows with the inner products of the weighted H."""

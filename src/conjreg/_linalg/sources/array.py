@@ -84,7 +84,9 @@ class Source:
 
     def with_resolution(self, resolution: Array | float) -> Self:
         """Record the epsilon of the caller's types, in a new source whose values were widened."""
-        self._resolution = resolution
+        each = np.atleast_1d(resolution)
+        is_uniform = each.size > 0 and each.min() == each.max()  # and then one number will do
+        self._resolution = float(each[0]) if is_uniform else resolution
         return self
 
     def take(self, rows: Which = ALL, columns: Which = ALL) -> Block:
