@@ -9,14 +9,20 @@ __all__ = [
     "Check",
     "Comparison",
     "Distribution",
+    "FactorPosterior",
     "Factors",
+    "JointTest",
     "Loo",
+    "ManyPredictions",
+    "MarginalVector",
     "NormalGamma",
     "Posterior",
     "Posteriors",
+    "Predictions",
     "Reference",
     "Risk",
     "Shrinkage",
+    "Textbook",
     "__version__",
     "check",
     "compare",
@@ -33,15 +39,20 @@ if TYPE_CHECKING:
     from . import data
     from . import plot as plot
     from ._checker import Check, check
-    from ._distributions import Distribution
+    from ._distributions import Distribution, MarginalVector
     from ._inputs import Factors, NormalGamma, Reference, Shrinkage
     from ._readers import read_table
     from ._results import (
         Comparison,
+        FactorPosterior,
+        JointTest,
         Loo,
+        ManyPredictions,
         Posterior,
         Posteriors,
+        Predictions,
         Risk,
+        Textbook,
         compare,
         fit,
         fit_many,
@@ -51,35 +62,24 @@ if TYPE_CHECKING:
     )
 else:
     # Names load on first use, so that `conjreg --help` does not wait for NumPy.
-    _HOMES = {
-        "Check": "._checker",
-        "Comparison": "._results",
-        "Distribution": "._distributions",
-        "Factors": "._inputs",
-        "Loo": "._results",
-        "NormalGamma": "._inputs",
-        "Posterior": "._results",
-        "Posteriors": "._results",
-        "Reference": "._inputs",
-        "Risk": "._results",
-        "Shrinkage": "._inputs",
-        "check": "._checker",
-        "compare": "._results",
-        "fit": "._results",
-        "fit_many": "._results",
-        "load": "._results",
-        "loo": "._results",
-        "read_table": "._readers",
-        "risk": "._results",
+    # Those that are not listed here are in `_results`.
+    _PACKAGES = {
+        "._checker": ("Check", "check"),
+        "._distributions": ("Distribution", "MarginalVector"),
+        "._inputs": ("Factors", "NormalGamma", "Reference", "Shrinkage"),
+        "._readers": ("read_table",),
     }
+    _HOMES = {name: package for package, names in _PACKAGES.items() for name in names}
 
     def __getattr__(name: str) -> object:
         if name in ("data", "plot"):
             return import_module(f".{name}", __name__)
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
-        return globals()[name]
+        public = getattr(import_module(_HOMES.get(name, "._results"), __name__), name)
+        if not isinstance(public, type):
+            public.__module__ = __name__  # so that a function's help names no private module
+        return public
 
     def __dir__() -> list[str]:
         return list(__all__)

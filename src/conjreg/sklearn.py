@@ -1,13 +1,16 @@
 """conjreg as a scikit-learn regressor. Needs the sklearn extra."""
 
+from __future__ import annotations
+
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ._base import require
@@ -21,10 +24,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._base import UnidentifiedError
 from ._inputs import (
     DEFAULT_PRIOR,
-    Codes,
-    ContinuousDistribution,
-    Keys,
+    Factors,
+    NormalGamma,
     Prior,
+    Reference,
     Shrinkage,
     in_memory,
     is_frame,
@@ -35,7 +38,6 @@ from ._inputs import (
     with_labels,
 )
 from ._inputs.frames import as_pandas
-from ._linalg import Array
 from ._linalg.sources import is_sparse
 from ._results import Posterior, Posteriors, fit, fit_many
 
@@ -53,37 +55,49 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
 
     Parameters
     ----------
-    tau, keep, groups, standardize, noise_df, noise_variance : as in `conjreg.Shrinkage`.
-    prior : any prior of conjreg's, such as `conjreg.Factors`, instead of those.
-    fit_intercept : whether to add an intercept.
-    na : the numbers that stand for a missing value, as in `conjreg.fit`.
+    tau, keep, groups, standardize, noise_df, noise_variance
+        As for `conjreg.Shrinkage`.
+    prior : Shrinkage, Factors, NormalGamma or Reference, optional
+        A whole prior, instead of those.
+    fit_intercept : bool, default True
+        Whether to add an intercept.
+    na : iterable of float, optional
+        The numbers that stand for a missing value, as for `conjreg.fit`.
 
     Attributes
     ----------
-    coef_ : the posterior means, in the columns' own units. A factor has one for each coded level.
-    intercept_ : its posterior mean, or 0 without one.
-    posterior_ : the `conjreg.Posterior`, which has the intervals.
-        If y has a column for each of several responses, it is a `conjreg.Posteriors`, and the two
-        above have a row for each.
-    n_features_in_, feature_names_in_ : as in every estimator.
+    coef_ : numpy.ndarray
+        The posterior means, in the columns' own units. A factor has one for each coded level.
+        With several responses there is a row for each.
+    intercept_ : float or numpy.ndarray
+        The intercept's posterior mean for each response, or 0 if there is no intercept.
+    posterior_ : conjreg.Posterior or conjreg.Posteriors
+        The whole posterior, which has the intervals.
+    n_features_in_ : int
+        The number of X's columns.
+    feature_names_in_ : numpy.ndarray
+        Their names, if they have any.
 
-    >>> model = ConjugateRegressor(tau=10).fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8])
-    >>> model.coef_.round(2)
+    Examples
+    --------
+    >>> from conjreg.sklearn import ConjugateRegressor
+    >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8]
+    >>> ConjugateRegressor(tau=10).fit(X, y).coef_.round(2)
     array([0.91])
     """
 
     def __init__(
         self,
-        tau: float | Literal["mml"] | ContinuousDistribution | None = None,
-        keep: Keys = (),
-        groups: Mapping[str, Keys] | Literal["each"] | None = None,
+        tau: Any = None,
+        keep: Iterable[str | int] | str | int = (),
+        groups: Mapping[str, Iterable[str | int] | str | int] | Literal["each"] | None = None,
         *,
         standardize: bool = True,
         noise_df: float = 0,
         noise_variance: float | None = None,
-        prior: Prior | None = None,
+        prior: Shrinkage | Factors | NormalGamma | Reference | None = None,
         fit_intercept: bool = True,
-        na: Codes = None,
+        na: Iterable[float] | None = None,
     ) -> None:
         self.tau = tau
         self.keep = keep
@@ -96,24 +110,66 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         self.na = na
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` holds precisions, not repeat counts."""
+        """Fit these rows, and forget any earlier ones.
+
+        Parameters
+        ----------
+        X : array_like or data frame, shape (n, p)
+            The columns, as for `conjreg.fit`.
+        y : array_like, shape (n,) or (n, responses)
+            One response or several.
+        sample_weight : array_like, shape (n,), optional
+            The rows' precisions. They are not repeat counts.
+
+        Returns
+        -------
+        ConjugateRegressor
+            This estimator.
+
+        Examples
+        --------
+        >>> from conjreg.sklearn import ConjugateRegressor
+        >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8]
+        >>> ConjugateRegressor().fit(X, y).posterior_.rows
+        4
+        """
         self.__dict__.pop("_waiting", None)
-        return self._fit(*self._rows(X, y, sample_weight, reset=True, fewest=2))
+        return self._fit(*self._checked_rows(X, y, sample_weight, reset=True, fewest=2))
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The result is that of one `fit` to all of them, however they were split.
 
         While the rows so far do not determine the model, they wait and the estimator is unfitted.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. Give weights to every call, or to none.
+
+        Returns
+        -------
+        ConjugateRegressor
+            This estimator.
+
+        Examples
+        --------
+        >>> from conjreg.sklearn import ConjugateRegressor
+        >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8]
+        >>> ConjugateRegressor().fit(X, y).partial_fit([[5.0]], [5.1]).posterior_.rows
+        5
         """
         post = getattr(self, "posterior_", None)
-        rows = self._rows(X, y, sample_weight, reset=post is None)
+        rows = self._checked_rows(X, y, sample_weight, reset=post is None)
         if post and (post.prior != self._prior() or post._columns.intercept != self.fit_intercept):
             raise ValueError("The parameters have changed since the first rows. Call fit instead.")
         if hasattr(self, "_waiting"):
             X, y, weights = map(_stacked, self._waiting, in_memory(*rows))
             rows = X, _by_position(y, X), _by_position(weights, X)
         try:
-            self._keep(post.update(*rows, na=self.na)) if post else self._fit(*rows)
+            if post:
+                self._keep(post.update(*rows, na=self.na))
+            else:
+                self._fit(*rows)
         except UnidentifiedError as error:
             self._waiting: tuple[Any, ...] = deepcopy(tuple(in_memory(*rows)))
             self._reason = str(error)
@@ -121,17 +177,52 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
             self.__dict__.pop("_waiting", None)
         return self
 
-    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The predictive mean and, if asked, the sd of a new observation, noise included."""
+    def predict(
+        self, X: Any, return_std: bool = False
+    ) -> NDArray[np.float64] | tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Predict new rows.
+
+        Parameters
+        ----------
+        X : array_like or data frame, shape (m, p)
+            The new rows.
+        return_std : bool, default False
+            Whether to give the standard deviations too.
+
+        Returns
+        -------
+        mean : numpy.ndarray, shape (m,) or (m, responses)
+            The predictive means, or the medians if there are too few rows for means to exist.
+        std : numpy.ndarray
+            The sd of each new observation, noise included. It is there only with `return_std`.
+
+        Examples
+        --------
+        >>> from conjreg.sklearn import ConjugateRegressor
+        >>> X, y = [[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8]
+        >>> ConjugateRegressor().fit(X, y).predict([[2.5]]).round(2)
+        array([2.5])
+        """
         if hasattr(self, "_waiting"):
             raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
         check_is_fitted(self)
         predictive = self.posterior_.predict(self._validated(labelled(X), reset=False))
-        centre = predictive._centre()[0]
+        centre, _ = predictive._centre()
         return (centre, predictive.std()) if return_std else centre
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², once the rows of X and y are known to match."""
+        """Find the R² of the predictions, once the rows of X and y are known to match.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The rows to score, in the forms that `fit` takes.
+
+        Returns
+        -------
+        float
+            R², averaged over the responses if there are several.
+        """
         X, y, weights = in_memory(X, y, sample_weight)
         y, weights = _by_position(y, X), _by_position(weights, X)
         row_labels(np.shape(y)[0], {"X": X, "y": y, "sample_weight": weights})
@@ -144,7 +235,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return float(super().score(X, y, weights))
 
     def __sklearn_clone__(self) -> Any:
-        """A selector clones in its own process, though it may fit in another."""
+        """Check for moving columns here too, since a selector may fit in another process."""
         try:
             keys = _column_keys(self._prior())
         except ValueError:  # scikit-learn wants invalid parameters to be reported by `fit`
@@ -175,9 +266,11 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return prior if self.prior is None else self.prior
 
     def _fit(self, X: Any, y: Any, weights: Any) -> Self:
-        if not _is_named(X) and _column_keys(self._prior()):  # even x0 is then a position
+        # If X has no names, then even a key such as "x0" stands for a position.
+        if not _is_named(X) and _column_keys(self._prior()):
             _refuse_moving_columns()
-        function = fit if y.shape[1:] in [(), (1,)] else fit_many
+        has_one_response = y.shape[1:] in [(), (1,)]
+        function = fit if has_one_response else fit_many
         self._keep(function(X, y, self._prior(), self.fit_intercept, weights, na=self.na))
         if _is_named(X):  # scikit-learn's own pass over the names would add a third to a wide fit
             self.feature_names_in_ = np.array(self.posterior_._columns.inputs, dtype=object)
@@ -185,15 +278,20 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return self
 
     def _keep(self, posterior: Posterior | Posteriors) -> Self:
+        """Set the fitted attributes from a posterior."""
         self.posterior_ = posterior
-        centre = (
-            posterior.coef._centre()[0] if isinstance(posterior, Posterior) else posterior._centre()
-        )
+        if isinstance(posterior, Posterior):
+            centre, _ = posterior.coef._centre()
+        else:
+            centre = posterior._centre()
         self.intercept_ = centre[..., 0][()] if self.fit_intercept else 0.0
         self.coef_ = centre[..., 1:] if self.fit_intercept else centre
         return self
 
-    def _rows(self, X: Any, y: Any, weights: Any, reset: bool, fewest: int = 1) -> tuple[Any, ...]:
+    def _checked_rows(
+        self, X: Any, y: Any, weights: Any, reset: bool, fewest: int = 1
+    ) -> tuple[Any, ...]:
+        """X, y and the weights, checked as scikit-learn expects and paired by position."""
         if y is None:
             raise ValueError(
                 "ConjugateRegressor requires y to be passed, but the target y is None."
@@ -207,7 +305,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         return X, _by_position(y, X), _by_position(weights, X)
 
     def _validated(self, X: Any, reset: bool, fewest: int = 1) -> Any:
-        """Frames stay frames, for their factors. conjreg itself looks for missing values."""
+        """Run scikit-learn's checks, but keep frames whole and leave missing values to conjreg."""
         if _is_named(X):
             X = _with_text_names(X)
         if _is_named(X) and library(X) == "polars":  # scikit-learn 1.6 cannot see polars 2's names
@@ -237,8 +335,11 @@ def _with_text_names(X: Any) -> Any:
 
 
 def _stacked(first: Any, second: Any) -> Any:
+    """Put further rows of X, y or the weights below those that are waiting."""
     if (first is None) != (second is None):
         raise ValueError("Give sample_weight to every call of partial_fit, or to none.")
+    if first is None:
+        return None
     if np.shape(first)[1:] != np.shape(second)[1:]:
         raise ValueError("Give the same columns to every call of partial_fit.")
     if is_frame(first):
@@ -249,8 +350,6 @@ def _stacked(first: Any, second: Any) -> Any:
         return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both
     if is_sparse(first) or is_sparse(second):
         return sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)])
-    if first is None:
-        return None
     is_masked = np.ma.is_masked(first) or np.ma.is_masked(second)
     return np.ma.concatenate([first, second]) if is_masked else np.concatenate([first, second])
 
@@ -277,9 +376,10 @@ def _column_keys(prior: object) -> list[Any]:
 
 
 def _refuse_moving_columns() -> None:
-    """These selectors refit to fewer columns, and tell the estimator nothing of which.
+    """Raise if a selector that removes columns is the caller.
 
-    So only the calls that led here can show that positions are about to change their meaning.
+    Such a selector refits to fewer columns, and does not tell the estimator which. So only the
+    call stack can show that positions are about to change their meaning.
     """
     from sklearn.feature_selection import RFE, SequentialFeatureSelector
 

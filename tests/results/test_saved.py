@@ -174,7 +174,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 
 def test_version_3_keeps_what_it_records_of_the_rows():
     assert "'batch' (4 values, 1 to 4)" in cr.load(FIXTURES / "v3_coded.conjreg").notes[0]
-    assert cr.load(FIXTURES / "v3_responses.conjreg")._model.observations.binary == [True, False]
+    assert cr.load(FIXTURES / "v3_responses.conjreg")._observations.binary == [True, False]
 
 
 def test_keys_that_a_later_release_adds_are_ignored(tmp_path):

@@ -2,26 +2,34 @@
 
 from .arviz import coordinates
 from .compare import Comparison, compare
+from .factor_posterior import FactorPosterior
 from .fit import fit, fit_data
 from .load import load
-from .loo import Loo, leave_one_out, loo, row_name
+from .loo import leave_one_out, loo
+from .loo_result import Loo, row_name
 from .many import Posteriors, fit_many, fit_many_data
+from .many_predictions import ManyPredictions
 from .notes import column_notes, slope_notes
 from .posterior import Posterior
 from .predictions import Predictions, name_far_rows
 from .report import clearest_first, json_rows
 from .result import AnyResult, Result
 from .risk import Risk, risk
+from .textbook import JointTest, Textbook
 
 __all__ = [
     "AnyResult",
     "Comparison",
+    "FactorPosterior",
+    "JointTest",
     "Loo",
+    "ManyPredictions",
     "Posterior",
     "Posteriors",
     "Predictions",
     "Result",
     "Risk",
+    "Textbook",
     "clearest_first",
     "column_notes",
     "compare",
@@ -39,3 +47,18 @@ __all__ = [
     "row_name",
     "slope_notes",
 ]
+
+# Help, the signatures of other packages and pickles name these classes as users import them.
+for _public in (
+    Comparison,
+    FactorPosterior,
+    JointTest,
+    Loo,
+    ManyPredictions,
+    Posterior,
+    Posteriors,
+    Predictions,
+    Risk,
+    Textbook,
+):
+    _public.__module__ = "conjreg"

@@ -1,9 +1,24 @@
-"""`fit`."""
+"""`fit`, which takes one response from the caller's data to its posterior."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from typing import Any
 
 from .._inference import posterior_of
-from .._inputs import DEFAULT_PRIOR, Codes, Prior, declared, library, require_prior, training_data
+from .._inputs import (
+    DEFAULT_PRIOR,
+    Codes,
+    Factors,
+    NormalGamma,
+    Prior,
+    Reference,
+    Shrinkage,
+    declared,
+    library,
+    require_prior,
+    training_data,
+)
 from .._reduction import Training, distributed_data
 from .posterior import Posterior, warned
 
@@ -11,31 +26,46 @@ from .posterior import Posterior, warned
 def fit(
     X: Any,
     y: Any,
-    prior: Prior = DEFAULT_PRIOR,
+    prior: Shrinkage | Factors | NormalGamma | Reference = DEFAULT_PRIOR,
     intercept: bool = True,
     weights: Any = None,
     *,
-    na: Codes = None,
+    na: Iterable[float] | None = None,
 ) -> Posterior:
-    """The exact posterior of y = intercept + Xβ + ε, with ε_i ~ N(0, 1 / (w_i φ)).
+    """Find the exact posterior of y = intercept + Xβ + ε, with ε_i ~ N(0, 1 / (w_i φ)).
 
     Parameters
     ----------
-    X : an array (of any real type, sparse or memory-mapped), a pandas or polars frame, or a Dask
-        array or frame, with a row for each sample. There may be more columns than rows.
-        Kept text columns and categorical columns are factors.
-    y : a number for each row.
-    prior : `Shrinkage` (by default with τ integrated out), `Factors`, `NormalGamma` or `Reference`.
-    intercept : whether to add one.
-    weights : the rows' relative precisions w. A weight of 0 leaves the row out.
-    na : numbers that stand for a missing value. A conventional code, such as -9, that stands apart
+    X : array_like or data frame, shape (n, p)
+        A row for each sample; there may be more columns than rows. It is an array (of any real
+        type, sparse or memory-mapped), a pandas or polars frame, or a Dask array or frame.
+        Categorical columns, and text columns that the prior keeps, are coded as factors.
+    y : array_like, shape (n,)
+        The response.
+    prior : Shrinkage, Factors, NormalGamma or Reference, default Shrinkage()
+        The default shrinks every column and integrates τ out.
+    intercept : bool, default True
+        Whether to add an intercept.
+    weights : array_like, shape (n,), optional
+        The rows' relative precisions w. A weight of 0 leaves the row out.
+    na : iterable of float, optional
+        Numbers that stand for a missing value. A conventional code, such as -9, that stands apart
         from the other values is refused unless `na=()` says that there is no code.
+
+    Returns
+    -------
+    Posterior
+        Print it for an overview.
 
     Raises
     ------
-    ValueError : for input that cannot be fitted, with the cause and the remedy.
+    ValueError
+        If the input cannot be fitted. The message gives the cause and the remedy.
 
-    >>> post = fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], Reference())
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
     >>> post.coef.mean().round(2)
     array([0.15, 0.94])
     """
@@ -45,7 +75,7 @@ def fit(
 def intake(
     X: Any, y: Any, weights: Any, prior: Prior, intercept: bool, *, several: bool, na: Codes
 ) -> Training:
-    """The checked data. Dask keeps what it holds, and tall data come back as their statistics."""
+    """Check the data. Dask keeps what it holds, and its tall data come back as their statistics."""
     if library(X) == "dask":
         require_prior(prior, intercept)
         return distributed_data(X, y, weights, prior, bool(intercept), several, declared(na))
@@ -53,4 +83,5 @@ def intake(
 
 
 def fit_data(training: Training, prior: Prior) -> Posterior:
+    """Fit data that have been checked already."""
     return warned(Posterior(posterior_of(training, prior)))

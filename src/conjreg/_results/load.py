@@ -1,25 +1,179 @@
-"""`load`."""
+"""`load`, which reads and checks a saved model of any version, and solves it again."""
 
+from __future__ import annotations
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import MODEL_DESCRIPTION, TooLargeError, __version__, in_terms, require_memory
 from .._inference import ManyPosteriors, infer
+from .._inputs import (
+    Arrays,
+    Specification,
+    described_columns,
+    described_observations,
+    described_prior,
+    resolve,
+)
+from .._linalg import ExplicitZ
+from .._reduction import PriorBasis, ReducedProblem, ReducedProblems, Responses, shrunk_factors
 from .many import Posteriors
 from .posterior import Posterior
-from .saved import read_model
+from .saved_format import BASIS, FOR_EACH_RESPONSE, FORMAT, MASKS, REDUCTION, VERSION, SavedModel
+
+# A damaged file can fail as an archive, or later through its contents.
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError)
+_BAD_CONTENTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+_DAMAGE = _BAD_ARCHIVE + _BAD_CONTENTS
+_HEAD_BYTES = 200  # the description is the first member, so even a truncated file names it by here
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """What `save` or `conjreg fit --save` wrote: a `Posterior`, or the `Posteriors` of several.
+    """Read a model that `save` or `conjreg fit --save` wrote. No code in the file is run.
 
-    No code in the file is run.
+    Parameters
+    ----------
+    path : str or path-like
+        The file, from this release or any earlier one.
+
+    Returns
+    -------
+    Posterior or Posteriors
+        Whichever was saved.
 
     Raises
     ------
-    ValueError : if the file is damaged, is not a saved model, or needs a newer conjreg.
+    ValueError
+        If the file is damaged, is not a saved model, or needs a newer conjreg.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     post.save(f"{folder}/line.conjreg")
+    ...     cr.load(f"{folder}/line.conjreg").coef.mean().round(2)
+    array([0.15, 0.94])
     """
-    spec, problems, responses, learned, merged = read_model(path)
-    if responses is None:
-        return Posterior(infer(replace(spec, merged=merged[0]), problems.first, ratios=learned[0]))
-    return Posteriors(ManyPosteriors(spec, problems, responses, learned=learned, merged=merged))
+    model = _read_model(Path(path).expanduser())
+    if model.responses is None:
+        spec = replace(model.spec, merged=model.merged[0])
+        return Posterior(infer(spec, model.problems.first, ratios=model.learned[0]))
+    many = ManyPosteriors(
+        model.spec, model.problems, model.responses, learned=model.learned, merged=model.merged
+    )
+    return Posteriors(many)
+
+
+def _read_model(path: Path) -> SavedModel:
+    """Read the file, and turn every way in which that can fail into a plain message."""
+    writer = in_terms("Posterior.save", "--save")
+    foreign = f"{path} is not a conjreg model. Give a file written by {writer}."
+    try:
+        with zipfile.ZipFile(path) as archive:
+            description = _description(archive, path)
+            if description.get("format") != FORMAT:
+                problem = foreign
+            elif description["version"] > VERSION:
+                problem = (
+                    f"{path} has format version {description['version']}, and conjreg "
+                    f"{__version__} reads only up to version {VERSION}. Upgrade conjreg."
+                )
+            else:
+                return _model_from(description, _arrays(archive))
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror}.") from error
+    except TooLargeError:
+        raise
+    except _DAMAGE as error:
+        with path.open("rb") as file:
+            ours = MODEL_DESCRIPTION.encode() in file.read(_HEAD_BYTES)
+        damaged = f"{path} is truncated or damaged ({error}). Copy it again, or fit and save again."
+        raise ValueError(damaged if ours else foreign) from error
+    raise ValueError(problem)
+
+
+def _description(archive: zipfile.ZipFile, path: Path) -> Any:
+    """The archive's JSON, once its contents are known to fit in memory; empty if it has none."""
+    if MODEL_DESCRIPTION not in archive.namelist():
+        return {}
+    needed = sum(member.file_size for member in archive.infolist())
+    require_memory(needed, f"Loading {path}", "Use a machine with more memory.")
+    return json.loads(archive.read(MODEL_DESCRIPTION))
+
+
+def _arrays(archive: zipfile.ZipFile) -> Arrays:
+    arrays = {}
+    for name in archive.namelist():
+        # Opening a member checks its name against the archive's directory, so all are opened.
+        with archive.open(name) as member:
+            if name != MODEL_DESCRIPTION:
+                values = np.lib.format.read_array(member, allow_pickle=False)
+                arrays[name.removesuffix(".npy")] = values
+                member.read()  # the checksum is tested only at the end
+    return arrays
+
+
+def _model_from(description: Mapping[str, Any], arrays: Arrays) -> SavedModel:
+    columns = described_columns(description)
+    k = int(np.count_nonzero(arrays["penalty_flat"]))
+    m = len(arrays["Z"])
+    names = description.get("responses")  # version 1 has neither these nor ratios
+    learned = [
+        None if ratios is None else np.array(ratios, dtype=np.float64, ndmin=2)
+        for ratios in description.get("ratios", [None])
+    ]
+    t = len(names) if names else 1
+    labels_match = columns.labels is None or len(columns.labels) == columns.count
+    if not labels_match or len(learned) != t:
+        raise ValueError("the names do not match the columns")
+    sizes = {"p": columns.width, "k": k, "m": m, "r": m - k, "t": t}
+
+    def checked(key: str, axes: str) -> Any:
+        return _checked(key, arrays[key], tuple(sizes[axis] for axis in axes))
+
+    stored = {field: checked(key, axes) for key, (field, axes) in BASIS.items() if key in arrays}
+    stored.setdefault("precision", None)
+    basis = PriorBasis(**stored)
+    if description.get("pooled"):  # before version 3, each level was standardised alone
+        basis = replace(basis, pooled=shrunk_factors(columns, basis.flat))
+    prior = resolve(described_prior(description["prior"], arrays), columns)
+    spec = Specification(prior, columns, described_observations(description["observations"]))
+
+    shared = {
+        key: checked(key, REDUCTION[key]) for key in REDUCTION if key not in FOR_EACH_RESPONSE
+    }
+    shared["Z"] = ExplicitZ(shared["Z"])
+    if names is None:
+        own = {key: checked(key, REDUCTION[key]) for key in FOR_EACH_RESPONSE}
+        problems = ReducedProblems.of(ReducedProblem(basis, **shared, **own))
+    else:
+        stacked = {key: checked(key, "t" + REDUCTION[key]) for key in FOR_EACH_RESPONSE}
+        responses = Responses(**stacked)
+        first = ReducedProblem(basis, **shared, **responses.fields(0))
+        problems = ReducedProblems(first, responses)
+    merged = description.get("merged", [0] * t)
+    return SavedModel(spec=spec, problems=problems, responses=names, learned=learned, merged=merged)
+
+
+def _checked(key: str, values: NDArray[Any], shape: tuple[int, ...]) -> Any:
+    """The array in this machine's byte order, or a float if it has no axes."""
+    # The extremes show any NaN or infinity, and need no second array of this size.
+    if (
+        values.shape != shape
+        or not np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
+    ):
+        raise ValueError(f"{key} has the wrong shape or values")
+    if not shape:
+        return float(values)
+    return values.astype(np.bool_ if key in MASKS else np.float64, casting="equiv", copy=False)

@@ -1,7 +1,9 @@
 """Many responses on one design: one factorisation, and a posterior of τ for each."""
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress, islice
@@ -9,21 +11,34 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import BoundaryWarning, NoRowsError, counted, in_terms, listing, suggestion, warn
 from .._inference import ManyPosteriors, extended, specified_and_reduced
-from .._inputs import DEFAULT_PRIOR, Codes, Prior, labelled, more_data, new_rows
+from .._inputs import (
+    DEFAULT_PRIOR,
+    Data,
+    Factors,
+    NormalGamma,
+    Prior,
+    Reference,
+    Shrinkage,
+    labelled,
+    more_data,
+    new_rows,
+)
 from .._linalg import Array
 from .._linalg.sources import Source
 from .._reduction import Training, rows_at_hand
 from .fit import intake
-from .loo import Loo
+from .loo_result import Loo
+from .many_predictions import ManyPredictions
 from .posterior import Posterior
 from .predictions import ExactPredictions
 from .report import joined_sections, note_lines, size_text, text_table
 from .result import IN_PARTS
-from .saved import SavedModel, write_model
-from .side_by_side import SideBySide
+from .saved import write_model
+from .saved_format import SavedModel
 
 _MOST_RESPONSES = 25  # in the printed overview
 
@@ -31,32 +46,53 @@ _MOST_RESPONSES = 25  # in the printed overview
 def fit_many(
     X: Any,
     Y: Any,
-    prior: Prior = DEFAULT_PRIOR,
+    prior: Shrinkage | Factors | NormalGamma | Reference = DEFAULT_PRIOR,
     intercept: bool = True,
     weights: Any = None,
     *,
-    na: Codes = None,
-) -> "Posteriors":
-    """A separate regression of each column of Y on X, at little more than the cost of one.
+    na: Iterable[float] | None = None,
+) -> Posteriors:
+    """Regress each column of Y on X separately, at little more than the cost of one fit.
 
-    Each has its own τ and σ, and equals what `fit` gives. The arguments are as for `fit`; Y is an
-    array or a frame, with a row for each sample. Groups, and factors that are chosen or have
-    their own τ, still need a search for each response.
+    Each response has its own τ and σ, and its posterior is the one that `fit` gives. Groups, and
+    factors that are chosen or have their own τ, still need a search for each response.
 
-    >>> X = [[1.0], [2.0], [3.0], [4.0]]
-    >>> many = fit_many(X, [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]])
+    Parameters
+    ----------
+    X, prior, intercept, weights, na
+        As for `fit`.
+    Y : array_like or data frame, shape (n, responses)
+        A column for each response.
+
+    Returns
+    -------
+    Posteriors
+        Index it by position or name for a response's `Posterior`.
+
+    Raises
+    ------
+    ValueError
+        If the input cannot be fitted. The message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> Y = [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]]
+    >>> many = cr.fit_many([[1.0], [2.0], [3.0], [4.0]], Y)
     >>> many.responses, many.coef_mean.shape
     (['y0', 'y1'], (2, 2))
     """
     return fit_many_data(intake(X, Y, weights, prior, intercept, several=True, na=na), prior)
 
 
-def fit_many_data(training: Training, prior: Prior) -> "Posteriors":
+def fit_many_data(training: Training, prior: Prior) -> Posteriors:
+    """Fit data that have been checked already."""
     spec, problems = specified_and_reduced(training, prior)
     return _warned(ManyPosteriors(spec, problems, training.responses, rows_at_hand(training)))
 
 
-def _warned(many: ManyPosteriors) -> "Posteriors":
+def _warned(many: ManyPosteriors) -> Posteriors:
+    """Wrap the posteriors, after a warning if any response's τ is at 0 or infinity."""
     if many.at_boundary.any():
         names = listing(compress(many.responses, many.at_boundary))
         warn(
@@ -69,14 +105,28 @@ def _warned(many: ManyPosteriors) -> "Posteriors":
 
 
 class Posteriors:
-    """The result of `fit_many`. Index it by position or name for a response's `Posterior`."""
+    """The result of `fit_many`. Print it for an overview.
+
+    Index it by position or name, or loop over it, for each response's `Posterior`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> Y = [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]]
+    >>> many = cr.fit_many([[1.0], [2.0], [3.0], [4.0]], Y)
+    >>> len(many), many["y1"].response
+    (2, 'y1')
+    """
 
     def __init__(self, many: ManyPosteriors) -> None:
-        self._many, self._responses, self._columns = many, many.responses, many.spec.columns
+        self._many = many
+        self._responses = many.responses
+        self._columns = many.spec.columns
         self._observations = many.spec.observations
 
     @property
-    def prior(self) -> Prior:
+    def prior(self) -> Shrinkage | Factors | NormalGamma | Reference:
+        """The prior that was given to `fit_many`."""
         return self._many.spec.prior.given
 
     @property
@@ -91,10 +141,11 @@ class Posteriors:
 
     @property
     def rows(self) -> int:
+        """The number of rows used: those with a positive weight."""
         return self._observations.used
 
     @property
-    def coef_mean(self) -> Array:
+    def coef_mean(self) -> NDArray[np.float64]:
         """The posterior means: a row for each response, and a column for each of `names`."""
         if self._many.lacks_means:
             return np.array([post.coef.mean() for post in self])
@@ -110,68 +161,128 @@ class Posteriors:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: int | str) -> Posterior:
-        if not isinstance(key, str):
-            if not -len(self) <= (i := operator.index(key)) < len(self):
-                raise IndexError(
-                    f"There is no response {i}, only {len(self):,}; positions start at 0."
-                )
-            i %= len(self)
-        elif key in self._responses:
-            i = self._responses.index(key)
-        else:
-            raise ValueError(f"There is no response {key!r}. {suggestion(key, self._responses)}")
-        return Posterior(self._many[i])
+        if isinstance(key, str):
+            if key not in self._responses:
+                hint = suggestion(key, self._responses)
+                raise ValueError(f"There is no response {key!r}. {hint}")
+            return Posterior(self._many[self._responses.index(key)])
+        i = operator.index(key)
+        if not -len(self) <= i < len(self):
+            raise IndexError(f"There is no response {i}, only {len(self):,}; positions start at 0.")
+        return Posterior(self._many[i % len(self)])
 
-    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> SideBySide:
-        """As `Posterior.predict`, with a row for each new row and a column for each response.
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> ManyPredictions:
+        """Find the distribution of every response at new rows.
 
-        Its `mean` is one matrix product; the other methods take the responses in turn.
+        Parameters
+        ----------
+        X_new, noise, weights
+            As for `Posterior.predict`.
+
+        Returns
+        -------
+        ManyPredictions
+            Its `mean` is one matrix product; its other methods take the responses in turn.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> Y = [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]]
+        >>> many = cr.fit_many([[1.0], [2.0], [3.0], [4.0]], Y)
+        >>> many.predict([[2.5], [5.0], [6.0]]).mean().shape
+        (3, 2)
         """
         X, weights, labels = new_rows(X_new, weights, self._columns, self._observations.codes)
-        first = int(self._columns.intercept)
-        mean, many = None, self._many
-        if not many.lacks_means:
-            mean = X.times(many.coef_mean[:, first:].T, many.problems.first.origin[first:])
-            mean += many.level * first
+        mean = None if self._many.lacks_means else self._predictive_means(X)
         weights = None if weights is None else weights.copy()
         column = partial(self._predict_one, X.copy(IN_PARTS), noise, weights, labels)
-        return SideBySide(self._responses, column, (len(X), len(self)), mean)
+        return ManyPredictions(self._responses, column, (len(X), len(self)), mean)
 
     def update(
-        self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Codes = None
-    ) -> "Posteriors":
-        """As `Posterior.update`. A frame of responses is matched by name."""
-        Y_more, na = labelled(Y_more), self._observations.codes.plus(na)
+        self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Iterable[float] | None = None
+    ) -> Posteriors:
+        """Add rows, with the result of one `fit_many` to all of them.
+
+        Parameters
+        ----------
+        X_more, weights, na
+            As for `Posterior.update`.
+        Y_more : array_like or data frame, shape (m, responses)
+            The further rows' responses. A frame is matched by name.
+
+        Returns
+        -------
+        Posteriors
+            The new posteriors. These are left as they were.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> Y = [[1.1, 4.0], [1.9, 3.1], [3.2, 1.9], [3.8, 1.2]]
+        >>> many = cr.fit_many([[1.0], [2.0], [3.0], [4.0]], Y)
+        >>> many.update([[5.0]], [[5.1, 0.2]]).rows
+        5
+        """
+        Y_more = labelled(Y_more)
+        codes = self._observations.codes.plus(na)
         try:
             data = more_data(
-                X_more, Y_more, weights, self._columns, several=True, na=na, prior=self.prior
+                X_more, Y_more, weights, self._columns, several=True, na=codes, prior=self.prior
             )
         except NoRowsError:
             return self
-        given, named = data.responses, hasattr(Y_more, "columns") or hasattr(Y_more, "keys")
-        if named and set(given) == set(self._responses):
-            place = {name: j for j, name in enumerate(given)}
-            order = [place[name] for name in self._responses]
-            seen = data.observations.of_responses(order)
-            data = replace(data, y=data.y[:, order], observations=seen)
-        elif len(given) != len(self) or (named and not all(map(str.isdecimal, given))):
-            raise ValueError(
-                f"The fit has the {counted(len(self), 'response')} {listing(self._responses)}, but "
-                f"Y_more has {listing(given)}. Give the same ones."
-            )
+        is_named = hasattr(Y_more, "columns") or hasattr(Y_more, "keys")
+        data = self._matched(data, is_named)
         old = self._many
         spec, problems, at_hand = extended(old.spec, old.problems, data)
         return _warned(ManyPosteriors(spec, problems, old.responses, at_hand, merged=old.merged))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As `Posterior.save`."""
+        """Write all of the responses to one file, as `Posterior.save` does.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which `load` reads.
+        """
         many = self._many
-        write_model(
-            SavedModel(many.spec, many.problems, self.responses, many.learned, many.merged), path
+        model = SavedModel(
+            spec=many.spec,
+            problems=many.problems,
+            responses=self.responses,
+            learned=many.learned,
+            merged=many.merged,
         )
+        write_model(model, path)
 
     def __repr__(self) -> str:
         return self._report(0.95)
+
+    def _matched(self, data: Data, is_named: bool) -> Data:
+        """Put the responses of further rows in the fit's order, by name or else by position."""
+        given = data.responses
+        if is_named and set(given) == set(self._responses):
+            position = {name: j for j, name in enumerate(given)}
+            order = [position[name] for name in self._responses]
+            observations = data.observations.of_responses(order)
+            return replace(data, y=data.y[:, order], observations=observations)
+        by_position = not is_named or all(map(str.isdecimal, given))
+        if len(given) != len(self) or not by_position:
+            raise ValueError(
+                f"The fit has the {counted(len(self), 'response')} {listing(self._responses)}, but "
+                f"Y_more has {listing(given)}. Give the same ones."
+            )
+        return data
+
+    def _predictive_means(self, X: Source) -> Array:
+        """One product gives them all. With an intercept, it is taken about the columns' origin."""
+        many = self._many
+        origin = many.problems.first.origin
+        if not self._columns.intercept:
+            return X.times(many.coef_mean.T, origin)
+        means = X.times(many.coef_mean[:, 1:].T, origin[1:])
+        means += many.level
+        return means
 
     def _predict_one(
         self, X: Source, noise: bool, weights: Array | None, labels: Sequence[Any], i: int
@@ -188,29 +299,41 @@ class Posteriors:
         """A line for each of the first responses, and the notes that they all have."""
         import pandas as pd
 
-        shown, rows, notes = list(islice(self, _MOST_RESPONSES)), [], []
+        shown = list(islice(self, _MOST_RESPONSES))
+        rows, notes = [], []
         for i, post in enumerate(shown):
-            table, result = post.hyperparameters(level), left_out(i)
-            main = "explained_share" if "explained_share" in table.index else "sigma"
-            row = dict(
-                zip([main.removesuffix("_share"), "lower", "upper"], table.loc[main], strict=True)
-            )
-            row["sigma"] = table.loc["sigma", "median"]
-            row |= {"factors": len(post.factors.names)} if post.factors else {}
-            row |= {"log BF": post.log_bayes_factor}
-            rows.append(
-                row | ({"LOO RMSE": result.rmse, "LOO R2": result.r_squared} if result else {})
-            )
-            notes.append(post.notes + (result.notes if result else []))
-        shared = [note for note in notes[0] if all(note in each for each in notes)]
-        if any(len(each) > len(shared) for each in notes):
-            remedy = in_terms("index the result by a name", "save the model, and use show --y")
-            shared.append(f"Some responses have notes of their own. To see them, {remedy}.")
+            result = left_out(i)
+            rows.append(_overview_row(post, result, level))
+            notes.append(post.notes + result.notes if result else post.notes)
         size = size_text(shown[0]._observations, self._columns)
         part = f": first {len(shown)} of {len(self):,}" if len(shown) < len(self) else ""
         table = pd.DataFrame(rows, [post.response for post in shown]).dropna(axis=1, how="all")
         return joined_sections(
             [f"Posteriors for {counted(len(self), 'response')}: {size}", *shown[0]._model_lines],
             text_table(f"Medians, {100 * level:g}%{part}", table),
-            note_lines(shared),
+            note_lines(_shared_notes(notes)),
         )
+
+
+def _overview_row(post: Posterior, left_out: Loo | None, level: float) -> dict[str, Any]:
+    """One response's line. The interval is of the explained share if there is one, else of σ."""
+    table = post.hyperparameters(level)
+    main = "explained_share" if "explained_share" in table.index else "sigma"
+    median, lower, upper = table.loc[main].to_numpy()
+    row = {main.removesuffix("_share"): median, "lower": lower, "upper": upper}
+    row["sigma"] = table.loc["sigma", "median"]
+    if post.factors:
+        row["factors"] = len(post.factors.names)
+    row["log BF"] = post.log_bayes_factor
+    if left_out:
+        row |= {"LOO RMSE": left_out.rmse, "LOO R2": left_out.r_squared}
+    return row
+
+
+def _shared_notes(notes: Sequence[list[str]]) -> list[str]:
+    """The notes that every response has, and a pointer to any others."""
+    shared = [note for note in notes[0] if all(note in own for own in notes)]
+    if any(len(own) > len(shared) for own in notes):
+        remedy = in_terms("index the result by a name", "save the model, and use show --y")
+        shared.append(f"Some responses have notes of their own. To see them, {remedy}.")
+    return shared

@@ -13,10 +13,16 @@ from .._reduction import ReducedProblem
 
 # A limit of τ is plausible if its log evidence is within this of the best.
 _PLAUSIBLE = 2.0
-_ROUNDING_NOISE = 3e-14  # about a hundred machine epsilons: of 1, and of the other columns' size
+_SAME_HEIGHT = 1e-6  # log evidences that are this close count as equal
+_NOTABLE_ERROR = 1e-6  # in the integral over τ
+# A column may be rounding noise if it is this small, about a hundred machine epsilons, both
+# absolutely and beside the upper quartile of the columns' sizes.
+_ROUNDING_NOISE = 3e-14
+_MOSTLY_PRIOR = 0.5  # the share of the prior variance that is left in the posterior
 
 
 def notes(conjugate: ConjugatePosterior) -> Iterator[str]:
+    """All of an exact posterior's notes, in the order in which they are printed."""
     spec = conjugate.spec
     prior = spec.prior
     yield from _on_columns(conjugate, prior, spec.columns)
@@ -42,7 +48,8 @@ def notes(conjugate: ConjugatePosterior) -> Iterator[str]:
         yield from _on_tau(conjugate.tau)
     if prior.has_scale and not prior.components:
         yield from _on_single_coefficients(conjugate)
-    if (df := conjugate.evidence.df) <= 2:
+    df = conjugate.evidence.df
+    if df <= 2:
         lacking = "sd" if df > 1 else "mean or sd"
         yield (
             f"The posterior has so few degrees of freedom ({df:g}) that coefficients have no "
@@ -76,6 +83,7 @@ def _on_columns(
 
 
 def column_notes(reduced: ReducedProblem, columns: Columns) -> Iterator[str]:
+    """Name the columns of which the data say nothing. A full prior mixes them, and names none."""
     if reduced.basis.root is not None:
         return
     uninformed = (reduced.scale > 0) & ~reduced.active
@@ -88,13 +96,14 @@ def column_notes(reduced: ReducedProblem, columns: Columns) -> Iterator[str]:
 
 
 def _on_rounding_noise(reduced: ReducedProblem, columns: Columns) -> Iterator[str]:
-    """Columns that may be 0 but for rounding. They could also just have very small units."""
+    """Name the columns that may be 0 but for rounding, though they may just have small units."""
     if reduced.basis.precision is not None or not reduced.scale.any():
         return
     standardised = np.flatnonzero(reduced.scale)
     sizes = np.hypot(1 / reduced.scale[standardised], reduced.origin[standardised])
     limit = min(_ROUNDING_NOISE, _ROUNDING_NOISE * np.quantile(sizes, 0.75))
-    if len(tiny := standardised[sizes < limit]):
+    tiny = standardised[sizes < limit]
+    if len(tiny):
         yield (
             "So small beside the other columns that they may be only rounding noise about 0, which "
             f"standardising would magnify: {listing(columns.names[j] for j in tiny)}. If so, drop "
@@ -103,7 +112,7 @@ def _on_rounding_noise(reduced: ReducedProblem, columns: Columns) -> Iterator[st
 
 
 def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
-    """Kept columns that may be codes. With only two values, a slope and a factor fit alike."""
+    """Name the kept columns whose numbers may be labels. With two values, that changes nothing."""
     coded = [
         f"{columns.inputs[j]!r} ({len(values)} values, {values[0]} to {values[-1]})"
         for j, values in observations.repeated_values.items()
@@ -118,6 +127,7 @@ def slope_notes(columns: Columns, observations: Observations) -> Iterator[str]:
 
 
 def _on_structure(conjugate: ConjugatePosterior, prior: ResolvedPrior) -> Iterator[str]:
+    """Say what the intervals leave out when ratios or the number of factors are held fixed."""
     if searched := prior.searched_for:
         yield (
             f"The result is conditional on {' and '.join(searched)}, as estimated from these "
@@ -139,6 +149,7 @@ def _on_structure(conjugate: ConjugatePosterior, prior: ResolvedPrior) -> Iterat
 
 
 def _on_tau(tau: IntegratedTau) -> Iterator[str]:
+    """Say where τ's posterior rests on its prior, since the evidence does not rule out a limit."""
     at_zero, at_infinity = tau.evidence.log_at(np.array([0.0, np.inf]))
     best = tau.evidence.log_at(tau.nodes.tau).max()
     if math.isfinite(at_infinity):
@@ -146,7 +157,7 @@ def _on_tau(tau: IntegratedTau) -> Iterator[str]:
     best = max(best, at_zero)
 
     def standing(limit: float) -> str:
-        return "highest" if limit > best - 1e-6 else "nearly as high as anywhere"
+        return "highest" if limit > best - _SAME_HEIGHT else "nearly as high as anywhere"
 
     if at_zero > best - _PLAUSIBLE:
         yield (
@@ -160,7 +171,7 @@ def _on_tau(tau: IntegratedTau) -> Iterator[str]:
             "rule out a fit without noise, and the lower end of sigma's interval comes from the "
             f"prior. A noise prior ({noise_prior}) would settle it."
         )
-    if tau.grid.error > 1e-6:
+    if tau.grid.error > _NOTABLE_ERROR:
         yield (
             "The prior on tau has jumps, so the integral over tau is accurate to only about "
             f"{tau.grid.error:.0e}."
@@ -172,10 +183,10 @@ def _on_single_coefficients(conjugate: ConjugatePosterior) -> Iterator[str]:
     if not shrunk or not conjugate.tau.nodes.tau.any():
         return
     nodes = conjugate.tau.nodes
-    remaining = (
-        1 - float((nodes.weight * conjugate.gamma.effective_parameters(nodes.tau)).sum()) / shrunk
-    )
-    if remaining > 0.5:
+    # Each effective parameter takes one coefficient's worth of prior variance away.
+    determined = float((nodes.weight * conjugate.gamma.effective_parameters(nodes.tau)).sum())
+    remaining = 1 - determined / shrunk
+    if remaining > _MOSTLY_PRIOR:
         yield (
             f"Single coefficients are mostly prior: over the {counted(shrunk, 'shrunk column')}, "
             f"the posterior sd is about {math.sqrt(remaining):.0%} of the prior sd. An interval "

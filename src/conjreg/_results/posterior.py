@@ -1,54 +1,77 @@
-"""The result of a fit."""
+"""`Posterior`, the result of a fit: the public face of a `ConjugatePosterior`."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._base import BoundaryWarning, NoRowsError, require_draws, warn
-from .._distributions import Distribution, Values, tails
-from .._inference import ConjugatePosterior, Marginals, explained_share, noise_distribution, updated
-from .._inputs import Codes, CoefficientNames, Prior, more_data, numbers, prior_text
+from .._distributions import Distribution, MarginalVector
+from .._inference import ConjugatePosterior, Marginals, noise_distribution, updated
+from .._inputs import (
+    CoefficientNames,
+    Factors,
+    NormalGamma,
+    Reference,
+    Shrinkage,
+    more_data,
+    numbers,
+    prior_text,
+)
 from .._linalg import Array, Mask, column_squares
 from .._linalg.sources import Source
 from .._reduction import NewRows, ReducedProblems
 from .arviz import to_arviz
 from .factor_posterior import FactorPosterior
+from .hyperparameters import hyperparameter_table
 from .notes import boundary_note, notes
 from .predictions import ExactPredictions
 from .report import bayes_factor_line, json_rows, json_value, leading
 from .result import Result
-from .saved import SavedModel, write_model
+from .saved import write_model
+from .saved_format import SavedModel
 from .textbook import Textbook
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Posterior(Result[Marginals, ExactPredictions]):
+class Posterior(Result[MarginalVector, ExactPredictions]):
     """The exact posterior of a regression, as returned by `fit`. Print it for an overview.
 
     It is immutable, and reports in the data's units. It keeps no reference to the caller's arrays,
     except to a wide X that is memory-mapped or held by Dask, which it checks for changes.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = cr.data.nutrimouse()
+    >>> post = cr.fit(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+    >>> post.rows, post.names[:2], post.reference_levels
+    (40, ['intercept', 'genotype[ppar]'], {'genotype': 'wt', 'diet': 'ref'})
     """
 
     def __init__(self, conjugate: ConjugatePosterior) -> None:
         spec = conjugate.spec
-        self._conjugate, self._prior = conjugate, spec.prior
-        self._columns, self._observations = spec.columns, spec.observations
+        self._conjugate = conjugate
+        self._prior = spec.prior
+        self._columns = spec.columns
+        self._observations = spec.observations
 
     @property
-    def prior(self) -> Prior:
+    def prior(self) -> Shrinkage | Factors | NormalGamma | Reference:
         """The prior that was given to `fit`."""
         return self._prior.given
 
     @property
-    def shrunk(self) -> Mask:
+    def shrunk(self) -> NDArray[np.bool_]:
         """For each name, whether its prior has any precision; the others are flat."""
         basis = self._conjugate.reduced.basis
         if basis.root is None:
@@ -56,7 +79,7 @@ class Posterior(Result[Marginals, ExactPredictions]):
         return np.asarray(basis.root[:, ~basis.flat].any(axis=1))
 
     @property
-    def coef(self) -> Marginals:
+    def coef(self) -> MarginalVector:
         """The marginal posteriors of the coefficients, in the order of `names`."""
         return self._coef
 
@@ -76,7 +99,7 @@ class Posterior(Result[Marginals, ExactPredictions]):
         return self._conjugate.tau
 
     @property
-    def group_tau(self) -> "pd.DataFrame | None":
+    def group_tau(self) -> pd.DataFrame | None:
         """A row for each group or factor with its own τ, or None.
 
         It has `tau`, the `lower` and `upper` ends of an approximate 95% interval that allows for
@@ -121,53 +144,86 @@ class Posterior(Result[Marginals, ExactPredictions]):
         """What the data could not determine, in plain words."""
         return list(notes(self._conjugate))
 
-    def log_evidence_at(self, tau: ArrayLike) -> Values:
-        """log p(y | τ), for one τ or an array of them. 0 and infinity give the limits."""
+    def log_evidence_at(self, tau: ArrayLike) -> Any:
+        """Find log p(y | τ).
+
+        Parameters
+        ----------
+        tau : float or array_like
+            Values of at least 0. At 0 and infinity the result is the limit.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The log evidence, in the shape of `tau`.
+        """
         values = numbers(tau, "tau")
         if not (values >= 0).all():
             raise ValueError(f"tau must be at least 0; got {tau!r}.")
         evidence, _ = self._conjugate.accurate_at(values.ravel())
         return evidence.log_at(values.ravel()).reshape(values.shape)[()]
 
-    def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
-        """Medians and intervals of σ, the effective number of parameters, τ and two shares.
+    def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate σ, the effective number of parameters and any τ, with its two shares.
 
-        The last three are there only if the prior has a τ. `explained_share` is the part of y's
-        variance, beyond the unshrunk columns, that the shrunk ones explain in these rows.
-        `signal_share` is τv / (1 + τv), a ratio of prior variances. If τ is fixed or "mml", then
-        τ and the functions of it have no interval, and show NaN.
+        `explained_share` is the part of y's variance, beyond the unshrunk columns, that the shrunk
+        ones explain in these rows. `signal_share` is τv / (1 + τv), a ratio of prior variances.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `median`, `lower` and `upper` of each. If τ is fixed or "mml", then τ and the
+            functions of it have no interval, and show NaN.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> X, y = cr.data.nutrimouse()
+        >>> post = cr.fit(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+        >>> post.hyperparameters().index.tolist()
+        ['signal_share', 'tau', 'effective_parameters', 'sigma', 'explained_share']
         """
-        import pandas as pd
-
-        conjugate, sigma = self._conjugate, self.sigma
-        ends = self.tau.interval(level) if conjugate.integrates_tau else (math.nan, math.nan)
-        tau = np.array([self.tau.median(), *ends])
-        finite = np.minimum(tau, conjugate.evidence.ceiling)
-        rows = {}
-        if self._prior.has_scale:
-            signal = finite * conjugate.signal_variance
-            rows = {"signal_share": signal / (1 + signal), "tau": tau}
-        effective_rank = conjugate.gamma.effective_parameters(finite)
-        rows["effective_parameters"] = conjugate.reduced.flat_count + effective_rank
-        rows["effective_parameters"][np.isnan(tau)] = np.nan  # also if nothing is shrunk
-        rows["sigma"] = np.array([sigma.median(), *sigma.interval(level)])
-        if self._prior.has_scale:
-            probabilities = np.array([0.5, *tails(level)])
-            rows["explained_share"] = explained_share(conjugate, self.rows, probabilities)
-        return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
+        return hyperparameter_table(self._conjugate, level)
 
     def update(
-        self, X_more: Any, y_more: Any, weights: Any = None, *, na: Codes = None
-    ) -> "Posterior":
-        """The posterior given these rows too, as one `fit` to all of the rows would give it.
+        self, X_more: Any, y_more: Any, weights: Any = None, *, na: Iterable[float] | None = None
+    ) -> Posterior:
+        """Add rows, with the result of one `fit` to all of them.
 
-        τ and the standardisation are learned again, and a factor may gain levels. `weights` are
-        on the scale of the earlier ones, and must be given if those were.
+        τ and the standardisation are learned again, and a factor may gain levels.
+
+        Parameters
+        ----------
+        X_more : array_like or data frame, shape (m, p)
+            The further rows. A frame is matched to the fit's columns by name.
+        y_more : array_like, shape (m,)
+            Their responses.
+        weights : array_like, shape (m,), optional
+            Their precisions, on the scale of the earlier ones. They are needed if those were given.
+        na : iterable of float, optional
+            Codes for missing values, beside those that the fit remembers.
+
+        Returns
+        -------
+        Posterior
+            The new posterior. This one is left as it was.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> post.update([[5.0]], [5.1]).rows
+        5
         """
-        na = self._observations.codes.plus(na)
+        codes = self._observations.codes.plus(na)
         try:
             data = more_data(
-                X_more, y_more, weights, self._columns, several=False, na=na, prior=self.prior
+                X_more, y_more, weights, self._columns, several=False, na=codes, prior=self.prior
             )
         except NoRowsError:
             return self
@@ -179,10 +235,29 @@ class Posterior(Result[Marginals, ExactPredictions]):
             )
         return warned(Posterior(updated(self._conjugate, data)))
 
-    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> dict[str, Array]:
-        """n exact, independent draws: {"beta": (n, p), "phi": (n,), "tau": (n,)}.
+    def sample(
+        self, n: int, rng: np.random.Generator | int | None = None
+    ) -> dict[str, NDArray[np.float64]]:
+        """Draw exactly and independently from the joint posterior.
 
-        `rng` is a NumPy generator or a seed.
+        Parameters
+        ----------
+        n : int
+            The number of draws.
+        rng : numpy.random.Generator or int, optional
+            A generator, or a seed for one.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            "beta", with a row for each draw and a column for each of `names`; "phi"; and "tau".
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> post.sample(100, rng=0)["beta"].shape
+        (100, 2)
         """
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of draws; got {n!r}.")
@@ -199,16 +274,49 @@ class Posterior(Result[Marginals, ExactPredictions]):
         chains: int = 4,
         rng: np.random.Generator | int | None = 0,
     ) -> Any:
-        """Exact, independent draws as ArviZ data. Needs the mcmc extra.
+        """Give exact, independent draws as ArviZ data. This needs the mcmc extra.
 
-        Given the data of the fit, it adds the pointwise log likelihood, for `arviz.loo` and
-        `arviz.compare`, and posterior predictive draws.
+        Parameters
+        ----------
+        X, y, weights : optional
+            The data of the fit. With them the result has posterior predictive draws, and the
+            pointwise log likelihood that `arviz.loo` and `arviz.compare` need.
+        draws : int, default 1000
+            The number of draws in each chain.
+        chains : int, default 4
+            The number of chains.
+        rng : numpy.random.Generator, int or None, default 0
+            A generator, or a seed for one.
+
+        Returns
+        -------
+        xarray.DataTree
+            Its posterior has `beta`, `phi` and, if τ is integrated out, `tau`.
         """
         generator = np.random.default_rng(rng)
         return to_arviz(self._conjugate, X, y, weights, (chains, draws), generator)
 
     def textbook(self, tau: float | None = None) -> Textbook:
-        """b̄, B, q, a', b', s and joint tests, at the fit's fixed τ or at the one given."""
+        """Give b̄, B, q, a', b', s and joint tests, all of which hold for one τ.
+
+        Parameters
+        ----------
+        tau : float, optional
+            A finite τ of at least 0. It is needed if the fit integrates τ out, and is otherwise
+            the fit's own by default.
+
+        Returns
+        -------
+        Textbook
+            The normal-gamma posterior at that τ.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> round(post.textbook().noise_variance, 3)
+        0.041
+        """
         conjugate = self._conjugate
         if tau is None and conjugate.integrates_tau:
             raise ValueError(
@@ -226,14 +334,35 @@ class Posterior(Result[Marginals, ExactPredictions]):
 
         It depends on the rows only through their means and cross-products. Where even those can
         reveal a row, the `conjreg` logger says so, and only the owner can read the file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. If one is there already, it is replaced only if it is a saved model.
+
+        Raises
+        ------
+        ValueError
+            If the file cannot be written, or the model is too large to save.
+
+        See Also
+        --------
+        load : Reads the file, and has an example.
         """
         conjugate = self._conjugate
-        problems, spec = ReducedProblems.of(conjugate.base), conjugate.spec
-        write_model(SavedModel(spec, problems, None, [conjugate.learned], [spec.merged]), path)
+        model = SavedModel(
+            spec=conjugate.spec,
+            problems=ReducedProblems.of(conjugate.base),
+            responses=None,
+            learned=[conjugate.learned],
+            merged=[conjugate.spec.merged],
+        )
+        write_model(model, path)
 
     def _hyperparameter_sections(self, level: float) -> list[list[str]]:
         sections = super()._hyperparameter_sections(level)
-        if not math.isnan(log_factor := self.log_bayes_factor):
+        log_factor = self.log_bayes_factor
+        if not math.isnan(log_factor):
             sections[0].append(bayes_factor_line(log_factor))
         if self.factors:
             sections.append(leading("Factors", "first", self.factors.coef.summary(level)))
@@ -264,10 +393,13 @@ class Posterior(Result[Marginals, ExactPredictions]):
 
     @property
     def _column_sds(self) -> Array:
-        base, rows, centred = self._conjugate.base, self._observations, self._columns.intercept
+        base, rows = self._conjugate.base, self._observations
+        # A column's sum of squares is its part beyond the flat terms, which Z holds, and its part
+        # along them. The part along the intercept is its mean's, and is left out.
+        intercepts = 1 if self._columns.intercept else 0
         squares = base.Z.column_squares() / np.where(base.scale > 0, base.scale, 1) ** 2
-        squares += column_squares(base.flat_rows[int(centred) :])
-        variances = squares / (max(rows.used - centred, 1) * rows.mean_weight)
+        squares += column_squares(base.flat_rows[intercepts:])
+        variances = squares / (max(rows.used - intercepts, 1) * rows.mean_weight)
         return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
 
     def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginals:

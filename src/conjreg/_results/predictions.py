@@ -1,5 +1,7 @@
 """The distributions of new rows, whose table says how far each is from the training data."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,38 +19,60 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FAR = 15.0  # rows at a greater distance are named; docs/assessing.md shows how seldom
-_BLOCK = 1024  # rows
+_ROWS_AT_ONCE = 1024
 
 
 class Predictions(MarginalVector):
-    """New observations, or their regression means."""
+    """The distributions of new observations or of their means, from `Posterior.predict`.
 
-    _binary: bool  # whether y is two classes, other than such as -1 and 1
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+    >>> predictions = post.predict([[2.5], [5.0]])
+    >>> predictions.mean().round(2)
+    array([2.5 , 4.85])
+    >>> predictions.summary().columns.tolist()
+    ['mean', 'sd', 'lower', 'upper', 'prob_positive', 'distance']
+    """
 
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A table of mean, sd, lower, upper, prob_positive and distance.
+    _binary: bool  # whether y has two values that are not opposites, as -1 and 1 are
 
-        The distance is about 1 at the edge of the training data, and the `conjreg` logger names
-        rows far beyond it. For a y of two values, such as 0 and 1, there is no prob_positive, which
-        would be taken for the probability of a class. With -1 and 1 it stays.
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate the predictions. The `conjreg` logger names rows far from the training data.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `mean`, `sd`, `lower`, `upper`, `prob_positive` and `distance`, which is about 1 at the
+            edge of the training data. For a y of two values, such as 0 and 1, there is no
+            `prob_positive`, which would be taken for the probability of a class. With -1 and 1
+            it stays.
         """
         table = self._table(level)
         name_far_rows([table])
         return table
 
-    def _table(self, level: float) -> "pd.DataFrame":
+    def _table(self, level: float) -> pd.DataFrame:
         table = super().summary(level).assign(distance=self._distances())
         return table.drop(columns="prob_positive") if self._binary else table
 
     @abstractmethod
-    def _distances(self) -> Array: ...
+    def _distances(self) -> Array:
+        """Each row's distance from the training data."""
 
 
-def name_far_rows(tables: Sequence["pd.DataFrame"]) -> None:
-    """The tables are of the same rows, one for each response."""
+def name_far_rows(tables: Sequence[pd.DataFrame]) -> None:
+    """Log the rows far from the training data, given their table for each response."""
     import pandas as pd
 
-    distances = pd.Series(np.max([each["distance"] for each in tables], axis=0), tables[0].index)
+    greatest = np.max([table["distance"] for table in tables], axis=0)
+    distances = pd.Series(greatest, tables[0].index)
     far = distances[distances > FAR].sort_values(ascending=False, kind="stable")
     if len(far):
         names = listing((f"{label} ({value:.3g})" for label, value in far.items()), show=str)
@@ -61,7 +85,7 @@ def name_far_rows(tables: Sequence["pd.DataFrame"]) -> None:
 
 
 class ExactPredictions(Predictions, Marginals):
-    """The posterior of each prediction. `summary` tabulates them."""
+    """The predictions of an exact posterior."""
 
     def __init__(
         self,
@@ -73,22 +97,24 @@ class ExactPredictions(Predictions, Marginals):
     ) -> None:
         super().__init__(conjugate, rows, subject, labels, noise=noise)
         self._binary = conjugate.spec.observations.is_binary
-        self._measured = np.full(len(rows), np.nan)
+        self._known_distances = np.full(len(rows), np.nan)  # filled as the rows are projected
 
     def _distances(self) -> Array:
-        for rows in blocks(self._size, _BLOCK):
-            if np.isnan(self._measured[rows]).any():
+        for rows in blocks(self._size, _ROWS_AT_ONCE):
+            if np.isnan(self._known_distances[rows]).any():
                 seen, lengths = self._combinations.project(self._posterior.spectrum, rows)
                 flat = column_squares(self._combinations.flat[rows].T)
                 unseen = np.maximum(lengths - column_squares(seen.T), 0)
-                self._measured[rows] = self._ruler.distances(VarianceParts(flat, seen, unseen))
-        return self._measured.copy()
+                self._known_distances[rows] = self._ruler.distances(
+                    VarianceParts(flat, seen, unseen)
+                )
+        return self._known_distances.copy()
 
     def _parts_without_noise(self, rows: slice) -> VarianceParts:
         """Projecting the rows is most of the work, so their distances are taken on the way."""
         parts = super()._parts_without_noise(rows)
         if ratio := self._posterior.gamma.unseen_ratio:
-            self._measured[rows] = self._ruler.distances(
+            self._known_distances[rows] = self._ruler.distances(
                 parts._replace(unseen=parts.unseen / ratio)
             )
         return parts

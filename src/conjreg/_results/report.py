@@ -1,8 +1,9 @@
-"""A posterior on one screen, or as a JSON-ready record."""
+"""Formatting for the sections of a result, as lines of text or as records for JSON."""
 
 import math
 from collections.abc import Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +16,16 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LABEL_WIDTH = 28
-_MOST_KEPT, _MOST_SHRUNK = 10, 8
+_CELL_WIDTH = 10
+_MOST_KEPT = 10  # rows or names of unshrunk columns
+_MOST_SHRUNK = 8  # rows of any other table
+_MOST_SHRUNK_NAMES = 5
+_SPARE_ROWS = 2  # a table that is only so much too long is shown whole
+_CERTAINTY_DECIMALS = 6  # probabilities that agree to so many decimals tie
 
 
 def hyperparameter_lines(table: "pd.DataFrame", level: float) -> list[str]:
+    """The table of σ, τ and the like, with the explained share moved to the top."""
     table = table.sort_index(key=lambda names: names != "explained_share", kind="stable")
     table = table.rename(index=lambda name: name.replace("_", " "))
     return text_table(f"{100 * level:g}% intervals", table)
@@ -49,30 +56,31 @@ def size_text(observations: Observations, columns: Columns) -> str:
 
 
 def clearest_first(summary: "pd.DataFrame") -> "pd.DataFrame":
-    """By the certainty of the sign. That ties for very clear effects, whose size then decides."""
+    """Sort by the certainty of the sign, and ties by the mean's size in widths of its interval."""
     table = summary.dropna()
-    distance = (table["mean"].abs() / (table["upper"] - table["lower"])).fillna(0)
-    certainty = (table["prob_positive"] - 0.5).abs().round(6)
-    return table.iloc[np.lexsort((-distance, -certainty))]
+    size = (table["mean"].abs() / (table["upper"] - table["lower"])).fillna(0)
+    certainty = (table["prob_positive"] - 0.5).abs().round(_CERTAINTY_DECIMALS)
+    return table.iloc[np.lexsort((-size, -certainty))]
 
 
 def model_lines(
     columns: Columns, shrunk: Mask, references: Mapping[str, object], prior: str
 ) -> list[str]:
+    """Say which columns are shrunk and which are not, and under what prior."""
     labels = list(columns.inputs)
     for j in columns.factors:
         if labels[j] in references:
             labels[j] += f" (reference {references[labels[j]]})"
-    groups: dict[bool, list[str]] = {False: [], True: []}
+    # A factor has several coefficients, and counts as shrunk if any of them is.
+    is_shrunk = np.logical_or.reduceat(shrunk, columns.starts)
     if columns.intercept:
-        groups[bool(shrunk[0])].append("intercept")
-    for label, any_shrunk in zip(
-        labels, np.logical_or.reduceat(shrunk, columns.starts).tolist(), strict=True
-    ):
-        groups[any_shrunk].append(label)
+        labels.insert(0, "intercept")
+        is_shrunk = np.append(shrunk[0], is_shrunk)
+    kept_names = listing(compress(labels, (~is_shrunk).tolist()), _MOST_KEPT, str)
+    shrunk_names = listing(compress(labels, is_shrunk.tolist()), _MOST_SHRUNK_NAMES, str)
     return [
-        paragraph("Not shrunk: ", listing(groups[False], _MOST_KEPT, str) or "nothing"),
-        paragraph("Shrunk:     ", listing(groups[True], 5, str) or "nothing"),
+        paragraph("Not shrunk: ", kept_names or "nothing"),
+        paragraph("Shrunk:     ", shrunk_names or "nothing"),
         paragraph("Prior:      ", prior),
     ]
 
@@ -84,19 +92,25 @@ def joined_sections(*sections: Sequence[str]) -> str:
 def leading(
     heading: str, choice: str, table: "pd.DataFrame", most: int = _MOST_SHRUNK
 ) -> list[str]:
-    if len(table) > most + 2:
-        heading, table = f"{heading}: {choice} {most} of {len(table):,}", table.head(most)
-    return (
-        text_table(heading, table.rename(columns={"prob_positive": "P(>0)"})) if len(table) else []
-    )
+    """The first rows of a table. If it is cut, the heading has the `choice`, such as "largest"."""
+    if not len(table):
+        return []
+    if len(table) > most + _SPARE_ROWS:
+        heading = f"{heading}: {choice} {most} of {len(table):,}"
+        table = table.head(most)
+    return text_table(heading, table.rename(columns={"prob_positive": "P(>0)"}))
 
 
 def text_table(heading: str, table: "pd.DataFrame") -> list[str]:
-    lines = [heading.ljust(_LABEL_WIDTH) + "".join(f"{name:>10}" for name in table.columns)]
+    lines = [
+        heading.ljust(_LABEL_WIDTH) + "".join(f"{name:>{_CELL_WIDTH}}" for name in table.columns)
+    ]
     for label, values in zip(table.index, table.to_numpy(), strict=True):
         name = f"  {shortened(label, _LABEL_WIDTH - 2)}"
         cells = map(_cell, values, table.columns)
-        lines.append(name.ljust(_LABEL_WIDTH) + "".join(f" {cell:>9}" for cell in cells))
+        lines.append(
+            name.ljust(_LABEL_WIDTH) + "".join(f" {cell}".rjust(_CELL_WIDTH) for cell in cells)
+        )
     return lines
 
 
@@ -107,11 +121,13 @@ def _cell(value: float, column: str) -> str:
         return f"{value:.3f}"
     if column in ("columns", "factors"):
         return f"{value:,.0f}"
-    return f"{value:.4g}" if value == 0 or 0.01 <= abs(value) < 9999.5 else f"{value:.3g}"
+    # Leading zeros or an exponent leave room for only three digits.
+    has_room = value == 0 or 0.01 <= abs(value) < 9999.5
+    return f"{value:.4g}" if has_room else f"{value:.3g}"
 
 
 def json_rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    """An object for each row, with its index."""
+    """Turn each row, with its index, into an object for JSON."""
     table = table.reset_index()
     keys = table.columns.tolist()
     columns = (map(json_value, table[key].tolist()) for key in keys)
@@ -119,7 +135,9 @@ def json_rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 
 def json_value(value: object) -> object:
-    """JSON has no NaN or infinity. Python's float() and JavaScript's Number() read these back."""
+    """JSON has no NaN or infinity, so they become null and texts that float() and Number() read."""
     if not isinstance(value, float) or math.isfinite(value):
         return value
-    return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if math.isnan(value):
+        return None
+    return "Infinity" if value > 0 else "-Infinity"

@@ -1,11 +1,13 @@
 """What a posterior offers, whether it is exact or comes from a sampler's draws."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._base import counted, listing, printable
 from .._distributions import MarginalVector
@@ -26,13 +28,15 @@ from .report import (
 if TYPE_CHECKING:
     import pandas as pd
 
-IN_PARTS = "Predict a part of the rows at a time."
+IN_PARTS = "Predict a part of the rows at a time."  # the remedy if new rows exceed the memory
 
 Marginal = TypeVar("Marginal", bound=MarginalVector, covariant=True)
 Predicted = TypeVar("Predicted", bound=Predictions, covariant=True)
 
 
 class Result(ABC, Generic[Marginal, Predicted]):
+    """The tables, predictions and report that `Posterior` and `SampledPosterior` share."""
+
     _columns: Columns
     _observations: Observations
 
@@ -54,12 +58,16 @@ class Result(ABC, Generic[Marginal, Predicted]):
     @property
     def reference_levels(self) -> dict[str, object]:
         """For each kept factor, the level that its coefficients are differences from."""
-        factors = self._columns.factors.items()
-        return {self._columns.inputs[j]: f.levels[0] for j, f in factors if f.has_reference}
+        columns = self._columns
+        return {
+            columns.inputs[j]: factor.levels[0]
+            for j, factor in columns.factors.items()
+            if factor.has_reference
+        }
 
     @property
     @abstractmethod
-    def shrunk(self) -> Mask:
+    def shrunk(self) -> NDArray[np.bool_]:
         """For each name, whether it has a proper prior; the others are flat."""
 
     @property
@@ -73,39 +81,90 @@ class Result(ABC, Generic[Marginal, Predicted]):
         """What the data could not determine, in plain words."""
 
     @abstractmethod
-    def hyperparameters(self, level: float = 0.95) -> "pd.DataFrame":
+    def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
         """Medians and intervals of σ and the other single numbers."""
 
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
-        """A row for each coefficient: mean, sd, lower, upper (equal-tailed) and prob_positive.
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate the coefficients.
 
-        A constant column has mean 0 and nothing else.
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each of `names`, with `mean`, `sd`, `lower`, `upper` and `prob_positive`. A
+            constant column has a mean of 0, and NaN for the rest.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> post.summary().loc["x0", ["lower", "upper"]].round(2).tolist()
+        [0.55, 1.33]
         """
         table = self.coef.summary(level)
-        if (pinned := self._pinned).any():
-            table.loc[pinned, table.columns[1:]] = np.nan
+        pinned = self._pinned
+        if pinned.any():
+            table.loc[pinned, table.columns.drop("mean")] = np.nan
         return table
 
-    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Predicted:
-        """The distribution of y at each new row or, with noise=False, of its regression mean.
+    def predict(self, X_new: Any, noise: bool = True, weights: Any = None) -> Predictions:
+        """Find the distribution of y at each new row.
 
-        A frame is matched to the fit's columns by name. `weights` are the new rows' precisions;
-        by default a new row has the training rows' average noise variance. The result's `summary`
-        has each row's distance from the training data, and names the far ones.
+        Parameters
+        ----------
+        X_new : array_like or data frame, shape (m, p)
+            The new rows. A frame is matched to the fit's columns by name.
+        noise : bool, default True
+            If False, the distribution is that of the regression mean.
+        weights : array_like, shape (m,), optional
+            The new rows' precisions. By default a new row has the training rows' average noise
+            variance.
+
+        Returns
+        -------
+        Predictions
+            Its `summary` has each row's distance from the training data, and names the far ones.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> post.predict([[5.0]]).mean().round(2)
+        array([4.85])
         """
         X, weights, labels = new_rows(X_new, weights, self._columns, self._observations.codes)
         return self._predict(X.copy(IN_PARTS), noise, weights, labels)
 
-    def contrast(self, L: "ArrayLike | Mapping[str, float] | pd.DataFrame") -> Marginal:
-        """The distribution of Lβ.
+    def contrast(self, L: ArrayLike | Mapping[str, float] | pd.DataFrame) -> MarginalVector:
+        """Find the distribution of the linear combinations Lβ.
 
-        L is {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
-        arrays follow the order of `names`; pandas objects are matched by name.
+        Parameters
+        ----------
+        L : dict, array_like or pandas object
+            {name: weight} or a vector for one contrast, or a matrix with a row for each. Plain
+            arrays follow the order of `names`; pandas objects are matched by name.
+
+        Returns
+        -------
+        MarginalVector
+            Its methods give single numbers if L is a dict or a vector.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> print(post.contrast({"intercept": 1, "x0": 5}).mean().round(2))
+        4.85
         """
         L = labelled(L)
-        matrix, index = self._in_order(L, "L"), getattr(L, "index", None)
+        matrix = self._in_order(L, "L")
         rows = np.array(matrix, ndmin=2)
-        labels = index if hasattr(L, "columns") and index is not None else range(len(rows))
+        index = getattr(L, "index", None) if hasattr(L, "columns") else None
+        labels = range(len(rows)) if index is None else index
         return self._contrasts(rows, labels, single=matrix.ndim == 1)
 
     def __repr__(self) -> str:
@@ -120,8 +179,8 @@ class Result(ABC, Generic[Marginal, Predicted]):
     def _model_lines(self) -> list[str]:
         return model_lines(self._columns, self.shrunk, self.reference_levels, self._prior_text)
 
-    def _report(self, table: "pd.DataFrame", level: float, further: Sequence[str] = ()) -> str:
-        """One screen. `table` is the summary at this level, and `further` lines go above it."""
+    def _report(self, table: pd.DataFrame, level: float, further: Sequence[str] = ()) -> str:
+        """The fit on one screen. `table` is its summary, and the `further` lines go above that."""
         return joined_sections(
             [self._title, *self._model_lines],
             *self._hyperparameter_sections(level),
@@ -133,7 +192,7 @@ class Result(ABC, Generic[Marginal, Predicted]):
     def _hyperparameter_sections(self, level: float) -> list[list[str]]:
         return [hyperparameter_lines(self.hyperparameters(level), level)]
 
-    def _record(self, table: "pd.DataFrame", level: float) -> dict[str, Any]:
+    def _record(self, table: pd.DataFrame, level: float) -> dict[str, Any]:
         """Everything in the report and every coefficient, ready for JSON."""
         references = {name: str(first) for name, first in self.reference_levels.items()}
         return {
@@ -158,22 +217,26 @@ class Result(ABC, Generic[Marginal, Predicted]):
 
     @property
     @abstractmethod
-    def _prior_text(self) -> str: ...
+    def _prior_text(self) -> str:
+        """The prior in words, for the report."""
 
     @property
     @abstractmethod
     def _column_sds(self) -> Array:
-        """Each coefficient's column's sd (root mean square without an intercept), or else 1."""
+        """The sd of each coefficient's column, or 1 if it is constant.
+
+        Without an intercept it is the root mean square.
+        """
 
     @abstractmethod
     def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginal:
-        """Lβ. L may be overwritten."""
+        """The distribution of Lβ. L may be overwritten."""
 
     @abstractmethod
     def _predictions(
         self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
     ) -> Predicted:
-        """Hβ, plus noise with these multiples of σ² as its variance. X may be kept."""
+        """The distribution of Hβ plus noise of the variance σ² × `noise`. X may be kept."""
 
     def _predict(
         self, X: Source, noise: bool, weights: Array | None, labels: Sequence[Any]
@@ -185,7 +248,7 @@ class Result(ABC, Generic[Marginal, Predicted]):
         return self._predictions(X, "new observation", labels, variances)
 
     def _in_order(self, values: Any, argument: str) -> Array:
-        """A number for each coefficient, or rows of them, from an array or by name."""
+        """Read a number for each coefficient, or rows of such numbers, from an array or by name."""
         names = self._columns.names
         if hasattr(values, "keys"):
             keys = list(values.keys())

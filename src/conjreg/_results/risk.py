@@ -1,11 +1,12 @@
-"""The exact frequentist risk of the posterior mean at a fixed τ, and its Bayes risk."""
+"""`risk` and its result: the frequentist and Bayes risks of the posterior mean at fixed τ."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +14,12 @@ from numpy.typing import ArrayLike
 from .._inference import ConjugatePosterior, ShrunkCoefficients, infer, specified_and_reduced
 from .._inputs import (
     DEFAULT_PRIOR,
+    Factors,
     Fixed,
+    NormalGamma,
     Prior,
+    Reference,
+    Shrinkage,
     in_memory,
     labelled,
     new_rows,
@@ -22,134 +27,171 @@ from .._inputs import (
     resolve,
     training_data,
 )
-from .._linalg import Array, blocks, column_squares, product
+from .._linalg import Array
 from .posterior import Posterior
-from .report import text_table
+from .report import joined_sections, text_table
+from .risk_formulas import NEGLIGIBLE, Errors, Experiment
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _GRID_SIZE = 201
-_COLUMNS = ["squared_bias", "variance", "risk", "bayes_risk"]
+_GRID_MARGIN = 1e3  # the default τ go this far beyond the reciprocals of the extreme eigenvalues
+_LARGEST_SIGMA = 1e100  # its square must not overflow
 
 
 def risk(
     X: Any,
     beta: ArrayLike | Mapping[str, float],
     sigma: float,
-    prior: Prior | None = None,
+    prior: Shrinkage | Factors | NormalGamma | Reference | None = None,
     intercept: bool = True,
     weights: Any = None,
     *,
     tau: ArrayLike | None = None,
     X_new: Any = None,
-) -> "Risk":
-    """The expected squared error of the posterior mean, if y = Hβ + noise of sd σ.
+) -> Risk:
+    """Find the expected squared error of the posterior mean, if y = Hβ + noise of sd σ.
 
     Parameters
     ----------
-    X : the design, as for `fit`. Or a `Posterior`, which stands for its design and its prior,
-        with any ratios and number of factors held as they were estimated.
-    beta : the true coefficients, in the order of `Posterior.names` (a flat intercept, which has
-        no effect, may be left out), or as {name: value} with 0 for the rest.
-    sigma : the true sd of the noise, for a row of weight 1.
-    prior, intercept, weights : as for `fit`; by default the prior is `Shrinkage()`.
-    tau : the values to try; by default from full shrinkage to none, and the prior's own.
-    X_new : where to predict; by default at the rows of X.
+    X : array_like, data frame or Posterior
+        The design, as for `fit`. A `Posterior` stands for its design and its prior, with any
+        ratios and number of factors held as they were estimated.
+    beta : array_like or dict
+        The true coefficients, in the order of `Posterior.names` (a flat intercept, which has no
+        effect, may be left out), or as {name: value} with 0 for the rest.
+    sigma : float
+        The true sd of the noise, for a row of weight 1.
+    prior, intercept, weights
+        As for `fit`. By default the prior is `Shrinkage()`.
+    tau : array_like, optional
+        The values to try. By default they run from full shrinkage to none, and include the
+        prior's own.
+    X_new : array_like or data frame, optional
+        The rows to predict, which by default are those of X.
 
+    Returns
+    -------
+    Risk
+        Print it for an overview.
+
+    Raises
+    ------
+    ValueError
+        If the prior learns ratios or a number of factors from y. Give its posterior as X instead.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import conjreg as cr
     >>> X = np.random.default_rng(0).normal(size=(20, 10))
-    >>> result = risk(X, np.full(10, 0.2), sigma=1)
+    >>> result = cr.risk(X, np.full(10, 0.2), sigma=1)
     >>> bool(result.coefficients["risk"].min() < result.least_squares["risk"]["coefficients"])
     True
     """
-    if not (isinstance(sigma, Real) and 0 <= sigma < 1e100):
+    if not (isinstance(sigma, Real) and 0 <= sigma < _LARGEST_SIGMA):
         raise ValueError(f"sigma must be one number, from 0 up to 1e100; got {sigma!r}.")
-    if not isinstance(X, Posterior):
-        post = _design(X, prior or DEFAULT_PRIOR, intercept, weights)
-    elif prior is None and weights is None and intercept:
+    if isinstance(X, Posterior):
+        if prior is not None or weights is not None or not intercept:
+            raise ValueError(
+                "A posterior has its own prior, intercept and weights. Leave those out."
+            )
         post = X
+        has_own_tau = True
     else:
-        raise ValueError("A posterior has its own prior, intercept and weights. Leave those out.")
-    beta = labelled(beta)
-    names, free_intercept = post.names, post._columns.intercept and not post.shrunk[0]
-    if free_intercept and not hasattr(beta, "keys") and np.shape(beta) == (len(names) - 1,):
-        beta = np.append(0.0, numbers(beta, "beta"))
-    if (truth := post._in_order(beta, "beta")).ndim != 1:
-        raise ValueError(f"beta must be one vector; got the shape {truth.shape}.")
-    is_open = post is not X and resolve(prior or DEFAULT_PRIOR, post._columns).learns_tau
-    own = None if is_open else float(post.tau.median())
-    return Risk(post, truth, sigma, _grid(post, tau, own), own, X_new)
+        prior = prior or DEFAULT_PRIOR
+        post = _posterior_of_design(X, prior, intercept, weights)
+        has_own_tau = not resolve(prior, post._columns).learns_tau
+    truth = _true_coefficients(post, beta)
+    own_tau = float(post.tau.median()) if has_own_tau else None
+    grid = _default_grid(post, own_tau) if tau is None else _checked_grid(tau)
+    H = post._conjugate.base.design()
+    experiment = Experiment(H=H, beta=truth, sigma=sigma, targets=_targets(post, H, X_new))
+    return Risk(post._conjugate, experiment, grid, own_tau)
 
 
 class Risk:
     """The result of `risk`. Print it for an overview.
 
-    The error of the coefficients is summed over all of them, in their own units. That of the
-    predictions is the mean over rows, with the fit's weights, of the regression mean's.
+    The error of the coefficients is summed over all of them, in their own units. The error of the
+    predictions is that of the regression mean, averaged over the rows with the fit's weights.
 
     Attributes
     ----------
-    tau : the values tried.
-    coefficients, predictions : a row for each τ, with `squared_bias`, `variance` and their sum,
-        `risk`. `bayes_risk` is the average risk if β is drawn from the prior with that τ and σ.
-    least_squares : the first three, in a row each for "coefficients" and "predictions". If the
+    tau : numpy.ndarray
+        The values tried.
+    coefficients, predictions : pandas.DataFrame
+        A row for each τ, with `squared_bias`, `variance` and their sum, `risk`. `bayes_risk` is
+        the average risk if β is drawn from the prior with that τ and σ.
+    least_squares : pandas.DataFrame
+        The first three of those, in a row each for "coefficients" and "predictions". If the
         columns are collinear or outnumber the rows, they are those of the shortest solution.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import conjreg as cr
+    >>> X = np.random.default_rng(0).normal(size=(20, 10))
+    >>> cr.risk(X, {"x0": 1.0}, sigma=1, tau=[0.1, 1, 10]).predictions.shape
+    (3, 4)
     """
 
     def __init__(
-        self, post: Posterior, truth: Array, sigma: float, tau: Array, own: float | None, X_new: Any
+        self,
+        conjugate: ConjugatePosterior,
+        experiment: Experiment,
+        tau: Array,
+        own_tau: float | None,
     ) -> None:
-        conjugate, base = post._conjugate, post._conjugate.base
-        design = base.design()
-        if X_new is None:
-            targets = design / math.sqrt(post.rows * post._observations.mean_weight)
-        else:
-            rows, _, _ = new_rows(X_new, None, post._columns, post._observations.codes)
-            targets = rows.design(post._columns.width)
-            if not len(targets):
-                raise ValueError("X_new has no rows. Give some, or leave it out.")
-            targets /= math.sqrt(len(targets))
-
-        conjugate = conjugate.given(0.0, also_accurate_at=math.inf)
-        errors = partial(_errors, design=design, targets=targets, truth=truth, sigma=sigma)
-        tables, plain = errors(conjugate, np.append(tau, np.inf)), conjugate
-        limit = tables[:, -1, :3]
-        if post._conjugate.learned is not None:  # least squares has no ratios, and every factor
-            spectrum = base.accurate_spectrum()
-            gamma = ShrunkCoefficients(spectrum, spectrum.scores(base.y, base.rss))
-            plain = replace(conjugate, reduced=base, gamma=gamma)
-            limit = errors(plain, np.array([np.inf]))[:, 0, :3]
-        self.tau, self._own = tau, own
         import pandas as pd
 
-        self.coefficients, self.predictions = (
-            pd.DataFrame(each[:-1], pd.Index(tau, name="tau"), _COLUMNS) for each in tables
-        )
-        self.least_squares = pd.DataFrame(limit, ["coefficients", "predictions"], _COLUMNS[:3])
-        self._least_squares_name = (
-            "least squares"
-            if plain.spectrum.rank == np.count_nonzero(base.scale)
-            else "shortest least squares"
-        )
+        # Each set of errors ends with those at τ = ∞, which is least squares.
+        model = conjugate.given(0.0, also_accurate_at=math.inf)
+        errors = unshrunk = experiment.errors(model, np.append(tau, np.inf))
+        if conjugate.learned is not None:
+            model = _with_every_direction(model)
+            unshrunk = experiment.errors(model, np.array([np.inf]))
+
+        def by_tau(errors: Errors) -> pd.DataFrame:
+            values = np.column_stack(errors)[:-1]
+            return pd.DataFrame(values, pd.Index(tau, name="tau"), list(Errors._fields))
+
+        self.tau = tau
+        self.coefficients = by_tau(errors["coefficients"])
+        self.predictions = by_tau(errors["predictions"])
+        limits = [np.column_stack(each)[-1] for each in unshrunk.values()]
+        with_bayes_risk = pd.DataFrame(limits, list(unshrunk), list(Errors._fields))
+        self.least_squares = with_bayes_risk.drop(columns="bayes_risk")
+        self._own_tau = own_tau
+        is_unique = model.spectrum.rank == np.count_nonzero(conjugate.base.scale)
+        self._least_squares_name = "least squares" if is_unique else "shortest least squares"
 
     def __repr__(self) -> str:
+        return joined_sections(
+            self._lines("coefficients", self.coefficients),
+            self._lines("predictions", self.predictions),
+        )
+
+    def _lines(self, subject: str, table: pd.DataFrame) -> list[str]:
+        """The errors at the best τ, at the model's own and for least squares."""
         import pandas as pd
 
-        lines = []
-        for name in self.least_squares.index:
-            table = getattr(self, name).reset_index()
-            rows = {"lowest risk": table.loc[table["risk"].idxmin()]}
-            for i in np.flatnonzero(self.tau == self._own)[:1]:
-                rows["the model's own tau"] = table.loc[i]
-            rows[self._least_squares_name] = pd.Series(
-                {"tau": np.inf, **self.least_squares.loc[name]}
-            )
-            shown = pd.DataFrame(rows).T[table.columns]
-            shown.loc[shown["squared_bias"] < 1e-20 * shown["risk"], "squared_bias"] = 0  # rounding
-            shown.columns = pd.Index(["tau", "bias^2", "variance", "risk", "Bayes"])
-            lines += ["", *text_table(f"Risk for {name}", shown)]
-        return "\n".join(lines[1:])
+        table = table.reset_index()
+        rows = {"lowest risk": table.loc[table["risk"].idxmin()]}
+        own = np.flatnonzero(self.tau == self._own_tau)
+        if len(own):
+            rows["the model's own tau"] = table.loc[own[0]]
+        least_squares = {"tau": np.inf, **self.least_squares.loc[subject]}
+        rows[self._least_squares_name] = pd.Series(least_squares)
+        shown = pd.DataFrame(rows).T[table.columns]
+        shown.loc[shown["squared_bias"] < NEGLIGIBLE * shown["risk"], "squared_bias"] = 0
+        shown = shown.rename(columns={"squared_bias": "bias^2", "bayes_risk": "Bayes"})
+        return text_table(f"Risk for {subject}", shown)
 
 
-def _design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
-    """A fit to no response in particular."""
+def _posterior_of_design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
+    """Fit a y of zeros, since the risk needs only the design and the prior."""
     X, weights = in_memory(X, weights)
     data = training_data(X, np.zeros(np.shape(X)[:1]), weights, prior, intercept, na=())
     spec, problems = specified_and_reduced(data, prior)
@@ -163,53 +205,51 @@ def _design(X: Any, prior: Prior, intercept: bool, weights: Any) -> Posterior:
     return Posterior(infer(spec, problems.first))
 
 
-def _grid(post: Posterior, tau: ArrayLike | None, own: float | None) -> Array:
-    if tau is not None:
-        grid = np.array(numbers(tau, "tau"), ndmin=1)
-        if grid.ndim != 1 or not len(grid) or not (grid >= 0).all():
-            raise ValueError(f"tau must be one or more numbers, each at least 0; got {tau!r}.")
-        return grid
+def _with_every_direction(conjugate: ConjugatePosterior) -> ConjugatePosterior:
+    """The model without its ratios and with all of its factors, as least squares has it."""
+    base = conjugate.base
+    spectrum = base.accurate_spectrum()
+    gamma = ShrunkCoefficients(spectrum, spectrum.scores(base.y, base.rss))
+    return replace(conjugate, reduced=base, gamma=gamma)
+
+
+def _true_coefficients(post: Posterior, beta: Any) -> Array:
+    """β in the order of the names. A flat intercept has no effect, and is 0 if it was left out."""
+    beta = labelled(beta)
+    has_flat_intercept = post._columns.intercept and not post.shrunk[0]
+    by_name = hasattr(beta, "keys")
+    if has_flat_intercept and not by_name and np.shape(beta) == (len(post.names) - 1,):
+        beta = np.append(0.0, numbers(beta, "beta"))
+    truth = post._in_order(beta, "beta")
+    if truth.ndim != 1:
+        raise ValueError(f"beta must be one vector; got the shape {truth.shape}.")
+    return truth
+
+
+def _targets(post: Posterior, H: Array, X_new: Any) -> Array:
+    """The rows to predict, scaled so that a sum of squares over them is a mean."""
+    if X_new is None:
+        return H / math.sqrt(post.rows * post._observations.mean_weight)
+    rows, _, _ = new_rows(X_new, None, post._columns, post._observations.codes)
+    targets = rows.design(post._columns.width)
+    if not len(targets):
+        raise ValueError("X_new has no rows. Give some, or leave it out.")
+    targets /= math.sqrt(len(targets))
+    return targets
+
+
+def _checked_grid(tau: ArrayLike) -> Array:
+    grid = np.array(numbers(tau, "tau"), ndmin=1)
+    if grid.ndim != 1 or not len(grid) or not (grid >= 0).all():
+        raise ValueError(f"tau must be one or more numbers, each at least 0; got {tau!r}.")
+    return grid
+
+
+def _default_grid(post: Posterior, own_tau: float | None) -> Array:
+    """Values of τ from full shrinkage to none, with the model's own among them."""
     form = post._conjugate.evidence.form
+    if not form.rank:  # nothing is shrunk, so one τ is as good as another
+        return np.array([np.inf if own_tau is None else own_tau])
     smallest, largest = form.extremes
-    grid = np.geomspace(1e-3 / largest, 1e3 / smallest, _GRID_SIZE if form.rank else 0)
-    return np.union1d(grid, [own] if own is not None else [] if form.rank else [np.inf])
-
-
-def _errors(
-    conjugate: ConjugatePosterior,
-    tau: Array,
-    *,
-    design: Array,
-    targets: Array,
-    truth: Array,
-    sigma: float,
-) -> Array:
-    """For coefficients and predictions, a row for each τ with the values of `_COLUMNS`."""
-    reduced, spectrum, k = conjugate.reduced, conjugate.spectrum, conjugate.reduced.flat_count
-    coefficients, d = reduced.coefficients(), np.sqrt(spectrum.eigenvalues)
-    variances = conjugate.gamma.variances(np.minimum(tau, conjugate.evidence.ceiling))
-
-    # The estimate is linear in y, so its expectation is the fit to y without noise.
-    excess = truth if reduced.basis.mean is None else truth - reduced.basis.mean
-    y = product(design, excess)
-    pull = d * spectrum.scores(y[k:], 0.0).z
-    at_zero = product(coefficients.flat, y[:k]) - excess
-    result = np.empty((2, len(tau), len(_COLUMNS)))
-    for part in blocks(len(tau), 2**22 // len(truth)):
-        bias = at_zero + coefficients.apply(spectrum.expand(variances[part] * pull))
-        result[:, part, 0] = column_squares(bias.T), column_squares(product(targets, bias.T))
-
-    for table, combinations in zip(
-        result, (coefficients, reduced.combinations(targets.copy())), strict=True
-    ):
-        flat, seen, unseen = 0.0, np.zeros(spectrum.rank), 0.0
-        for rows in blocks(len(combinations), 1024):
-            parts = conjugate.parts(combinations, rows, any_tau=True)
-            flat, seen = flat + parts.flat.sum(), seen + column_squares(parts.seen)
-            unseen += parts.unseen.sum()
-        table[:, 1] = sigma**2 * (flat + product((variances * d) ** 2, seen))
-        table[:, 2] = table[:, 0] + table[:, 1]
-        # Rows in the data's span keep a trace of rounding outside it, which τ must not inflate.
-        outside = tau * unseen * sigma**2 if sigma and unseen > 1e-20 * seen.sum() else 0.0
-        table[:, 3] = sigma**2 * (flat + product(variances, seen)) + outside
-    return result
+    grid = np.geomspace(1 / _GRID_MARGIN / largest, _GRID_MARGIN / smallest, _GRID_SIZE)
+    return grid if own_tau is None else np.union1d(grid, [own_tau])

@@ -1,43 +1,82 @@
 """The normal-gamma posterior at one τ, in the terms of a textbook."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, special
 
 from .._base import require_values
 from .._inference import ConjugatePosterior
 from .._inputs import Columns, column_keys, locate
 from .._linalg import Array, product, safe_threads
+from .._reduction import ReducedProblem
 
-_ROOT_COPIES = 5  # of a row of p values for each chosen coefficient, while they are correlated
+# The arrays that are in memory at once, which the limits on memory must allow for.
+_ROOT_COPIES = 5  # each has p values for every coefficient of a joint distribution
+_FULL_PRIOR_COPIES = 5  # each is p × p, while a full prior is solved for and stacked
 
 
 class JointTest(NamedTuple):
-    """Where a point lies among the joint credible ellipsoids of several coefficients."""
-
-    statistic: float  # (b̄ − value)' (sB⁻¹)⁻¹ (b̄ − value) / df[0], which is F distributed
-    df: tuple[int, float]
-    tail_probability: float  # below 0.05 if the point is outside the 95% ellipsoid
-
-
-class Textbook:
-    """β | φ, y ~ N(b̄, B⁻¹/φ) and φ | y ~ Gamma(a'/2, rate b'/2). See `Posterior.textbook`.
+    """Where a point lies among the joint credible ellipsoids, from `Textbook.joint_test`.
 
     Attributes
     ----------
-    mean : b̄
-    misfit : q
-    df : a'
-    sum_of_squares : b' = b + q
-    noise_variance : s = b'/a'
+    statistic : float
+        (b̄ − value)' (sB⁻¹)⁻¹ (b̄ − value) over the number of coefficients. It is F distributed.
+    df : tuple
+        The degrees of freedom of that F: the number of coefficients, and a'.
+    tail_probability : float
+        The posterior probability outside the ellipsoid through the point. It is below 0.05 if
+        the point is outside the 95% ellipsoid.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+    >>> post.textbook().joint_test(["intercept", "x0"]).df[0]
+    2
+    """
+
+    statistic: float
+    df: tuple[int, float]
+    tail_probability: float
+
+
+class Textbook:
+    """β | φ, y ~ N(b̄, B⁻¹/φ) and φ | y ~ Gamma(a'/2, rate b'/2), from `Posterior.textbook`.
+
+    Attributes
+    ----------
+    tau : float
+        The τ at which the rest hold.
+    mean : numpy.ndarray
+        The posterior mean b̄, in the order of `Posterior.names`.
+    misfit : float
+        q, the residual sum of squares at b̄ plus the prior's penalty there.
+    df : float
+        The degrees of freedom a'.
+    sum_of_squares : float
+        b' = b + q.
+    noise_variance : float
+        s = b'/a'.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+    >>> post.textbook().precision.round(6)
+    array([[ 4., 10.],
+           [10., 30.]])
     """
 
     def __init__(self, conjugate: ConjugatePosterior, columns: Columns) -> None:
-        self._conjugate, self._columns = conjugate, columns
+        self._conjugate = conjugate
+        self._columns = columns
         self._coefficients = conjugate.reduced.coefficients()
         evidence, nodes = conjugate.evidence, conjugate.tau.nodes
         self.tau = float(conjugate.tau.mean())
@@ -45,10 +84,13 @@ class Textbook:
         self.df = evidence.df
         self.noise_variance = float(nodes.noise[0])
         self.sum_of_squares = self.noise_variance * self.df
-        self.misfit = float(evidence.evaluate(nodes.tau)[1][0]) if self.noise_variance else 0.0
+        self.misfit = 0.0
+        if self.noise_variance:
+            q = evidence.evaluate(nodes.tau)[1]
+            self.misfit = float(q[0])
 
     @property
-    def precision(self) -> Array:
+    def precision(self) -> NDArray[np.float64]:
         """B = C + H'WH. It is p × p, and is built each time it is asked for."""
         if self._conjugate.factor_count:
             raise ValueError(
@@ -56,36 +98,54 @@ class Textbook:
                 "factors' is diagonal: see post.factors.summary."
             )
         reduced = self._conjugate.reduced
-        scale, rotation = reduced.scale, reduced.basis.root
-        width = len(scale)
-        squares = 1 if rotation is None else 5  # a full prior is solved for, and stacked
+        width = len(reduced.scale)
+        copies = 1 if reduced.basis.root is None else _FULL_PRIOR_COPIES
         require_values(
-            squares * width**2 + 2 * reduced.Z.size,
+            copies * width**2 + 2 * reduced.Z.size,
             f"The {width:,} × {width:,} precision matrix",
             "Use scale_matrix(names) or joint_test(names) for the coefficients that you need.",
         )
-        inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-        root = reduced.design()
-        if rotation is not None:
-            with safe_threads(width):
-                root = np.vstack([root, linalg.solve(rotation.T, np.diag(inverse_scale)).T])
-        precision = product(root.T, root)
-        if rotation is None:
-            # A coefficient pinned at 0 has infinite precision.
-            prior = np.full(len(scale), np.inf)
-            np.divide(inverse_scale**2, self.tau, out=prior, where=(scale > 0) & (self.tau > 0))
-            precision[np.diag_indices(len(scale))] += np.where(reduced.basis.flat, 0, prior)
-        return precision
+        return _posterior_precision(reduced, self.tau)
 
-    def scale_matrix(self, names: Iterable[str | int] | str | int) -> Array:
-        """sB⁻¹ for some coefficients. Their covariance is a'/(a' − 2) times this."""
+    def scale_matrix(self, names: Iterable[str | int] | str | int) -> NDArray[np.float64]:
+        """Find the scale matrix of some coefficients' joint T distribution.
+
+        Parameters
+        ----------
+        names : str, int or iterable of these
+            The coefficients, by name or by position in `Posterior.names`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Their block of sB⁻¹. Their covariance is a'/(a' − 2) times this.
+        """
         root = self._scale_root(self._positions(names))
         return product(root, root.T)
 
     def joint_test(self, names: Iterable[str | int] | str | int, value: ArrayLike = 0) -> JointTest:
-        """Whether `value` is credible for several coefficients at once.
+        """Ask whether a point is credible for several coefficients at once.
 
         Under `Reference` this is the classical F test.
+
+        Parameters
+        ----------
+        names : str, int or iterable of these
+            The coefficients, by name or by position in `Posterior.names`.
+        value : float or array_like, default 0
+            The point: one number for all, or one for each.
+
+        Returns
+        -------
+        JointTest
+            The F statistic, its degrees of freedom and its tail probability.
+
+        Examples
+        --------
+        >>> import conjreg as cr
+        >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+        >>> round(post.textbook().joint_test("x0").tail_probability, 3)
+        0.009
         """
         positions = self._positions(names)
         if not positions or len(set(positions)) < len(positions):
@@ -93,7 +153,9 @@ class Textbook:
         point = np.asarray(value, dtype=np.float64)
         if point.shape not in ((), (len(positions),)) or not np.isfinite(point).all():
             raise ValueError("value must be one finite number, or one for each coefficient.")
-        triangle = linalg.qr(self._scale_root(positions).T, mode="r")[0][: len(positions)]
+        # With R'R = sB⁻¹, the statistic is the mean square of R⁻ᵀ(b̄ − value).
+        (padded,) = linalg.qr(self._scale_root(positions).T, mode="r")
+        triangle = padded[: len(positions)]
         if len(triangle) < len(positions) or not triangle.diagonal().all():
             raise ValueError(
                 "These coefficients have no joint ellipsoid, since one of them has no uncertainty "
@@ -114,7 +176,7 @@ class Textbook:
         return locate(column_keys(names, "names"), self._columns.names, "names")
 
     def _scale_root(self, positions: list[int]) -> Array:
-        """M with MM' = sB⁻¹ for these coefficients."""
+        """A matrix M with MM' = sB⁻¹ for these coefficients."""
         require_values(
             _ROOT_COPIES * len(positions) * len(self.mean) + len(positions) ** 2,
             f"The joint distribution of {len(positions):,} coefficients",
@@ -123,3 +185,20 @@ class Textbook:
         chosen = self._coefficients.select(np.array(positions, dtype=np.intp))
         shrunk = self._conjugate.correlate(chosen.shrunk, self._conjugate.tau.nodes)
         return np.hstack([math.sqrt(self.noise_variance) * chosen.flat, shrunk])
+
+
+def _posterior_precision(reduced: ReducedProblem, tau: float) -> Array:
+    """B = C + H'WH. The reduced design has the same cross-products as the weighted H."""
+    scale, prior_root = reduced.scale, reduced.basis.root
+    inverse_scale = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    H = reduced.design()
+    if prior_root is not None:
+        # A full C enters as further rows, whose cross-products it is.
+        with safe_threads(len(scale)):
+            H = np.vstack([H, linalg.solve(prior_root.T, np.diag(inverse_scale)).T])
+        return product(H.T, H)
+    C = np.full(len(scale), np.inf)  # a coefficient pinned at 0 has infinite precision
+    np.divide(inverse_scale**2, tau, out=C, where=(scale > 0) & (tau > 0))
+    B = product(H.T, H)
+    B[np.diag_indices(len(scale))] += np.where(reduced.basis.flat, 0, C)
+    return B

@@ -8,28 +8,37 @@ from .._base import listing
 
 __all__ = ["nutrimouse"]
 
+_ACID_COLUMNS = slice(2, 23)  # in the file they follow genotype and diet
+
 
 def nutrimouse(response: str = "C18.1n.7") -> "tuple[pd.DataFrame, pd.Series[float]]":
-    """Liver gene expression and fatty acids of 40 mice (Martin et al., Hepatology, 2007).
+    """Load the liver gene expression and fatty acids of 40 mice (Martin et al., Hepatology, 2007).
 
     Parameters
     ----------
-    response : one of the 21 fatty acids; the default is vaccenic acid.
+    response : str, default "C18.1n.7"
+        One of the 21 fatty acids. The default is vaccenic acid.
 
     Returns
     -------
-    X : 40 rows: the categorical columns `genotype` and `diet`, then 120 genes.
-    y : the fatty acid's concentration.
+    X : pandas.DataFrame, shape (40, 122)
+        The categorical columns `genotype` and `diet`, then 120 genes.
+    y : pandas.Series
+        The fatty acid's concentration.
 
-    >>> X, y = nutrimouse()
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> X, y = cr.data.nutrimouse()
     >>> X.shape, y.name
     ((40, 122), 'C18.1n.7')
     """
     with (files(__name__) / "nutrimouse.csv").open("rb") as file:
         table = pd.read_csv(file)
-    acids = list(table.columns[2:23])
+    acids = list(table.columns[_ACID_COLUMNS])
     if response not in acids:
-        raise ValueError(f"response must be one of {listing(acids, most=21)}; got {response!r}.")
+        choices = listing(acids, most=len(acids))
+        raise ValueError(f"response must be one of {choices}; got {response!r}.")
     # The controls come first, which makes them the reference levels.
     controls_first = {
         "genotype": pd.CategoricalDtype(["wt", "ppar"]),
