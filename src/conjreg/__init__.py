@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._base import __version__
+from ._base import __version__ as __version__
 
 __all__ = [
     "Check",
@@ -23,7 +23,6 @@ __all__ = [
     "Risk",
     "Shrinkage",
     "Textbook",
-    "__version__",
     "check",
     "compare",
     "data",
@@ -82,4 +81,4 @@ else:
         return public
 
     def __dir__() -> list[str]:
-        return list(__all__)
+        return [*__all__, "__version__"]

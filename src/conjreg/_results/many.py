@@ -199,7 +199,7 @@ class Posteriors:
         return ManyPredictions(self._responses, column, (len(X), len(self)), mean)
 
     def update(
-        self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Iterable[float] | None = None
+        self, X_more: Any, Y_more: Any, weights: Any = None, *, na: Any = None
     ) -> Posteriors:
         """Add rows, with the result of one `fit_many` to all of them.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -190,9 +190,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         """
         return hyperparameter_table(self._conjugate, level)
 
-    def update(
-        self, X_more: Any, y_more: Any, weights: Any = None, *, na: Iterable[float] | None = None
-    ) -> Posterior:
+    def update(self, X_more: Any, y_more: Any, weights: Any = None, *, na: Any = None) -> Posterior:
         """Add rows, with the result of one `fit` to all of them.
 
         τ and the standardisation are learned again, and a factor may gain levels.

@@ -178,10 +178,10 @@ class Risk:
         import pandas as pd
 
         table = table.reset_index()
-        rows = {"lowest risk": table.loc[table["risk"].idxmin()]}
+        rows = {"lowest risk": table.iloc[int(table["risk"].argmin())]}
         own = np.flatnonzero(self.tau == self._own_tau)
         if len(own):
-            rows["the model's own tau"] = table.loc[own[0]]
+            rows["the model's own tau"] = table.iloc[int(own[0])]
         least_squares = {"tau": np.inf, **self.least_squares.loc[subject]}
         rows[self._least_squares_name] = pd.Series(least_squares)
         shown = pd.DataFrame(rows).T[table.columns]
