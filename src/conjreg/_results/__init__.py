@@ -1,11 +1,11 @@
 """The public functions and the objects that they return, with printing and saving."""
 
 from .arviz import coordinates
-from .compare import Comparison, compare
+from .comparison import Comparison, compare
 from .factor_posterior import FactorPosterior
-from .fit import fit, fit_data
-from .load import load
-from .loo import leave_one_out, loo
+from .fitting import fit, fit_data
+from .left_out import leave_one_out, loo
+from .loading import load
 from .loo_result import Loo, row_name
 from .many import Posteriors, fit_many, fit_many_data
 from .many_predictions import ManyPredictions
@@ -14,7 +14,7 @@ from .posterior import Posterior
 from .predictions import Predictions, name_far_rows
 from .report import clearest_first, json_rows
 from .result import AnyResult, Result
-from .risk import Risk, risk
+from .risks import Risk, risk
 from .textbook import JointTest, Textbook
 
 __all__ = [

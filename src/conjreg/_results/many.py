@@ -30,7 +30,7 @@ from .._inputs import (
 from .._linalg import Array
 from .._linalg.sources import Source
 from .._reduction import Training, rows_at_hand
-from .fit import intake
+from .fitting import intake
 from .loo_result import Loo
 from .many_predictions import ManyPredictions
 from .posterior import Posterior

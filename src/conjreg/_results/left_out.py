@@ -25,7 +25,7 @@ from .._inputs import (
     Shrinkage,
     training_data,
 )
-from .fit import fit_data
+from .fitting import fit_data
 from .loo_result import Loo, row_name
 from .posterior import Posterior
 
