@@ -58,6 +58,11 @@ class Columns:
         widths[list(self.factors)] = [len(factor.coded_levels) for factor in self.factors.values()]
         return np.asarray(self.intercept + widths.cumsum() - widths)
 
+    @property
+    def coded_starts(self) -> Index:
+        """Where each of X's columns begins in the coded X, which has none for the intercept."""
+        return self.starts - 1 if self.intercept else self.starts
+
     def locate(self, keys: tuple[str | int, ...], argument: str) -> list[int]:
         """The positions in X of the given names or positions."""
         numbers: list[Any] = list(keys)
