@@ -9,9 +9,11 @@ _MOUNTS = Path("/sys/fs/cgroup")
 
 
 class _Layout(NamedTuple):
+    """Where one version of control groups keeps its figures."""
+
     folder: str  # under _MOUNTS
-    cap: str  # the name of its file
-    held: tuple[str, ...]  # in memory.stat. Cached files are left out, since they give way
+    cap: str  # the file that holds the cap
+    held: tuple[str, ...]  # the entries of memory.stat that count; cached files give way
 
 
 _VERSION_1 = _Layout("memory", "memory.limit_in_bytes", ("total_rss", "total_shmem"))
@@ -33,7 +35,7 @@ def room_under_caps() -> Iterator[int]:
         for group in (own, *own.parents):
             folder = _MOUNTS / layout.folder / group
             cap = "".join(_lines(folder / layout.cap))
-            if cap.isdecimal():  # and not "max"
+            if cap.isdecimal():  # A group without a cap has "max".
                 used = dict(entry.split() for entry in _lines(folder / "memory.stat"))
                 yield int(cap) - sum(int(used.get(kind, 0)) for kind in layout.held)
 

@@ -9,6 +9,8 @@ class UnidentifiedError(ValueError):
 
 
 class NoRowsError(UnidentifiedError):
+    """No row has a positive weight."""
+
     def __str__(self) -> str:
         return "There are no rows to fit: the data are empty, or every weight is zero."
 
@@ -21,13 +23,15 @@ class BoundaryWarning(UserWarning):
     """The evidence is highest at τ = 0 or τ = ∞, so "mml" gives a degenerate fit."""
 
 
-def warn(warning: Warning) -> None:
-    """Attribute the warning to the nearest caller outside conjreg, however deep it arises."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "conjreg":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
-
-
 class ConvergenceWarning(UserWarning):
     """A sampler's chains have not converged."""
+
+
+def warn(warning: Warning) -> None:
+    """Attribute the warning to the nearest caller outside conjreg, however deep it arises."""
+    frame = inspect.currentframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "conjreg":
+        frame = frame.f_back
+        level += 1
+    warnings.warn(warning, stacklevel=level)

@@ -5,6 +5,7 @@ import sys
 from importlib import metadata
 from importlib.util import find_spec
 
+# Each extra's main packages, by the names under which they are imported.
 _PACKAGES = {
     "dask": ("dask", "distributed"),
     "mcmc": ("pymc", "arviz", "numba"),
@@ -47,12 +48,12 @@ def require(extra: str, purpose: str, *packages: str) -> None:
 
 
 def _version(package: str, name: str) -> str | None:
-    """That of the package in use, which an upgrade does not change once it has been imported."""
+    """The version in use, which an upgrade does not change once the package has been imported."""
     if imported := getattr(sys.modules.get(package), "__version__", None):
         return str(imported)
     return next((installed.version for installed in metadata.distributions(name=name)), None)
 
 
 def _release(version: str) -> list[int]:
-    """[1, 8, 0] for 1.8.0, and for 1.8.0rc1 or 1.8.0.dev3."""
+    """A version's numbers, for comparing: [1, 8, 0] for 1.8.0, 1.8.0rc1 or 1.8.0.dev3."""
     return [int(number) for number in re.findall(r"\d+", version)[:3]]

@@ -12,14 +12,16 @@ from pathlib import Path
 
 MODEL_DESCRIPTION = "conjreg.json"  # the member that makes a ZIP archive a saved model
 
-_FOR_OWNER, _FOR_ANYONE = 0o600, 0o666  # the umask narrows these
+# The umask narrows these permissions.
+_FOR_OWNER = 0o600
+_FOR_ANYONE = 0o666
 _STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 _unfinished: set[Path] = set()  # the temporary files that are being written
 
 
 def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any long work, a path that is an input, no file, protected or in no folder."""
+    """Refuse, before any long work, a path that cannot be written or that is one of the inputs."""
     with _writing(path):
         if not path.parent.is_dir():
             raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
@@ -37,7 +39,10 @@ def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def require_replaceable_by_model(path: Path) -> None:
-    """A model's name may have any ending, so a slip could otherwise destroy any file."""
+    """Refuse to put a model in the place of any other kind of file.
+
+    A model's name may have any ending, so a slip could otherwise destroy any file.
+    """
     require_writable(path)
     if path.exists() and path.stat().st_size > 0 and not is_model(path):
         raise ValueError(
@@ -78,6 +83,7 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
+    """Turn the system's errors into a ValueError that names the path."""
     try:
         yield
     except OSError as error:
@@ -86,9 +92,10 @@ def _writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _removed_afterwards(temporary: Path) -> Iterator[None]:
-    """Also if a signal ends the process, which by default runs no `finally` clause.
+    """Remove the file when the block ends, even if a signal ends the process.
 
-    A signal that the program handles or ignores is left to it. Only the main thread can catch one.
+    By default a signal runs no `finally` clause, so it is caught here, which only the main thread
+    can do. A signal that the program handles or ignores is left to it.
     """
     caught = []
     if threading.current_thread() is threading.main_thread():
@@ -106,6 +113,7 @@ def _removed_afterwards(temporary: Path) -> Iterator[None]:
 
 
 def _tidy_and_stop(number: int, _frame: object) -> None:
+    """Remove the unfinished files, and then let the signal end the process as it would have."""
     for temporary in list(_unfinished):
         temporary.unlink(missing_ok=True)
     signal.signal(number, signal.SIG_DFL)

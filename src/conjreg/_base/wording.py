@@ -48,12 +48,15 @@ def listing(items: Iterable[object], most: int = 5, show: Callable[[object], str
 
 
 def repeats(names: Iterable[str]) -> list[str]:
-    if len(set(every := list(names))) == len(every):  # several times quicker than counting
+    """The names that occur more than once."""
+    every = list(names)
+    if len(set(every)) == len(every):  # This is several times quicker than counting.
         return []
     return [name for name, count in Counter(every).items() if count > 1]
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
@@ -65,14 +68,18 @@ def suggestion(name: str, known: Sequence[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Names come from users' files, and must not act as terminal commands."""
+    """Text with its control characters escaped, so that a name cannot drive a terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def shortened(name: str, width: int) -> str:
-    """The middle goes, since the end of a long name is what tells levels apart."""
-    name, start = printable(name), width // 2 - 1
-    return name if len(name) <= width else f"{name[:start]}...{name[start + 3 - width :]}"
+    """A name cut to the width. Its middle goes, since its end is what tells levels apart."""
+    name = printable(name)
+    if len(name) <= width:
+        return name
+    head = width // 2 - 1
+    tail = width - head - len("...")
+    return f"{name[:head]}...{name[-tail:]}"
 
 
 def paragraph(lead: str, text: str) -> str:

@@ -3,7 +3,7 @@
 from .arguments import in_memory, is_frame, require_length, row_labels, table
 from .columns import Categorical, CoefficientNames, Columns, locate, recoded
 from .conversion import numbers
-from .data import SHOWN_ROWS, Data, Observations, observations_of
+from .data import Data
 from .declared_codes import NO_CODES, Codes, DeclaredCodes, declared
 from .description import (
     Arrays,
@@ -18,18 +18,10 @@ from .description import (
 from .intake import checked_data, more_data, new_rows, observed_values, require_prior, training_data
 from .labelled import labelled, library, with_labels
 from .named_distributions import parse_distribution
+from .observations import SHOWN_ROWS, Observations, observations_of
+from .prior_arguments import ContinuousDistribution, Keys, column_keys
 from .prior_text import distribution_name, noise_text, prior_text
-from .priors import (
-    DEFAULT_PRIOR,
-    ContinuousDistribution,
-    Factors,
-    Keys,
-    NormalGamma,
-    Prior,
-    Reference,
-    Shrinkage,
-    column_keys,
-)
+from .priors import DEFAULT_PRIOR, Factors, NormalGamma, Prior, Reference, Shrinkage
 from .shuffles import computed, is_dask_array, settled, share_a_shuffle, shuffles_in
 from .specification import (
     Fixed,

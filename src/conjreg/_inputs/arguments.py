@@ -1,4 +1,7 @@
-"""What callers pass, as tables and vectors whose rows match. No library is imported to tell."""
+"""What callers pass, as tables and vectors whose rows match.
+
+Types are recognised without importing their libraries, so a fit to arrays never loads pandas.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +12,7 @@ from .._base import counted, listing, repeats
 from .._linalg import Array
 from .._linalg.sources import canonical_rows, is_sparse
 from .columns import Columns
-from .conversion import numbers
+from .conversion import NUMBER_KINDS, is_usable_type, numbers
 from .labelled import library, with_labels
 from .shuffles import computed
 
@@ -19,7 +22,7 @@ def is_frame(table: object) -> bool:
 
 
 def in_memory(*values: Any) -> Sequence[Any]:
-    """The same, with any that Dask holds computed, and any other labels in pandas objects."""
+    """The arguments, computed if Dask holds them, and as pandas objects if they have labels."""
     if "dask" in map(library, values):
         return with_labels(*computed(*values))
     return with_labels(*values)
@@ -36,11 +39,14 @@ def table(X: Any, argument: str) -> Any:
             return as_pandas(X)
         if hasattr(X, "to_frame") and name_of(X):
             return as_pandas(X.to_frame())
-    if is_sparse(X) and X.dtype.kind in "biuf":
+    if is_sparse(X) and X.dtype.kind in NUMBER_KINDS:
         return canonical_rows(X) if X.ndim == 2 else table(X.toarray(), argument)
-    X = X.data if isinstance(X, np.ma.MaskedArray) and not np.ma.is_masked(X) else X
-    usable = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "biuf" and X.itemsize <= 8
-    array = np.asarray(X) if usable else numbers(X, argument)
+    if isinstance(X, np.ma.MaskedArray) and not np.ma.is_masked(X):
+        X = X.data
+    if type(X) in (np.ndarray, np.memmap) and is_usable_type(X.dtype):
+        array = np.asarray(X)
+    else:
+        array = numbers(X, argument)
     if array.ndim not in (1, 2):
         raise ValueError(
             f"{argument} must be a table of rows and columns; got shape {array.shape}."
@@ -81,6 +87,7 @@ def _row_or_column(series: Any, columns: Columns) -> Any:
 
 
 def name_of(values: Any) -> str | None:
+    """The name of a series, or of a frame's first column, if it is text."""
     if not library(values):
         return None
     name = next(iter(values.columns), None) if is_frame(values) else getattr(values, "name", None)
@@ -94,19 +101,22 @@ def row_labels(count: int, arguments: dict[str, Any], start: int = 0) -> Sequenc
         for name, value in arguments.items()
         if library(value) == "pandas" and hasattr(value, "iloc") and len(value) == count
     ]
+    if not indexes:
+        return range(start, start + count)
+    first, shared = indexes[0]
     for name, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            first = indexes[0][0]
+        if not index.equals(shared):
             raise ValueError(
                 f"{first} and {name} have different pandas indexes, so their rows may not match. "
                 f"Align them with {name}.loc[{first}.index], or pass {name}.to_numpy() to match "
                 "by position."
             )
-    labels: Sequence[Any] = indexes[0][1] if indexes else range(start, start + count)
+    labels: Sequence[Any] = shared
     return labels
 
 
 def vector(values: Any, argument: str, count: int) -> Array:
+    """One float for each of `count` rows, from a vector or a table of one column."""
     if hasattr(values, "iloc") and values.shape[1:] == (1,):
         values = values.iloc[:, 0]
     if library(values) == "pandas" and hasattr(values, "iloc") and values.ndim == 1:
@@ -118,7 +128,8 @@ def vector(values: Any, argument: str, count: int) -> Array:
     if column.ndim == 2 and column.shape[1] == 1:
         column = column[:, 0]
     if column.ndim != 1:
-        remedy = " For several responses, use fit_many." * (argument == "y" and column.ndim == 2)
+        are_responses = argument == "y" and column.ndim == 2
+        remedy = " For several responses, use fit_many." if are_responses else ""
         raise ValueError(
             f"{argument} must be one column of numbers; got shape {column.shape}.{remedy}"
         )
@@ -135,6 +146,7 @@ def require_length(argument: str, length: int, rows: int) -> None:
 
 
 def responses(Y: Any, count: int) -> tuple[Array, list[str]]:
+    """Several responses as a matrix of floats, and their names."""
     Y = table(Y, "Y")
     if not is_frame(Y):
         Y = numbers(Y[:, None] if Y.ndim == 1 else Y, "Y")
@@ -143,7 +155,7 @@ def responses(Y: Any, count: int) -> tuple[Array, list[str]]:
         from .frames import encode
 
         names = list(map(str, Y.columns.tolist()))
-        Y = encode(Y, Columns(len(names), False)).floats()
+        Y = encode(Y, Columns(len(names), intercept=False)).floats()
     if repeated := repeats(names):
         raise ValueError(f"Y has {listing(repeated)} more than once. Rename or drop the repeats.")
     if len(Y) != count or not names:

@@ -17,11 +17,11 @@ class Categorical:
 
     levels: tuple[object, ...]
     has_reference: bool
-    ordered: bool = False  # by the user, so that a new level must not become the reference
+    ordered: bool = False  # If the user ordered the levels, no new one may become the reference.
 
     @property
     def coded_levels(self) -> tuple[object, ...]:
-        return self.levels[self.has_reference :]
+        return self.levels[1:] if self.has_reference else self.levels
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Columns:
 
     @cached_property
     def inputs(self) -> Sequence[str]:
+        """The names of X's columns. Those of an array are x0, x1 and so on."""
         return [f"x{j}" for j in range(self.count)] if self.labels is None else self.labels
 
     @cached_property
@@ -46,45 +47,53 @@ class Columns:
         return ["intercept", *names] if self.intercept else names
 
     @property
+    def first_slope(self) -> int:
+        """The position of the first coefficient that is not the intercept."""
+        return 1 if self.intercept else 0
+
+    @property
     def width(self) -> int:
         """The number of coefficients."""
         extra = sum(len(factor.coded_levels) - 1 for factor in self.factors.values())
-        return self.intercept + self.count + extra
+        return self.first_slope + self.count + extra
 
     @cached_property
     def starts(self) -> Index:
         """Where the coefficients of each of X's columns begin."""
         widths = np.ones(self.count, dtype=np.intp)
         widths[list(self.factors)] = [len(factor.coded_levels) for factor in self.factors.values()]
-        return np.asarray(self.intercept + widths.cumsum() - widths)
+        return np.asarray(self.first_slope + widths.cumsum() - widths)
 
     @property
     def coded_starts(self) -> Index:
         """Where each of X's columns begins in the coded X, which has none for the intercept."""
-        return self.starts - 1 if self.intercept else self.starts
+        return self.starts - self.first_slope
 
     def locate(self, keys: tuple[str | int, ...], argument: str) -> list[int]:
         """The positions in X of the given names or positions."""
-        numbers: list[Any] = list(keys)
-        inside = set(map(type, keys)) == {int} and 0 <= min(numbers) <= max(numbers) < self.count
-        if inside and not any(map(str.isdecimal, self.labels or ())):
-            return numbers
+        # Plain positions need no table of names, unless a name could be mistaken for one.
+        given: list[Any] = list(keys)
+        are_positions = set(map(type, keys)) == {int} and 0 <= min(given) <= max(given) < self.count
+        if are_positions and not any(map(str.isdecimal, self.labels or ())):
+            return given
         return locate(keys, self.inputs, argument)
 
     def coefficients_of(self, positions: Index) -> Index:
-        """Those of these columns of X."""
+        """The positions of the coefficients that belong to these columns of X."""
         if not self.factors:
             return self.starts[positions]
         spans = map(self.span, positions.tolist())
         return np.concatenate([np.arange(span.start, span.stop) for span in spans])
 
     def span(self, position: int) -> slice:
-        start, factor = int(self.starts[position]), self.factors.get(position)
+        """The coefficients that belong to one column of X."""
+        start = int(self.starts[position])
+        factor = self.factors.get(position)
         return slice(start, start + (len(factor.coded_levels) if factor else 1))
 
 
 class CoefficientNames(Sequence[str]):
-    """`Columns.names`, which are not spelt out until something reads them. A mean needs none."""
+    """`Columns.names`, made only when something reads them, since there may be millions."""
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
@@ -101,17 +110,22 @@ class CoefficientNames(Sequence[str]):
 
 def recoded(table: Array, old: Columns, new: Columns) -> Array:
     """Rows of H, or any combinations of them, for factors with more levels or another reference."""
-    result, first = np.zeros((len(table), new.width)), int(old.intercept)
-    plain = np.delete(np.arange(old.count), list(old.factors))
-    result[:, :first], result[:, new.starts[plain]] = table[:, :first], table[:, old.starts[plain]]
-    whole = next((j for j, factor in old.factors.items() if not factor.has_reference), 0)
-    ones = table[:, 0] if old.intercept else table[:, old.span(whole)].sum(axis=1)
+    result = np.zeros((len(table), new.width))
+    numeric = np.delete(np.arange(old.count), list(old.factors))
+    result[:, new.starts[numeric]] = table[:, old.starts[numeric]]
+    if old.intercept:
+        ones = table[:, 0]
+        result[:, 0] = ones
+    else:  # The indicators of a factor without a reference add up to the column of ones.
+        complete = next((j for j, factor in old.factors.items() if not factor.has_reference), 0)
+        ones = table[:, old.span(complete)].sum(axis=1)
     for j, factor in old.factors.items():
-        each = dict(zip(factor.coded_levels, table[:, old.span(j)].T, strict=True))
+        indicators = table[:, old.span(j)]
+        by_level = dict(zip(factor.coded_levels, indicators.T, strict=True))
         if factor.has_reference:
-            each[factor.levels[0]] = ones - table[:, old.span(j)].sum(axis=1)
+            by_level[factor.levels[0]] = ones - indicators.sum(axis=1)
         for place, level in enumerate(new.factors[j].coded_levels, int(new.starts[j])):
-            result[:, place] = each.get(level, 0.0)
+            result[:, place] = by_level.get(level, 0.0)
     return result
 
 

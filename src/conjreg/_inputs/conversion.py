@@ -9,6 +9,11 @@ from .._linalg import Array
 NUMBER_KINDS = "biuf"  # NumPy's letters for booleans, signed and unsigned integers, and floats
 
 
+def is_usable_type(dtype: np.dtype[Any]) -> bool:
+    """Whether an array can stay in this type: it holds real numbers, no wider than float64."""
+    return dtype.kind in NUMBER_KINDS and dtype.itemsize <= np.dtype(np.float64).itemsize
+
+
 def numbers(values: Any, argument: str) -> Array:
     """The values as float64, with NaN for masked ones. `argument` names them in the error."""
     try:

@@ -1,9 +1,11 @@
 """The codes for missing values that a user declares with `na`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Real
+
+Codes = Iterable[float] | None  # the numbers that stand for a missing value
 
 
 @dataclass(frozen=True)
@@ -14,25 +16,30 @@ class DeclaredCodes:
     words: tuple[str, ...] = ()  # such as ".", which only a file can hold
     guarded: bool = True  # whether other codes are looked for
 
-    def plus(self, na: "Codes") -> "DeclaredCodes":
+    def __iter__(self) -> Iterator[float]:
+        """Yield the numbers, so that this record can be passed wherever a user's `na` can."""
+        return iter(self.numbers)
+
+    def plus(self, na: Codes) -> "DeclaredCodes":
         more = declared(na)
         return DeclaredCodes(
-            tuple(sorted({*self.numbers, *more.numbers})),
-            tuple(sorted({*self.words, *more.words})),
-            self.guarded and more.guarded,
+            numbers=tuple(sorted({*self.numbers, *more.numbers})),
+            words=tuple(sorted({*self.words, *more.words})),
+            guarded=self.guarded and more.guarded,
         )
 
 
-Codes = Iterable[float] | DeclaredCodes | None  # the numbers that stand for a missing value
 NO_CODES = DeclaredCodes()
 
 
 def declared(na: Codes) -> DeclaredCodes:
-    """The caller's `na`, checked."""
-    if na is None or isinstance(na, DeclaredCodes):
-        return na or NO_CODES
+    """The caller's `na`, checked. An empty one turns off the search for other codes."""
+    if na is None:
+        return NO_CODES
+    if isinstance(na, DeclaredCodes):
+        return na
     codes = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [na]
     if not all(isinstance(code, Real) and not isinstance(code, bool) for code in codes):
         raise ValueError(f"na must be a list of numbers, such as [-9], or (); got {na!r}.")
-    finite = filter(math.isfinite, map(float, codes))  # the others are refused in any case
+    finite = filter(math.isfinite, map(float, codes))  # NaN and infinity are refused in any case.
     return DeclaredCodes(tuple(finite), guarded=bool(codes))

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .columns import Categorical, Columns
-from .data import Observations
 from .declared_codes import DeclaredCodes
 from .named_distributions import distribution_named, name_and_parameters
-from .priors import ContinuousDistribution, Factors, NormalGamma, Prior, Reference, Shrinkage
+from .observations import Observations
+from .prior_arguments import ContinuousDistribution
+from .priors import Factors, NormalGamma, Prior, Reference, Shrinkage
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -58,8 +59,11 @@ def described_observations(description: Mapping[str, Any]) -> Observations:
     fields = {field: description[key] for key, field in _OBSERVATIONS.items() if key in description}
     values = {each["column"]: each["values"] for each in description.get("whole_values", ())}
     na = description.get("na", {})
-    numbers, words = tuple(map(float, na.get("numbers", ()))), tuple(map(str, na.get("words", ())))
-    codes = DeclaredCodes(numbers, words, na.get("guarded", True))
+    codes = DeclaredCodes(
+        numbers=tuple(map(float, na.get("numbers", ()))),
+        words=tuple(map(str, na.get("words", ()))),
+        guarded=na.get("guarded", True),
+    )
     return Observations(**fields, whole_values=values, codes=codes)
 
 
@@ -83,12 +87,18 @@ def describe_columns(columns: Columns) -> dict[str, Any]:
 def described_columns(description: Mapping[str, Any]) -> Columns:
     factors = {
         each["column"]: Categorical(
-            tuple(each["levels"]), each["has_reference"], each.get("ordered", True)
+            levels=tuple(each["levels"]),
+            has_reference=each["has_reference"],
+            ordered=each.get("ordered", True),
         )
         for each in description["factors"]
     }
-    count, intercept = description["column_count"], description["intercept"]
-    return Columns(count, intercept, description["columns"], factors)
+    return Columns(
+        count=description["column_count"],
+        intercept=description["intercept"],
+        labels=description["columns"],
+        factors=factors,
+    )
 
 
 def _plain(level: object) -> object:
@@ -116,7 +126,7 @@ def describe_prior(prior: Prior) -> dict[str, Any]:
 
 
 def arrays_of_prior(prior: Prior) -> dict[str, Any]:
-    """What is too large for the description."""
+    """The parts of a prior that are too large for JSON, and are saved as arrays beside it."""
     if isinstance(prior, NormalGamma):
         return {"prior_precision": prior.precision, "prior_mean": prior.mean}
     return {}

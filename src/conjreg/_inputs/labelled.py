@@ -5,27 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from .._base import require_memory
+from .._base import require_values
 from .._linalg.sources import is_sparse
 
-_NATIVE = {"pandas", "polars", "dask"}
+_NATIVE = {"pandas", "polars", "dask"}  # Their tables need no conversion here.
 _LABEL_ATTRIBUTES = "columns", "column_names", "colnames", "var_names"
 _CONVERTERS = "to_pandas", "to_df"
 
 
 def packages_of(value: object) -> set[str]:
-    """Those behind a value's type and its bases."""
+    """The packages that define a value's type and its bases."""
     return {base.__module__.partition(".")[0] for base in type(value).__mro__}
 
 
 def with_labels(*values: Any) -> Sequence[Any]:
-    """Arguments with a row for each sample. Rows that have no labels take those of the others."""
+    """Apply `labelled` to arguments that share their rows. Unlabelled rows take others' labels."""
     converted = [labelled(value) for value in values]
     if all(new is old for new, old in zip(converted, values, strict=True)):
         return values
     import pandas as pd
 
-    index, unlabelled = None, []
+    index = None
+    unlabelled = []
     for i, (new, old) in enumerate(zip(converted, values, strict=True)):
         if not isinstance(new, pd.DataFrame | pd.Series):
             continue
@@ -60,13 +61,11 @@ def labelled(value: Any) -> Any:
     if "xarray" in packages:
         return _from_xarray(value)
     if "formulaic" in packages and hasattr(value, "__wrapped__"):
-        if packages_of(inner := value.__wrapped__) & _NATIVE:
-            return inner
-        return _named(inner, value.model_spec.column_names) if value.model_spec else inner
+        return _from_formulaic(value)
     if isinstance(value, np.ndarray | np.void):
         if value.dtype.names:
             return _from_records(np.atleast_1d(value))
-        design = getattr(value, "design_info", None)  # patsy's
+        design = getattr(value, "design_info", None)  # The patsy package attaches this.
         return value if design is None else _named(value, design.column_names)
     if not any(hasattr(value, name) for name in _LABEL_ATTRIBUTES):
         return value
@@ -80,18 +79,26 @@ def labelled(value: Any) -> Any:
 
 
 def _is_named_row(row: Any) -> bool:
-    """A named tuple, or a pandas series."""
+    """Whether it is a named tuple or a pandas series."""
     return hasattr(row, "_fields") or (hasattr(row, "iloc") and row.ndim == 1)
 
 
 def _named(matrix: Any, names: Sequence[str]) -> Any:
+    """A design matrix as a frame with these column names."""
     import pandas as pd
 
     if is_sparse(matrix):
         remedy = "To keep it sparse, and take its columns by position, pass its tocsr()."
-        require_memory(8 * matrix.shape[0] * matrix.shape[1], "This design matrix", remedy)
+        require_values(matrix.shape[0] * matrix.shape[1], "This design matrix", remedy)
         matrix = matrix.toarray()
     return pd.DataFrame(np.asarray(matrix), columns=list(names), copy=False)
+
+
+def _from_formulaic(matrix: Any) -> Any:
+    inner = matrix.__wrapped__
+    if library(inner) or not matrix.model_spec:
+        return inner
+    return _named(inner, matrix.model_spec.column_names)
 
 
 def _from_records(records: Any) -> Any:
@@ -122,5 +129,5 @@ def _from_xarray(value: Any) -> Any:
 
 
 def library(value: object) -> str:
-    """The package behind a value's type or one of its bases."""
-    return next(iter(packages_of(value) & {"pandas", "polars", "dask"}), "")
+    """Which of "pandas", "polars" and "dask" a value comes from, or "" if none."""
+    return next(iter(packages_of(value) & _NATIVE), "")

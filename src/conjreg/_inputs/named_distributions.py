@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .priors import ContinuousDistribution
+from .prior_arguments import ContinuousDistribution
 
 
 def distribution_named(
     name: str, arguments: Sequence[float | str], keywords: Mapping[str, float | str]
 ) -> ContinuousDistribution:
+    """The frozen distribution of this name, with parameters that may be given as text."""
     from scipy import stats
 
     family = getattr(stats, name, None)
@@ -32,7 +33,7 @@ def distribution_named(
 
 
 def parse_distribution(text: str) -> ContinuousDistribution:
-    """From text such as "halfcauchy(scale=0.1)", which is parsed and never evaluated."""
+    """The distribution in text such as "halfcauchy(scale=0.1)", which is never evaluated."""
     try:
         call: Any = ast.parse(text.strip().lower(), mode="eval").body
         name = ast.unparse(call.func).removeprefix("scipy.").removeprefix("stats.")

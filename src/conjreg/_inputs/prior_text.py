@@ -1,46 +1,54 @@
-"""A prior in words."""
+"""A prior in words, as a printed fit describes it."""
 
 import math
 from typing import Any
 
-from .priors import Factors, NormalGamma, Prior, Reference
+from .priors import Factors, NormalGamma, Prior, Reference, ScaledPrior
 
 
 def prior_text(prior: Prior) -> str:
     if isinstance(prior, Reference):
         return "reference, which gives least squares"
     if isinstance(prior, NormalGamma):
-        on_beta = "normal-gamma with the given precision"
-    else:
-        if prior.tau == math.inf:
-            on_beta = "flat"
-        elif prior.tau is None:
-            on_beta = "tau integrated out (uniform signal share)"
-        elif isinstance(prior.tau, str):
-            on_beta = "tau fixed where the evidence is highest"
-        elif isinstance(prior.tau, float | int):
-            on_beta = f"tau fixed at {prior.tau:g}"
-        else:
-            on_beta = f"tau integrated out ({distribution_name(prior.tau)})"
-        on_beta += ", standardised" if prior.standardize else ", not standardised"
-        if isinstance(prior, Factors):
-            count = "the best number of" if prior.k == "mml" else prior.k or "all"
-            each = ", with a ratio for each" * prior.per_factor
-            on_beta = f"{count} principal component{'s' * (count != 1)}{each}; {on_beta}"
-        elif prior.groups:
-            on_beta += ", with a ratio for each " + (
-                "column" if prior.groups == "each" else "group"
-            )
-    return on_beta + noise_text(prior)
+        return "normal-gamma with the given precision" + noise_text(prior)
+    scaling = "standardised" if prior.standardize else "not standardised"
+    text = f"{_tau_text(prior)}, {scaling}"
+    if isinstance(prior, Factors):
+        text = f"{_components_text(prior)}; {text}"
+    elif prior.groups == "each":
+        text += ", with a ratio for each column"
+    elif prior.groups:
+        text += ", with a ratio for each group"
+    return text + noise_text(prior)
+
+
+def _tau_text(prior: ScaledPrior) -> str:
+    if prior.tau == math.inf:
+        return "flat"
+    if prior.tau is None:
+        return "tau integrated out (uniform signal share)"
+    if isinstance(prior.tau, str):
+        return "tau fixed where the evidence is highest"
+    if isinstance(prior.tau, float | int):
+        return f"tau fixed at {prior.tau:g}"
+    return f"tau integrated out ({distribution_name(prior.tau)})"
+
+
+def _components_text(prior: Factors) -> str:
+    count = "the best number of" if prior.k == "mml" else prior.k or "all"
+    text = "1 principal component" if count == 1 else f"{count} principal components"
+    return f"{text}, with a ratio for each" if prior.per_factor else text
 
 
 def noise_text(prior: Prior) -> str:
+    """A clause on the noise prior, to follow other text. It is empty if there is no such prior."""
     if not prior.noise_df:
         return ""
     return f"; noise variance near {prior.noise_variance:g} on {prior.noise_df:g} df"
 
 
 def distribution_name(distribution: Any) -> str:
+    """A frozen distribution as the call that makes it, such as halfcauchy(scale=0.1)."""
     if not hasattr(distribution, "dist"):
         return str(getattr(distribution, "name", distribution))
     keywords = (f"{key}={value}" for key, value in distribution.kwds.items())

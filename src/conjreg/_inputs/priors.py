@@ -1,56 +1,83 @@
-"""The priors, as users state them. In each, φ ~ Gamma(shape a/2, rate b/2) with a = noise_df and
-b = noise_df × noise_variance; the default a = b = 0 is p(φ) ∝ 1/φ."""
+"""The priors, as users state them.
+
+In each, φ ~ Gamma(shape a/2, rate b/2), with a = noise_df and b = noise_df × noise_variance. The
+default, a = b = 0, is p(φ) ∝ 1/φ.
+"""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
+from typing import Any, ClassVar, Literal, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base import in_terms, option
-from .conversion import numbers
 from .labelled import labelled
+from .prior_arguments import (
+    ContinuousDistribution,
+    Keys,
+    checked_factor_count,
+    checked_groups,
+    checked_tau,
+    column_keys,
+    finite_numbers,
+    require_noise_prior,
+    require_switch,
+)
 
-Keys = Iterable[str | int] | str | int  # one or several columns, by name or position
+_Class = TypeVar("_Class", bound=type)
 
 
-@runtime_checkable
-class ContinuousDistribution(Protocol):
-    """What is needed of a scipy.stats distribution that serves as τ's prior."""
-
-    def logpdf(self, x: Any, /) -> Any: ...
-    def median(self) -> Any: ...
-    def support(self) -> Any: ...
+def _public(cls: _Class) -> _Class:
+    """Give a class the path by which users import it, so that signatures and help show that one."""
+    cls.__module__ = "conjreg"
+    return cls
 
 
+@_public
 @dataclass(frozen=True)
 class Shrinkage:
     """Shrink the coefficients towards zero: β_j | φ, τ ~ N(0, τ / (c_j φ)).
 
+    This is the default prior. Here φ = 1/σ² is the noise precision, and 1/τ is the ridge penalty.
     The intercept and the kept columns have flat priors.
 
     Parameters
     ----------
-    tau : None integrates τ out, with a uniform prior on the signal share. A number fixes it
-        (1/τ is the ridge penalty); "mml" fixes it where the evidence is highest; a frozen
-        scipy.stats distribution is its prior.
-    keep : names or positions of X's columns that are not shrunk.
-    groups : {name: columns}, or "each" for a group per column. Group g has τ_g = τ r_g; the
+    tau : None, float, "mml" or frozen scipy.stats distribution, default None
+        None integrates τ out, with a uniform prior on the signal share. A number fixes it, and
+        "mml" fixes it where the evidence is highest. A distribution serves as its prior.
+    keep : str, int or iterable of them, default ()
+        The names or positions of X's columns that are not shrunk.
+    groups : dict, "each" or None, default None
+        ``{name: columns}``, or "each" for a group per column. Group g has τ_g = τ r_g. The
         ratios r are estimated, and the result is conditional on them. A column in several groups
         has the mean of their τ_g, and those in none form the group "other".
-    standardize : c_j is column j's variance if true, and 1 if not. Results are in the columns'
+    standardize : bool, default True
+        If true, c_j is column j's variance, and if not, it is 1. Results are in the columns'
         own units either way.
-    noise_df, noise_variance : the weight, in observations, of a prior guess at σ², and that
-        guess. Give both or neither.
+    noise_df : float, default 0
+        The number of observations that the guess `noise_variance` is worth. With 0, p(φ) ∝ 1/φ.
+    noise_variance : float, optional
+        A prior guess at σ². Give both this and `noise_df`, or neither.
 
-    >>> Shrinkage(keep="sex").keep
+    Raises
+    ------
+    ValueError
+        If an argument is of the wrong kind or out of range. Columns are looked up only by `fit`.
+
+    Examples
+    --------
+    With τ = 1, a column whose sum of squares is 4 keeps 4 / (4 + 1) of its least-squares slope:
+
+    >>> import conjreg as cr
+    >>> x, y = [-1, -1, 1, 1], [0, 2, 4, 6]
+    >>> cr.fit(x, y, cr.Shrinkage(tau=1, standardize=False)).coef.mean().round(2)
+    array([3. , 1.6])
+    >>> cr.Shrinkage(keep="sex").keep
     ('sex',)
     """
 
-    tau: float | Literal["mml"] | ContinuousDistribution | None = None
+    tau: "float | Literal['mml'] | ContinuousDistribution | None" = None
     keep: Keys = ()
     groups: Mapping[str, Keys] | Literal["each"] | None = field(default=None, hash=False)
     _: KW_ONLY
@@ -59,29 +86,59 @@ class Shrinkage:
     noise_variance: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "tau", _checked_tau(self.tau))
+        object.__setattr__(self, "tau", checked_tau(self.tau))
         object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
-        object.__setattr__(self, "groups", _checked_groups(self.groups))
-        _require_switch("standardize", self.standardize)
-        _check_noise_prior(self.noise_df, self.noise_variance)
+        object.__setattr__(self, "groups", checked_groups(self.groups))
+        require_switch("standardize", self.standardize)
+        require_noise_prior(self.noise_df, self.noise_variance)
 
 
+@_public
 @dataclass(frozen=True)
 class Factors:
     """Regress on principal components of the columns that are not kept, and map back to X.
 
-    Each factor's coefficient has the prior N(0, τ/φ). With all of them, this is `Shrinkage`.
+    Each component, or factor, has a coefficient with the prior N(0, τ/φ). With all of the factors,
+    this is the same as `Shrinkage`.
 
     Parameters
     ----------
-    k : how many, from the largest down. None takes all; "mml" the number of highest evidence.
-    tau : as in `Shrinkage`, or `math.inf` for flat priors: principal-component regression.
-    per_factor : whether each has its own τ, estimated as those of `Shrinkage`'s groups are.
-    keep, standardize, noise_df, noise_variance : as in `Shrinkage`.
+    k : int, "mml" or None, default None
+        The number of factors, from the largest down. None takes all of them, and "mml" takes the
+        number with the highest evidence.
+    tau : None, float, "mml" or frozen scipy.stats distribution, default None
+        As in `Shrinkage`. It may also be ``math.inf``, for flat priors on the factors, which is
+        principal-component regression.
+    keep : str, int or iterable of them, default ()
+        The names or positions of X's columns that stay out of the factors, and are not shrunk.
+    per_factor : bool, default False
+        Whether each factor has its own τ, estimated as those of `Shrinkage`'s groups are.
+    standardize : bool, default True
+        Whether the columns are scaled to unit variance before their components are found.
+    noise_df : float, default 0
+        The number of observations that the guess `noise_variance` is worth.
+    noise_variance : float, optional
+        A prior guess at σ². Give both this and `noise_df`, or neither.
+
+    Raises
+    ------
+    ValueError
+        If an argument is of the wrong kind or out of range, or if an infinite `tau` comes with
+        ``k="mml"`` or `per_factor`.
+
+    Examples
+    --------
+    Two copies of a column form one factor, and share its slope of 2 equally:
+
+    >>> import math
+    >>> import conjreg as cr
+    >>> X, y = [[-1, -1], [-1, -1], [1, 1], [1, 1]], [0, 2, 4, 6]
+    >>> cr.fit(X, y, cr.Factors(k=1, tau=math.inf)).coef.mean().round(2)
+    array([3., 1., 1.])
     """
 
     k: int | Literal["mml"] | None = None
-    tau: float | Literal["mml"] | ContinuousDistribution | None = None
+    tau: "float | Literal['mml'] | ContinuousDistribution | None" = None
     keep: Keys = ()
     _: KW_ONLY
     per_factor: bool = False
@@ -90,34 +147,52 @@ class Factors:
     noise_variance: float | None = None
 
     def __post_init__(self) -> None:
-        _require_switch("per_factor", self.per_factor)
-        _require_switch("standardize", self.standardize)
-        if isinstance(self.k, Integral) and not isinstance(self.k, bool) and int(self.k) > 0:
-            object.__setattr__(self, "k", int(self.k))
-        elif not (self.k is None or (isinstance(self.k, str) and self.k == "mml")):
-            raise ValueError(f"k must be a number of factors, None or 'mml'; got {self.k!r}.")
-        if not (isinstance(self.tau, float) and self.tau == math.inf):
-            object.__setattr__(self, "tau", _checked_tau(self.tau))
+        require_switch("per_factor", self.per_factor)
+        require_switch("standardize", self.standardize)
+        object.__setattr__(self, "k", checked_factor_count(self.k))
+        is_flat = isinstance(self.tau, float) and self.tau == math.inf
+        if not is_flat:
+            object.__setattr__(self, "tau", checked_tau(self.tau))
         elif self.k == "mml" or self.per_factor:
             raise ValueError(
                 "With flat priors there is no tau for each factor, and no evidence to choose k by. "
                 "Give a number for k, or let tau be learned."
             )
         object.__setattr__(self, "keep", column_keys(self.keep, "keep"))
-        _check_noise_prior(self.noise_df, self.noise_variance)
+        require_noise_prior(self.noise_df, self.noise_variance)
 
 
+@_public
 @dataclass(frozen=True, eq=False)
 class NormalGamma:
     """The conjugate prior in full: β | φ ~ N(mean, precision⁻¹ / φ).
 
     Parameters
     ----------
-    precision : C, as a diagonal or a positive semi-definite matrix, in the order of
-        `Posterior.names` (the intercept first) and the columns' own units. Vague is small, and
-        zero is flat.
-    mean : one number, or one for each coefficient.
-    noise_df, noise_variance : as in `Shrinkage`.
+    precision : array_like of shape (p,) or (p, p)
+        The matrix C, or its diagonal, for the p coefficients in the order of `Posterior.names`
+        (the intercept first) and in the columns' own units. It must be positive semi-definite.
+        A small precision is vague, and zero is flat.
+    mean : float or array_like of shape (p,), default 0
+        The prior mean of all of the coefficients, or of each.
+    noise_df : float, default 0
+        The number of observations that the guess `noise_variance` is worth.
+    noise_variance : float, optional
+        A prior guess at σ². Give both this and `noise_df`, or neither.
+
+    Raises
+    ------
+    ValueError
+        If a value is not a finite number. Shapes, and any pandas labels, are checked by `fit`.
+
+    Examples
+    --------
+    The intercept is flat. The slope's prior, at 1, weighs as much as the data, which say 2:
+
+    >>> import conjreg as cr
+    >>> x, y = [-1, -1, 1, 1], [0, 2, 4, 6]
+    >>> cr.fit(x, y, cr.NormalGamma(precision=[0, 4], mean=[0, 1])).coef.mean().round(2)
+    array([3. , 1.5])
     """
 
     precision: ArrayLike
@@ -132,124 +207,34 @@ class NormalGamma:
             given = labelled(getattr(self, name))
             axes = getattr(given, "axes", [])
             self._labels.extend(list(axis) for axis in axes if axis.dtype.kind != "i")
-            values = _prior_numbers(given, name)
-            if not np.isfinite(values).all():
-                raise ValueError(
-                    f"NormalGamma's {name} has missing or infinite values; give finite numbers."
-                )
-            values.flags.writeable = False
-            object.__setattr__(self, name, values)
-        _check_noise_prior(self.noise_df, self.noise_variance)
+            object.__setattr__(self, name, finite_numbers(given, f"NormalGamma's {name}"))
+        require_noise_prior(self.noise_df, self.noise_variance)
 
 
+@_public
 @dataclass(frozen=True)
 class Reference:
-    """p(β, φ) ∝ 1/φ: least squares with its t intervals. Needs more rows than coefficients."""
+    """The reference prior, p(β, φ) ∝ 1/φ, which gives least squares with its t intervals.
+
+    It takes no arguments. A fit needs more rows than coefficients, and no collinear columns.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> x, y = [-1, -1, 1, 1], [0, 2, 4, 6]
+    >>> cr.fit(x, y, cr.Reference()).coef.mean().round(2)
+    array([3., 2.])
+    """
 
     noise_df: ClassVar[float] = 0
     noise_variance: ClassVar[None] = None
 
 
-ScaledPrior = Shrinkage | Factors  # those with a τ
+ScaledPrior = Shrinkage | Factors  # These have a τ.
 Prior = ScaledPrior | NormalGamma | Reference
 
 
-def _prior_numbers(given: Any, name: str) -> Any:
-    if isinstance(given, Mapping):
-        raise ValueError(
-            f"NormalGamma's {name} cannot be a dict. Give a number for every coefficient, the "
-            "intercept first: as a list, or as a pandas Series, whose names are then checked."
-        )
-    return numbers(given, f"NormalGamma's {name}").copy()
-
-
-def column_keys(given: Keys, argument: str) -> tuple[str | int, ...]:
-    """One or several names or positions, as a tuple."""
-    given = given.tolist() if isinstance(given, np.ndarray) else given
-    several = (
-        tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-    )
-    if set(map(type, several)) <= {str, int}:
-        return several
-    keys: list[str | int] = []
-    for key in several:
-        if isinstance(key, bool) or not isinstance(key, str | Integral):
-            raise ValueError(
-                f"{argument} takes column names or integer positions; got {key!r}. "
-                "For a boolean mask, pass np.flatnonzero(mask)."
-            )
-        keys.append(str(key) if isinstance(key, str) else int(key))
-    return tuple(keys)
-
-
-def _checked_groups(groups: Any) -> object:
-    if groups is None or (isinstance(groups, str) and groups == "each"):
-        return groups
-    if not isinstance(groups, Mapping):
-        raise ValueError(
-            "groups must be a dict of name: columns, such as {'liver': ['ACBP', 'AOX']}, or "
-            f"'each'; got a {type(groups).__name__}."
-        )
-    checked = {str(name): column_keys(keys, "groups") for name, keys in groups.items()}
-    if len(checked) < len(groups):
-        raise ValueError("Two groups have the same name, once it is made text. Rename one.")
-    if empty := [name for name, keys in checked.items() if not keys]:
-        raise ValueError(f"The group {empty[0]!r} has no columns. Leave it out.")
-    return checked or None
-
-
-def _checked_tau(tau: object) -> object:
-    if tau is None or (isinstance(tau, str) and tau == "mml"):
-        return tau
-    if isinstance(tau, Real) and not isinstance(tau, bool):
-        if not 0 <= float(tau) < math.inf:
-            raise ValueError(
-                f"{_argument('tau')} must be finite and at least 0; got {tau}. For no shrinkage, "
-                f"use {in_terms('Reference()', '--reference')}."
-            )
-        return float(tau)
-    if isinstance(tau, ContinuousDistribution):
-        try:
-            lowest, _ = tau.support()
-        except TypeError as error:
-            raise ValueError(
-                "tau's prior lacks its parameters; freeze it, as in scipy.stats.gamma(2)."
-            ) from error
-        if np.ndim(lowest) or not lowest >= 0:
-            raise ValueError(
-                "tau's prior must be one valid distribution on positive numbers, but its support "
-                f"starts at {lowest}. Try scipy.stats.halfcauchy() or scipy.stats.lognorm(1)."
-            )
-        return tau
-    raise ValueError(
-        f"tau must be None, a number, 'mml' or a continuous scipy.stats distribution; got {tau!r}."
-    )
-
-
-def _argument(name: str) -> str:
-    return option(name).removesuffix("=")
-
-
-def _require_switch(name: str, value: object) -> None:
-    if not (isinstance(value, Integral | np.bool_) and value in (True, False)):
-        raise ValueError(f"{name} must be True or False; got {value!r}.")
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value[()] if isinstance(value, np.ndarray) else value, Real)
-
-
-def _check_noise_prior(df: float, variance: float | None) -> None:
-    df_name, variance_name = _argument("noise_df"), _argument("noise_variance")
-    if not (_is_number(df) and 0 <= df < math.inf):
-        raise ValueError(f"{df_name} must be finite and at least 0; got {df!r}.")
-    if variance is not None and not (_is_number(variance) and 0 < variance < math.inf):
-        raise ValueError(f"{variance_name} must be finite and positive; got {variance!r}.")
-    if (df > 0) != (variance is not None):
-        raise ValueError(
-            f"Give both {df_name} and {variance_name}, or neither: {variance_name} is a guess at "
-            f"sigma squared, and {df_name} is how many observations that guess is worth."
-        )
-
-
 DEFAULT_PRIOR = Shrinkage()
+
+# doctest passes over a class whose __module__ is not this module, unless it is listed here.
+__test__ = {cls.__name__: cls for cls in (Shrinkage, Factors, NormalGamma, Reference)}

@@ -21,7 +21,7 @@ _MERGE = re.compile("blockwisemerge")
 
 
 def shuffles_in(value: Any) -> frozenset[str]:
-    """The names of the tasks that decide the order of its rows."""
+    """The names of the shuffling tasks that decide the order of a value's rows."""
     from dask.core import get_dependencies
 
     if library(value) != "dask":
@@ -39,9 +39,9 @@ def shuffles_in(value: Any) -> frozenset[str]:
 def share_a_shuffle(values: Sequence[Any]) -> bool:
     """Whether they have to be computed in one run. They are refused if no run can pair them."""
     given = [each for each in values if each is not None and not np.isscalar(each)]
-    found = set(map(shuffles_in, given))
-    if len(found) < 2:
-        return any(found)
+    histories = set(map(shuffles_in, given))
+    if len(histories) <= 1:  # All come from the same shuffles, if from any.
+        return any(histories)
     if all(map(_has_sample_labels, given)):
         return False
     raise ValueError(
@@ -63,7 +63,7 @@ def _has_sample_labels(value: Any) -> bool:
 
 
 def settled(*values: Any) -> Sequence[Any]:
-    """The same, persisted from one run if the order of their rows could change."""
+    """The values, persisted from one run if the order of their rows could change."""
     import dask
 
     if not share_a_shuffle(values):
@@ -82,6 +82,7 @@ def _partitions(value: Any) -> list[Any]:
 
 
 def _rebuilt(value: Any, parts: Sequence[Any]) -> Any:
+    """A Dask frame or array like `value`, made of its persisted partitions."""
     import dask
 
     # New names keep these apart from any other run of the same tasks.

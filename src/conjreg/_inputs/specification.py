@@ -15,17 +15,9 @@ import numpy as np
 from .._base import counted, listing, option
 from .._linalg import Array, Index, Mask
 from .columns import Columns
-from .data import Observations
-from .priors import (
-    ContinuousDistribution,
-    Factors,
-    Keys,
-    NormalGamma,
-    Prior,
-    Reference,
-    ScaledPrior,
-    column_keys,
-)
+from .observations import Observations
+from .prior_arguments import ContinuousDistribution, Keys, column_keys
+from .priors import Factors, NormalGamma, Prior, Reference, ScaledPrior
 
 OTHER = "other"  # the group of the columns that are in none
 
@@ -70,6 +62,8 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ResolvedPrior:
+    """What a prior says of one table's coefficients, in the same terms for every kind of prior."""
+
     given: Prior  # for reporting and saving
     flat: Mask  # of the coefficients. A term's singular matrix can add further flat directions
     terms: Sequence[Term]
@@ -140,7 +134,8 @@ def resolve(prior: Prior, columns: Columns) -> ResolvedPrior:
         for position in columns.locate(column_keys(prior.keep, "keep"), "keep"):
             flat[columns.span(position)] = True
     precision = None if prior.standardize else 1.0
-    terms, tau = [Term("shrunk", np.flatnonzero(~flat), precision)], _tau_rule(prior.tau)
+    terms = [Term("shrunk", np.flatnonzero(~flat), precision)]
+    tau = _tau_rule(prior.tau)
     if isinstance(prior, Factors):
         return ResolvedPrior(
             prior,
@@ -161,7 +156,7 @@ def resolve(prior: Prior, columns: Columns) -> ResolvedPrior:
 
 
 def integrates_tau(prior: Prior) -> bool:
-    """For a prior whose columns are not known yet."""
+    """Whether τ is integrated out. Unlike `resolve`, this does not need the columns."""
     return isinstance(prior, ScaledPrior) and isinstance(_tau_rule(prior.tau), Integrated)
 
 

@@ -1,17 +1,10 @@
 """Data frames as numbers. It imports pandas, so only a fit to a frame loads it."""
 
-from .encoding import (
-    as_pandas,
-    encode,
-    found_columns,
-    learn_columns,
-    matched,
-    resolution_of,
-    with_references,
-)
+from .encoding import as_pandas, encode, resolution_of
+from .learning import found_columns, learn_columns, with_references
 from .levels import all_levels, as_categorical, refuse_two_spellings, with_new_levels
+from .names import matched
 from .series import (
-    EDGE_ROWS,
     as_numbers,
     first_word,
     floats,
@@ -19,8 +12,8 @@ from .series import (
     looks_like_date,
     named_like_labels,
     shortest_spelling,
-    summary_labels,
 )
+from .summary_rows import EDGE_ROWS, summary_labels
 
 __all__ = [
     "EDGE_ROWS",

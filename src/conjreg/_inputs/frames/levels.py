@@ -15,7 +15,10 @@ from ..._linalg.sources import Block
 from ..columns import Categorical, Columns
 from .series import first_word, holds_numbers, looks_like_date
 
-_FEW = 100  # levels; more are a column of numbers with a slip in it
+_MOST_NUMERIC_LEVELS = 100  # A part with more is surely a column of numbers with a slip in it.
+_UNKNOWN = -1  # This is the code of a value that is no level, and pandas's for a missing one.
+_NUMBER_WITH_UNITS = re.compile(r"\W{0,2}\d[\d.,'\s]*(\W|\s\w+)?")  # such as $1,200 or 3 kg
+_TRUTH_AS_NUMBER = {"true": "1", "false": "0"}
 
 
 def as_categorical(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -33,14 +36,13 @@ def levels_of(
     """A factor's levels, the reference first; None if the column holds numbers after all."""
     column = as_categorical(column)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values: Any = column.array
-        used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)
-        categories = tuple(compress(values.categories.tolist(), used[1:]))
+        categories = _used_categories(column.array)
         refuse_two_spellings(categories, label, _category_key)
         return categories or None
     if holds_numbers(column):
         return None
-    if (kind := pd.api.types.infer_dtype(column)) not in ("string", "mixed", "mixed-integer"):
+    kind = pd.api.types.infer_dtype(column)
+    if kind not in ("string", "mixed", "mixed-integer"):
         first = column.dropna().head(1).astype(str).items()
         example = "".join(f" (row {row!r} has {value})" for row, value in first)
         raise ValueError(
@@ -49,40 +51,55 @@ def levels_of(
         )
     levels = pd.Series(column.dropna().unique(), dtype=object)
     word = first_word(column)
-    if word and not (is_part and kept and len(levels) <= _FEW):  # `all_levels` then decides
+    # Other parts may have more words, so `all_levels` judges such a column once all are read.
+    is_judged_later = is_part and kept and len(levels) <= _MOST_NUMERIC_LEVELS
+    if word and not is_judged_later:
         _refuse_mostly_numbers(levels, label, word)
     if not kept:
-        remedy = ""
-        if looks_like_date(str(levels[0])):
-            remedy = " Convert dates to numbers, such as days since a start. If they name batches:"
-        elif re.fullmatch(r"\W{0,2}\d[\d.,'\s]*(\W|\s\w+)?", str(levels[0])):
-            remedy = " Save numbers without units or thousands separators. If these are none:"
-        ways = in_terms(
-            "Keep it as an unshrunk factor (keep=), make it categorical to shrink an indicator for "
-            "each level, make it the row labels (the index), or drop it.",
-            "Keep it as an unshrunk factor (--keep), make it categorical to shrink an indicator "
-            "for each level (--factor), make it the row labels (--id), or drop it (--drop).",
-        )
-        raise ValueError(
-            f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} {ways}"
-        )
+        raise _shrunk_text(label, str(levels[0]), word)
     refuse_two_spellings(levels, label)
     return tuple(sorted(levels, key=str))
+
+
+def _used_categories(values: Any) -> tuple[object, ...]:
+    # The codes are shifted by one, so that the first count is that of the missing values.
+    counts = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)
+    return tuple(compress(values.categories.tolist(), counts[1:]))
+
+
+def _shrunk_text(label: str, example: str, word: str | None) -> ValueError:
+    """The error for a column of text that is neither kept nor categorical."""
+    remedy = ""
+    if looks_like_date(example):
+        remedy = " Convert dates to numbers, such as days since a start. If they name batches:"
+    elif _NUMBER_WITH_UNITS.fullmatch(example):
+        remedy = " Save numbers without units or thousands separators. If these are none:"
+    ways = in_terms(
+        "Keep it as an unshrunk factor (keep=), make it categorical to shrink an indicator for "
+        "each level, make it the row labels (the index), or drop it.",
+        "Keep it as an unshrunk factor (--keep), make it categorical to shrink an indicator "
+        "for each level (--factor), make it the row labels (--id), or drop it (--drop).",
+    )
+    return ValueError(
+        f"Column {label!r} is text ({word or 'numbers stored as text'}).{remedy} {ways}"
+    )
 
 
 def all_levels(
     seen: Sequence[object], label: str, categories: Sequence[object] | None
 ) -> tuple[object, ...]:
-    """In order, from those of a column's parts. `categories` is empty if the parts' differed."""
+    """A factor's levels in order, from those seen in all of the parts of its column.
+
+    `categories` is None for a column of text, and is empty if the parts' categories differed.
+    """
     if categories is not None:
         refuse_two_spellings(seen, label, _category_key)
-        return tuple(
-            filter(
-                set(seen).__contains__, categories or pd.Categorical(list(seen)).categories.tolist()
-            )
-        )
+        order = categories or pd.Categorical(list(seen)).categories.tolist()
+        used = set(seen)
+        return tuple(level for level in order if level in used)
     levels = pd.Series(list(seen), dtype=object)
-    if len(words := levels[pd.to_numeric(levels, errors="coerce").isna()]):
+    words = levels[pd.to_numeric(levels, errors="coerce").isna()]
+    if len(words):
         _refuse_mostly_numbers(levels, label, f"has {words.iloc[0]!r}")
     refuse_two_spellings(seen, label)
     return tuple(sorted(seen, key=str))
@@ -102,7 +119,7 @@ def _category_key(level: object) -> object:
 
 
 def _spelling_key(level: object) -> object:
-    """Also without its case and any full stop, and with one form for each whole number.
+    """A level without its spacing, case or full stop, and with one form for each whole number.
 
     Other numbers stay text: 1.1 and 1.10 may well be two plots, and 01 and 1 two codes.
     """
@@ -112,15 +129,17 @@ def _spelling_key(level: object) -> object:
         return spaced
     if whole := re.fullmatch(r"(-?\d+)\.0+", text):
         return whole[1]
-    return {"true": "1", "false": "0"}.get(text, text)
+    return _TRUTH_AS_NUMBER.get(text, text)
 
 
 def refuse_two_spellings(
     levels: Iterable[object], label: str, key_of: Callable[[object], object] = _spelling_key
 ) -> None:
+    """Refuse two levels that have the same key, and so look like one."""
     seen: dict[object, object] = {}
     for level in levels:
-        if (first := seen.setdefault(key_of(level), level)) != level:
+        first = seen.setdefault(key_of(level), level)
+        if first != level:
             raise _two_spellings(label, first, level)
 
 
@@ -132,32 +151,33 @@ def _two_spellings(label: str, first: object, second: object) -> ValueError:
 
 
 def _codes(values: Sequence[object], levels: Sequence[object]) -> list[int]:
-    """Each value's place among the levels, or −1."""
+    """Each value's place among the levels, or `_UNKNOWN`."""
     code_of = {level: code for code, level in enumerate(levels)}
-    known = [code_of.get(value, -1) for value in values]
-    if -1 in known:
+    known = [code_of.get(value, _UNKNOWN) for value in values]
+    if _UNKNOWN in known:
         # A file does not say whether its 1 is the level 1, "1" or "01".
         by_key = {_level_key(level): code for level, code in code_of.items()}
         if len(by_key) == len(code_of):
-            known = [by_key.get(_level_key(value), -1) for value in values]
+            known = [by_key.get(_level_key(value), _UNKNOWN) for value in values]
     return known
 
 
 def indicators_of(column: "pd.Series[Any]", factor: Categorical) -> Block:
+    """A column of 0 and 1 for each coded level. A missing value makes its whole row NaN."""
     column = as_categorical(column)
     values: Any = column.array
     cells, distinct = values.factorize()
-    if isinstance(column.dtype, pd.CategoricalDtype):  # whose own `tolist` is slow
+    if isinstance(column.dtype, pd.CategoricalDtype):  # A categorical's own `tolist` is slow.
         distinct = values.categories.take(distinct.codes)
     known = _codes(distinct.tolist(), factor.levels)
-    if -1 in known:
-        unseen = column[cells == known.index(-1)]
+    if _UNKNOWN in known:
+        unseen = column[cells == known.index(_UNKNOWN)]
         raise ValueError(
             f"Column {str(column.name)!r} has the level {unseen.tolist()[0]!r} in row "
             f"{unseen.index.tolist()[0]!r}, which the fit did not see. Its levels are "
             f"{listing(factor.levels, most=10)}."
         )
-    codes = np.array([*known, -1])[cells]
+    codes = np.array([*known, _UNKNOWN])[cells]  # A missing cell, -1, picks the last entry.
     is_complete = (cells >= 0).all()
     dtype = np.dtype(bool if is_complete else np.float32)
     require_memory(
@@ -166,18 +186,19 @@ def indicators_of(column: "pd.Series[Any]", factor: Categorical) -> Block:
         "Merge some levels or, if they are row labels, drop the column.",
     )
     indicators = np.zeros((len(codes), len(factor.coded_levels)), dtype)
-    first = int(factor.has_reference)
-    rows = np.flatnonzero(codes >= first)
-    indicators[rows, codes[rows] - first] = 1
+    first_coded = 1 if factor.has_reference else 0
+    rows = np.flatnonzero(codes >= first_coded)
+    indicators[rows, codes[rows] - first_coded] = 1
     if not is_complete:
         indicators[cells < 0] = np.nan
     return indicators
 
 
 def _level_key(level: object) -> object:
+    """A level as a number if it reads as one, and otherwise as text."""
     text = str(level).strip()
     try:
-        return float({"true": "1", "false": "0"}.get(text.casefold(), text))
+        return float(_TRUTH_AS_NUMBER.get(text.casefold(), text))
     except ValueError:
         return text
 
@@ -186,11 +207,13 @@ def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
     """The columns, with each factor's levels as a fit to the old rows and these would have them."""
     factors = dict(columns.factors)
     for j, factor in columns.factors.items():
-        column, old = as_categorical(frame.iloc[:, j]), list(factor.levels)
-        seen, label = column.dropna().unique().tolist(), columns.inputs[j]
+        column = as_categorical(frame.iloc[:, j])
+        label = columns.inputs[j]
+        old = list(factor.levels)
+        seen = column.dropna().unique().tolist()
         new = []
         for value, code in zip(seen, _codes(seen, old), strict=True):
-            if code < 0:
+            if code == _UNKNOWN:
                 new.append(value)
             elif isinstance(value, str) and isinstance(old[code], str) and value != old[code]:
                 raise _two_spellings(label, old[code], value)
@@ -202,11 +225,22 @@ def with_new_levels(frame: pd.DataFrame, columns: Columns) -> Columns:
 
 
 def _in_order(old: Categorical, levels: list[object], categories: list[object]) -> list[object]:
-    """In the categories' order if they have them all; else sorted, as far as the old ones were."""
-    if -1 not in (places := _codes(levels, categories)):
+    """The old and new levels, in the order that a fit to all of the rows would most likely give.
+
+    That is the categories' order, if they include every level. Otherwise the levels are sorted if
+    the old ones were, or sorted behind the first if the old ones were that, or left as they are.
+    """
+    places = _codes(levels, categories)
+    if _UNKNOWN not in places:
         return [levels[i] for i in np.argsort(places)]
-    key: Any = _level_key if all(isinstance(_level_key(each), float) for each in levels) else str
-    for start in range(old.ordered, 2):
-        if list(old.levels[start:]) == sorted(old.levels[start:], key=key):
-            return levels[:start] + sorted(levels[start:], key=key)
+    are_numbers = all(isinstance(_level_key(level), float) for level in levels)
+    key: Any = _level_key if are_numbers else str
+
+    def is_sorted(some: Sequence[object]) -> bool:
+        return list(some) == sorted(some, key=key)
+
+    if not old.ordered and is_sorted(old.levels):
+        return sorted(levels, key=key)
+    if is_sorted(old.levels[1:]):
+        return [levels[0], *sorted(levels[1:], key=key)]
     return levels

@@ -11,7 +11,8 @@ from ..._linalg.sources import Source
 from ..columns import Columns
 from ..data import Data
 from ..declared_codes import Codes, DeclaredCodes, declared
-from ..priors import Prior, Reference, ScaledPrior, column_keys
+from ..prior_arguments import column_keys
+from ..priors import Prior, Reference, ScaledPrior
 from .declared import refuse_declared, refuse_declared_levels
 from .matrix import refuse_unread_genotypes, tally_of_matrix
 from .missing import Tallies, column_tallies

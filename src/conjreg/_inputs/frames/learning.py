@@ -1,0 +1,119 @@
+"""Deciding how each column of a fit's frame is coded, and refusing what is not data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..._base import UnidentifiedError, in_terms, listing
+from ..columns import Categorical, Columns, locate
+from ..conversion import NUMBER_KINDS
+from ..prior_arguments import column_keys
+from ..priors import Prior, Reference, ScaledPrior
+from .encoding import not_numeric
+from .levels import levels_of
+from .names import column_names, refuse_repeats
+from .series import named_like_labels
+from .summary_rows import EDGE_ROWS, summary_labels
+
+
+def learn_columns(frame: pd.DataFrame, prior: Prior, intercept: bool) -> Columns:
+    """Decide how each column is coded, or refuse it."""
+    _refuse_summary_rows(frame)
+    return with_references(found_columns(frame, prior), prior, intercept)
+
+
+def found_columns(frame: pd.DataFrame, prior: Prior, start: int | None = None) -> Columns:
+    """The columns' names and the factors' levels, with no level yet chosen as a reference.
+
+    If the frame is only a part of the rows, `start` is the number of its first row.
+    """
+    labels = column_names(frame)
+    kept = _kept(prior, labels)
+    if isinstance(prior, ScaledPrior) and not start:
+        _refuse_row_labels(frame, labels, kept)
+        _refuse_pedigree(frame, labels, kept)
+    factors = {}
+    for j in not_numeric(frame):
+        column = frame.iloc[:, j]
+        levels = levels_of(column, labels[j], kept=j in kept, is_part=start is not None)
+        if levels is not None:
+            ordered = bool(getattr(column.dtype, "ordered", False))
+            factors[j] = Categorical(levels, has_reference=False, ordered=ordered)
+    return Columns(count=len(labels), intercept=True, labels=labels, factors=factors)
+
+
+def with_references(found: Columns, prior: Prior, intercept: bool) -> Columns:
+    """The columns, with the first level of each kept factor as its reference.
+
+    Without an intercept, the first kept factor stands in for it and codes every level. A shrunk
+    factor always codes every level.
+    """
+    kept = _kept(prior, list(found.inputs)) if found.factors else set()
+    factors = {}
+    has_baseline = intercept
+    for j, factor in found.factors.items():
+        factors[j] = replace(factor, has_reference=j in kept and has_baseline)
+        has_baseline = has_baseline or j in kept
+        if not factors[j].coded_levels:
+            raise UnidentifiedError(
+                f"Column {found.inputs[j]!r} has only the level {factor.levels[0]!r}, so it "
+                "repeats the intercept. Drop it."
+            )
+    columns = replace(found, intercept=intercept, factors=factors)
+    refuse_repeats(columns.names)
+    return columns
+
+
+def _kept(prior: Prior, labels: list[str]) -> set[int]:
+    """The positions of the columns that the prior does not shrink."""
+    if isinstance(prior, ScaledPrior):
+        return set(locate(column_keys(prior.keep, "keep"), labels, "keep"))
+    return set(range(len(labels))) if isinstance(prior, Reference) else set()
+
+
+def _refuse_row_labels(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
+    """Refuse a shrunk column that has the name and the values of an ID."""
+    for j in named_like_labels(labels):
+        if j not in kept:
+            column = frame.iloc[:, j]
+            if column.dtype.kind in NUMBER_KINDS and column.is_unique and (column % 1 == 0).all():
+                remedy = in_terms("(the index) or drop it", "(--id) or drop it (--drop)")
+                raise ValueError(
+                    f"Column {labels[j]!r} looks like row labels: it has that kind of name, and a "
+                    f"different whole number in each row. Make it the row labels {remedy}. If it "
+                    "is a predictor, keep it or rename it."
+                )
+
+
+def _refuse_pedigree(frame: pd.DataFrame, labels: list[str], kept: set[int]) -> None:
+    """Refuse the IDs of family, father and mother, which PLINK writes before its markers."""
+    # Alone, MAT is as likely to be a mean annual temperature.
+    parents = ["PAT", "MAT"] if "PAT" in labels and "MAT" in labels else []
+    places = [labels.index(name) for name in ["FID", *parents] if name in labels]
+    suspects = [frame.iloc[:, j] for j in places if j not in kept]
+    ids = [
+        column.name
+        for column in suspects
+        if column.dtype.kind in NUMBER_KINDS and column.nunique() > 1 and not (column % 1).any()
+    ]
+    if ids:
+        remedy = in_terms("Drop them, or make them categorical", "Give them to --drop or --factor")
+        raise ValueError(
+            f"PLINK's IDs of families or parents would be shrunk as markers: {listing(ids)}. "
+            f"{remedy}. If they are measurements, keep or rename them."
+        )
+
+
+def _refuse_summary_rows(frame: pd.DataFrame) -> None:
+    """Refuse a row near either end with a label such as "Total". One that recurs is a level."""
+    if isinstance(frame.index, pd.MultiIndex):
+        return
+    for label in summary_labels(frame.index, frame):
+        first, *others = np.flatnonzero(frame.index.isin([label]))
+        is_near_an_end = first < EDGE_ROWS or first >= len(frame) - EDGE_ROWS
+        if is_near_an_end and not others:
+            raise ValueError(
+                f"A row is labelled {label!r}, and so is not data. Remove it or, if it is data, "
+                "give it another label."
+            )
