@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import conjreg as cr
-from conjreg._inputs.intake import training_data
+from conjreg._inputs import training_data
 
 SETS_OF_EACH_SIZE = 250
 
@@ -57,11 +57,13 @@ def factorial_with_centre_points(rng, n):
     ],
 )
 def test_under_one_in_a_hundred_is_refused(simulate):
-    rng, sizes, refused = np.random.default_rng(0), [8, 20, 50, 200], 0
+    rng = np.random.default_rng(0)
+    sizes = [8, 20, 50, 200]
+    refused = 0
     for n, i in product(sizes, range(SETS_OF_EACH_SIZE)):
         prior = cr.Shrinkage(keep=[0] if i % 2 else [])
         try:
-            training_data(*simulate(rng, n), None, prior, True)
+            training_data(*simulate(rng, n), None, prior, intercept=True)
         except ValueError:
             refused += 1
     print(f"{simulate.__name__}: {refused} of {len(sizes) * SETS_OF_EACH_SIZE} refused")

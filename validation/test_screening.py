@@ -1,9 +1,10 @@
 """The guards on codes for missing values and on rows of totals refuse no real data."""
 
+import numpy as np
 import pandas as pd
 
 import conjreg as cr
-from conjreg._inputs.intake import training_data
+from conjreg._inputs import training_data
 
 
 def test_no_real_table_is_refused(data):
@@ -13,6 +14,7 @@ def test_no_real_table_is_refused(data):
     for path in paths:
         table = pd.read_csv(path).select_dtypes("number").dropna().to_numpy(dtype=float)
         for j in range(min(table.shape[1], 25)):
-            X = table[:, [k for k in range(table.shape[1]) if k != j]]
+            X = np.delete(table, j, axis=1)
             for prior in cr.Shrinkage(), cr.Shrinkage(keep=range(min(X.shape[1], 25))):
-                assert len(training_data(X, table[:, j], None, prior, True).y) == len(table)
+                accepted = training_data(X, table[:, j], None, prior, intercept=True)
+                assert len(accepted.y) == len(table)

@@ -1,13 +1,16 @@
 """Numbers that stand for a missing value are refused, and honest ones are not."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 import conjreg as cr
-from conjreg._base.wording import command_line
+from conjreg._base import command_line
 from conjreg._cli import main
+from conjreg._inputs.screening import matrix as matrix_guard
 
 
 def genotypes(rows=60, columns=80):
@@ -191,3 +194,16 @@ def test_later_commands_use_the_codes_of_the_fit(code, tmp_path, monkeypatch, ca
         assert "has a missing value" in capsys.readouterr().err
         assert main([command, "model", "new.csv", "--drop-missing"]) == 0
         assert "dropped 1 of 3 rows" in capsys.readouterr().err
+
+
+def test_a_small_matrix_is_tallied_only_if_a_column_ends_at_a_code(monkeypatch):
+    tally = Mock(wraps=matrix_guard._matrix_tally)
+    monkeypatch.setattr(matrix_guard, "_matrix_tally", tally)
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 12)), rng.normal(size=300)
+    cr.fit(X, y)
+    tally.assert_not_called()
+    X[7, 3] = -999
+    with pytest.raises(ValueError, match="'x3' of X has -999 in row 7"):
+        cr.fit(X, y)
+    tally.assert_called_once()

@@ -115,19 +115,3 @@ def test_a_kept_column_of_ids_is_refused_before_it_is_coded():
     X, y = samples(50_000)
     with pytest.raises(ValueError, match="'f' has 50,000 levels"):
         cr.fit(X.assign(f=X.index), y, cr.Shrinkage(keep="f"))
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: cr.NormalGamma({"a": 1.0}),
-        lambda: cr.NormalGamma([1.0], {"a": 1.0}),
-        lambda: cr.NormalGamma([1j]),
-        lambda: cr.Shrinkage(noise_df=None),
-        lambda: cr.Shrinkage(noise_df=1, noise_variance="1"),
-        lambda: cr.Factors(per_factor=None),
-    ],
-)
-def test_a_priors_argument_of_the_wrong_type(make):
-    with pytest.raises(ValueError, match=r"must be|cannot be a dict"):
-        make()

@@ -29,7 +29,7 @@ def test_every_route_gives_the_note(tmp_path):
         summarise(X[rows], y[rows], None, prior=PRIOR, several=False, start=rows.start)
         for rows in (slice(0, 10), slice(10, 40))
     )
-    assert (first + second).data.observations.whole_values == {3: [101, 102, 205, 300]}
+    assert (first + second).statistics.observations.whole_values == {3: [101, 102, 205, 300]}
 
 
 @pytest.mark.parametrize("batch", [[0, 1] * 20, [1, 2] * 20, range(40), [0.5, 1, 2, 3] * 10])
