@@ -82,7 +82,8 @@ def _typical_rows(excerpt: Excerpt, suspect: int) -> Array:
     is_typical = np.arange(len(excerpt.rows)) != suspect
     if not excerpt.is_whole:
         is_typical[excerpt.ends : -excerpt.ends] = False
-    return excerpt.rows[is_typical]
+    typical: Array = excerpt.rows[is_typical]
+    return typical
 
 
 def _chance_of_match(rows: Array, target: Array, window: Array, spread: Array) -> Array:
