@@ -1,7 +1,7 @@
 """Deciding whether a table's decimal mark is a point or a comma.
 
-A cell such as 0,5 or 12.75 shows the mark. One such as 1.234 does not, since it may be a thousand
-and more with a separator.
+A cell such as 0,5 or 12.75 shows the mark. One such as 1.234 does not, since it may be 1234 with a
+thousands separator.
 """
 
 import re
