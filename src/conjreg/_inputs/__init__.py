@@ -16,11 +16,11 @@ from .description import (
     described_prior,
 )
 from .intake import checked_data, more_data, new_rows, observed_values, require_prior, training_data
-from .labelled import labelled, library, with_labels
+from .libraries import labelled, library, with_labels
 from .named_distributions import parse_distribution
 from .observations import SHOWN_ROWS, Observations, observations_of
 from .prior_arguments import ContinuousDistribution, Keys, column_keys
-from .prior_text import distribution_name, noise_text, prior_text
+from .prior_wording import distribution_name, noise_text, prior_text
 from .priors import DEFAULT_PRIOR, Factors, NormalGamma, Prior, Reference, Shrinkage
 from .shuffles import computed, is_dask_array, settled, share_a_shuffle, shuffles_in
 from .specification import (

@@ -13,7 +13,7 @@ from .._linalg import Array
 from .._linalg.sources import canonical_rows, is_sparse
 from .columns import Columns
 from .conversion import NUMBER_KINDS, is_usable_type, numbers
-from .labelled import library, with_labels
+from .libraries import library, with_labels
 from .shuffles import computed
 
 

@@ -21,7 +21,7 @@ from .arguments import (
 from .columns import Columns
 from .data import Data
 from .declared_codes import Codes, DeclaredCodes, declared
-from .labelled import library
+from .libraries import library
 from .observations import observations_of
 from .priors import Prior
 from .screening import column_describer, screen_new_rows, screened

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from numpy.typing import ArrayLike
 
-from .labelled import labelled
+from .libraries import labelled
 from .prior_arguments import (
     ContinuousDistribution,
     Keys,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._base import require_memory
-from .labelled import library
+from .libraries import library
 
 # Dask has no public way to ask, so these are the names that it gives to its tasks.
 _SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")
