@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from conjreg._base import tuning
 from conjreg._linalg import kernel
-from conjreg._reduction import compression, projection
+from conjreg._reduction import compression, problem, projection
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -49,9 +49,20 @@ def route(request, monkeypatch, routes_taken):
     monkeypatch.setattr(tuning, "BLOCK_LINES", 16)
     monkeypatch.setattr(tuning, "BLOCK_VALUES", 0)
     monkeypatch.setattr(tuning, "MARGINALS_AT_ONCE", 20)
+    svd_rows, by_svd = [], problem.by_svd
+
+    def watched_svd(Z, size, rounding):
+        svd_rows.append(size)
+        return by_svd(Z, size, rounding)
+
+    monkeypatch.setattr(problem, "by_svd", watched_svd)
     yield request.param
     was_fast = routes_taken["gram"] + routes_taken["kernel"] > 0
-    assert was_fast == (request.param == "fast"), f"The {request.param} route was not taken."
+    if request.param == "fast":
+        has_no_fast_route = bool(svd_rows) and max(svd_rows) < problem.FEWEST_KERNEL_ROWS
+        assert was_fast or has_no_fast_route, "The fast route was not taken."
+    else:
+        assert not was_fast, "A fast route was taken."
 
 
 @pytest.fixture

@@ -26,6 +26,8 @@ from .combinations import Coefficients, Combinations
 from .compression import CompressedData
 from .scaling import Scaling
 
+FEWEST_KERNEL_ROWS = 3  # a smaller kernel is tridiagonal already, and the SVD is used
+
 
 class Projected(NamedTuple):
     """`CompressedData` with the flat columns projected out, and the others scaled."""
@@ -79,7 +81,7 @@ class ReducedProblem:
         earlier, and `kernel` is ZZ', which is overwritten.
         """
         rows, columns = len(self.y), np.count_nonzero(self.active)
-        is_large = rows > 2 and rows * columns > tuning.ALWAYS_SVD
+        is_large = rows >= FEWEST_KERNEL_ROWS and rows * columns > tuning.ALWAYS_SVD
         fast = known
         if fast is None and is_large:
             fast = by_kernel(self.Z, rows, kernel)
