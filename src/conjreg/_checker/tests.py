@@ -133,8 +133,8 @@ def _marginal(pivots: Pivots, chains: int, extreme: float, tails: bool) -> Itera
             tail = estimate_means(_SLOPES[side] * (beyond - TAIL), chains)
             # Rare visits say little about their own autocorrelation, so a tail is taken to mix
             # no faster than the pivot's mean and sd.
-            ess = np.min([tail.ess, location.ess, spread.ess], axis=0)
-            df = np.min([tail.df, location.df, spread.df], axis=0)
+            ess = np.minimum.reduce([tail.ess, location.ess, spread.ess])
+            df = np.minimum.reduce([tail.df, location.df, spread.df])
             yield _Tests(names, side, tail._replace(ess=ess, df=df), tail.mean / _SLOPES[side])
 
 
