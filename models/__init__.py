@@ -1,4 +1,9 @@
-"""PyMC models, conjugate and beyond, and ways to sample them. Needs the mcmc extra."""
+"""PyMC models, conjugate and beyond, and ways to sample them. Needs the mcmc extra.
+
+Each module here is one model. The packages beside them import only from those later in this list:
+`_sampling` runs a sampler, `_draws` computes results from draws, `_building` has the parts of a
+PyMC model, and `_gibbs` has the Gibbs samplers' steps.
+"""
 
 from conjreg._base import require
 
@@ -7,7 +12,9 @@ require("mcmc", "Sampling with PyMC")
 from ._custom import custom  # noqa: E402
 from ._draws import (  # noqa: E402
     Convergence,
+    SampledMarginals,
     SampledPosterior,
+    SampledPredictions,
     diagnose,
 )
 from ._hierarchical_tau import hierarchical_tau  # noqa: E402
@@ -20,7 +27,9 @@ from ._unscaled_normal import unscaled_normal  # noqa: E402
 
 __all__ = [
     "Convergence",
+    "SampledMarginals",
     "SampledPosterior",
+    "SampledPredictions",
     "custom",
     "diagnose",
     "hierarchical_tau",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
@@ -26,19 +27,45 @@ def hierarchical_tau(
         τ ~ its prior    φ ~ Gamma(a/2, rate b/2)    β_j | φ, τ ~ N(0, τ/(c_j φ))
         y_i ~ N(h_i'β, 1/(w_i φ))
 
-    It has `beta`, `phi`, `tau`, and the observed `y`. By default the sampler moves in coordinates
-    where, given τ, the posterior is nearly standard normal. With `literal=True` it moves β and φ
-    themselves, and the model uses none of the closed form's algebra; on wide data NUTS then needs
-    a noise prior and long chains.
-
     With groups it is the full model, of which `fit` gives the part conditional on the ratios:
     `group_tau` is τ × exp(`log_ratio`), and the log ratios are independent Logistic(0, 0.5).
+
+    Parameters
+    ----------
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : Shrinkage
+        Its `tau` is None, for a uniform signal share, or a distribution.
+    literal : bool
+        By default the sampler moves in coordinates where the posterior given τ is nearly standard
+        normal. If true, it moves β and φ themselves, and the model uses none of the closed form's
+        algebra. On wide data NUTS then needs a noise prior and long chains.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, `tau`, and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior that fixes τ.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import hierarchical_tau
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = hierarchical_tau(X, y, literal=True)
+    >>> sorted(variable.name for variable in model.free_RVs)
+    ['beta', 'phi', 'tau']
     """
     design = Design(X, y, prior, intercept, weights, na)
     with pm.Model(coords=design.coords) as model:
         tau = tau_variable(design)
         ratios = _group_ratios(design, tau)
-        phi, fitted = (literal_form if literal else whitened_form)(design, tau, ratios)
+        form = literal_form if literal else whitened_form
+        phi, fitted = form(design, tau, ratios)
         pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
     return conjugate_recipe(design).attached_to(model)
 
@@ -51,4 +78,5 @@ def _group_ratios(design: Design, tau: Any) -> Any:
     ratio = pt.exp(pm.Logistic("log_ratio", 0, RATIO_SCALE, dims="group"))
     pm.Deterministic("group_tau", tau * ratio, dims="group")
     shares = design.shares.tocoo()
-    return pt.as_tensor(design.flat * 1.0)[shares.row].inc(shares.data * ratio[shares.col])
+    in_no_group = pt.as_tensor(np.where(design.flat, 1.0, 0.0))
+    return in_no_group[shares.row].inc(shares.data * ratio[shares.col])

@@ -10,8 +10,10 @@ import pytensor.tensor as pt
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
-from ._building import build, design_for, global_scale, log_scale_variable
-from ._gibbs import HorseshoeChain, Slab
+from ._building import Design, build, design_for, global_scale, log_scale_variable
+from ._gibbs import DefaultTau, HorseshoeChain, Slab
+
+_USUAL_EFFECTS = 5
 
 
 def horseshoe(
@@ -32,33 +34,57 @@ def horseshoe(
         √τ ~ HalfCauchy(effects / (p − effects) / √n)
         slab ~ InverseGamma(slab_df/2, slab_df × slab_scale²/2)
 
-    The first five arguments and `na` are those of `fit`; a `tau` in the prior replaces the second
-    line. The model has `beta`, `phi`, `tau`, `slab`, `local` (the λ_j) and the observed `y`.
-
     Parameters
     ----------
-    effects : a guess at how many columns matter; by default 5, or half of them if that is fewer.
-    slab_scale, slab_df : large effects, in σ for each sd of their column, have about a T prior
-        with this scale and these degrees of freedom. `math.inf` of them fix the slab.
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : Shrinkage
+        What to keep, whether to standardise, and any priors on τ and the noise.
+        A `tau` in it replaces the second line above.
+    effects : float, optional
+        A guess at how many columns matter; by default 5, or half of them if that is fewer.
+    slab_scale, slab_df : float
+        Large effects, in σ for each sd of their column, have about a T prior with this scale and
+        these degrees of freedom. `slab_df=math.inf` fixes the slab.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, `tau`, `slab`, `local` (the λ_j) and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior with groups or with `tau="mml"`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import horseshoe
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = horseshoe(X, y, cr.Shrinkage(keep=["genotype", "diet"]), effects=10)
+    >>> sorted(variable.name for variable in model.free_RVs)
+    ['local', 'phi', 'slab', 'tau', 'white_flat', 'white_shrunk']
     """
     design = design_for(X, y, prior, intercept, weights, na)
     n, p = len(design.y), int(design.free.sum())
     if effects is not None and prior.tau is not None:
         raise ValueError("effects only sets tau's prior, and tau is given. Give one of them.")
-    effects = min(5, p / 2) if effects is None else effects
+    effects = min(_USUAL_EFFECTS, p / 2) if effects is None else effects
     if not 0 < effects < p:
         raise ValueError(f"effects must be above 0 and below the {p:,} shrunk; got {effects}.")
     if not (0 < slab_scale < math.inf and slab_df > 0):
         raise ValueError(f"slab_scale and slab_df must be positive; got {slab_scale}, {slab_df}.")
-    # These are 1, if standardised. If not, the slab must leave room for every column's effect.
-    variances = (design.variances * design.conjugate.base.scale**2)[design.conjugate.base.active]
-    least, middle = np.quantile(variances if len(variances) else 1.0, [0, 0.5]).tolist()
-    usual_tau, usual_slab = (effects / (p - effects)) ** 2 / n / middle, slab_scale**2 / least
+
+    least_variance, median_variance = _column_variances(design)
+    usual_tau = (effects / (p - effects)) ** 2 / n / median_variance
+    usual_slab = slab_scale**2 / least_variance  # which leaves room for every column's effect
 
     def half_cauchy_squared(size: Any) -> Any:
         return pm.HalfCauchy.dist(math.sqrt(usual_tau), size=size) ** 2
 
     def log_density(tau: Any) -> Any:
+        """The same prior on τ, up to a constant, for the Gibbs sampler."""
         return -np.log(np.sqrt(tau) * (usual_tau + tau))
 
     def coefficients(phi: Any) -> Any:
@@ -73,7 +99,20 @@ def horseshoe(
         return pt.sqrt(variance / phi) * pm.Normal("white_shrunk", dims="shrunk")
 
     gibbs = partial(
-        HorseshoeChain, slab=Slab(usual_slab, slab_df), default=(log_density, usual_tau)
+        HorseshoeChain,
+        slab=Slab(usual_slab, slab_df),
+        default=DefaultTau(log_density, usual_tau),
     )
-    guess = f" for about {effects:g} of {p:,} effects" * (prior.tau is None)
-    return build(design, f"regularised horseshoe{guess}", coefficients, gibbs=gibbs)
+    title = "regularised horseshoe"
+    if prior.tau is None:
+        title += f" for about {effects:g} of {p:,} effects"
+    return build(design, title, coefficients, gibbs=gibbs)
+
+
+def _column_variances(design: Design) -> tuple[float, float]:
+    """The least and the median variance of the shrunk columns, which are 1 if standardised."""
+    base = design.conjugate.base
+    variances = (design.variances * base.scale**2)[base.active]
+    if not len(variances):
+        return 1.0, 1.0
+    return float(variances.min()), float(np.quantile(variances, 0.5))

@@ -24,13 +24,39 @@ def lasso(
 
         β_j ~ N(0, τ λ_j² / (c_j φ))    λ_j² ~ Exponential(1)
 
-    The arguments are those of `fit`. The model has `beta`, `phi`, `tau`, `local` (the λ_j) and the
-    observed `y`. Unlike the lasso's estimate, its posterior sets no coefficient to zero.
+    Unlike the lasso's estimate, this posterior sets no coefficient to zero.
+
+    Parameters
+    ----------
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : Shrinkage
+        What to keep, whether to standardise, and any priors on τ and the noise.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, `tau`, `local` (the λ_j) and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior with groups or with `tau="mml"`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import lasso
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = lasso(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+    >>> len(model.coords["shrunk"])
+    120
     """
     design = design_for(X, y, prior, intercept, weights, na)
 
     def coefficients(phi: Any) -> Any:
-        tau, local = global_scale(design), pm.Weibull("local", 2, 1, dims="shrunk")
+        tau = global_scale(design)
+        local = pm.Weibull("local", 2, 1, dims="shrunk")  # whose square is Exponential(1)
         return pt.sqrt(tau / phi) * local * pm.Normal("white_shrunk", dims="shrunk")
 
     return build(design, "Laplace", coefficients, gibbs=LassoChain)

@@ -3,11 +3,10 @@
 from typing import Any
 
 import pymc as pm
-import pytensor.tensor as pt
 
 from conjreg._inputs import Codes, Prior
 
-from ._building import Design, conjugate_recipe, literal_form, whitened_form
+from ._building import Design, conjugate_recipe, constant, literal_form, whitened_form
 
 
 def normal_gamma(
@@ -24,14 +23,40 @@ def normal_gamma(
 
         φ ~ Gamma(a/2, rate b/2)    β | φ ~ N(m, τC⁻¹/φ)    y_i ~ N(h_i'β, 1/(w_i φ))
 
-    It has `beta`, `phi`, a constant `tau`, and the observed `y`. By default the sampler moves in
-    coordinates where the posterior is nearly standard normal. With `literal=True` it moves β and φ
-    themselves, and the model uses none of the closed form's algebra. Any groups keep the ratios
-    that `fit` estimates.
+    Parameters
+    ----------
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : NormalGamma, Reference or Shrinkage
+        A `Shrinkage` must fix τ. Any groups keep the ratios that `fit` estimates.
+    literal : bool
+        By default the sampler moves in coordinates where the posterior given τ is nearly standard
+        normal. If true, it moves β and φ themselves, and the model uses none of the closed form's
+        algebra.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, a constant `tau`, and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior that integrates τ out.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import normal_gamma
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = normal_gamma(X, y, cr.Shrinkage(tau=0.05), literal=True)
+    >>> sorted(variable.name for variable in model.free_RVs)
+    ['beta', 'phi']
     """
     design = Design(X, y, prior, intercept, weights, na)
     with pm.Model(coords=design.coords) as model:
-        tau = pm.Deterministic("tau", pt.as_tensor(design.fixed_tau(), dtype="float64"))
-        phi, fitted = (literal_form if literal else whitened_form)(design, tau)
+        tau = constant("tau", design.fixed_tau())
+        form = literal_form if literal else whitened_form
+        phi, fitted = form(design, tau)
         pm.Normal("y", fitted, tau=design.weights * phi, observed=design.y, dims="obs")
     return conjugate_recipe(design).attached_to(model)

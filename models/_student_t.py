@@ -9,11 +9,12 @@ from pymc.distributions.transforms import Interval
 
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage
 
-from ._building import build, design_for, global_scale
+from ._building import build, constant, design_for, global_scale
 from ._gibbs import StudentChain, Tails
 
 # Above 2 the errors have a variance, and ties in y do not make the posterior improper.
 _TAILS = Tails(least=2.0, shape=2.0, rate=0.1)
+_LARGEST_NU = 1e9
 
 
 def student_t(
@@ -30,10 +31,38 @@ def student_t(
 
         y_i ~ T_ν(h_i'β, 1/(w_i φ))    ν − 2 ~ Gamma(2, rate 0.1)
 
-    The first five arguments and `na` are those of `fit`. A number above 2 for `nu` fixes ν. The
-    model has `beta`, `phi`, `tau`, `nu` and the observed `y`. σ is the errors' scale, not their sd.
+    σ = 1/√φ is the errors' scale, not their sd.
+
+    Parameters
+    ----------
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : Shrinkage or Reference
+        What to keep, whether to standardise, and any priors on τ and the noise.
+        `Reference()` shrinks nothing.
+    nu : float, optional
+        A number above 2 fixes ν. By default ν is learned.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, `tau`, `nu` and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior with groups or with `tau="mml"`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import student_t
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = student_t(X, y, nu=4)
+    >>> float(model["nu"].eval(mode="FAST_COMPILE"))
+    4.0
     """
-    if nu is not None and not _TAILS.least < nu <= 1e9:
+    if nu is not None and not _TAILS.least < nu <= _LARGEST_NU:
         raise ValueError(f"nu must be above 2 and at most 1e9, or None to learn it; got {nu}.")
     design = design_for(X, y, prior, intercept, weights, na, may_be_flat=True)
 
@@ -42,14 +71,15 @@ def student_t(
 
     def likelihood(mean: Any, sigma: Any) -> Any:
         if nu is None:
-            least, shape, rate = _TAILS
             df = pm.CustomDist(
                 "nu",
-                dist=lambda size: least + pm.Gamma.dist(shape, rate, size=size),
-                default_transform=Interval(least, None),
+                dist=lambda size: (
+                    _TAILS.least + pm.Gamma.dist(_TAILS.shape, _TAILS.rate, size=size)
+                ),
+                default_transform=Interval(_TAILS.least, None),
             )
         else:
-            df = pm.Deterministic("nu", pt.as_tensor(nu, dtype="float64"))
+            df = constant("nu", nu)
         return pm.StudentT.dist(df, mu=mean, sigma=sigma)
 
     title = f"T errors; {'normal' if design.free.any() else 'flat'} coefficients"

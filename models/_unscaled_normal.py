@@ -22,11 +22,37 @@ def unscaled_normal(
 
         β_j ~ N(0, τ s² / c_j)    σ² / (σ² + s²) ~ Uniform(0, 1), unless a noise prior is given
 
-    The arguments are those of `fit`, and s² is what the unshrunk columns leave. The model has
-    `beta`, `phi`, `tau` and the observed `y`.
+    Here s² is the variance of what the unshrunk columns leave of y.
+
+    Parameters
+    ----------
+    X, y, intercept, weights, na
+        As for `conjreg.fit`.
+    prior : Shrinkage
+        What to keep, whether to standardise, and any priors on τ and the noise.
+
+    Returns
+    -------
+    pymc.Model
+        It has `beta`, `phi`, `tau` and the observed `y`.
+
+    Raises
+    ------
+    ValueError
+        For data that `fit` refuses, and for a prior with groups or with `tau="mml"`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import unscaled_normal
+    >>> X, y = cr.data.nutrimouse()
+    >>> model = unscaled_normal(X, y, cr.Shrinkage(keep=["genotype", "diet"]))
+    >>> len(model.coords["coef"])
+    126
     """
     design = design_for(X, y, prior, intercept, weights, na)
 
+    # The variance τs² is t/φ, where t = τs²φ. So given t, the prior has the conjugate form.
     def coefficients(phi: Any) -> Any:
         return normal_coefficients(design, global_scale(design) * design.y_sd**2 * phi, phi)
 

@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from conjreg._base import option
+from conjreg._base import option, require_values
 from conjreg._inference import shares_of
 from conjreg._inference.loo import ALONE, lone_scales
-from conjreg._inputs import Codes, Factors, NormalGamma, Prior, Shrinkage, training_data
+from conjreg._inputs import Codes, Factors, Fixed, Prior, training_data
 from conjreg._linalg import Array, Mask, column_squares, product, sum_of_squares
 from conjreg._reduction import Combinations
 from conjreg._results import coordinates, fit_data
+
+from .._gibbs import Problem
+
+_FEW_ROWS = 10  # for each coefficient
 
 
 class Design:
@@ -20,6 +24,15 @@ class Design:
 
     It fits the closed form too, so that a model refuses what `fit` refuses: for those data the
     posterior is improper, and a sampler would return nonsense.
+
+    Attributes
+    ----------
+    H, y, weights : the rows of positive weight. H begins with the intercept's column, if any.
+    resolved : the prior.
+    post, conjugate : the closed form's result, and the conjugate posterior inside it.
+    flat : whether each coefficient has a flat prior.
+    shares : with groups, the sparse matrix that turns their scales into the coefficients'.
+    ratios : each coefficient's τ_j / τ, as the closed form estimates it.
     """
 
     def __init__(
@@ -41,25 +54,30 @@ class Design:
                 "Replace each set by one row, with their number as its weight, or give a noise "
                 f"prior ({option('noise_df')} and {option('noise_variance')})."
             )
+        # One row supplies nearly all of the variance of each of these columns.
         self.lone_columns = [
             j for row in lone_scales(data, self.conjugate.base).values() for j in row.columns
         ]
-        self.prior, self.intercept = prior, data.columns.intercept
+
         self.coords = coordinates(data)
         name = getattr(data.row_labels, "name", None)
-        labelled = name is not None and self.coords["obs"] == list(data.row_labels)
-        self.row_name = str(name) if labelled else None
-        self.H, self.y = data.design(), data.y.copy()
+        is_labelled = name is not None and self.coords["obs"] == list(data.row_labels)
+        self.row_name = str(name) if is_labelled else None
+
+        self.intercept = data.columns.intercept
+        self.H = data.design()
+        self.y = data.y.copy()
         self.weights = np.ones(len(self.y)) if data.weights is None else data.weights.copy()
-        self.level = self.intercept * float(np.average(self.y, weights=self.weights))
-        self.spread = float(np.average((self.y - self.level) ** 2, weights=self.weights)) or 1.0
+
         self.flat = self.conjugate.reduced.basis.flat
-        self.shares, self.ratios = None, np.ones(len(self.flat))  # τ_j / τ, as estimated
+        self.shares = None
+        self.ratios = np.ones(len(self.flat))
         if self.conjugate.ratios:
             self.shares = shares_of(self.resolved.terms, len(self.flat))
-            self.ratios = self.shares @ self.conjugate.ratios.values + self.flat
+            self.ratios = np.where(self.flat, 1.0, self.shares @ self.conjugate.ratios.values)
 
     def fixed_tau(self) -> float:
+        """The value of τ, for a prior that fixes it or maximises the evidence."""
         if self.resolved.integrates_tau:
             raise ValueError(
                 "This prior integrates tau out, so its model is hierarchical_tau. For "
@@ -80,20 +98,36 @@ class Design:
     @cached_property
     def alone(self) -> Mask:
         """The rows that alone determine an unshrunk coefficient."""
-        return np.asarray(1 - self.weights * column_squares(self.rows.flat.T) <= ALONE)
+        leverage = self.weights * column_squares(self.rows.flat.T)
+        return np.asarray(1 - leverage <= ALONE)
 
     @property
     def has_few_rows(self) -> bool:
-        """Whether leaving one out can move the coefficients far."""
-        return len(self.y) <= 10 * len(self.flat)
+        """Whether leaving one row out can move the coefficients far."""
+        return len(self.y) <= _FEW_ROWS * len(self.flat)
+
+    @cached_property
+    def y_mean(self) -> float:
+        """The weighted mean of y, or 0 if there is no intercept to absorb it."""
+        return float(np.average(self.y, weights=self.weights)) if self.intercept else 0.0
+
+    @cached_property
+    def y_mean_square(self) -> float:
+        """The weighted mean square of y about `y_mean`, or 1 if y is constant."""
+        return float(np.average((self.y - self.y_mean) ** 2, weights=self.weights)) or 1.0
 
     @cached_property
     def y_sd(self) -> float:
-        """The sd of what the unshrunk columns leave of y, for a row of weight 1."""
+        """The sd of what the unshrunk columns leave of y, for a row of weight 1.
+
+        If they leave nothing, the noise prior's guess at σ stands in for it.
+        """
         base = self.conjugate.base
-        if squares := base.rss + sum_of_squares(base.y):
+        squares = base.rss + sum_of_squares(base.y)
+        if squares:
             return math.sqrt(squares / (len(self.y) - base.flat_count))
-        return math.sqrt(self.prior.noise_variance or 1.0)
+        a, b = self.resolved.noise
+        return math.sqrt(b / a) if a else 1.0
 
     def fitted(self, beta: Array) -> Array:
         """Hβ, for draws of any shape."""
@@ -101,30 +135,56 @@ class Design:
 
     @cached_property
     def means(self) -> Array:
-        """Of H's columns, if an intercept can absorb them."""
-        first = self.H[0]  # averaging about it is exact for a constant column
-        means: Array = self.intercept * (first + np.average(self.H - first, 0, self.weights))
-        means[0] = 0.0
+        """The weighted means of H's columns, or zeros if there is no intercept to absorb them."""
+        if not self.intercept:
+            return np.zeros(self.H.shape[1])
+        first_row = self.H[0]  # averaging about it is exact for a constant column
+        means: Array = first_row + np.average(self.H - first_row, axis=0, weights=self.weights)
+        means[0] = 0.0  # the intercept's own column is not centred
         return means
 
     @cached_property
     def variances(self) -> Array:
+        """The weighted variances of H's columns, about `means`."""
         squares: Array = self.weights @ (self.H - self.means) ** 2
-        return squares / max(len(self.y) - self.intercept, 1)
+        df = len(self.y) - 1 if self.intercept else len(self.y)
+        return squares / max(df, 1)
 
     @cached_property
     def precision(self) -> Array:
-        """C at τ = 1 and equal ratios, as a diagonal or a matrix."""
-        if isinstance(self.prior, NormalGamma):
-            return np.asarray(self.prior.precision)
-        standardize = isinstance(self.prior, Shrinkage) and self.prior.standardize
-        precision = np.where(self.flat, 0.0, self.variances if standardize else 1.0)
+        """The prior precision C at τ = 1 and equal ratios, as a diagonal or a matrix."""
+        for term in self.resolved.terms:
+            if isinstance(term.precision, np.ndarray):  # it was written out for every coefficient
+                return term.precision
+        precision = np.where(self.flat, 0.0, self.variances if self.resolved.standardises else 1.0)
         for levels in self.conjugate.base.basis.pooled:
             precision[levels] = precision[levels].mean()
         return precision
 
     @property
     def total_variance(self) -> float:
-        """v, which turns τ into the signal share."""
+        """The v for which τv / (1 + τv) is the signal share.
+
+        It is computed from H, so that the literal form does not rely on the closed form's value.
+        """
         shrunk = ~self.flat & ~self.conjugate.base.pinned
         return float((self.variances[shrunk] / self.precision[shrunk]).sum())
+
+    def gibbs_problem(self) -> Problem:
+        """The weighted rows and the priors of τ and φ, as the Gibbs samplers take them."""
+        rows, conjugate = self.rows, self.conjugate
+        # The weighted columns, and three matrices no larger on the way to their basis.
+        require_values(4 * rows.shrunk.size, "Setting up the Gibbs sampler")
+        root_weights = np.sqrt(self.weights)
+        tau = self.resolved.tau if self.free.any() else Fixed(1.0)
+        return Problem(
+            flat=rows.flat * root_weights[:, None],
+            shrunk=rows.shrunk[:, self.free] * root_weights[:, None],
+            residual=(self.y - rows.offset) * root_weights,
+            alone=self.alone,
+            df=conjugate.evidence.df,
+            prior_squares=self.resolved.noise.b,
+            tau=tau,
+            usual_tau=tau.value if isinstance(tau, Fixed) else float(conjugate.tau.median()),
+            total_variance=conjugate.base.total_variance,
+        )

@@ -1,5 +1,4 @@
-"""The frame of every model beyond the conjugate ones: all but the shrunk columns' prior and the
-likelihood."""
+"""What the non-conjugate models share: all but the shrunk columns' prior and the likelihood."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +7,21 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs import Codes, Prior, Reference, Shrinkage, distribution_name, noise_text
+from conjreg._inputs import (
+    Codes,
+    Fixed,
+    Integrated,
+    Prior,
+    Reference,
+    ResolvedPrior,
+    Shrinkage,
+    distribution_name,
+    noise_text,
+)
 
 from .design import Design
 from .likelihood import Likelihood, observe
-from .recipe import Recipe
+from .recipe import ChainMaker, ErrorKind, Recipe
 from .variables import noise_precision, uniform_share
 from .whitened import linear_predictor
 
@@ -27,7 +36,10 @@ def design_for(
     *,
     may_be_flat: bool = False,
 ) -> Design:
-    """The arguments of `fit`, if they mean something without the closed form."""
+    """Check that the arguments of `fit` mean something without the closed form, and code them.
+
+    A model that still differs from `fit` when no column is shrunk passes `may_be_flat`.
+    """
     if not (isinstance(prior, Shrinkage) or (may_be_flat and isinstance(prior, Reference))):
         raise ValueError(
             f"This model has its own prior on the coefficients; got {type(prior).__name__}. It "
@@ -53,36 +65,49 @@ def build(
     likelihood: Likelihood | None = None,
     *,
     scaled_by_phi: bool = True,
-    **recipe: Any,
+    errors: ErrorKind = "normal",
+    gibbs: ChainMaker | None = None,
+    one_scale: Callable[[Any], Any] | None = None,
 ) -> pm.Model:
-    """`coefficients` takes φ, and returns those of the standardised shrunk columns. `recipe` has
-    further fields of the `Recipe`.
+    """Complete a model with φ, the flat coefficients, `beta` and the observed `y`.
 
-    Unless their prior is scaled by φ, the likelihood of wide data levels off as σ goes to 0, where
-    p(φ) ∝ 1/φ has infinite mass. The default is then a uniform σ² / (σ² + y's variance).
+    Parameters
+    ----------
+    title : the model's name in a printed result.
+    coefficients : given φ, it adds the variables of the prior, and returns γ, the coefficients of
+        the standardised shrunk columns.
+    likelihood : given each row's mean and σ, it returns y's distribution. By default it is normal.
+    scaled_by_phi : whether γ's prior variance is proportional to 1/φ. If it is not, the likelihood
+        of wide data levels off as σ goes to 0, where p(φ) ∝ 1/φ has infinite mass. The default
+        noise prior is then a uniform σ² / (σ² + y's variance).
+    errors, gibbs, one_scale : as in `Recipe`.
     """
-    prior, free, start = design.prior, design.free, 1 / design.y_sd**2
-    shrunk = np.array(design.coords["coef"], dtype=object)[free].tolist()
-    with pm.Model(coords=design.coords | {"shrunk": shrunk}) as model:
-        if scaled_by_phi or prior.noise_df:
-            phi = noise_precision("phi", prior, start=start)
+    free = design.free
+    y_variance = design.y_sd**2
+    shrunk_names = np.array(design.coords["coef"], dtype=object)[free].tolist()
+    with pm.Model(coords=design.coords | {"shrunk": shrunk_names}) as model:
+        if scaled_by_phi or design.resolved.noise.a:
+            phi = noise_precision("phi", design.resolved, start=1 / y_variance)
         else:
-            phi = uniform_share("phi", 1 / start)
+            phi = uniform_share("phi", y_variance)
         gamma = pt.zeros(len(free))
         if free.any():
             gamma = gamma[np.flatnonzero(free)].set(coefficients(phi))
         fitted = pt.dot(design.rows.shrunk, gamma)
         mean = linear_predictor(design, design.conjugate.base, design.rows, phi, gamma, fitted)
         observe(likelihood, mean, 1 / pt.sqrt(design.weights * phi), design.y, dims=("obs",))
-    return Recipe(design, title + _settings(prior), **recipe).attached_to(model)
+    prior_text = title + _settings_text(design.resolved)
+    recipe = Recipe(design, prior_text, errors=errors, gibbs=gibbs, one_scale=one_scale)
+    return recipe.attached_to(model)
 
 
-def _settings(prior: Prior) -> str:
-    if not isinstance(prior, Shrinkage):
+def _settings_text(prior: ResolvedPrior) -> str:
+    """What the user's `Shrinkage` says, to follow the model's title."""
+    if not prior.has_scale:
         return ""
-    text = ", standardised" if prior.standardize else ", not standardised"
-    if isinstance(prior.tau, float):
-        text += f"; tau fixed at {prior.tau:g}"
-    elif prior.tau is not None:
-        text += f"; tau from {distribution_name(prior.tau)}"
-    return text + noise_text(prior)
+    text = ", standardised" if prior.standardises else ", not standardised"
+    if isinstance(prior.tau, Fixed):
+        text += f"; tau fixed at {prior.tau.value:g}"
+    elif isinstance(prior.tau, Integrated) and prior.tau.distribution is not None:
+        text += f"; tau from {distribution_name(prior.tau.distribution)}"
+    return text + noise_text(prior.given)

@@ -1,4 +1,4 @@
-"""y given its mean and σ: in a PyMC model, and for each of a sampler's draws."""
+"""Add the observed y to a model, and check what a user's functions add to it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ import pytensor.tensor as pt
 from conjreg._base import listing
 from conjreg._linalg import Array
 
+# Given each row's mean and σ, it returns the distribution of y.
 Likelihood = Callable[[Any, Any], Any]
 
 NOT_A_DISTRIBUTION = (
@@ -22,7 +23,7 @@ _RESERVED = ("beta", "phi", "sigma", "y", "chain", "draw")
 def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **layout: Any) -> None:
     """Add the observed `y` to the model."""
     distribution: Any = None
-    if not isinstance(likelihood, type):  # as pm.Laplace is
+    if not isinstance(likelihood, type):  # a class such as pm.Laplace is refused below
         with refuse_reserved_names():
             distribution = (likelihood or pm.Normal.dist)(mean, sigma)
     is_tensor = isinstance(distribution, pt.TensorVariable)
@@ -38,9 +39,10 @@ def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **la
 
 @contextmanager
 def refuse_reserved_names() -> Iterator[None]:
-    """Around a user's function, which adds variables to the model."""
+    """Explain a clash between the model's names and those that a user's function adds."""
     model = pm.modelcontext(None)
-    before, advice = set(model.named_vars), "Give yours another name, such as 'effect' or 'scale'."
+    before = set(model.named_vars)
+    advice = "Give yours another name, such as 'effect' or 'scale'."
     try:
         yield
     except ValueError as error:
@@ -48,5 +50,6 @@ def refuse_reserved_names() -> Iterator[None]:
         if not any(clash in str(error) for clash in clashes):
             raise
         raise ValueError(f"{error} {advice}") from None
-    if taken := (set(model.named_vars) - before).intersection(_RESERVED):
+    added = set(model.named_vars) - before
+    if taken := added.intersection(_RESERVED):
         raise ValueError(f"The results already have {listing(sorted(taken))}. {advice}")

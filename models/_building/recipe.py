@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
@@ -14,29 +14,44 @@ from .._gibbs import Chain, Problem
 from .design import Design
 
 ChainMaker = Callable[[Problem, np.random.Generator], Chain]
+ErrorKind = Literal["normal", "student_t", "custom"]
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """What `sample` needs to know of a model, beyond its log density.
+
+    Attributes
+    ----------
+    prior_text : the prior, as a printed result gives it.
+    errors : the family of y's distribution.
+    gibbs : it starts a chain of the model's Gibbs sampler, if there is one.
+    one_scale : if γ ~ N(0, t/φ) given some t, it finds each draw's t. Leave-one-out can then
+        integrate γ out.
+    terms : the names of the log density's terms, as the builder left them.
+    """
+
     design: Design
     prior_text: str
-    errors: str = "normal"  # or "student_t", or "custom"
+    errors: ErrorKind = "normal"
     gibbs: ChainMaker | None = None
-    one_scale: Callable[[Any], Any] | None = None  # the draws' τ, if γ ~ N(0, τ/φ) given it
-    terms: frozenset[str] = frozenset()  # of the log density, as built
+    one_scale: Callable[[Any], Any] | None = None
+    terms: frozenset[str] = frozenset()
 
     def attached_to(self, model: pm.Model) -> pm.Model:
+        """Keep the recipe on the finished model, where `recipe_of` finds it."""
         model._conjreg_recipe = replace(self, terms=_terms(model))
         return model
 
 
 def conjugate_recipe(design: Design) -> Recipe:
+    """The recipe of a model that the closed form solves."""
     one_scale = itemgetter("tau") if design.shares is None else None
-    return Recipe(design, prior_text(design.prior), one_scale=one_scale)
+    return Recipe(design, prior_text(design.resolved.given), one_scale=one_scale)
 
 
 def recipe_of(model: pm.Model) -> Recipe | None:
-    """If terms have been added, what relies on conjugacy is left out."""
+    """The model's recipe, without what relies on conjugacy if the user has added terms."""
     recipe: Recipe | None = getattr(model, "_conjreg_recipe", None)
     if recipe is None or recipe.terms == _terms(model):
         return recipe

@@ -1,4 +1,4 @@
-"""τ's prior."""
+"""Add τ to a model: as a constant, or under the default prior, or under one from SciPy."""
 
 import math
 from collections.abc import Callable
@@ -10,19 +10,23 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from scipy.interpolate import CubicSpline
 
-from conjreg._inputs import Shrinkage
+from conjreg._inputs import Fixed, Integrated
 
 from .design import Design
-from .variables import uniform_share
+from .variables import constant, uniform_share
 
-# Knots are equally spaced in u, where t = middle + _FINEST × sinh(u) and t is log τ or its like.
-_KNOTS, _FINEST, _REACH = 2**14 + 1, 1e-4, 400.0
-_DEPTH = 1e7  # nats below the density at the start, where the table ends
+# A SciPy prior is tabulated in t, which is log τ, or its analogue for a bounded τ. The knots are
+# equally spaced in u, where t = middle + _FINEST × sinh(u), and reach _REACH to either side in t.
+_KNOTS = 2**14 + 1
+_FINEST = 1e-4
+_REACH = 400.0
+_DEPTH = 1e7  # the table ends this many nats from the density at its middle
+_EDGE = 1e-10  # relatively nearer to an end of the support, τ's rounding would show in the density
 
 
 def tau_variable(design: Design) -> Any:
-    """Add `tau` to the model."""
-    if not (isinstance(design.prior, Shrinkage) and design.resolved.integrates_tau):
+    """Add `tau` to a conjugate model, and refuse a prior that leaves nothing to sample."""
+    if not design.resolved.integrates_tau:
         raise ValueError(
             "This prior fixes tau, so its model is normal_gamma. hierarchical_tau takes "
             "Shrinkage() with tau=None or a scipy.stats distribution."
@@ -33,42 +37,49 @@ def tau_variable(design: Design) -> Any:
 
 
 def global_scale(design: Design, default: Callable[[], Any] | None = None) -> Any:
-    """Add `tau` to the model, as the prior has it. `default` adds one other than that of `fit`."""
-    given: Any = getattr(design.prior, "tau", None)
-    if given is None:
-        return default() if default else uniform_share("tau", design.total_variance)
-    if isinstance(given, float):
-        return pm.Deterministic("tau", pt.as_tensor(given, dtype="float64"))
-    return _from_scipy(given, float(design.conjugate.tau.median()))
+    """Add `tau` to the model, as the prior has it.
+
+    If the user gave no `tau`, the signal share is uniform, unless `default` adds another prior.
+    """
+    rule = design.resolved.tau
+    if isinstance(rule, Fixed):
+        return constant("tau", rule.value)
+    assert isinstance(rule, Integrated)  # the builders have refused "mml"
+    if rule.distribution is not None:
+        return _from_scipy(rule.distribution, float(design.conjugate.tau.median()))
+    return default() if default else uniform_share("tau", design.total_variance)
 
 
 def _from_scipy(distribution: Any, start: float) -> Any:
-    """Any distribution's log density, as a cubic spline that NUTS can differentiate.
+    """Add `tau`, with the log density as a cubic spline so that NUTS can differentiate it.
 
     Knots are densest at `start`, since a vague prior's own median can be as far off as 1e298.
     """
     lowest, highest = map(float, distribution.support())
 
-    def position(tau: Any) -> Any:
-        return np.log(tau - lowest) - (np.log(highest - tau) if highest < math.inf else 0)
+    is_bounded = highest < math.inf
 
-    middle, u = position(start), np.linspace(-1, 1, _KNOTS) * math.asinh(_REACH / _FINEST)
-    odds = np.exp(middle + _FINEST * np.sinh(u))
-    tau = lowest + (odds if highest == math.inf else (highest - lowest) / (1 + 1 / odds))
+    def t_of(tau: Any) -> Any:
+        return np.log(tau - lowest) - (np.log(highest - tau) if is_bounded else 0)
+
+    middle = t_of(start)
+    u = np.linspace(-1, 1, _KNOTS) * math.asinh(_REACH / _FINEST)
+    exp_t = np.exp(middle + _FINEST * np.sinh(u))
+    tau = lowest + ((highest - lowest) / (1 + 1 / exp_t) if is_bounded else exp_t)
     with np.errstate(all="ignore"):
         density = distribution.logpdf(tau)
-    # Very near an edge, τ's rounding would show in the density.
-    inside = (tau - lowest > 1e-10 * lowest) & (tau < (1 - 1e-10) * highest)
+    inside = (tau - lowest > _EDGE * lowest) & (tau < (1 - _EDGE) * highest)
     usable = np.flatnonzero(inside & (np.abs(density - distribution.logpdf(start)) < _DEPTH))
-    if not len(usable) or np.ptp(usable) >= len(usable):
+    if not len(usable) or (np.diff(usable) > 1).any():
         raise ValueError("NUTS cannot cross a gap in tau's prior. Give a prior without one.")
-    first, step, terms = u[usable[0]], u[1] - u[0], CubicSpline(usable, density[usable]).c
+    first_u, step = u[usable[0]], u[1] - u[0]
+    cubics = CubicSpline(usable, density[usable]).c  # a column of four terms for each cell
 
     def logp(value: Any) -> Any:
-        knot = (pt.arcsinh((position(value) - middle) / _FINEST) - first) / step
-        cell = pt.clip(pt.floor(knot).astype("int64"), 0, terms.shape[1] - 1)
-        a, b, c, d = (pt.as_tensor(term)[cell] for term in terms)
-        x = knot - cell
+        place = (pt.arcsinh((t_of(value) - middle) / _FINEST) - first_u) / step
+        cell = pt.clip(pt.floor(place).astype("int64"), 0, cubics.shape[1] - 1)
+        a, b, c, d = (pt.as_tensor(terms)[cell] for terms in cubics)
+        x = place - cell
         return pt.switch((x >= 0) & (x <= 1), ((a * x + b) * x + c) * x + d, -np.inf)
 
     def random(rng: np.random.Generator, size: Any) -> Any:
@@ -80,5 +91,5 @@ def _from_scipy(distribution: Any, start: float) -> Any:
         logp=logp,
         random=random,
         support_point=lambda _, size: pt.as_tensor(start, dtype="float64"),
-        default_transform=Interval(lowest, highest if highest < math.inf else None),
+        default_transform=Interval(lowest, highest if is_bounded else None),
     )

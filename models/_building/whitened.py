@@ -18,6 +18,10 @@ from conjreg._reduction import Coefficients, Combinations, ReducedProblem
 from .design import Design
 from .variables import improper, noise_precision
 
+# Without a tilt in the flat prior, a Laplace likelihood, whose slopes can cancel, gives a gradient
+# of exactly 0, at which nutpie crashes. This one is too slight to change the posterior.
+_TILT = 1e-12
+
 
 def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
@@ -37,8 +41,9 @@ def whitened_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, An
 
 
 def normal_coefficients(design: Design, tau: Any, phi: Any) -> Any:
-    """γ ~ N(0, τ/φ) for the free coefficients, whatever the priors of τ and φ."""
-    return _with_one_scale(design.conjugate.base, tau, phi)[0][np.flatnonzero(design.free)]
+    """Add γ ~ N(0, τ/φ) for the free coefficients, whatever the priors of τ and φ."""
+    gamma, _ = _with_one_scale(design.conjugate.base, tau, phi)
+    return gamma[np.flatnonzero(design.free)]
 
 
 def linear_predictor(
@@ -46,14 +51,17 @@ def linear_predictor(
 ) -> Any:
     """Add the flat coefficients and `beta`, and return Hβ. `fitted` is rows.shrunk @ γ."""
     coefficients = reduced.coefficients()
-    fitted, beta = fitted + rows.offset, coefficients.offset
+    fitted = fitted + rows.offset
+    beta = coefficients.offset
     if reduced.flat_count:
         start = np.zeros(reduced.flat_count)
         flat = improper("white_flat", _flat_in_sds, phi, start=start, shape=start.shape)
         flat /= pt.sqrt(phi)
-        fitted, beta = fitted + pt.dot(rows.flat, flat), beta + pt.dot(coefficients.flat, flat)
+        fitted = fitted + pt.dot(rows.flat, flat)
+        beta = beta + pt.dot(coefficients.flat, flat)
     shrunk = pt.dot(coefficients.shrunk, gamma)
     if isinstance(coefficients, Coefficients):
+        # That product covers only the flat coefficients. Each of the others is its own γ, rescaled.
         shrunk = (coefficients.scale * gamma)[coefficients.flat_positions].set(shrunk)
     beta += shrunk
     named = pm.Deterministic("beta", beta, dims="coef")
@@ -63,8 +71,12 @@ def linear_predictor(
 
 
 def _with_one_scale(reduced: ReducedProblem, tau: Any, phi: Any) -> tuple[Any, Any]:
-    """γ, and its coordinates along V. One SVD serves every τ."""
-    spectrum, V = reduced.svd, reduced.svd.right_factor.whole().T
+    """Add γ's white variables, and return γ and V'γ, where Z = UDV'.
+
+    The data see only V'γ, so the rest of γ keeps its prior. One SVD serves every τ.
+    """
+    spectrum = reduced.svd
+    V = spectrum.right_factor.whole().T
     z = spectrum.scores(reduced.y, reduced.rss).z
     growth = 1 + tau * spectrum.eigenvalues  # the posterior precision over the prior's
     prior_sd = pt.sqrt(tau / phi)
@@ -73,7 +85,7 @@ def _with_one_scale(reduced: ReducedProblem, tau: Any, phi: Any) -> tuple[Any, A
     if spectrum.rank < np.count_nonzero(reduced.scale):
         gamma = prior_sd * pm.Normal("white_unseen", shape=len(V))
     if spectrum.rank:
-        # Along V, which is all that the data see, γ is its posterior mean plus sd × white.
+        # Along V, γ is its posterior mean plus sd × white.
         mean_in_sds = np.sqrt(spectrum.eigenvalues) * z * pt.sqrt(tau * phi / growth)
         white = pm.Normal("white_seen", -mean_in_sds, pt.sqrt(growth))
         seen = prior_sd / pt.sqrt(growth) * (mean_in_sds + white)
@@ -82,44 +94,48 @@ def _with_one_scale(reduced: ReducedProblem, tau: Any, phi: Any) -> tuple[Any, A
 
 
 def _with_many_scales(design: Design, scales: Any) -> tuple[Any, Any]:
-    """φ and γ, through LL' = I + SS' with S = Z diag(√scales), which changes at every step.
+    """Add φ and γ, through LL' = I + SS' with S = Z diag(√scales), which changes at every step.
 
     Given φ, γ in prior sds has the posterior covariance AA', where A = I − S'L⁻ᵀ(L + I)⁻¹S and
     |A| = 1/|L|.
     """
     reduced = design.conjugate.base
     Z = reduced.Z.whole()[reduced.flat_count :]
-    identity, solve = np.eye(len(Z)), partial(pt.linalg.solve_triangular, b_ndim=1)
+    identity = np.eye(len(Z))
+    solve = partial(pt.linalg.solve_triangular, b_ndim=1)
 
     def factorise(scales: Any) -> tuple[Any, Any]:
+        """L and L⁻¹y."""
         lower = pt.linalg.cholesky(identity + pt.dot(Z * scales, Z.T))
         return lower, solve(lower, reduced.y, lower=True)
 
     def in_prior_sds(white: Any, scales: Any, phi: Any) -> Any:
-        (lower, white_y), root = factorise(scales), pt.sqrt(scales)
+        """The posterior mean of γ in prior sds, plus A × white."""
+        lower, white_y = factorise(scales)
+        root = pt.sqrt(scales)
         pull = pt.sqrt(phi) * white_y - solve(lower + identity, pt.dot(Z, root * white), lower=True)
         return white + root * pt.dot(solve(lower.T, pull, lower=False), Z)
 
     def logp(white: Any, scales: Any, phi: Any) -> Any:
-        jacobian = -pt.log(pt.diag(factorise(scales)[0])).sum()
-        return jacobian / Z.shape[1] - in_prior_sds(white, scales, phi) ** 2 / 2
+        """The prior that γ's implies for each white variable, with an equal share of log |A|."""
+        lower, _ = factorise(scales)
+        log_jacobian = -pt.log(pt.diag(lower)).sum()
+        return log_jacobian / Z.shape[1] - in_prior_sds(white, scales, phi) ** 2 / 2
 
-    phi = _noise(design, reduced.rss + pt.sum(factorise(scales)[1] ** 2))
+    _, white_y = factorise(scales)
+    phi = _noise(design, reduced.rss + pt.sum(white_y**2))
     start = np.zeros(Z.shape[1])
     white = improper("white_shrunk", logp, scales, phi, start=start, shape=start.shape)
     return phi, pt.sqrt(scales / phi) * in_prior_sds(white, scales, phi)
 
 
 def _noise(design: Design, misfit: Any) -> Any:
-    evidence = design.conjugate.evidence
-    s = evidence.noise.variance(misfit)
-    return pm.Deterministic("phi", noise_precision("white_phi", design.prior, times=s) / s)
+    """Add `phi`. The sampler moves φs, where s is the posterior's noise variance given τ."""
+    s = design.conjugate.evidence.noise.variance(misfit)
+    white = noise_precision("white_phi", design.resolved, times=s)
+    return pm.Deterministic("phi", white / s)
 
 
 def _flat_in_sds(value: Any, phi: Any) -> Any:
-    """A flat prior has the density σ when its variable is measured in units of σ.
-
-    The tilt is too slight to matter. Without it a Laplace likelihood, whose slopes can cancel,
-    gives a gradient of exactly 0, at which nutpie crashes.
-    """
-    return 1e-12 * value - pt.log(phi) / 2
+    """The log of a flat prior, which has the density σ when its variable is in units of σ."""
+    return _TILT * value - pt.log(phi) / 2

@@ -15,10 +15,14 @@ from conjreg._linalg import Array
 from .._building import WHITE_VARIABLES
 
 _ENOUGH_ESS = 400
+_USUAL_EXCESS = 0.01  # how far the R-hat of a single number may be above 1
+_FALSE_ALARM = 0.05  # the rate that the limit on R-hat keeps as a variable grows
 _DIGITS = {"size": 0, "r_hat": 3, "limit": 3, "ess_bulk": 0, "ess_tail": 0}
 
 
 class Figures(NamedTuple):
+    """A variable's row in `Convergence.table`."""
+
     size: int
     r_hat: float
     limit: float
@@ -32,10 +36,13 @@ class Convergence:
 
     Attributes
     ----------
-    table : for each variable, its `size`, the highest `r_hat` of its elements and the `limit` for
+    table : pandas.DataFrame
+        For each variable, its `size`, the highest `r_hat` of its elements and the `limit` for
         that, and their lowest `ess_bulk` and `ess_tail`.
-    divergences : their number, or None if the sampler reports none.
-    problems : a sentence for each.
+    divergences : int or None
+        Their number, or None if the sampler reports none.
+    problems : list of str
+        A sentence for each problem.
     """
 
     table: pd.DataFrame
@@ -62,6 +69,25 @@ def diagnose(draws: Any) -> Convergence:
 
     One number is held to the usual R-hat of 1.01. The highest of many exceeds that by chance, so
     the limit rises with a variable's size: to 1.022 for 1,000 elements and four chains.
+
+    Parameters
+    ----------
+    draws : xarray.DataTree
+        ArviZ data from any sampler.
+
+    Returns
+    -------
+    Convergence
+        The figures and the verdict.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import diagnose
+    >>> X, y = cr.data.nutrimouse()
+    >>> exact = cr.fit(X[["G6PDH", "AOX"]], y).to_arviz()
+    >>> diagnose(exact).problems
+    []
     """
     rows = {}
     for name, variable in draws["posterior"].data_vars.items():
@@ -77,7 +103,7 @@ def diagnose(draws: Any) -> Convergence:
 
 
 def worst(values: Array) -> Figures | None:
-    """Among the elements on the last axis, if any of them moves."""
+    """The worst figures among the elements on the last axis, or None if none of them moves."""
     values = values[..., (values != values[0, 0]).any(axis=(0, 1))]
     if not values.size:
         return None
@@ -85,11 +111,13 @@ def worst(values: Array) -> Figures | None:
         values = np.concatenate(np.split(values[:, values.shape[1] % 2 :], 2, axis=1))
     chains, _, size = values.shape
     # R-hat² − 1 is roughly proportional to a χ² variable, on one df less than the half-chains.
-    growth = special.chdtri(2 * chains - 1, 0.05 / size) / special.chdtri(2 * chains - 1, 0.05)
+    df = 2 * chains - 1
+    growth = special.chdtri(df, _FALSE_ALARM / size) / special.chdtri(df, _FALSE_ALARM)
     with np.errstate(all="ignore"):  # a stuck chain has no variance
         r_hat = np.max(az.rhat(values))
         bulk, tail = az.ess(values), az.ess(values, method="tail", prob=(0.05, 0.95))
-    return Figures(size, r_hat, 1 + 0.01 * growth, np.min(bulk), np.min(tail))
+    limit = 1 + _USUAL_EXCESS * growth
+    return Figures(size, r_hat, limit, ess_bulk=np.min(bulk), ess_tail=np.min(tail))
 
 
 def _problems(table: pd.DataFrame, divergences: int | None) -> Iterator[str]:

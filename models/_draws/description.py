@@ -1,132 +1,121 @@
-"""The group "conjreg" of a sampler's draws, which makes them a model that can predict.
+"""Read draws together with their group "conjreg", which says what model they are of.
 
-docs/saved-models.md specifies it. Users keep it in netCDF files, so any change but an optional
-array or key needs a new version.
+docs/saved-models.md specifies the group. Users keep it in netCDF files, so any change but an
+optional array or key needs a new version.
 """
 
 import json
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from conjreg._base import __version__, in_terms
-from conjreg._inference.loo import kept_only_misses, lone_scales_note
-from conjreg._inputs import (
-    Columns,
-    Observations,
-    describe_columns,
-    describe_observations,
-    described_columns,
-    described_observations,
-)
-from conjreg._linalg import Array
-from conjreg._linalg.sources import Source
-from conjreg._results import column_notes
+from conjreg._inputs import described_columns, described_observations
+from conjreg._linalg import Array, column_squares
+from conjreg._results import AnyResult
 
-from .._building import Recipe
-from .._gibbs import Problem
-from .summaries import explained_variances, squared_lengths
+from .._building import ErrorKind
+from .errors import StandardErrors
 
-_GROUP, _VERSION = "conjreg", 1
-# The first readers of this version take no other keys for "observations".
-_OBSERVATION_KEYS = (
-    *("response", "used", "ignored", "digests"),
-    *("mean_weight", "log_weight_sum", "mean_inverse_weight"),
-)
+GROUP = "conjreg"
+VERSION = 1
 
 
-def add_description(draws: Any, recipe: Recipe, left_out: dict[str, Array] | None) -> None:
-    """With `left_out`, which a sampler may leave empty, it has what leave-one-out needs."""
-    design, post = recipe.design, recipe.design.post
-    observations = describe_observations(post._observations)
-    X = Source(design.H[:, int(design.intercept) :])
-    notes = list(column_notes(design.conjugate.base, post._columns))
-    if design.lone_columns:
-        lone = lone_scales_note(np.sort(design.lone_columns), post._columns)
-        notes.append(f"{lone} Leave-one-out from draws does not show that error.")
-    fields = {
-        "version": _VERSION,
-        "prior": recipe.prior_text,
-        "errors": recipe.errors,
-        "observations": {key: observations[key] for key in _OBSERVATION_KEYS},
-        "notes": notes,
-        "row_name": design.row_name,
-        "whole_values": observations["whole_values"],
-        "edge": float(squared_lengths(design.H, design.means, post).max()),
-        **describe_columns(post._columns),
-    }
-    arrays: dict[str, tuple[Any, Any]] = {
-        "shrunk": ("coef", post.shrunk),
-        "pinned": ("coef", post._pinned),
-        "column_sd": ("coef", post._column_sds),
-        "column_mean": ("coef", design.means),
-        "kept_miss": ("obs", kept_only_misses(design.conjugate, X, design.y, design.weights)),
-        "weight": ("obs", design.weights),
-        "alone": ("obs", design.alone),
-    }
-    arrays = {name: (dim, values.astype(np.float64)) for name, (dim, values) in arrays.items()}
-    shape, dims = draws["posterior"]["phi"].shape, ("chain", "draw", "obs")
-    if design.resolved.has_scale:
-        beta = draws["posterior"]["beta"].to_numpy().reshape(-1, design.H.shape[1])
-        arrays["explained"] = dims[:2], explained_variances(design, beta).reshape(shape)
-    if left_out is not None:
-        for name, values in (left_out or _left_out(draws["posterior"], recipe)).items():
-            values /= np.sqrt(design.weights)
-            arrays[name] = dims, values.reshape(*shape, -1)
-    coords = {name: draws["posterior"][name].to_numpy() for name in ("chain", "draw")}
-    attrs = {"description": json.dumps(fields, allow_nan=False)}
-    draws[_GROUP] = xr.Dataset(arrays, coords | design.coords, attrs)
+class DescribedDraws:
+    """ArviZ data from `sample`, checked to be complete.
 
+    Attributes
+    ----------
+    tree, posterior, arrays : all of the groups, the parameters' draws, and the group "conjreg".
+    beta, sigma : these have a row for each draw.
+    edge : the largest of the training rows' `squared_lengths`, if the draws record it.
+    """
 
-def _left_out(posterior: Any, recipe: Recipe) -> dict[str, Array]:
-    """For the weighted rows, with β integrated out where that matters and can be done."""
-    design = recipe.design
-    if recipe.one_scale and design.has_few_rows:
-        tau, phi = np.ravel(recipe.one_scale(posterior)), np.ravel(posterior["phi"])
-        return Problem(design).left_out_with_one_scale(tau, phi)
-    miss = design.y - design.fitted(posterior["beta"].to_numpy())
-    return {"miss": miss * np.sqrt(design.weights)}
+    def __init__(self, tree: Any) -> None:
+        fields = _fields_of(tree)
+        self.tree = tree
+        self.posterior = tree["posterior"].to_dataset()
+        self.arrays = tree[GROUP].to_dataset()
+        self.y: Array = tree["observed_data"]["y"].to_numpy()
 
-
-class Description(NamedTuple):
-    columns: Columns
-    observations: Observations
-    prior_text: str
-    errors: str
-    notes: list[str]
-    row_name: str | None
-    edge: float | None  # the largest of the training rows' `squared_lengths`
-    arrays: Any
-
-    @classmethod
-    def of(cls, draws: Any) -> "Description":
-        if not isinstance(draws, xr.DataTree) or not {_GROUP, "posterior", "observed_data"} <= {
-            *draws.children
-        }:
-            wanted = in_terms(
-                "all that conjreg's `sample` returns for a model of conjreg.models (not for a copy "
-                "made by pm.do or the like)",
-                "the file that `conjreg sample` writes",
-            )
-            raise ValueError(f"These draws do not say what model they are of. Give {wanted}.")
-        fields = json.loads(draws[_GROUP].attrs["description"])
-        if fields["version"] > _VERSION:
-            raise ValueError(
-                f"These draws have format version {fields['version']}, and conjreg {__version__} "
-                f"reads only up to version {_VERSION}. Upgrade conjreg."
-            )
+        self.columns = described_columns(fields)
         observations = described_observations(
             fields["observations"] | {"whole_values": fields.get("whole_values", ())}
         )
-        y = draws["observed_data"]["y"].to_numpy()
-        return cls(
-            described_columns(fields),
-            observations._replace(binary=[bool(np.isin(y, (0, 1)).all())]),
-            fields["prior"],
-            fields["errors"],
-            fields["notes"],
-            fields["row_name"],
-            fields.get("edge"),
-            draws[_GROUP].to_dataset(),
+        self.observations = observations._replace(binary=[bool(np.isin(self.y, (0, 1)).all())])
+        self.prior_text: str = fields["prior"]
+        self.errors: ErrorKind = fields["errors"]
+        self.notes: list[str] = fields["notes"]
+        self.row_name: str | None = fields["row_name"]
+        self.edge: float | None = fields.get("edge")
+
+        self._require_parameters()
+        self.beta = self.by_draw(self.posterior["beta"])
+        self.sigma = self.by_draw(self.posterior["phi"]) ** -0.5
+
+    @property
+    def doubts(self) -> list[str]:
+        """A note, if the sampler failed."""
+        if self.tree.attrs.get("converged", True):
+            return []
+        return ["The chains have not converged, so none of these figures can be trusted."]
+
+    def array(self, name: str) -> Array:
+        """A copy of one of the description's arrays."""
+        return np.array(self.arrays[name])
+
+    def by_draw(self, variable: Any) -> Array:
+        """A variable of any group, with a row for each draw."""
+        shape = self.posterior["phi"].shape
+        if variable.shape[:2] != shape:
+            raise ValueError("The groups have different draws. Select from all of them at once.")
+        return np.reshape(variable.to_numpy(), (math.prod(shape), -1))
+
+    def training_rows(self) -> tuple[Array, Array]:
+        """The mean and the σ of each training row in each draw, as leave-one-out recorded them."""
+        mean = self.y - self.by_draw(self.arrays["miss"])
+        return mean, self.sigma / np.sqrt(self.array("weight"))
+
+    def standard_errors(self) -> StandardErrors:
+        """The errors' distribution, for a model without a custom likelihood."""
+        has_tails = self.errors == "student_t"
+        return StandardErrors(self.by_draw(self.posterior["nu"]) if has_tails else None)
+
+    def _require_parameters(self) -> None:
+        needed = ["beta", "phi", "nu"] if self.errors == "student_t" else ["beta", "phi"]
+        if absent := [name for name in needed if name not in self.posterior]:
+            remedy = in_terms("Keep it in var_names.", "Sample again.")
+            raise ValueError(f"The draws lack {absent[0]!r}. {remedy}")
+        beta, names = self.posterior["beta"], list(self.columns.names)
+        if beta.dims != ("chain", "draw", "coef") or beta["coef"].data.tolist() != names:
+            raise ValueError(
+                "beta must have the dimensions chain, draw and coef, with every coefficient in "
+                "its place. To select one chain, give it in a list."
+            )
+
+
+def _fields_of(tree: Any) -> dict[str, Any]:
+    """The part of the description that is kept as JSON, if this release can read it."""
+    groups = set(tree.children) if isinstance(tree, xr.DataTree) else set()
+    if not groups >= {GROUP, "posterior", "observed_data"}:
+        wanted = in_terms(
+            "all that conjreg's `sample` returns for a model of conjreg.models (not for a copy "
+            "made by pm.do or the like)",
+            "the file that `conjreg sample` writes",
         )
+        raise ValueError(f"These draws do not say what model they are of. Give {wanted}.")
+    fields: dict[str, Any] = json.loads(tree[GROUP].attrs["description"])
+    if fields["version"] > VERSION:
+        raise ValueError(
+            f"These draws have format version {fields['version']}, and conjreg {__version__} "
+            f"reads only up to version {VERSION}. Upgrade conjreg."
+        )
+    return fields
+
+
+def squared_lengths(H: Array, means: Array, post: AnyResult) -> Array:
+    """Each row's squared distance from the training rows' mean, in the varying columns' sds."""
+    varies = ~post._pinned
+    return column_squares(((H - means) / post._column_sds)[:, varies].T)

@@ -1,4 +1,4 @@
-"""y given its mean and σ: in a PyMC model, and for each of a sampler's draws."""
+"""The distribution of y given its mean and σ, for each of a sampler's draws."""
 
 import logging
 from typing import Any
@@ -13,20 +13,26 @@ from conjreg._linalg import Array
 
 from .._building import Likelihood, observe
 
-_NODES = 64
+_NODES = 64  # steps of the trapezoid rule over a T error's precision
+_TAIL = 1e-7  # the probability that the rule leaves out at each end
+_TOLERANCE = 1e-5  # for a log likelihood that is computed again
+_ROW_INPUTS = ("row_mean", "row_sigma")
 
 
 class StandardErrors:
     """Normal errors or, given each draw's ν, T errors. Arrays have a row for each draw."""
 
-    centred = True  # on the regression mean
+    centred = True  # whether y's mean is the regression mean
 
     def __init__(self, nu: Array | None) -> None:
         self._nu = None if nu is None else nu.reshape(-1, 1)
         self._standard = stats.norm() if nu is None else stats.t(self._nu)
 
     def draw(self, mean: Array, sigma: Array) -> Array:
-        """Evenly spread errors, and the same ones for every row, whatever rows come with it."""
+        """Draw y, with errors at evenly spaced quantiles.
+
+        Every row has the same errors, so its result does not depend on which rows come with it.
+        """
         places = np.random.default_rng(0).permutation(len(mean))[:, None]
         return np.asarray(mean + sigma * self._standard.ppf((places + 0.5) / len(mean)))
 
@@ -34,18 +40,26 @@ class StandardErrors:
         return np.asarray(self._standard.logpdf((y - mean) / sigma) - np.log(sigma))
 
     def log_density_with_spread(self, miss: Array, sigma: Array, spread: Array) -> Array:
-        """Of an error plus N(0, spread²). A T error is normal given its Gamma precision."""
-        if (nu := self._nu) is None:
+        """The log density at `miss` of an error plus N(0, spread²).
+
+        A T error is normal given its Gamma(ν/2, ν/2) precision, which the trapezoid rule integrates
+        out on the log scale. An outlier's precision is low, so the range reaches down to it.
+        """
+        nu = self._nu
+        if nu is None:
             return self.log_density(miss, np.zeros(()), np.hypot(sigma, spread))
-        # The trapezoid rule in the log precision, from below an outlier's to above any.
-        half, squares, extra = nu / 2, (miss / sigma) ** 2, (spread / sigma) ** 2
-        lowest = np.log(special.gammaincinv(half, 1e-7) / half) - np.log1p(squares / nu)
-        step = (np.log(special.gammainccinv(half, 1e-7) / half) - lowest) / _NODES
+        half = nu / 2
+        squares = (miss / sigma) ** 2
+        extra_variance = (spread / sigma) ** 2
+        lowest = np.log(special.gammaincinv(half, _TAIL) / half) - np.log1p(squares / nu)
+        highest = np.log(special.gammainccinv(half, _TAIL) / half)
+        step = (highest - lowest) / _NODES
         total = np.full(miss.shape, -np.inf)
         for node in range(_NODES + 1):
-            precision = np.exp(place := lowest + node * step)
-            variance = extra + 1 / precision
-            term = half * (place - precision) - (np.log(variance) + squares / variance) / 2
+            log_precision = lowest + node * step
+            precision = np.exp(log_precision)
+            variance = extra_variance + 1 / precision
+            term = half * (log_precision - precision) - (np.log(variance) + squares / variance) / 2
             total = np.logaddexp(total, term)
         constant = half * np.log(half) - special.gammaln(half) - np.log(2 * np.pi) / 2
         return np.asarray(total + constant + np.log(step / sigma))
@@ -69,26 +83,32 @@ class CustomErrors:
         return np.asarray(values["log_likelihood"]["y"]).reshape(mean.shape)
 
     def verify(self, y: Array, mean: Array, sigma: Array, log_likelihood: Array) -> None:
-        """Refuse another likelihood than the draws' own, and one that fits only their rows."""
-        if not np.allclose(self.log_density(y, mean, sigma), log_likelihood, 1e-5, 1e-5):
+        """Refuse a likelihood that is not the draws' own, or that suits only the training rows."""
+        again = self.log_density(y, mean, sigma)
+        if not np.allclose(again, log_likelihood, rtol=_TOLERANCE, atol=_TOLERANCE):
             raise ValueError("This is not the likelihood that the draws were sampled with.")
-        try:
-            shapes = [
-                [variable.type.shape for variable in _model(self._likelihood, rows).free_RVs[2:]]
-                for rows in (y, np.tile(y, 2))
-            ]
-        except (ValueError, TypeError):
-            shapes = [[], [None]]
-        if shapes[0] != shapes[1]:
+        if self._is_tied_to_rows(y):
             raise ValueError(
                 "The likelihood has values for each training row, so it cannot give the noise of "
                 "new rows. Predict their means, with noise=False (--no-noise)."
             )
 
+    def _is_tied_to_rows(self, y: Array) -> bool:
+        """Whether twice as many rows break the likelihood, or change its variables' shapes."""
+
+        def shapes(rows: Array) -> list[Any]:
+            return [each.type.shape for each in _own_variables(_model(self._likelihood, rows))]
+
+        try:
+            return shapes(y) != shapes(np.tile(y, 2))
+        except (ValueError, TypeError):
+            return True
+
     def _given(self, y: Array, mean: Array, sigma: Array) -> tuple[pm.Model, Any]:
+        """A model of these rows, and draws of all of its free variables."""
         rows = {"row_mean": mean, "row_sigma": np.broadcast_to(sigma, mean.shape)}
         model = _model(self._likelihood, y)
-        own = [variable.name for variable in model.free_RVs if variable.name not in rows]
+        own = [variable.name for variable in _own_variables(model)]
         if absent := [name for name in own if name not in self._posterior]:
             raise ValueError(
                 f"The draws lack {listing(absent)}. Give the likelihood that they were sampled "
@@ -101,11 +121,16 @@ class CustomErrors:
 
 
 def _model(likelihood: Likelihood, y: Array) -> pm.Model:
+    """The likelihood alone, with free variables for the rows' means and σs."""
     with pm.Model() as model:
-        observe(
-            likelihood, pm.Flat("row_mean", shape=len(y)), pm.Flat("row_sigma", shape=len(y)), y
-        )
+        mean, sigma = (pm.Flat(name, shape=len(y)) for name in _ROW_INPUTS)
+        observe(likelihood, mean, sigma, y)
     return model
+
+
+def _own_variables(model: pm.Model) -> list[Any]:
+    """The free variables that the user's likelihood added."""
+    return [variable for variable in model.free_RVs if variable.name not in _ROW_INPUTS]
 
 
 def replicate(draws: Any, model: pm.Model) -> Any:

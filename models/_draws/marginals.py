@@ -13,15 +13,23 @@ _BLOCK = 2**23  # values held at once
 
 
 class Draws(NamedTuple):
-    """Some of the marginals, with a row for each draw."""
+    """The draws of some marginals, with a row for each draw.
+
+    Attributes
+    ----------
+    means : the values' means given each draw, whose average has less error than theirs.
+    weights : importance weights, which sum to 1 in each column.
+    log_density : the log density of a point given each draw. Only unweighted draws have one.
+    """
 
     values: Array
-    means: Array | None = None  # of the values given each draw, which average with less error
-    weights: Array | None = None  # each column's sum to 1
-    log_density: Callable[[Array], Array] | None = None  # given each draw, if they are unweighted
+    means: Array | None = None
+    weights: Array | None = None
+    log_density: Callable[[Array], Array] | None = None
 
     def take(self, some: slice | Index) -> "Draws":
-        means, weights = (each if each is None else each[:, some] for each in self[1:3])
+        means = None if self.means is None else self.means[:, some]
+        weights = None if self.weights is None else self.weights[:, some]
         return Draws(self.values[:, some], means, weights)
 
     def average(self, values: Array | Mask) -> Array:
@@ -45,23 +53,26 @@ class Draws(NamedTuple):
         return log_mixture(self.log_density(x), np.full(count, 1 / count))
 
     def ppf(self, q: Array) -> Array:
-        """`q` has a row for each set of quantiles."""
+        """Quantiles, with a row for each row of `q`. Unweighted draws are interpolated."""
         if self.weights is None:
-            ordered, place = np.sort(self.values, axis=0), q * (len(self.values) - 1)
+            ordered = np.sort(self.values, axis=0)
+            place = q * (len(self.values) - 1)
         else:
             order = np.argsort(self.values, axis=0)
             ordered = np.take_along_axis(self.values, order, 0)
             below = np.take_along_axis(self.weights, order, 0).cumsum(axis=0)[:-1]
             place = np.array([(below < each).sum(axis=0) for each in q])
-        low, high = (
-            np.take_along_axis(ordered, whole(place).astype(np.intp), 0)
-            for whole in (np.floor, np.ceil)
-        )
+        low = np.take_along_axis(ordered, np.floor(place).astype(np.intp), 0)
+        high = np.take_along_axis(ordered, np.ceil(place).astype(np.intp), 0)
         return np.asarray(low + place % 1 * (high - low))
 
 
-class Sampled(MarginalVector):
-    """Each figure has Monte Carlo error. `draws_of` gives the `count` draws of some marginals."""
+class SampledMarginals(MarginalVector):
+    """Marginal distributions from draws, such as `SampledPosterior.coef`.
+
+    This is a `conjreg.Distribution` in which every figure has Monte Carlo error. Only new
+    observations have a `logpdf`.
+    """
 
     def __init__(
         self,
@@ -71,6 +82,7 @@ class Sampled(MarginalVector):
         count: int,
         draws_of: Callable[[slice], Draws],
     ) -> None:
+        """`draws_of` gives the `count` draws of a slice of the marginals."""
         super().__init__(shape, subject, labels)
         self._blocks = list(blocks(self._size, _BLOCK // count))
         self._draws_of = draws_of
@@ -83,11 +95,14 @@ class Sampled(MarginalVector):
         return self._map(lambda draws, _: draws.var(), np.zeros(()))[()]
 
     def _statistics(self, ends: tuple[float, float]) -> Array:
-        def statistics(draws: Draws, q: Array) -> Array:
-            zero = np.zeros(())
-            moments = draws.mean(), np.sqrt(draws.var())
-            return np.array([*moments, *draws.ppf(q[2:4]), 1 - draws.cdf(zero)])
+        """The rows are the mean, the sd, the interval's two ends, and the chance of exceeding 0."""
 
+        def statistics(draws: Draws, q: Array) -> Array:
+            lower, upper = draws.ppf(q[2:4])
+            above_zero = 1 - draws.cdf(np.zeros(()))
+            return np.array([draws.mean(), np.sqrt(draws.var()), lower, upper, above_zero])
+
+        # `_map` needs a row of arguments for each row of the result, though only the ends use one.
         return self._map(statistics, np.array([0, 0, *ends, 0])[:, None])
 
     def _cdf(self, x: Array) -> Array:
@@ -100,7 +115,10 @@ class Sampled(MarginalVector):
         return self._map(Draws.ppf, q)
 
     def _map(self, function: Callable[[Draws, Array], Array], argument: Array) -> Array:
-        """Broadcast a function of some marginals, and of rows with an argument for each."""
+        """Apply `function` to the marginals, a block at a time, broadcasting `argument` to them.
+
+        The latest block's draws are kept, so that a result of one block is computed only once.
+        """
         shape = np.broadcast_shapes(argument.shape, self._shape)
         result = np.empty(shape)
         if result.size:
@@ -112,8 +130,11 @@ class Sampled(MarginalVector):
         return result
 
 
-class SampledPredictions(Predictions, Sampled):
-    """`distances` is called only for a table."""
+class SampledPredictions(Predictions, SampledMarginals):
+    """The predictive distributions of new rows, as `SampledPosterior.predict` returns them.
+
+    Its `summary` also gives each row's distance from the training data.
+    """
 
     def __init__(
         self,
@@ -124,6 +145,7 @@ class SampledPredictions(Predictions, Sampled):
         distances: Callable[[], Array],
         binary: bool,
     ) -> None:
+        """`distances` is a function, since only a table needs them."""
         super().__init__((len(labels),), subject, labels, count, draws_of)
         self._measure, self._binary = distances, binary
 

@@ -1,6 +1,5 @@
 """The results of `fit`, from a sampler's draws."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -15,73 +14,87 @@ from conjreg._linalg.sources import Source
 from conjreg._results import Loo, Result, slope_notes
 
 from .._building import WHITE_VARIABLES, Likelihood
-from .description import Description
-from .errors import CustomErrors, Errors, StandardErrors
+from .description import DescribedDraws, squared_lengths
+from .errors import CustomErrors, Errors
 from .loo import importance_sampled
-from .marginals import Draws, Sampled, SampledPredictions
-from .summaries import squared_lengths
+from .marginals import Draws, SampledMarginals, SampledPredictions
 
 
-class SampledPosterior(Result[Sampled, SampledPredictions]):
+class SampledPosterior(Result[SampledMarginals, SampledPredictions]):
     """A `Posterior`'s tables, contrasts and predictions, from draws. Print it for an overview.
 
     Parameters
     ----------
-    draws : what `sample` returned for one of these models, or that read back from netCDF.
-    likelihood : the function given to `custom`, if any. `predict` needs it; draws hold no code.
+    draws : xarray.DataTree
+        What `sample` returned for a model of `conjreg.models`, or that read back from netCDF.
+    likelihood : callable, optional
+        The function that was given to `custom`. `predict` needs it, since draws hold no code.
+
+    Raises
+    ------
+    ValueError
+        If the draws are not from `sample`, or lack `beta`, `phi` or a T model's `nu`.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import SampledPosterior, sample, student_t
+    >>> X, y = cr.data.nutrimouse()
+    >>> post = SampledPosterior(sample(student_t(X[["G6PDH", "AOX"]], y), draws=500))
+    >>> post.summary().shape
+    (3, 5)
+    >>> post.hyperparameters().index.tolist()
+    ['nu', 'tau', 'sigma', 'explained_share']
     """
 
     def __init__(self, draws: Any, likelihood: Likelihood | None = None) -> None:
-        self._description = about = Description.of(draws)
-        self._draws, self._columns, self._observations = draws, about.columns, about.observations
-        self._posterior = draws["posterior"].to_dataset()
-        needed = ["beta", "phi", *["nu"] * (about.errors == "student_t")]
-        if absent := [name for name in needed if name not in self._posterior]:
-            remedy = in_terms("Keep it in var_names.", "Sample again.")
-            raise ValueError(f"The draws lack {absent[0]!r}. {remedy}")
-        beta = self._posterior["beta"]
-        if beta.dims != ("chain", "draw", "coef") or beta["coef"].data.tolist() != self.names:
-            raise ValueError(
-                "beta must have the dimensions chain, draw and coef, with every coefficient in "
-                "its place. To select one chain, give it in a list."
-            )
-        if likelihood and about.errors != "custom":
+        self._draws = DescribedDraws(draws)
+        if likelihood and self._draws.errors != "custom":
             raise ValueError("These draws are of a model without a custom likelihood. Give none.")
         self._likelihood = likelihood
-        self._beta, self._sigma = self._by_draw(beta), self._by_draw(self._posterior["phi"]) ** -0.5
+        self._columns = self._draws.columns
+        self._observations = self._draws.observations
 
     @property
     def shrunk(self) -> Mask:
         """For each name, whether it has the model's prior; the others are flat."""
-        return self._array("shrunk") > 0
+        return self._draws.array("shrunk") > 0
 
     @property
-    def coef(self) -> Sampled:
+    def coef(self) -> SampledMarginals:
         """The marginal posteriors of the coefficients, in the order of `names`."""
-        return self._marginals(self._beta, "coefficient", self.names)
+        return self._marginals(self._draws.beta, "coefficient", self.names)
 
     @property
     def sigma(self) -> Distribution:
         """The posterior of the noise's scale, for a row of weight 1."""
-        return self._marginals(self._sigma, "parameter", ["sigma"], single=True)
+        return self._marginals(self._draws.sigma, "parameter", ["sigma"], single=True)
 
     @property
     def notes(self) -> list[str]:
         """What the data could not determine, and whether the sampler failed."""
         slopes = slope_notes(self._columns, self._observations)
-        return [*self._doubts, *self._description.notes, *slopes]
+        return [*self._doubts, *self._draws.notes, *slopes]
 
     def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
         """Medians and intervals of the model's single numbers, σ and the explained share.
 
-        A number that the model fixes has no interval.
+        Parameters
+        ----------
+        level : float
+            The probability inside each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are `median`, `lower` and `upper`. A fixed number has no interval.
         """
         single = {
             name: values.to_numpy()
-            for name, values in self._posterior.data_vars.items()
+            for name, values in self._draws.posterior.data_vars.items()
             if values.ndim == 2 and name not in ("phi", *WHITE_VARIABLES)
         }
-        every = [*sorted(single.items()), ("sigma", self._sigma)]
+        every = [*sorted(single.items()), ("sigma", self._draws.sigma)]
         if (shares := self._explained_shares()) is not None:
             every.append(("explained_share", shares))
         table = pd.DataFrame(
@@ -89,116 +102,128 @@ class SampledPosterior(Result[Sampled, SampledPredictions]):
             index=[name for name, _ in every],
             columns=["median", "lower", "upper"],
         )
-        table.loc[[np.ptp(values) == 0 for _, values in every], ["lower", "upper"]] = np.nan
+        is_fixed = [np.ptp(values) == 0 for _, values in every]
+        table.loc[is_fixed, ["lower", "upper"]] = np.nan
         return table
 
     def loo(self) -> Loo:
-        """Leave-one-out by importance sampling, which warns if ArviZ's Pareto k is too high."""
-        errors = None if self._description.errors == "custom" else self._standard_errors()
-        return importance_sampled(self, errors)
+        """Leave-one-out by importance sampling, which warns if ArviZ's Pareto k is too high.
+
+        Returns
+        -------
+        Loo
+            Its `pareto_k` has each row's diagnostic.
+
+        Raises
+        ------
+        ValueError
+            If the draws lack the log likelihood, or are fewer than 100.
+        """
+        return importance_sampled(self._draws, self)
 
     @property
     def _doubts(self) -> list[str]:
-        if self._draws.attrs.get("converged", True):
-            return []
-        return ["The chains have not converged, so none of these figures can be trusted."]
+        return self._draws.doubts
 
     def _hyperparameter_fields(self, level: float) -> dict[str, Any]:
-        """A user's model may have a variable of any name, so theirs are kept apart."""
+        """Put the model's own variables under one key, since a user can give them any name."""
         fields = super()._hyperparameter_fields(level)
         ours = {name: fields.pop(name) for name in ("sigma", "explained_share") if name in fields}
         return ours | {"parameters": fields}
 
     @property
     def _pinned(self) -> Mask:
-        return self._array("pinned") > 0
+        return self._draws.array("pinned") > 0
 
     @property
     def _prior_text(self) -> str:
-        return self._description.prior_text
+        return self._draws.prior_text
 
     @property
     def _column_sds(self) -> Array:
-        return self._array("column_sd")
+        return self._draws.array("column_sd")
 
     @cached_property
     def _errors(self) -> Errors:
-        if self._description.errors != "custom":
-            return self._standard_errors()
+        """The distribution of new rows' noise. A custom one is first checked against the draws."""
+        draws = self._draws
+        if draws.errors != "custom":
+            return draws.standard_errors()
         if self._likelihood is None:
             form = in_terms("SampledPosterior(draws, likelihood)", "--likelihood FILE.py")
             raise ValueError(
                 "New rows' noise needs the model's own likelihood, and draws hold no code. Give it "
                 f"again, as {form}."
             )
-        errors = CustomErrors(self._likelihood, self._posterior)
-        if "miss" in self._description.arrays:
-            y = self._draws["observed_data"]["y"].to_numpy()
-            mean = y - self._by_draw(self._description.arrays["miss"])
-            sigma = self._sigma / np.sqrt(self._array("weight"))
-            errors.verify(y, mean, sigma, self._by_draw(self._draws["log_likelihood"]["y"]))
+        errors = CustomErrors(self._likelihood, draws.posterior)
+        if "miss" in draws.arrays:
+            mean, sigma = draws.training_rows()
+            errors.verify(draws.y, mean, sigma, draws.by_draw(draws.tree["log_likelihood"]["y"]))
         return errors
 
-    def _standard_errors(self) -> StandardErrors:
-        has_tails = self._description.errors == "student_t"
-        return StandardErrors(self._by_draw(self._posterior["nu"]) if has_tails else None)
-
-    def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Sampled:
+    def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> SampledMarginals:
         def draws_of(some: slice) -> Draws:
-            return Draws(product(self._beta, L[some].T))
+            return Draws(product(self._draws.beta, L[some].T))
 
-        return Sampled(() if single else (len(L),), "contrast", labels, len(self._beta), draws_of)
+        return SampledMarginals(
+            () if single else (len(L),), "contrast", labels, len(self._draws.beta), draws_of
+        )
 
     def _predictions(
         self, X: Source, subject: str, labels: Sequence[Any], noise: Array | None
     ) -> SampledPredictions:
-        draws_of = partial(self._draws_of, X, None if noise is None else (self._errors, noise))
-        distances, binary = partial(self._distances, X), self._observations.is_binary
-        return SampledPredictions(subject, labels, len(self._beta), draws_of, distances, binary)
+        errors = None if noise is None else self._errors
+        return SampledPredictions(
+            subject,
+            labels,
+            count=len(self._draws.beta),
+            draws_of=partial(self._draws_of, X, errors, noise),
+            distances=partial(self._distances, X),
+            binary=self._observations.is_binary,
+        )
 
     def _distances(self, X: Source) -> Array:
-        """Draws have no spectrum, so this is a squared length over the longest training row's."""
-        distances, width = np.full(len(X), np.nan), self._columns.width
-        if edge := self._description.edge:
-            means = self._array("column_mean")
+        """Each row's squared length over the longest training row's, as draws have no spectrum."""
+        distances = np.full(len(X), np.nan)
+        width = self._columns.width
+        if edge := self._draws.edge:
+            means = self._draws.array("column_mean")
             for some in blocks(len(X), rows_at_once(width)):
                 distances[some] = squared_lengths(X.design(width, some), means, self) / edge
         return distances
 
     def _explained_shares(self) -> Array | None:
-        """For each draw, if the draws record the fit's variance and the errors' is known."""
-        about = self._description
-        if "explained" not in about.arrays or about.errors == "custom":
+        """Each draw's share, if the draws record the fit's variance and the errors' is known."""
+        draws = self._draws
+        if "explained" not in draws.arrays or draws.errors == "custom":
             return None
-        if about.arrays["explained"].shape != self._posterior["phi"].shape:
-            return None  # only the posterior group was thinned, which the other rows allow
-        explained, noise = self._by_draw(about.arrays["explained"]), self._sigma**2
-        if about.errors == "student_t":
-            nu = self._by_draw(self._posterior["nu"])
+        if draws.arrays["explained"].shape != draws.posterior["phi"].shape:
+            return None  # the user thinned the posterior group alone, which other figures allow
+        explained = draws.by_draw(draws.arrays["explained"])
+        noise = draws.sigma**2
+        if draws.errors == "student_t":
+            nu = draws.by_draw(draws.posterior["nu"])
             if (nu <= 2).any():
                 return None
             noise *= nu / (nu - 2)
         return np.asarray(explained / (explained + noise))
 
-    def _draws_of(self, X: Source, noise: tuple[Errors, Array] | None, some: slice) -> Draws:
-        mean = product(self._beta, X.design(self._columns.width, some).T)
-        if noise is None:
+    def _draws_of(
+        self, X: Source, errors: Errors | None, noise: Array | None, some: slice
+    ) -> Draws:
+        """Some new rows' means or, given each row's noise variance over σ², their observations."""
+        mean = product(self._draws.beta, X.design(self._columns.width, some).T)
+        if errors is None or noise is None:
             return Draws(mean)
-        errors, sigma = noise[0], self._sigma * np.sqrt(noise[1][some])
-        log_density = partial(errors.log_density, mean=mean, sigma=sigma)
-        return Draws(errors.draw(mean, sigma), mean if errors.centred else None, None, log_density)
+        sigma = self._draws.sigma * np.sqrt(noise[some])
+        return Draws(
+            errors.draw(mean, sigma),
+            means=mean if errors.centred else None,
+            log_density=partial(errors.log_density, mean=mean, sigma=sigma),
+        )
 
     def _marginals(
         self, values: Array, subject: str, labels: Sequence[Any], single: bool = False
-    ) -> Sampled:
+    ) -> SampledMarginals:
         shape = () if single else values.shape[1:]
-        return Sampled(shape, subject, labels, len(values), Draws(values).take)
-
-    def _by_draw(self, variable: Any) -> Array:
-        """A row for each draw."""
-        if variable.shape[:2] != (shape := self._posterior["phi"].shape):
-            raise ValueError("The groups have different draws. Select from all of them at once.")
-        return np.reshape(variable.to_numpy(), (math.prod(shape), -1))
-
-    def _array(self, name: str) -> Array:
-        return np.array(self._description.arrays[name])
+        return SampledMarginals(shape, subject, labels, len(values), Draws(values).take)

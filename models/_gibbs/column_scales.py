@@ -21,7 +21,7 @@ _WORST_CONDITION = 1e12
 
 
 class Conjugate:
-    """The posterior given the variances."""
+    """The posterior given the variances v. `squares` is b', which gives φ's rate."""
 
     def __init__(self, problem: Problem, variances: Array, kernel: Array | None = None) -> None:
         if kernel is None:
@@ -33,17 +33,20 @@ class Conjugate:
         self.log_evidence = -log_root - problem.df / 2 * math.log(self.squares)
 
     def times(self, factor: float) -> "Conjugate":
-        """With every variance multiplied, which costs no product with Z."""
+        """The posterior with every variance multiplied, which costs no product with Z."""
         return Conjugate(self._problem, self.variances * factor, self._kernel * factor)
 
     def solve(self, values: Array) -> Array:
+        """M⁻¹ values."""
         return np.asarray(lapack.dpotrs(self._lower.T, values)[0])
 
     @cached_property
     def inverse(self) -> Array:
+        """M⁻¹, which is refused if it has too few good digits."""
         root = lapack.dtrtri(self._lower.T)[0]
         inverse: Array = root @ root.T
-        if not self._lower.diagonal().max() ** 2 * inverse.diagonal().max() < _WORST_CONDITION:
+        condition = self._lower.diagonal().max() ** 2 * inverse.diagonal().max()  # a lower bound
+        if not condition < _WORST_CONDITION:
             raise ValueError(
                 "Some columns fit y almost exactly, beyond the precision of the Gibbs sampler. "
                 f"Check whether y was computed from them. If not, list them in {option('keep')}: "
@@ -53,7 +56,9 @@ class Conjugate:
 
 
 class ColumnScales(Chain):
-    _given: Conjugate
+    """A chain that moves a variance for each column."""
+
+    _given: Conjugate  # the posterior at the current variances
 
     def left_out(self) -> dict[str, Array]:
         problem, given, basis = self.problem, self._given, self.problem.basis
@@ -65,7 +70,7 @@ class ColumnScales(Chain):
         return self.problem.columns.size * len(self.problem.y)
 
     def _draw_coefficients(self) -> dict[str, Any]:
-        """φ, then γ as a draw from its prior that the data correct (Bhattacharya et al. 2016)."""
+        """Draw φ, then γ from its prior with a correction (Bhattacharya et al. 2016)."""
         problem, given, normal = self.problem, self._given, self.rng.standard_normal
         self._phi = phi = self.draw_phi(given.squares)
         root = np.sqrt(given.variances)
@@ -83,6 +88,7 @@ class ColumnScales(Chain):
 
 @compiled
 def _scaled(columns: Array, variances: Array) -> Array:
+    """diag(√v) Z'."""
     scaled = np.empty_like(columns)
     for i in range(len(columns)):
         root = math.sqrt(variances[i])
@@ -99,9 +105,10 @@ def _factorise(kernel: Array, y: Array) -> tuple[Array, float, float]:
         M[i, i] += 1
     try:
         lower: Any = np.linalg.cholesky(M)
-    except Exception:
+    except Exception:  # numba can catch nothing narrower
         lower = M * math.nan
-    white, log_root = y.copy(), 0.0
+    white = y.copy()  # which becomes L⁻¹y
+    log_root = 0.0
     for i in range(len(y)):
         white[i] = (y[i] - dot(lower[i, :i], white)) / lower[i, i]
         log_root += math.log(lower[i, i])

@@ -1,4 +1,4 @@
-"""Inner loops are compiled once, and cached. They let go of the GIL, as each chain has a thread."""
+"""Compile the samplers' inner loops with numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -11,7 +11,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
-    """Sums may be reordered, which lets them use vector instructions."""
+    """Compile on first use, and cache the result.
+
+    The function lets go of the GIL, since each chain has a thread. Its sums may be reordered, which
+    lets them use vector instructions.
+    """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     try:
         return cast(Function, njit(function, cache=True, **options))
@@ -21,7 +25,7 @@ def compiled(function: Function) -> Function:
 
 @compiled
 def dot(left: Array, right: Array) -> float:
-    """At these lengths a call to BLAS costs more than the sum."""
+    """The inner product, over the length of `left`. At these lengths BLAS would cost more."""
     total = 0.0
     for j in range(len(left)):
         total += left[j] * right[j]

@@ -11,15 +11,19 @@ import numpy as np
 
 from conjreg._linalg import Array, column_squares, safe_threads
 
-from .chain import LogDensity
+from .chain import DefaultTau
 from .column_scales import ColumnScales, Conjugate
 from .compiled import compiled
 from .problem import Problem
 from .swaps import swap
 from .sweep import regularised, sweep
 
-_SWAP_CHANCE = 1 / 2000  # for each column, so that swaps cost less than the sweep
-_CLEAR = (4, 16, 64)  # times its estimate's variance: a scale above that stands clear of the noise
+# The chance of proposing a swap grows with the columns, so that swaps cost less than the sweep.
+_SWAP_CHANCE = 1 / 2000  # for each column
+_MOST_SWAP_CHANCE = 0.5
+# A scale is clear of the noise if it is this many times its estimate's variance, and else faint.
+# Each threshold has a move of its own.
+_CLEAR = (4, 16, 64)
 
 
 class Slab(NamedTuple):
@@ -29,21 +33,24 @@ class Slab(NamedTuple):
     df: float
 
     def log_density(self, slab: float) -> float:
-        """Of its log."""
+        """The log density of log(slab), up to a constant."""
         return 0.0 if self.df == math.inf else -self.df / 2 * (math.log(slab) + self.scale / slab)
 
 
 class HorseshoeChain(ColumnScales):
+    """A chain for the regularised horseshoe."""
+
     def __init__(
         self,
         problem: Problem,
         rng: np.random.Generator,
         *,
         slab: Slab,
-        default: tuple[LogDensity, float],
+        default: DefaultTau,
     ) -> None:
         super().__init__(problem, rng, default)
-        self._slab_prior, self._slab = slab, slab.scale
+        self._slab_prior = slab
+        self._slab = slab.scale
         self._scales = self.tau * rng.standard_cauchy(len(problem.columns)) ** 2
         self._column_lengths = np.sqrt(column_squares(problem.columns.T))
         self._pairs = problem.pairs
@@ -54,7 +61,7 @@ class HorseshoeChain(ColumnScales):
         problem, given, scales = self.problem, self._given, self._scales
         data = problem.columns, problem.y, given.inverse, problem.df, self.rng
         squares = sweep(scales, self.tau, self._slab, given.squares, *data)
-        chance = min(len(scales) * _SWAP_CHANCE, 0.5)
+        chance = min(len(scales) * _SWAP_CHANCE, _MOST_SWAP_CHANCE)
         swap(scales, self._pairs, chance, self._slab, squares, *data)
         self._given = self._conjugate(scales, self._slab)
         if not self.tau_is_fixed:
@@ -69,7 +76,7 @@ class HorseshoeChain(ColumnScales):
         return self._draw_coefficients() | {"slab": self._slab, "local": local}
 
     def _move_all(self) -> None:
-        """Every variance in step, which trades the signal against the noise."""
+        """Multiply every variance by one factor, which trades the signal against the noise."""
         factor = self.propose("all")
         tau, scales = self.tau * factor, self._scales * factor
         if self._slab_prior.df < math.inf:
@@ -78,10 +85,12 @@ class HorseshoeChain(ColumnScales):
             self._consider("all", tau, scales, self._slab)
 
     def _move_tau_and_faint_scales(self, clear: float) -> None:
-        """The clear scales stay, as the data hold them. The faint ones hold τ, so follow it."""
-        factor, boundaries = self.propose(f"faint {clear}"), self._column_lengths / math.sqrt(clear)
+        """Move τ with the faint scales, which would hold it back. The data hold the others."""
+        move = f"faint {clear}"
+        factor = self.propose(move)
+        boundaries = self._column_lengths / math.sqrt(clear)
         scales, log_ratio = _stretch_faint(self._scales, boundaries, self.tau, factor)
-        self._consider(f"faint {clear}", self.tau * factor, scales, self._slab, log_ratio)
+        self._consider(move, self.tau * factor, scales, self._slab, log_ratio)
 
     def _consider(
         self,
@@ -112,12 +121,15 @@ def _stretch_faint(
     x = 1/√scale has the density √τ / (1 + τx²). Stretching each x above its boundary away from it,
     by 1/√factor, nearly keeps that, and takes none across.
     """
-    moved, root, total = scales.copy(), math.sqrt(factor), 0.0
+    moved = scales.copy()
+    root = math.sqrt(factor)
+    total = 0.0
     for j, boundary in enumerate(boundaries):
         old = new = 1 / math.sqrt(scales[j])
         faint = old > boundary
         if faint:
             new = boundary + (old - boundary) / root
             moved[j] = 1 / new**2
+        # The densities' ratio has a factor of `root`, which a faint scale's Jacobian cancels.
         total += math.log((1 if faint else root) * (1 + tau * old**2) / (1 + tau * factor * new**2))
     return moved, total

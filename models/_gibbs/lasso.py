@@ -14,6 +14,8 @@ _REPEATS = 2  # of the Metropolis steps, which cost less than the rest
 
 
 class LassoChain(ColumnScales):
+    """A chain for the Bayesian lasso."""
+
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         super().__init__(problem, rng)
         variances = self.tau * rng.standard_exponential(len(problem.columns))
@@ -27,7 +29,9 @@ class LassoChain(ColumnScales):
         """
         sizes = np.abs(self._drawn["white_shrunk"]) * np.sqrt(self._given.variances)  # |γ_j| / σ
         if not self.tau_is_fixed:
-            tau = self.tau * (factor := self.propose("given coefficients"))
+            factor = self.propose("given coefficients")
+            tau = self.tau * factor
+            # Each size is exponential, with the rate √(2/τ).
             steepening = math.sqrt(2 / tau) - math.sqrt(2 / self.tau)
             log_ratio = -len(sizes) * math.log(factor) / 2 - steepening * float(sizes.sum())
             if self.accept("given coefficients", log_ratio + self.tau_log_ratio(tau)):
@@ -38,17 +42,22 @@ class LassoChain(ColumnScales):
         return self._drawn | {"local": np.sqrt(self._given.variances / self.tau)}
 
     def _variances_given(self, sizes: Array) -> Array:
-        """1/v is inverse Gaussian. Written so, the usual method keeps its digits at any size."""
+        """Draw each v, for which 1/v is inverse Gaussian.
+
+        The method is the usual one: solve a quadratic for a χ² draw, and pick a root at random. The
+        roots are `middle` times and over `root`, a form that keeps its digits at any size.
+        """
         middle = sizes * math.sqrt(self.tau / 2)
         half = self.rng.standard_normal(len(sizes)) ** 2 * self.tau / (4 * middle)
         root = 1 + half + np.sqrt(half * (2 + half))
         return middle * np.where(self.rng.random(len(sizes)) * (1 + root) < root, root, 1 / root)
 
     def _update_given_local_scales(self, variances: Array) -> None:
-        """τ with φ and γ integrated out, and then those."""
+        """Move τ with φ and γ integrated out, and then draw those."""
         self._given = Conjugate(self.problem, variances)
         for _ in range(0 if self.tau_is_fixed else _REPEATS):
-            given = self._given.times(factor := self.propose("given scales"))
+            factor = self.propose("given scales")
+            given = self._given.times(factor)
             log_ratio = given.log_evidence - self._given.log_evidence
             if self.accept("given scales", log_ratio + self.tau_log_ratio(self.tau * factor)):
                 self.tau, self._given = self.tau * factor, given

@@ -29,13 +29,15 @@ class Tails(NamedTuple):
 class _Conjugate(NamedTuple):
     """The posterior of the coefficients of the directions, given τ and the rows' precisions."""
 
-    lower: Array
+    lower: Array  # the Cholesky factor of the posterior precision over φ
     mean: Array
-    squares: float
+    squares: float  # b'
     log_evidence: float
 
 
 class StudentChain(Chain):
+    """A chain for T errors. `nu` is a fixed ν, or its prior."""
+
     def __init__(self, problem: Problem, rng: np.random.Generator, *, nu: float | Tails) -> None:
         super().__init__(problem, rng)
         directions, self._singular, self._axes = problem.svd
@@ -58,7 +60,8 @@ class StudentChain(Chain):
     def draw(self) -> dict[str, Any]:
         flat, fitted = np.split(self._coefficients, [self._flat_count])
         sd = math.sqrt(self.tau / self._phi)
-        white = self.rng.standard_normal(self._axes.shape[1])  # the prior, where no row tells
+        # γ keeps its prior, except along the axes that the rows determine.
+        white = self.rng.standard_normal(self._axes.shape[1])
         white += (fitted / self._singular / sd - self._axes @ white) @ self._axes
         return {
             "tau": self.tau,
@@ -72,16 +75,17 @@ class StudentChain(Chain):
     def left_out(self) -> dict[str, Array]:
         given, directions = self._given, self._directions
         variance = column_squares(lapack.dtrtrs(given.lower, directions.T, lower=1)[0])
-        others = np.maximum(1 - self._precisions * variance, EPS)  # their share in the row's fit
+        others = np.maximum(1 - self._precisions * variance, EPS)  # 1 less each row's leverage
         miss = self.problem.residual - directions @ given.mean
         return {"miss": miss / others, "spread": np.sqrt(variance / others / self._phi)}
 
     def _update_errors(self) -> None:
-        """ν with the precisions integrated out, and then those."""
+        """Move ν with the precisions integrated out, and then draw those."""
         squares = self._phi * (self.problem.residual - self._directions @ self._coefficients) ** 2
         if tails := self._tails:
 
             def log_density(nu: float) -> float:
+                """The log posterior density of log(ν − least), up to a constant."""
                 height = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - math.log(nu) / 2
                 fit = len(squares) * height - (nu + 1) / 2 * float(np.log1p(squares / nu).sum())
                 return fit + tails.shape * math.log(nu - tails.least) - tails.rate * nu
@@ -89,23 +93,25 @@ class StudentChain(Chain):
             current = log_density(self._nu)
             for _ in range(_REPEATS):
                 nu = tails.least + (self._nu - tails.least) * self.propose("nu")
-                if self.accept("nu", (proposed := log_density(nu)) - current):
+                proposed = log_density(nu)
+                if self.accept("nu", proposed - current):
                     self._nu, current = nu, proposed
         gammas = self.rng.standard_gamma((self._nu + 1) / 2, len(squares))
         self._precisions = 2 * gammas / (self._nu + squares)
 
     def _update_coefficients(self) -> None:
-        """τ with φ and the coefficients integrated out, and then those."""
-        problem, root = self.problem, np.sqrt(self._precisions)
+        """Move τ with φ and the coefficients integrated out, and then draw those."""
+        problem = self.problem
+        root = np.sqrt(self._precisions)
         weighted, y = self._directions * root[:, None], problem.residual * root
         gram, pull = weighted.T @ weighted, y @ weighted
 
         def conjugate(tau: float) -> _Conjugate:
-            basis = np.append(np.zeros(self._flat_count), 1 / (tau * self._singular**2))
-            lower, failed = lapack.dpotrf(gram + np.diag(basis), lower=1)
+            C = np.append(np.zeros(self._flat_count), 1 / (tau * self._singular**2))
+            lower, failed = lapack.dpotrf(gram + np.diag(C), lower=1)
             mean = lapack.dpotrs(lower, pull, lower=1)[0]
             miss = y - weighted @ mean
-            squares = problem.prior_squares + float(miss @ miss + basis @ mean**2)
+            squares = problem.prior_squares + float(miss @ miss + C @ mean**2)
             if failed or not squares > _LEAST_NOISE * float(problem.residual @ problem.residual):
                 raise ValueError(
                     "Beside its outliers, y has no noise that T errors can measure. If most of its "
@@ -113,14 +119,17 @@ class StudentChain(Chain):
                     "code for a missing value is, drop that row."
                 )
             volume = len(self._singular) * math.log(tau) + 2 * np.log(lower.diagonal()).sum()
-            return _Conjugate(lower, mean, squares, -(volume + problem.df * math.log(squares)) / 2)
+            log_evidence = -(volume + problem.df * math.log(squares)) / 2
+            return _Conjugate(lower, mean, squares, log_evidence)
 
         given = conjugate(self.tau)
         for _ in range(0 if self.tau_is_fixed else _REPEATS):
-            other = conjugate(tau := self.tau * self.propose("tau"))
+            tau = self.tau * self.propose("tau")
+            other = conjugate(tau)
             log_ratio = self.tau_log_ratio(tau)
             if self.accept("tau", log_ratio + other.log_evidence - given.log_evidence):
                 self.tau, given = tau, other
-        self._given, self._phi = given, self.draw_phi(given.squares)
+        self._given = given
+        self._phi = self.draw_phi(given.squares)
         white = self.rng.standard_normal(len(pull)) / math.sqrt(self._phi)
         self._coefficients = given.mean + lapack.dtrtrs(given.lower, white, lower=1, trans=1)[0]

@@ -13,15 +13,20 @@ from conjreg._linalg import Array, Index, blocks, column_squares, product
 from .compiled import compiled
 from .sweep import regularised
 
-_NEIGHBOURS, _LEAST_CORRELATION, _LARGEST = 6, 0.7, 10
+_NEIGHBOURS = 6  # the most partners that are sought for a column
+_LEAST_CORRELATION = 0.7
+_LARGEST = 10  # only this many of the largest scales are offered to a partner
+_BLOCK_VALUES = 2**20  # correlations held at once
+_FEWEST_IN_A_BLOCK = 32
 
 
 def similar_pairs(columns: Array) -> Index:
-    """Each column with those most correlated with it, as rows of two positions."""
+    """Pair each column with those most correlated with it, as rows of two positions."""
     lengths = np.sqrt(column_squares(columns.T))
     unit = columns / np.where(lengths > 0, lengths, np.inf)[:, None]
-    count, pairs = min(_NEIGHBOURS + 1, len(unit)), []
-    for rows in blocks(len(unit), max(2**20 // len(unit), 32)):
+    count = min(_NEIGHBOURS + 1, len(unit))  # a column is its own nearest
+    pairs = []
+    for rows in blocks(len(unit), max(_BLOCK_VALUES // len(unit), _FEWEST_IN_A_BLOCK)):
         correlation = np.abs(product(unit[rows], unit.T))
         nearest = np.argpartition(correlation, -count)[:, -count:]
         own, place = np.nonzero(np.take_along_axis(correlation, nearest, 1) > _LEAST_CORRELATION)
@@ -45,7 +50,9 @@ def swap(
 ) -> None:
     """With this chance, propose that a pair with one of the largest scales exchange theirs.
 
-    The prior treats columns alike, so only the evidence decides. M changes by δ(aa' − bb').
+    The prior treats columns alike, so only the evidence decides. For the columns u and w, M changes
+    by δ(uu' − ww'). With a = M⁻¹u and b = M⁻¹w, Woodbury's identity gives the ratio of determinants
+    and the change in M⁻¹. `scales` and `inverse`, which is M⁻¹, are updated in place.
     """
     count = min(_LARGEST, len(scales))
     least = np.partition(scales, len(scales) - count)[-count]
@@ -64,7 +71,8 @@ def swap(
             continue
         misfit = math.log(determinant) + df * math.log(new_squares / squares)
         if rng.standard_exponential() > misfit / 2:
-            scales[first], scales[second], squares = scales[second], scales[first], new_squares
+            scales[first], scales[second] = scales[second], scales[first]
+            squares = new_squares
             for j in range(len(a)):
                 for k in range(len(a)):
                     inverse[j, k] -= to_a[j] * a[k] + to_b[j] * b[k]

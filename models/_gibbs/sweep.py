@@ -14,12 +14,15 @@ from conjreg._linalg import Array
 from .compiled import compiled, dot
 
 _BLOCK = 16  # columns whose changes to M⁻¹ are gathered into one matrix product
-_TRIES = 2
+_TRIES = 2  # Metropolis steps for each scale
+# These floors keep a column of zeros, and rounding in b', from dividing by zero.
+_LEAST_PRECISION = 1e-100
+_LEAST_SHARE = 1e-15
 
 
 @compiled
 def regularised(scale: Any, slab: float) -> Any:
-    """The variance v."""
+    """The variance v, where 1/v = 1/scale + 1/slab."""
     return scale * slab / (scale + slab)
 
 
@@ -41,12 +44,14 @@ def sweep(
         solved = block @ inverse
         changes = np.empty_like(solved)
         for i in range(len(block)):
-            row, old = solved[i], scales[start + i]
-            total = 1 / max(dot(row, block[i]), 1e-100)
+            row = solved[i]  # M⁻¹z
+            old = scales[start + i]
+            # The estimate's variance is its prior variance plus its error, all times φ.
+            total = 1 / max(dot(row, block[i]), _LEAST_PRECISION)
             signal = (dot(row, y) * total) ** 2
             variance = regularised(old, slab)
             error = max(total - variance, 0.0)
-            rest = max(squares - signal / total, 1e-15 * squares)
+            rest = max(squares - signal / total, _LEAST_SHARE * squares)
 
             new = _next_scale(old, tau, slab, signal, error, rest, df, rng)
             scales[start + i] = new
@@ -55,6 +60,7 @@ def sweep(
             factor = (new_variance - variance) * total / (error + new_variance)
             for j in range(len(row)):
                 changes[i, j] = factor * row[j]
+            # The rest of the block needs the change now; M⁻¹ itself can wait.
             for later in range(i + 1, len(block)):
                 overlap = dot(changes[i], block[later])
                 for j in range(len(row)):
@@ -79,16 +85,18 @@ def _next_scale(
     So a coefficient goes from nil to large, or back, in one step. `signal` is its estimate
     squared, `error` φ times the estimate's variance, and `rest` b' if it were not shrunk.
     """
-    fitting = error + signal * df / rest
+    fitting = error + signal * df / rest  # the scale that suits the estimate
     width = math.sqrt(fitting / tau)
 
     def log_weight(scale: float) -> float:
+        """The log of the posterior density over the proposal's, up to a constant."""
         total = error + regularised(scale, slab)
-        proposal = 1 + width * (tau + scale) / (fitting + scale)  # over the prior
+        proposal = 1 + width * (tau + scale) / (fitting + scale)  # as a ratio to the prior
         return -(math.log(total * proposal**2) + df * math.log1p(signal / total / rest)) / 2
 
     weight = log_weight(scale)
     for _ in range(_TRIES):
+        # The angle's sign picks one of the two proposals, and its tangent is the Cauchy draw.
         angle = math.pi * (rng.random() - 0.5)
         proposed = (tau if angle > 0 else fitting) * math.tan(angle) ** 2
         proposed_weight = log_weight(proposed)

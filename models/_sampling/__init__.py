@@ -1,4 +1,4 @@
-"""Run a sampler."""
+"""Run a model's Gibbs sampler or NUTS, and return ArviZ data."""
 
 from .samplers import sample
 

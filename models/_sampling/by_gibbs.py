@@ -14,10 +14,11 @@ from conjreg._linalg import Array, blocks
 
 from .._building import Design, Recipe
 from .._draws import StandardErrors
-from .._gibbs import Chain, Problem
+from .._gibbs import Chain
 from .thinning import run_chains
 
-_LEAST = {"tune": 0, "thin": 1, "cores": 1}
+_LEAST = {"tune": 0, "thin": 1, "cores": 1}  # each counted option's smallest value
+_BLOCK_VALUES = 2**20  # log likelihoods computed at once
 
 
 def by_gibbs(
@@ -29,25 +30,34 @@ def by_gibbs(
     log_likelihood: bool,
     options: dict[str, Any],
 ) -> tuple[Any, dict[str, Array]]:
-    """Draws of at least `names`, and any of `Chain.left_out`."""
+    """Return the draws of at least `names`, and `Chain.left_out` if leave-one-out needs it."""
     options = {name: value for name, value in options.items() if value is not None}
     _check_options(options)
-    design, started = recipe.design, time.perf_counter()
-    problem, coefficients = Problem(design), design.conjugate.base.coefficients()
+    started = time.perf_counter()
+    design = recipe.design
+    chain_count, draw_count = shape
+    problem = design.gibbs_problem()
     assert recipe.gibbs
-    chains = [recipe.gibbs(problem, rng) for rng in np.random.default_rng(seed).spawn(shape[0])]
+    chains = [recipe.gibbs(problem, rng) for rng in np.random.default_rng(seed).spawn(chain_count)]
+
+    # A user's deterministics may depend on any variable. Diagnostics need the single numbers.
     added = [v.name for v in model.deterministics if v.name not in ("beta", "tau", "nu")]
     wanted = {v.name for v in model.unobserved_RVs if added or v.name in names or not v.ndim}
+    coefficients = design.conjugate.base.coefficients()
 
     def record(chain: Chain) -> dict[str, Any]:
-        drawn, gamma = chain.draw(), np.zeros((1, len(coefficients)))
+        """One draw, with β in the data's units."""
+        drawn = chain.draw()
+        gamma = np.zeros((1, len(coefficients)))
         gamma[0, design.free] = drawn["gamma"]
         flat = coefficients.flat @ drawn["white_flat"] / math.sqrt(drawn["phi"])
         beta = coefficients.offset + coefficients.apply(gamma)[0] + flat
         kept = {"beta": beta} | {name: drawn[name] for name in drawn if name in wanted}
-        return kept | (chain.left_out() if log_likelihood and design.has_few_rows else {})
+        if log_likelihood and design.has_few_rows:
+            kept |= chain.left_out()
+        return kept
 
-    kept, thinning = run_chains(chains, record, shape[1], **options)
+    kept, thinning = run_chains(chains, record, draw_count, **options)
     left_out = {name: kept.pop(name) for name in list(kept) if name in ("miss", "spread")}
     groups = {"posterior": kept, "observed_data": {"y": design.y.copy()}}
     seconds = time.perf_counter() - started
@@ -67,10 +77,11 @@ def by_gibbs(
 
 
 def _log_likelihood(design: Design, kept: dict[str, Array]) -> Array:
-    """It takes the place of the fitted values, a few draws at a time."""
-    values, phi = design.fitted(kept["beta"]), kept["phi"].ravel()
+    """Each row's log likelihood in each draw. To save memory it overwrites the fitted values."""
+    values = design.fitted(kept["beta"])
+    phi = kept["phi"].ravel()
     by_draw = values.reshape(len(phi), -1)
-    for some in blocks(len(phi), 2**20 // len(design.y)):
+    for some in blocks(len(phi), _BLOCK_VALUES // len(design.y)):
         errors = StandardErrors(kept["nu"].ravel()[some] if "nu" in kept else None)
         sigma = np.outer(phi[some], design.weights) ** -0.5
         by_draw[some] = errors.log_density(design.y, by_draw[some], sigma)

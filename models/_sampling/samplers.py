@@ -37,20 +37,43 @@ def sample(
 
     Parameters
     ----------
-    draws : how many to keep from each chain.
-    seed : the same seed gives the same draws; None gives new ones each time.
-    sampler : by default Gibbs for `horseshoe`, `lasso` and `student_t`, unless terms have been
-        added to them, and NUTS for every other model.
-    log_likelihood : whether to add that of each observation, which leave-one-out needs.
-    var_names : the variables to return; by default, all.
-    options : for NUTS, passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`. Gibbs
+    model : pymc.Model
+        One from `conjreg.models`, or any other.
+    draws, chains : int
+        How many draws to keep from each chain, and how many chains to run.
+    seed : int or None
+        The same seed gives the same draws; None gives new ones each time.
+    sampler : {"gibbs", "nuts"}, optional
+        By default Gibbs for `horseshoe`, `lasso` and `student_t`, unless terms have been added to
+        them, and NUTS for every other model.
+    log_likelihood : bool
+        Whether to add that of each observation, which leave-one-out needs.
+    var_names : sequence of str, optional
+        The variables to return; by default, all.
+    **options
+        For NUTS they are passed to `pymc.sample`, as in `tune=2000` or `target_accept=0.95`. Gibbs
         takes `tune`, `cores`, `progressbar`, and `thin`, which by default rises as needed.
 
     Returns
     -------
-    ArviZ data (an `xarray.DataTree`), for `SampledPosterior`. Its attributes "converged" (1 or 0)
-    and "convergence" (the text) are from `diagnose`. It has y and can reveal X, so keep a file of
-    it as private as the data.
+    xarray.DataTree
+        ArviZ data, for `SampledPosterior`. Its attributes "converged" (1 or 0) and "convergence"
+        (the text) are from `diagnose`. It has y and can reveal X, so keep a file of it as private
+        as the data.
+
+    Warns
+    -----
+    UserWarning
+        If `diagnose` finds a problem.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> from conjreg.models import sample, student_t
+    >>> X, y = cr.data.nutrimouse()
+    >>> draws = sample(student_t(X[["G6PDH", "AOX"]], y), draws=500)
+    >>> draws.posterior["beta"].shape
+    (4, 500, 3)
     """
     require_count("draws", draws)
     require_count("chains", chains)
@@ -68,15 +91,17 @@ def sample(
             "Only horseshoe, lasso and student_t, with no terms added, have a Gibbs sampler. Use "
             + in_terms("sampler='nuts'.", "--sampler nuts.")
         )
-    coefficients, rows = (len(model.coords.get(name) or ()) for name in ("coef", "obs"))
-    require_draws(chains * draws, 1 + coefficients + rows * log_likelihood, copies=2)
+    _require_memory(model, chains * draws, log_likelihood)
     options.setdefault("progressbar", sys.stdout.isatty() or Console().is_jupyter)
-    seed, shape = options.pop("random_seed", seed), (chains, draws)
+    seed = options.pop("random_seed", seed)  # PyMC's name for it
+
+    shape = chains, draws
     if recipe and recipe.gibbs and sampler != "nuts":
         names = known if var_names is None else var_names
         result, left_out = by_gibbs(model, recipe, shape, seed, names, log_likelihood, options)
     else:
-        result, left_out = _by_nuts(model, shape, seed, log_likelihood, options), {}
+        result = _by_nuts(model, shape, seed, log_likelihood, options)
+        left_out = {}
     if recipe and recipe.errors == "custom" and log_likelihood:
         result["posterior_predictive"] = replicate(result, model)  # for leave-one-out's intervals
     if recipe:
@@ -90,6 +115,14 @@ def sample(
     return result
 
 
+def _require_memory(model: pm.Model, total_draws: int, log_likelihood: bool) -> None:
+    """Each draw has at least φ and the coefficients, and perhaps each row's log likelihood."""
+    values = 1 + len(model.coords.get("coef") or ())
+    if log_likelihood:
+        values += len(model.coords.get("obs") or ())
+    require_draws(total_draws, values, copies=2)
+
+
 def _by_nuts(
     model: pm.Model,
     shape: tuple[int, int],
@@ -97,18 +130,20 @@ def _by_nuts(
     log_likelihood: bool,
     options: dict[str, Any],
 ) -> Any:
+    """Run `pm.sample`, and turn whatever Ctrl-C leaves behind into a KeyboardInterrupt."""
+    chains, draws = shape
     defaults = {
         "random_seed": seed,
         "quiet": not options["progressbar"],
         "compute_convergence_checks": False,
     }
     try:
-        result = pm.sample(shape[1], chains=shape[0], model=model, **defaults | options)
+        result = pm.sample(draws, chains=chains, model=model, **defaults | options)
     except ValueError as error:
-        if isinstance(error.__context__, KeyboardInterrupt):  # nutpie, while collecting its draws
+        if isinstance(error.__context__, KeyboardInterrupt):  # nutpie was collecting its draws
             raise error.__context__ from None
         raise
-    if _interrupted(result["posterior"], *shape):
+    if _interrupted(result["posterior"], chains, draws):
         raise KeyboardInterrupt
     if log_likelihood and model.observed_RVs:
         pm.compute_log_likelihood(result, model=model, progressbar=False)
