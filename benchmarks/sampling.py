@@ -25,6 +25,7 @@ SEEDS = range(5)
 
 
 def timed(call):
+    """The call's result, and the seconds that it took."""
     start = time.perf_counter()
     return call(), time.perf_counter() - start
 
@@ -50,11 +51,13 @@ FORMS = {
 
 
 def efficiency():
+    """Effective draws a second for each form of the model, against the better textbook form."""
     print("| prior | form | compiling | sampling | least ESS | ESS a second | ratio | τ's tail |")
     print("|---" * 8 + "|")
     X, y = expression_like(70, 1000)
     for label, prior in PRIORS.items():
-        post, rows = cr.fit(X, y, prior), {}
+        post = cr.fit(X, y, prior)
+        rows, rates = {}, {}
         for form, build in FORMS.items():
             compiled, compiling = timed(partial(nutpie.compile_pymc_model, build(X, y, prior)))
             run = partial(nutpie.sample, compiled, chains=4, progress_bar=False, save_warmup=False)
@@ -64,9 +67,11 @@ def efficiency():
                 ess = min(float(v.min()) for v in az.ess(draws, var_names=VARIABLES).values())
                 tail = float((draws["posterior"]["tau"] > post.tau.ppf(0.975)).mean())
                 results.append((seconds, ess, ess / seconds, tail))
-            rows[form] = compiling, *np.median(results, axis=0)
-        textbook = max(rows["literal"][3], rows["non-centred"][3])
-        for form, (compiling, seconds, ess, rate, tail) in rows.items():
+            seconds, ess, rates[form], tail = np.median(results, axis=0)
+            rows[form] = compiling, seconds, ess, tail
+        textbook = max(rates["literal"], rates["non-centred"])
+        for form, (compiling, seconds, ess, tail) in rows.items():
+            rate = rates[form]
             print(
                 f"| {label} | {form} | {duration(compiling)} | {duration(seconds)} | {ess:,.0f} | "
                 f"{rate:,.0f} | {rate / textbook:.3g}× | {tail:.1%} |",
@@ -75,6 +80,7 @@ def efficiency():
 
 
 def closed_form_against_nuts():
+    """The time to a table of intervals by each route, and the error in NUTS's."""
     print("| data | closed form | NUTS, in all | ratio | sampling alone | ratio | NUTS's error |")
     print("|---" * 7 + "|")
     for name in ("diabetes.csv", "riboflavin.csv.gz"):
@@ -86,9 +92,10 @@ def closed_form_against_nuts():
         exact = closed_form(X, y)
         ours = median_times({"fit": partial(closed_form, X, y)})["fit"]
         runs = [timed(partial(by_nuts, X, y, seed)) for seed in range(3)]
-        whole = statistics.median(seconds for _, seconds in runs)
-        alone = statistics.median(result[1] for result, _ in runs)
-        ends = runs[0][0][0]
+        results, seconds = zip(*runs, strict=True)
+        intervals, sampling_seconds = zip(*results, strict=True)
+        whole, alone = statistics.median(seconds), statistics.median(sampling_seconds)
+        ends = intervals[0]
         error = np.abs(ends - exact[["lower", "upper"]].to_numpy().T) / exact["sd"].to_numpy()
         print(
             f"| {name.partition('.')[0]} | {duration(ours)} | {duration(whole)} | "
@@ -103,12 +110,14 @@ def closed_form(X, y):
 
 
 def by_nuts(X, y, seed):
+    """The ends of the coefficients' intervals, and the seconds spent in the sampler alone."""
     posterior = sample(hierarchical_tau(X, y), seed=seed, log_likelihood=False)["posterior"]
     ends = np.quantile(posterior["beta"], [0.025, 0.975], axis=(0, 1))
     return ends, posterior.attrs["sampling_time"]
 
 
 def checking():
+    """The time to check 4,000 draws, against the time to make them."""
     print("| data | τ | `post.sample` | `cr.check` | ratio |")
     print("|---" * 5 + "|")
     for rows, columns in (70, 1000), (1500, 1000), (200, 10_000):

@@ -1,4 +1,4 @@
-"""A sampler that has nothing to do with PyMC. Its walkers are not even independent chains."""
+"""The checker on draws from emcee, which shares no code with PyMC and has dependent chains."""
 
 import emcee
 import numpy as np
@@ -12,15 +12,16 @@ H, (C, V) = design(X), shrinkage(X)
 
 
 def log_posterior(points, jacobian):
-    """The default prior, in β, log φ and log τ."""
+    """The log posterior of β, log φ and log τ under the default prior, up to a constant."""
     beta, log_phi, log_tau = points[:, :-2], points[:, -2], points[:, -1]
     squares = ((y - beta @ H.T) ** 2).sum(axis=1) + beta**2 @ C / np.exp(log_tau)
     normal = (len(y) + 3) * log_phi - 3 * log_tau - np.exp(log_phi) * squares
-    return normal / 2 - 2 * np.log1p(V * np.exp(log_tau)) + jacobian * log_tau
+    density = normal / 2 - 2 * np.log1p(V * np.exp(log_tau))
+    return density + log_tau if jacobian else density
 
 
 @pytest.mark.parametrize(("jacobian", "verdict"), [(True, "pass"), (False, "fail")])
-def test_emcee(jacobian, verdict):
+def test_the_check_passes_emcee_unless_it_lacks_a_jacobian(jacobian, verdict):
     sampler = emcee.EnsembleSampler(32, 6, log_posterior, args=[jacobian], vectorize=True)
     start = np.random.default_rng(0).normal(size=(32, 6))
     sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(0).get_state()), 8000)

@@ -1,7 +1,8 @@
 """Real NUTS draws against the closed form.
 
 Each check runs at the level 1e-4, so that the whole suite raises a false alarm under 1% of the
-time: draws differ between processors, whatever the seed.
+time: draws differ between processors, whatever the seed. Compiling a model takes seconds, so most
+cases are marked `full`.
 """
 
 from functools import cache, partial
@@ -104,33 +105,34 @@ def report(form, request, draws, result):
     )
 
 
-def case(name, label, prior, marks=full):
+def case(name, label, prior, *, quick=False):
+    marks = () if quick else full
     return pytest.param(name, prior, id=f"{name}, {label}", marks=marks)
 
 
 KEEP = ["genotype", "diet"]
 LITERAL = [
-    case("tall", "proper", "proper", ()),
+    case("tall", "proper", "proper"),
     case("tall", "flat intercept", cr.Shrinkage(0.5, **NOISE)),
     case("tall", "reference", cr.Reference()),
     case("tall", "hierarchical", cr.Shrinkage()),
-    case("tall", "gamma prior on tau", cr.Shrinkage(stats.gamma(3, scale=0.3)), ()),
+    case("tall", "gamma prior on tau", cr.Shrinkage(stats.gamma(3, scale=0.3)), quick=True),
     case("wide", "proper", "proper"),
     case("wide", "flat intercept", cr.Shrinkage(0.1)),
-    case("wide", "hierarchical", cr.Shrinkage(**NOISE), ()),
+    case("wide", "hierarchical", cr.Shrinkage(**NOISE)),
     case("collinear", "flat intercept", cr.Shrinkage(5.0)),
     case("collinear", "reference", cr.Reference()),
     case("collinear", "hierarchical", cr.Shrinkage()),
     case("orthogonal", "proper", "proper"),
     case("orthogonal", "hierarchical", cr.Shrinkage()),
     case("tiny", "proper", "proper"),
-    case("tiny", "reference", cr.Reference(), ()),
+    case("tiny", "reference", cr.Reference()),
     case("weighted", "reference", cr.Reference()),
-    case("weighted", "hierarchical", cr.Shrinkage(keep=0), ()),
-    case("large units", "hierarchical", cr.Shrinkage(), ()),
+    case("weighted", "hierarchical", cr.Shrinkage(keep=0)),
+    case("large units", "hierarchical", cr.Shrinkage()),
     case("diabetes", "reference", cr.Reference()),
     case("diabetes", "mml", cr.Shrinkage("mml")),
-    case("diabetes", "hierarchical", cr.Shrinkage(), ()),
+    case("diabetes", "hierarchical", cr.Shrinkage()),
     case("nutrimouse", "fixed", cr.Shrinkage(0.05, KEEP)),
     case("nutrimouse", "hierarchical", cr.Shrinkage(None, KEEP, noise_df=6, noise_variance=0.3)),
     case("eyedata", "hierarchical", cr.Shrinkage(noise_df=6, noise_variance=0.005)),
@@ -145,16 +147,16 @@ def test_the_literal_model_agrees_with_the_closed_form(name, prior, load, reques
 
 
 DEFAULT = [
-    case("nutrimouse", "hierarchical", cr.Shrinkage(keep=KEEP), ()),
-    case("nutrimouse", "fixed", cr.Shrinkage(0.05, KEEP), ()),
+    case("nutrimouse", "hierarchical", cr.Shrinkage(keep=KEEP), quick=True),
+    case("nutrimouse", "fixed", cr.Shrinkage(0.05, KEEP)),
     case("nutrimouse", "half-Cauchy", cr.Shrinkage(stats.halfcauchy(scale=0.1), KEEP)),
-    case("eyedata", "hierarchical", cr.Shrinkage(), ()),
+    case("eyedata", "hierarchical", cr.Shrinkage()),
     case("eyedata", "mml", cr.Shrinkage("mml")),
-    case("riboflavin", "hierarchical", cr.Shrinkage(), ()),
+    case("riboflavin", "hierarchical", cr.Shrinkage()),
     case("riboflavin", "fixed", cr.Shrinkage(0.01)),
     case("diabetes", "reference", cr.Reference()),
     case("wide", "proper", "proper"),
-    case("large units", "a far-off noise prior", cr.Shrinkage(**NOISE), ()),
+    case("large units", "a far-off noise prior", cr.Shrinkage(**NOISE)),
 ]
 
 
@@ -166,6 +168,7 @@ def test_the_default_form_converges_with_default_settings(name, prior, load, req
     assert draws.attrs["converged"], draws.attrs["convergence"]
 
 
+@full
 def test_the_literal_form_is_not_trusted_on_wide_data_without_a_noise_prior(load):
     draws, result = run(load, "70 × 1,000", cr.Shrinkage(), literal=True)
     print(f"\n{result}")
@@ -173,6 +176,7 @@ def test_the_literal_form_is_not_trusted_on_wide_data_without_a_noise_prior(load
     assert not result
 
 
+@full
 def test_a_term_added_to_the_default_form_gives_the_extended_posterior():
     X, y = simulate(9, 20)
     prior = cr.Shrinkage(stats.gamma(3, scale=0.1), standardize=False)
@@ -201,15 +205,16 @@ def by_hand(X, y, bug):
     return model
 
 
+@full
 @pytest.mark.parametrize(
     "bug",
     [
         None,
         "prior not scaled by phi",
         "no Jacobian for tau",
-        pytest.param("rate taken as scale", marks=full),
-        pytest.param("tau taken as a precision", marks=full),
-        pytest.param("variance taken as sd", marks=full),
+        "rate taken as scale",
+        "tau taken as a precision",
+        "variance taken as sd",
     ],
 )
 def test_a_model_with_a_planted_bug_fails(bug):
@@ -252,14 +257,8 @@ def test_false_alarms_on_real_runs(shape, tau, literal, runs):
     assert failed + unsure <= stats.binom.ppf(0.999, runs, 0.01)
 
 
-@pytest.mark.parametrize(
-    ("name", "literal"),
-    [
-        ("tall", False),
-        pytest.param("tall", True, marks=full),
-        pytest.param("wide", False, marks=full),
-    ],
-)
+@full
+@pytest.mark.parametrize(("name", "literal"), [("tall", False), ("tall", True), ("wide", False)])
 def test_with_groups_nuts_agrees_with_integration_over_the_ratio(load, name, literal):
     import arviz
 

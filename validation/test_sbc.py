@@ -16,7 +16,7 @@ NOISE = {"noise_df": 5, "noise_variance": 4.0}
 
 
 def quantities(H, y, weights, beta, phi, tau):
-    """The log likelihood is there because a posterior that ignored the data would fail it."""
+    """What is ranked. The log likelihood would expose a posterior that ignored the data."""
     misfit = (y - beta @ H.T) ** 2 @ weights
     return {
         "first coefficient": beta[:, 0],
@@ -30,7 +30,7 @@ def quantities(H, y, weights, beta, phi, tau):
 
 
 def uniformity(shape, tau_prior, prior):
-    """p-values. τ comes from `tau_prior`, or is 1; the fit assumes `prior`."""
+    """A p-value for each quantity. τ comes from `tau_prior`, or is 1; the fit assumes `prior`."""
     rng = np.random.default_rng(0)
     H = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
     weights = rng.uniform(0.5, 2, shape[0])

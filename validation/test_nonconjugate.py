@@ -6,6 +6,7 @@ false alarm under 1% of the time.
 
 import math
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -32,14 +33,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
 
 @pytest.fixture(autouse=True)
 def many_swaps(monkeypatch, request):
-    """With few columns they would hardly be tried."""
+    """Propose swaps often, since with few columns the horseshoe would hardly try them."""
     if "default_settings" not in request.node.name:
-        monkeypatch.setattr(_gibbs._horseshoe, "_SWAP_CHANCE", 1.0)
+        monkeypatch.setattr(_gibbs.horseshoe, "_SWAP_CHANCE", 1.0)
 
 
 def run(model, sampler, draws, **options):
-    nuts = {"target_accept": 0.99, "tune": 1000} if sampler == "nuts" else {"thin": 2}
-    return sample(model, draws, sampler=sampler, log_likelihood=False, **nuts | options)
+    settings = {"target_accept": 0.99, "tune": 1000} if sampler == "nuts" else {"thin": 2}
+    return sample(model, draws, sampler=sampler, log_likelihood=False, **settings | options)
 
 
 def limit(name, X, y, weights, distance):
@@ -70,11 +71,11 @@ def limit(name, X, y, weights, distance):
     ("name", "sampler", "shape"),
     [
         ("horseshoe", "gibbs", (20, 45)),
-        ("horseshoe", "gibbs", (60, 5)),
+        pytest.param("horseshoe", "gibbs", (60, 5), marks=full),
         ("lasso", "gibbs", (60, 5)),
         ("student_t", "gibbs", (20, 45)),
-        ("student_t", "gibbs", (60, 5)),
-        ("unscaled_normal", "nuts", (20, 45)),
+        pytest.param("student_t", "gibbs", (60, 5), marks=full),
+        pytest.param("unscaled_normal", "nuts", (20, 45), marks=full),
         pytest.param("horseshoe", "nuts", (20, 45), marks=full),
         pytest.param("lasso", "nuts", (60, 5), marks=full),
         pytest.param("student_t", "nuts", (60, 5), marks=full),
@@ -86,7 +87,9 @@ def test_the_conjugate_limit_passes_the_check(name, sampler, shape):
     X, y = simulate(*shape)
     weights = np.geomspace(0.3, 3, len(y))
     # NUTS cannot follow a non-centred model to a prior that is flatter than this.
-    distance = 1e6 if (name, sampler) == ("lasso", "nuts") else 1e13 if sampler == "gibbs" else 1e9
+    distance = 1e6 if name == "lasso" else 1e9
+    if sampler == "gibbs":
+        distance = 1e13
     model, prior = limit(name, X, y, weights, distance)
     post = cr.fit(X, y, prior, weights=weights)
     cr.check(run(model, sampler, 2000), post, ALPHA).assert_passed()
@@ -114,6 +117,7 @@ def integrated(name):
 
 
 def series(draws):
+    """The chains of each quantity whose mean is compared."""
     posterior = {name: values.to_numpy() for name, values in draws["posterior"].items()}
     found = {f"log {name}": np.log(v) for name, v in posterior.items() if v.ndim == 2}
     for j, beta in enumerate(np.moveaxis(posterior["beta"], 2, 0)):
@@ -122,7 +126,7 @@ def series(draws):
 
 
 def distance_from_integration(name, sampler, draws):
-    """The largest, in Monte Carlo errors."""
+    """The largest distance of a sampled mean from the integral, in Monte Carlo errors."""
     X, y, weights = small(2 if name in quadrature.SCALE_PRIORS else 1)
     own = {
         "coefficients": lambda size, sigma: pm.Cauchy("effect", 0, 0.2, shape=size),
@@ -138,8 +142,8 @@ def distance_from_integration(name, sampler, draws):
     ("name", "sampler", "draws"),
     [
         *((name, "gibbs", 4000) for name in ("horseshoe", "lasso", "student_t")),
-        ("unscaled_normal", "nuts", 4000),
-        ("custom", "nuts", 4000),
+        pytest.param("unscaled_normal", "nuts", 4000, marks=full),
+        pytest.param("custom", "nuts", 4000, marks=full),
         *(
             pytest.param(name, sampler, 50_000, marks=full)
             for name in ("horseshoe", "lasso", "student_t")
@@ -161,20 +165,21 @@ def plant(bug, monkeypatch):
     if bug == "half of tau's Jacobian":
         wrap(_gibbs.Chain, "tau_log_ratio", lambda f, c, tau: f(c, tau) - math.log(tau / c.tau) / 2)
     elif bug == "faint scales move for free":
-        wrap(_gibbs._horseshoe, "_stretch_faint", lambda f, *given: (f(*given)[0], 0.0))
+        wrap(_gibbs.horseshoe, "_stretch_faint", lambda f, *given: (f(*given)[0], 0.0))
     elif bug == "one more degree of freedom":
         wrap(_gibbs.Chain, "draw_phi", lambda _, c, b: c.rng.chisquare(c.problem.df + 1) / b)
     elif bug == "the Laplace scale lacks its root 2":
         wrap(_gibbs.LassoChain, "_variances_given", lambda f, c, sizes: f(c, sizes * math.sqrt(2)))
 
 
+@full
 @pytest.mark.parametrize(
     ("name", "bug"),
     [
         ("horseshoe", "faint scales move for free"),
         ("student_t", "one more degree of freedom"),
         ("lasso", "the Laplace scale lacks its root 2"),
-        pytest.param("horseshoe", "half of tau's Jacobian", marks=full),
+        ("horseshoe", "half of tau's Jacobian"),
     ],
 )
 def test_a_planted_bug_disagrees_with_integration(name, bug, monkeypatch):
@@ -184,16 +189,9 @@ def test_a_planted_bug_disagrees_with_integration(name, bug, monkeypatch):
     assert distance > ERRORS
 
 
-@pytest.mark.parametrize(
-    ("name", "shape"),
-    [
-        ("lasso", (15, 30)),
-        pytest.param("horseshoe", (15, 30), marks=full),
-        pytest.param("student_t", (15, 30), marks=full),
-        *(pytest.param(name, (40, 8), marks=full) for name in ("horseshoe", "lasso", "student_t")),
-    ],
-    ids=str,
-)
+@full
+@pytest.mark.parametrize("shape", [(15, 30), (40, 8)], ids=str)
+@pytest.mark.parametrize("name", ["horseshoe", "lasso", "student_t"])
 def test_gibbs_agrees_with_nuts(name, shape):
     X, y = expression_like(*shape)
     model = getattr(models, name)(X, y, cr.Shrinkage(keep=1, noise_df=10, noise_variance=0.3))
@@ -212,9 +210,12 @@ def test_gibbs_agrees_with_nuts(name, shape):
 
 def calibration(name, replicates):
     """p-values for the uniformity of the truth's ranks among draws (Talts et al. 2018)."""
-    rng, (n, p), kept = np.random.default_rng(0), (8, 20), 9
+    rng = np.random.default_rng(0)
+    n, p = 8, 20
+    kept = 9  # draws for each replicate
     X, weights = ar1(rng, 0.9, (n, p)), rng.uniform(0.5, 2, n)
-    sds, ranks = np.sqrt(weights @ X**2 / n), []
+    sds = np.sqrt(weights @ X**2 / n)
+    ranks = []
     for seed in range(replicates):
         truth = {"phi": rng.gamma(3, 1 / 12), "tau": math.exp(rng.logistic()) / p}
         variances, errors = truth["tau"], rng.normal(size=n)
@@ -246,15 +247,10 @@ def calibration(name, replicates):
     )
 
 
-@pytest.mark.parametrize(
-    ("name", "replicates"),
-    [
-        ("horseshoe", 100),
-        *(pytest.param(name, 1000, marks=full) for name in ("horseshoe", "lasso", "student_t")),
-    ],
-)
-def test_gibbs_is_calibrated(name, replicates):
-    p_values = calibration(name, replicates)
+@full
+@pytest.mark.parametrize("name", ["horseshoe", "lasso", "student_t"])
+def test_gibbs_is_calibrated(name):
+    p_values = calibration(name, 1000)
     print(f"\n{name}, smallest of {len(p_values)} p-values: {p_values.min():.3f}", end="")
     assert p_values.min() > ALPHA
 
@@ -265,19 +261,12 @@ def test_a_planted_bug_is_not_calibrated(monkeypatch):
     assert calibration("horseshoe", 300).min() < ALPHA
 
 
+@full
 @pytest.mark.parametrize(
     ("name", "table"),
     [
-        ("horseshoe", "70 × 1,000"),
-        ("lasso", "eyedata"),
-        pytest.param("horseshoe", "eyedata", marks=full),
-        pytest.param("lasso", "70 × 1,000", marks=full),
-        *(pytest.param(name, "riboflavin", marks=full) for name in ("horseshoe", "lasso")),
-        *(
-            pytest.param(name, table, marks=full)
-            for name in ("student_t", "unscaled_normal")
-            for table in ("70 × 1,000", "eyedata")
-        ),
+        *product(["horseshoe", "lasso"], ["70 × 1,000", "eyedata", "riboflavin"]),
+        *product(["student_t", "unscaled_normal"], ["70 × 1,000", "eyedata"]),
     ],
 )
 def test_wide_data_converge_with_default_settings(name, table, request):
@@ -300,10 +289,8 @@ def test_wide_data_converge_with_default_settings(name, table, request):
 def test_leave_one_out_agrees_with_refits(name):
     """Without standardising, and with τ's prior given, a refit has the same prior."""
     X, y = expression_like(16, 30)
-    weights, prior = (
-        np.geomspace(0.5, 2, 16),
-        cr.Shrinkage(stats.lognorm(1, scale=0.05), standardize=False),
-    )
+    weights = np.geomspace(0.5, 2, 16)
+    prior = cr.Shrinkage(stats.lognorm(1, scale=0.05), standardize=False)
     y[0] += 2
     build = partial(getattr(models, name), prior=prior)
     result = SampledPosterior(sample(build(X, y, weights=weights), 4000)).loo()
@@ -314,3 +301,21 @@ def test_leave_one_out_agrees_with_refits(name):
     print(f"\n{name}: elpd {result.elpd:.2f}, by refits {sum(refits):.2f}", end="")
     # A refit's density is itself a mean of 8,000 terms, with an error of about 0.03.
     assert np.abs(result.pointwise - refits)[result.pareto_k < 0.7].max() < 0.15
+
+
+@full
+def test_a_laplace_likelihood_can_be_sampled():
+    """Its gradient for the intercept is often exactly 0."""
+    X, y = simulate(10, 1)
+    model = models.custom(X, y, cr.Reference(), likelihood=pm.Laplace.dist)
+    assert sample(model, 30, 30, log_likelihood=False)["posterior"]["phi"].shape == (30, 30)
+
+
+@full
+def test_nuts_takes_over_from_gibbs_and_heeds_an_added_term():
+    with models.lasso(*simulate(14, 20)) as model:
+        double = pm.Deterministic("double", 2 * model["beta"][1])
+        pm.Normal("earlier", double, 0.01, observed=1.0)
+    post = SampledPosterior(sample(model, 100, 1))
+    assert post.coef.mean()[1] == pytest.approx(0.5, abs=0.02)
+    assert "with added terms" in repr(post)

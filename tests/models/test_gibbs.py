@@ -1,13 +1,11 @@
-"""The non-conjugate models: their densities, their samplers' bookkeeping, and their refusals."""
+"""The Gibbs samplers: their algebra, their bookkeeping, and what they find in hard data."""
 
-import math
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import design, simulate
-from scipy import stats
+from oracle import simulate
 
 import conjreg as cr
 
@@ -15,16 +13,13 @@ pm = pytest.importorskip("pymc", reason="needs the mcmc extra, and Python 3.12")
 from conjreg.models import (  # noqa: E402
     SampledPosterior,
     _gibbs,
-    custom,
     horseshoe,
     lasso,
     sample,
     student_t,
-    unscaled_normal,
 )
-from conjreg.models._gibbs import swaps as _swaps  # noqa: E402
-from conjreg.models._gibbs import sweep as _sweep  # noqa: E402
-from conjreg.models._sampling import thinning as _run  # noqa: E402
+from conjreg.models._gibbs import swaps, sweep  # noqa: E402
+from conjreg.models._sampling import thinning  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not converged")
 GIBBS = [horseshoe, lasso, student_t]
@@ -94,13 +89,13 @@ def test_the_updates_of_low_rank_equal_a_new_inverse():
         return inverse, 0.5 + target @ inverse @ target
 
     (inverse, squares), before = literal(), scales.copy()
-    squares = _sweep.sweep(scales, 0.1, slab, squares, columns, target, inverse, 9.0, rng)
+    squares = sweep.sweep(scales, 0.1, slab, squares, columns, target, inverse, 9.0, rng)
     assert (scales != before).sum() > 20
     np.testing.assert_allclose(inverse, literal()[0], atol=1e-12)
     assert squares == pytest.approx(literal()[1], rel=1e-10)
 
-    pairs, before = _swaps.similar_pairs(columns), scales.copy()
-    _swaps.swap(scales, pairs, 1.0, slab, squares, columns, target, inverse, 9.0, rng)
+    pairs, before = swaps.similar_pairs(columns), scales.copy()
+    swaps.swap(scales, pairs, 1.0, slab, squares, columns, target, inverse, 9.0, rng)
     assert (scales != before).sum() > 5
     assert sorted(scales) == sorted(before)
     np.testing.assert_allclose(inverse, literal()[0], atol=1e-12)
@@ -124,8 +119,10 @@ def test_thinning_keeps_the_draws_that_a_wider_spacing_would(draws, monkeypatch)
             self.steps += 1
 
     verdicts = iter([False, False, True])
-    monkeypatch.setattr(_run, "_mixed", lambda _: next(verdicts))
-    kept, spacing = _run.run_chains([Counter(), Counter()], lambda c: {"t": c.steps}, draws, tune=3)
+    monkeypatch.setattr(thinning, "_mixed", lambda _: next(verdicts))
+    kept, spacing = thinning.run_chains(
+        [Counter(), Counter()], lambda c: {"t": c.steps}, draws, tune=3
+    )
     assert spacing == 4
     assert kept["t"].shape == (2, draws)
     assert (np.diff(kept["t"]) == 4).all()
@@ -163,9 +160,6 @@ def test_added_terms_are_not_ignored():
         pm.Normal("earlier", model["double"], 0.01, observed=1.0)
     with pytest.raises(ValueError, match="with no terms added"):
         sample(model, sampler="gibbs")
-    post = SampledPosterior(sample(model, 100, 1))
-    assert post.coef.mean()[1] == pytest.approx(0.5, abs=0.02)
-    assert "with added terms" in repr(post)
 
 
 def test_a_pickled_model_keeps_its_sampler():
@@ -197,76 +191,3 @@ def test_a_gross_outlier_does_little_harm(prior):
     clean = cr.fit(X[1:], y[1:], prior).summary()
     post = SampledPosterior(sample(student_t(X, np.append(1e8, y[1:]), prior), 300, 2))
     assert ((post.summary()["mean"] - clean["mean"]).abs() < 1.5 * clean["sd"]).all()
-
-
-def test_a_custom_model_has_the_documented_density():
-    def coefficients(size, sigma):
-        return pm.Laplace("effect", 0, 0.1 + sigma, dims="shrunk")
-
-    model = custom(
-        X, y, KEEP, True, WEIGHTS, coefficients=coefficients, likelihood=pm.Logistic.dist
-    )
-    outputs = [model.logp(jacobian=False), *model.replace_rvs_by_values([model["beta"]])]
-    evaluate = model.compile_fn(outputs, **PLAIN)
-    s = math.sqrt(cr.fit(X[:, 0], y, cr.Reference(), weights=WEIGHTS).textbook().noise_variance)
-    sds = np.sqrt(WEIGHTS @ (X - np.average(X, 0, WEIGHTS)) ** 2 / 13)[1:]
-    rng, differences = np.random.default_rng(0), []
-    for _ in range(5):
-        point = {name: v + rng.normal(size=v.shape) for name, v in model.initial_point().items()}
-        (density, beta), phi = evaluate(point), math.exp(point["phi_log__"])
-        literal = stats.logistic.logpdf(y, design(X) @ beta, (WEIGHTS * phi) ** -0.5).sum()
-        literal += stats.laplace.logpdf(beta[2:] * sds / s, 0, 0.1 + phi**-0.5 / s).sum()
-        # σ²/(σ² + s²) is uniform, and the two flat coefficients are sampled in units of σ.
-        differences.append(density - literal + 2 * math.log1p(phi * s**2) + math.log(phi))
-    assert np.ptp(differences) < 1e-8
-
-
-def test_a_laplace_likelihood_can_be_sampled():
-    """Its gradient for the intercept is often exactly 0."""
-    X, y = simulate(10, 1)
-    model = custom(X, y, cr.Reference(), likelihood=pm.Laplace.dist)
-    assert sample(model, 30, 30, log_likelihood=False)["posterior"]["phi"].shape == (30, 30)
-
-
-def own(y=y, **functions):
-    return lambda: custom(X, y, **functions)
-
-
-REFUSALS = {
-    "takes Shrinkage": lambda: horseshoe(X, y, cr.Factors()),
-    "got Reference": lambda: lasso(X[:, :2], y, cr.Reference()),
-    "has no groups": lambda: student_t(X, y, cr.Shrinkage(groups="each")),
-    "cannot take tau='mml'": lambda: unscaled_normal(X, y, cr.Shrinkage("mml")),
-    "cannot take tau=0": lambda: lasso(X, y, cr.Shrinkage(0)),
-    "No shrunk column varies": lambda: horseshoe(X[:, 0], y, KEEP),
-    "below the 20 shrunk": lambda: horseshoe(X, y, effects=20),
-    "Give one of them": lambda: horseshoe(X, y, cr.Shrinkage(1.0), effects=2),
-    "must be positive": lambda: horseshoe(X, y, slab_scale=0),
-    "above 2": lambda: student_t(X, y, nu=1),
-    "duplicate": lambda: horseshoe(np.vstack([X, X]), np.tile(y, 2)),
-    "If most of its values are equal": lambda: sample(student_t(X[:, 0], 1.0 * (y == y.max()))),
-    "almost exactly": lambda: sample(horseshoe(X, X[:, 0])),
-    "give sampler='nuts'": lambda: sample(lasso(X, y), target_accept=0.9),
-    "thin must be a whole number": lambda: sample(lasso(X, y), thin=0),
-    "'gibbs', 'nuts' or None": lambda: sample(lasso(X, y), sampler="hmc"),
-    "Give a function": own(),
-    "tau belongs to the prior": own(prior=cr.Shrinkage(1.0), coefficients=print),
-    "named PyMC variables": own(coefficients=lambda size, _: pm.Normal.dist(shape=size)),
-    "or a function of them": own(coefficients=lambda size, _: None),
-    r"returned the shape \(\)": own(coefficients=lambda size, _: pm.Normal("effect")),
-    "already have 'beta'": own(coefficients=lambda size, _: pm.Normal("beta", shape=size)),
-    "another name": own(coefficients=lambda size, _: pm.Normal("phi", shape=size)),
-    "without a name": own(likelihood=lambda mean, sigma: pm.Normal("outcome", mean, sigma)),
-    "not finite at any starting point": own(y=y - y.mean(), likelihood=pm.LogNormal.dist),
-    "finds no density": own(likelihood=lambda mean, sigma: mean + sigma),
-    "discrete distribution": own(likelihood=lambda mean, _: pm.Poisson.dist(mean)),
-    "return pm.Laplace.dist": own(likelihood=pm.Laplace),
-    "for both": own(coefficients="laplace"),
-    "already have 'sigma'": own(coefficients=lambda size, _: pm.Normal("sigma", shape=size)),
-}
-
-
-@pytest.mark.parametrize("message", REFUSALS)
-def test_refusals(message):
-    with pytest.raises(ValueError, match=message):
-        REFUSALS[message]()

@@ -1,6 +1,6 @@
 """Measure the non-conjugate models, and print the tables of docs/beyond.md and docs/validation.md.
 
-python -m benchmarks.beyond [efficiency] [whole] [prediction]
+python -m benchmarks.nonconjugate [efficiency] [whole] [prediction]
 """
 
 import sys
@@ -22,7 +22,7 @@ SEEDS = range(3)
 REPLICATES, NEW_ROWS = 10, 500
 MODELS = horseshoe, lasso, student_t, unscaled_normal
 VARIABLES = "beta", "tau", "slab", "phi"
-FILES = "eyedata", "riboflavin"
+FILES = ("eyedata", "riboflavin") if DATA.is_dir() else ()
 
 
 def real(name):
@@ -31,7 +31,7 @@ def real(name):
 
 
 SETS = {f"70 × 1,000 ({i + 1})": partial(expression_like, 70, 1000, i) for i in range(2)}
-SETS |= {name: partial(real, name) for name in FILES if DATA.is_dir()}
+SETS |= {name: partial(real, name) for name in FILES}
 
 
 def mixing(draws):
@@ -44,7 +44,19 @@ def mixing(draws):
     return ess, az.rhat(np.dstack([*single, beta[..., largest]])).max()
 
 
+def run_row(draws, seconds):
+    ess, r_hat = mixing(draws)
+    return {"seconds": seconds, "ess": ess, "r_hat": r_hat, "rate": ess / seconds}
+
+
+def run_cells(runs):
+    """The median time and ESS of a sampler's runs, and their highest R-hat."""
+    middle = runs.median()
+    return f"{duration(middle['seconds'])} | {middle['ess']:,.0f} | {runs['r_hat'].max():.3f}"
+
+
 def efficiency():
+    """Effective draws a second by Gibbs, against those by NUTS."""
     print("| data | model | Gibbs: time | ESS | R-hat | NUTS: time | ESS | R-hat | ", end="")
     print("divergences | ratio | range |\n" + "|---" * 11 + "|")
     for name, load in SETS.items():
@@ -52,23 +64,21 @@ def efficiency():
             model = build(*load())
             sample(model, 4, tune=1, log_likelihood=False)  # compiling is left out for both
             nuts = partial(nutpie.sample, nutpie.compile_pymc_model(model), chains=4, tune=1000)
-            names, runs = [name for name in VARIABLES if name in model.named_vars], []
+            names = [name for name in VARIABLES if name in model.named_vars]
+            by_gibbs, by_nuts, divergences = [], [], []
             for seed in SEEDS:
                 ours = sample(model, seed=seed, log_likelihood=False, var_names=names)
                 theirs, seconds = timed(
                     partial(nuts, seed=seed, progress_bar=False, save_warmup=False)
                 )
-                gibbs = ours["posterior"].attrs["sampling_time"], *mixing(ours)
-                diverged = int(theirs["sample_stats"]["diverging"].sum())
-                runs.append([*gibbs, seconds, *mixing(theirs), diverged])
-            runs = np.array(runs)
-            ratios = runs[:, 1] / runs[:, 0] / (runs[:, 4] / runs[:, 3])
-            middle, worst = np.median(runs, axis=0), runs.max(axis=0)
-            cells = [
-                f"{duration(middle[i])} | {middle[i + 1]:,.0f} | {worst[i + 2]:.3f}" for i in (0, 3)
-            ]
+                by_gibbs.append(run_row(ours, ours["posterior"].attrs["sampling_time"]))
+                by_nuts.append(run_row(theirs, seconds))
+                divergences.append(int(theirs["sample_stats"]["diverging"].sum()))
+            by_gibbs, by_nuts = pd.DataFrame(by_gibbs), pd.DataFrame(by_nuts)
+            ratios = by_gibbs["rate"] / by_nuts["rate"]
             print(
-                f"| {name} | {build.__name__} | {' | '.join(cells)} | {middle[6]:,.0f} | "
+                f"| {name} | {build.__name__} | {run_cells(by_gibbs)} | {run_cells(by_nuts)} | "
+                f"{np.median(divergences):,.0f} | "
                 f"**{np.median(ratios):.1f}×** | {ratios.min():.1f} to {ratios.max():.1f} |",
                 flush=True,
             )
@@ -78,8 +88,11 @@ def whole():
     """All of `sample` with its defaults, and its peak memory at two spacings of the draws."""
     print("| data | `horseshoe` | `lasso` | `student_t` | `unscaled_normal` |\n" + "|---" * 5 + "|")
     for name, load in list(SETS.items())[1:]:
-        runs = [timed(partial(sample, build(*load()))) for build in MODELS]
-        cells = [duration(s) + ", not converged" * (not d.attrs["converged"]) for d, s in runs]
+        cells = []
+        for build in MODELS:
+            draws, seconds = timed(partial(sample, build(*load())))
+            doubt = "" if draws.attrs["converged"] else ", not converged"
+            cells.append(duration(seconds) + doubt)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     model = horseshoe(*load())
     for draws, thin in (250, 1), (250, 4), (1000, 1):
@@ -89,7 +102,8 @@ def whole():
 
 def simulated(rng, rows, columns, effects, outliers):
     """Correlated columns that explain 80% of the variance. Only training rows are spoilt."""
-    X, beta = ar1(rng, 0.7, (rows + NEW_ROWS, columns)), np.zeros(columns)
+    X = ar1(rng, 0.7, (rows + NEW_ROWS, columns))
+    beta = np.zeros(columns)
     beta[rng.choice(columns, effects, replace=False)] = rng.normal(size=effects)
     signal = X @ beta
     y = 2 * signal / signal.std() + rng.normal(size=len(X))
@@ -98,6 +112,7 @@ def simulated(rng, rows, columns, effects, outliers):
 
 
 def splits(truth):
+    """Training and new rows for each replicate: folds of a file, or fresh simulations."""
     if truth in FILES:
         X, y = real(truth)
         fold = np.random.default_rng(0).permutation(len(y)) % REPLICATES
@@ -105,6 +120,7 @@ def splits(truth):
     return [simulated(np.random.default_rng(i), *TRUTHS[truth]) for i in range(REPLICATES)]
 
 
+# Each has the rows, the columns, the effects and the outliers.
 TRUTHS = {
     "70 × 300, 5 effects": (70, 300, 5, 0),
     "70 × 300, 30 effects": (70, 300, 30, 0),
@@ -118,7 +134,7 @@ TRUTHS = {
 def prediction():
     """The gain over `fit` in log density for each new row, and the ratio of RMSEs."""
     print(f"| data | {' | '.join(f'`{m.__name__}`' for m in MODELS)} |\n" + "|---" * 5 + "|")
-    for truth in [*TRUTHS, *FILES * DATA.is_dir()]:
+    for truth in [*TRUTHS, *FILES]:
         scores = []
         for X, y, X_new, y_new in splits(truth):
             posts = [cr.fit(X, y)]
@@ -128,7 +144,8 @@ def prediction():
             new = [post.predict(X_new) for post in posts]
             scores.append([[d.logpdf(y_new).mean(), np.mean((d.mean() - y_new) ** 2)] for d in new])
         density, error = np.moveaxis(scores, 2, 0)
-        gain, ratio = density[:, 1:] - density[:, :1], error[:, 1:].sum(0) / error[:, 0].sum()
+        gain = density[:, 1:] - density[:, :1]
+        ratio = error[:, 1:].sum(0) / error[:, 0].sum()
         se = gain.std(axis=0, ddof=1) / np.sqrt(len(gain))
         cells = map("{:+.2f} ± {:.2f}, {:.2f}".format, gain.mean(axis=0), se, np.sqrt(ratio))
         print(f"| {truth} | {' | '.join(cells)} |", flush=True)

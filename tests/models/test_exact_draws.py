@@ -1,3 +1,5 @@
+"""The closed form's own draws, which the samplers are held to, have the joint posterior."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
