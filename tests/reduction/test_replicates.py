@@ -196,3 +196,12 @@ def test_smooth_spectra_with_a_precise_y_are_fitted(parts):
         amounts = rng.random((40, parts))
         y = (10 * amounts[:, 0] + 0.05 * rng.normal(size=40)).round(1)
         assert 0.03 < cr.fit((amounts @ peaks).round(4), y).sigma.median() < 0.1
+
+
+@pytest.mark.parametrize("columns", [3, 40])
+def test_two_tight_classes_are_not_replicates(columns):
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        y = rng.permutation(np.arange(30) % 2)
+        X = y[:, None] + 0.1 * rng.normal(size=(30, columns))
+        assert cr.fit(X, y).df == 29

@@ -1,5 +1,7 @@
 """From tests to a verdict. A failure is laid on the sampler only if nothing else explains it."""
 
+from __future__ import annotations
+
 from typing import Literal, NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The public function `check`, and its result."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,9 +16,7 @@ from .judgement import COLUMNS, INDEX, Verdict, judge
 from .rounding import with_zeros_restored
 
 
-def check(
-    draws: Any, post: Posterior, alpha: float = 0.01, *, given_ratios: bool = False
-) -> "Check":
+def check(draws: Any, post: Posterior, alpha: float = 0.01, *, given_ratios: bool = False) -> Check:
     """Test whether draws, from any sampler, come from an exact posterior.
 
     Parameters

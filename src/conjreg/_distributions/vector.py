@@ -14,7 +14,15 @@ STATISTICS = ("mean", "sd", "lower", "upper", "prob_positive")
 
 
 class MarginalVector(Distribution):
-    """The marginal distributions of coefficients, contrasts or predictions, with their labels."""
+    """The marginal distributions of coefficients, contrasts or predictions, with their labels.
+
+    Examples
+    --------
+    >>> import conjreg as cr
+    >>> post = cr.fit([[1.0], [2.0], [3.0], [4.0]], [1.1, 1.9, 3.2, 3.8], cr.Reference())
+    >>> post.coef.summary()["mean"].round(2).to_dict()
+    {'intercept': 0.15, 'x0': 0.94}
+    """
 
     # The latest summary's level and values are kept, since printing and plots ask for them again.
     _summarised: tuple[float, Array] | None = None

@@ -6,7 +6,7 @@ that. `groups`, `components`, `modes` and `ratios` add several shrinkage scales.
 and `loo` reuse one factorisation for more rows, more responses, and rows left out.
 """
 
-from .components import FlatFactors, factor_names
+from .components import factor_names
 from .conjugate import ShrunkCoefficients, VarianceParts
 from .distance import Ruler
 from .explained import explained_share
@@ -26,7 +26,6 @@ __all__ = [
     "RATIO_SCALE",
     "RIVAL_NATS",
     "ConjugatePosterior",
-    "FlatFactors",
     "IntegratedTau",
     "ManyPosteriors",
     "Marginals",

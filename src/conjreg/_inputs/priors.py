@@ -7,7 +7,7 @@ default, a = b = 0, is p(φ) ∝ 1/φ.
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 from numpy.typing import ArrayLike
 
@@ -24,16 +24,7 @@ from .prior_arguments import (
     require_switch,
 )
 
-_Class = TypeVar("_Class", bound=type)
 
-
-def _public(cls: _Class) -> _Class:
-    """Give a class the path by which users import it, so that signatures and help show that one."""
-    cls.__module__ = "conjreg"
-    return cls
-
-
-@_public
 @dataclass(frozen=True)
 class Shrinkage:
     """Shrink the coefficients towards zero: β_j | φ, τ ~ N(0, τ / (c_j φ)).
@@ -93,7 +84,6 @@ class Shrinkage:
         require_noise_prior(self.noise_df, self.noise_variance)
 
 
-@_public
 @dataclass(frozen=True)
 class Factors:
     """Regress on principal components of the columns that are not kept, and map back to X.
@@ -162,7 +152,6 @@ class Factors:
         require_noise_prior(self.noise_df, self.noise_variance)
 
 
-@_public
 @dataclass(frozen=True, eq=False)
 class NormalGamma:
     """The conjugate prior in full: β | φ ~ N(mean, precision⁻¹ / φ).
@@ -211,7 +200,6 @@ class NormalGamma:
         require_noise_prior(self.noise_df, self.noise_variance)
 
 
-@_public
 @dataclass(frozen=True)
 class Reference:
     """The reference prior, p(β, φ) ∝ 1/φ, which gives least squares with its t intervals.
@@ -235,6 +223,3 @@ Prior = ScaledPrior | NormalGamma | Reference
 
 
 DEFAULT_PRIOR = Shrinkage()
-
-# doctest passes over a class whose __module__ is not this module, unless it is listed here.
-__test__ = {cls.__name__: cls for cls in (Shrinkage, Factors, NormalGamma, Reference)}

@@ -135,9 +135,7 @@ def _across_batches(X: Source, Y: Array, columns: Index, kept: Index) -> dict[in
 
 
 def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
-    """Yield the responses for which every link is a tie, up to one after which the next is far
-    longer.
-    """
+    """Yield the responses that tie across every link, up to a wide gap in the links' lengths."""
     lengths = links.lengths[: len(Y) - _FEWEST_SAMPLES + 1]
     gaps = np.where(np.arange(1, len(lengths)) < _SEVERAL, _GAP, _GAP_AFTER_SEVERAL)
     counts = 1 + np.flatnonzero(lengths[:-1] < gaps * lengths[1:])
@@ -149,9 +147,15 @@ def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
         count = int(counts[all_tied[:, j]][-1])
         samples = np.delete(Y[:, j], links.earlier[:count])
         differences = np.abs(Y[links.later[count:], j] - Y[links.earlier[count:], j])
-        if differences.any():
-            by_chance = could_be_chance(count, samples, _near_miss(differences))
-            yield j, Ties(links.sets(np.arange(count)), by_chance)
+        sets = links.sets(np.arange(count))
+        if differences.any() and not _are_classes(sets, Y[:, j]):
+            yield j, Ties(sets, could_be_chance(count, samples, _near_miss(differences)))
+
+
+def _are_classes(sets: list[Index], y: Array) -> bool:
+    """Whether a few large sets hold most of the rows, and y does no more than label them."""
+    are_few = len(sets) < _FEWEST_SAMPLES and len(np.unique(y)) < _FEWEST_SAMPLES
+    return are_few and sum(len(rows) - 1 for rows in sets) > len(y) / 2
 
 
 def _near_miss(differences: Array) -> float:

@@ -47,18 +47,3 @@ __all__ = [
     "row_name",
     "slope_notes",
 ]
-
-# Help, the signatures of other packages and pickles name these classes as users import them.
-for _public in (
-    Comparison,
-    FactorPosterior,
-    JointTest,
-    Loo,
-    ManyPredictions,
-    Posterior,
-    Posteriors,
-    Predictions,
-    Risk,
-    Textbook,
-):
-    _public.__module__ = "conjreg"

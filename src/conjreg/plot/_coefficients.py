@@ -1,5 +1,7 @@
 """The figure of coefficients and their intervals, for one fit or several side by side."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The overview, which puts the other figures of a fit on one page."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress

@@ -4,6 +4,8 @@ The prediction goes across, since right predictions scatter evenly about the dia
 predicted value. At each observed value they do not: they lean towards the mean.
 """
 
+from __future__ import annotations
+
 import textwrap
 from typing import Any
 

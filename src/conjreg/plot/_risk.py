@@ -1,5 +1,7 @@
 """The figure of risk against τ."""
 
+from __future__ import annotations
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes

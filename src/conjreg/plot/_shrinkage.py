@@ -1,5 +1,7 @@
 """The figures with τ along the bottom: its own distribution, and the coefficients' paths."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

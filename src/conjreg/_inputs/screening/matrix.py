@@ -67,7 +67,7 @@ def _any_column_ends_at_code(X: Source) -> bool:
 
 def refuse_unread_genotypes(X: Source, rows: Sequence[Any], describe: Describer) -> None:
     """Refuse bed-reader's code among dosages in int8. No other code is so sure in new rows."""
-    if X.values.dtype != np.int8 or not X.size or X.values.min() != BED_READER_CODE:
+    if not X.is_array_of(np.int8) or not X.size or X.values.min() != BED_READER_CODE:
         return
     tally = _matrix_tally(X, np.ones(X.shape[1], dtype=bool))
     if tally.low >= 0 and tally.high <= LARGEST_DOSAGE and BED_READER_CODE in tally.first:
