@@ -22,8 +22,9 @@ test-oldest: $(OLDEST)/installed
 validate: $(DEV)/installed
 	@$(DEV)/bin/python -c 'import conjreg.models'
 	$(DEV)/bin/pytest validation -m '' -q -s
+	$(DEV)/bin/pytest tests -m full -q
 	$(DEV)/bin/python -m benchmarks.sampling
-	$(DEV)/bin/python -m benchmarks.beyond
+	$(DEV)/bin/python -m benchmarks.nonconjugate
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
@@ -32,7 +33,7 @@ lint: $(DEV)/installed
 	$(DEV)/bin/lint-imports --no-cache
 
 bench: $(DEV)/installed
-	$(DEV)/bin/python benchmarks/run.py $(SHAPES)
+	$(DEV)/bin/python -m benchmarks.fits $(SHAPES)
 	$(DEV)/bin/python -m benchmarks.interfaces $(SHAPES)
 	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.groups)
 	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.reuse)

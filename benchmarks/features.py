@@ -24,9 +24,8 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 import conjreg as cr
+from benchmarks.timing import duration, gram, print_table, simulate
 from conjreg.sklearn import ConjugateRegressor
-
-from .run import duration, gram, print_table, simulate
 
 SHAPES = ["50x400", "150x12000", "150x120000", "1500x12000", "1200x1100", "30000x80", "300000x80"]
 NEW_ROWS, DRAWS, RESPONSES = 500, 1000, 20

@@ -11,7 +11,7 @@ import numpy as np
 from himalaya.kernel_ridge import MultipleKernelRidgeCV
 
 import conjreg as cr
-from benchmarks.run import (
+from benchmarks.timing import (
     PENALTIES,
     against,
     duration,

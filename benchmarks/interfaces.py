@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 
 import conjreg as cr
+from benchmarks.timing import duration, median_times, print_table, simulate
 from conjreg.sklearn import ConjugateRegressor
-
-from .run import duration, median_times, print_table, simulate
 
 # RidgeCV is given arrays, since it takes a second longer over a wide frame.
 SCRIPT = """

@@ -13,8 +13,8 @@ import nutpie
 import pandas as pd
 
 import conjreg as cr
-from benchmarks.run import DATA, duration, peak_memory
 from benchmarks.sampling import timed
+from benchmarks.timing import DATA, duration, peak_memory
 from conjreg.models import SampledPosterior, horseshoe, lasso, sample, student_t, unscaled_normal
 from validation.simulated import ar1, expression_like
 

@@ -11,8 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import conjreg as cr
-
-from .run import DATA, PENALTIES, print_table
+from benchmarks.timing import DATA, PENALTIES, print_table
 
 NAMES = ["conjreg", "RidgeCV", "BayesianRidge"]
 

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from benchmarks.run import (
+from benchmarks.timing import (
     PENALTIES,
     against,
     duration,

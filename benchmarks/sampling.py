@@ -15,7 +15,7 @@ import pandas as pd
 import pymc as pm
 
 import conjreg as cr
-from benchmarks.run import DATA, duration, median_times
+from benchmarks.timing import DATA, duration, median_times
 from conjreg.models import hierarchical_tau, sample
 from validation.simulated import expression_like
 

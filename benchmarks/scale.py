@@ -24,9 +24,7 @@ from scipy import sparse
 from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from conjreg._reduction.sufficient import summarise
-
-from .run import (
+from benchmarks.timing import (
     PENALTIES,
     against,
     duration,
@@ -36,6 +34,7 @@ from .run import (
     run_parts,
     simulate,
 )
+from conjreg._reduction.sufficient import summarise
 
 CAP = 2 * 10**9  # bytes of allocated memory; a mapped file does not count
 

@@ -39,7 +39,17 @@ def write_mice():
         table.rename(columns={"beta.0": "alpha"}).to_csv(f"chain{chain}.csv", index=False)
 
 
-def test_the_commands_run_and_print_what_is_shown(tmp_path, monkeypatch, capsys):
+needs_pymc = pytest.mark.skipif(
+    not find_spec("pymc"), reason="needs the mcmc extra, and Python 3.12"
+)
+
+
+@pytest.mark.parametrize(
+    "sampling",
+    [False, pytest.param(True, marks=[pytest.mark.full, needs_pymc])],
+    ids=["exact", "draws"],
+)
+def test_the_commands_run_and_print_what_is_shown(tmp_path, monkeypatch, capsys, sampling):
     monkeypatch.chdir(tmp_path)
     write_mice()
     write_shown_files(PAGES["custom.md"])
@@ -47,7 +57,7 @@ def test_the_commands_run_and_print_what_is_shown(tmp_path, monkeypatch, capsys)
     found = COMMAND.findall("".join(PAGES[name] for name in order).replace("\\\n", ""))
     assert {line.split()[0] for line, _ in found} == set(COMMANDS)
     for line, shown in found:
-        if find_spec("pymc") or ".nc" not in line:
+        if sampling or ".nc" not in line:
             assert main(shlex.split(line)) == 0, line
             out, err = capsys.readouterr()
             assert doctest.OutputChecker().check_output(shown or "...", err + out, doctest.ELLIPSIS)

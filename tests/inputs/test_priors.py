@@ -6,10 +6,10 @@ import pickle
 import pytest
 
 import conjreg as cr
-from conjreg._inputs import DEFAULT_PRIOR, Codes, Prior
+from conjreg._inputs import DEFAULT_PRIOR, Codes
 
 
-@pytest.mark.parametrize("shown", [Prior, Codes, DEFAULT_PRIOR], ids=["Prior", "Codes", "default"])
+@pytest.mark.parametrize("shown", [Codes, DEFAULT_PRIOR], ids=["Codes", "default"])
 def test_what_a_signature_shows_has_no_private_path(shown):
     assert "conjreg._" not in repr(shown)
 

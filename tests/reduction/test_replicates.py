@@ -198,10 +198,19 @@ def test_smooth_spectra_with_a_precise_y_are_fitted(parts):
         assert 0.03 < cr.fit((amounts @ peaks).round(4), y).sigma.median() < 0.1
 
 
-@pytest.mark.parametrize("columns", [3, 40])
+@pytest.mark.parametrize("columns", [3, 5, 40])
 def test_two_tight_classes_are_not_replicates(columns):
     for seed in range(100):
         rng = np.random.default_rng(seed)
         y = rng.permutation(np.arange(30) % 2)
         X = y[:, None] + 0.1 * rng.normal(size=(30, columns))
         assert cr.fit(X, y).df == 29
+
+
+def test_replicates_within_two_tight_classes_are_still_found():
+    rng = np.random.default_rng(0)
+    y = np.arange(12) % 2
+    X = y[:, None] + 0.1 * rng.normal(size=(12, 40))
+    scans = np.repeat(X, 3, axis=0) + 0.01 * rng.normal(size=(36, 40))
+    with pytest.raises(ValueError, match="24 duplicated rows"):
+        cr.fit(scans, np.repeat(y, 3))

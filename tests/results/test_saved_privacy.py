@@ -66,7 +66,7 @@ def test_other_rows_with_the_same_cross_products_give_the_same_file(saved):
 
 
 @pytest.mark.parametrize("shape", [(14, 60), (60, 14)])
-def test_the_route_does_not_show(saved, tmp_path, uncopied, shape):
+def test_the_route_does_not_show(saved, tmp_path, uncopied, routes_taken, shape):
     X, y = genotypes(*shape)
     prior = cr.Shrinkage(keep=1)
     np.save(tmp_path / "X.npy", X)
@@ -74,6 +74,7 @@ def test_the_route_does_not_show(saved, tmp_path, uncopied, shape):
     for form in X, sparse.csr_array(X), np.load(tmp_path / "X.npy", mmap_mode="r"):
         assert_same_arrays(expected, saved(cr.fit(form, y, prior)))
     assert_same_arrays(expected, saved(cr.fit(X[:8], y[:8], prior).update(X[8:], y[8:])))
+    assert routes_taken["uncopied"] or len(X) > X.shape[1]
 
 
 DEGENERATE = {

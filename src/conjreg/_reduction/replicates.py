@@ -144,18 +144,24 @@ def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
     tied = _same(Y[links.later[: counts[-1]]], Y[links.earlier[: counts[-1]]])
     all_tied = np.logical_and.accumulate(tied)[counts - 1]
     for j in np.flatnonzero(all_tied[0]).tolist():
-        count = int(counts[all_tied[:, j]][-1])
+        candidates = counts[all_tied[:, j]]
+        if _labels_clusters(links, Y[:, j]):  # any lucky gap within a cluster would pass
+            candidates = candidates[lengths[candidates - 1] < _GAP * lengths[candidates]]
+            if not len(candidates):
+                continue
+        count = int(candidates[-1])
         samples = np.delete(Y[:, j], links.earlier[:count])
         differences = np.abs(Y[links.later[count:], j] - Y[links.earlier[count:], j])
-        sets = links.sets(np.arange(count))
-        if differences.any() and not _are_classes(sets, Y[:, j]):
-            yield j, Ties(sets, could_be_chance(count, samples, _near_miss(differences)))
+        if differences.any():
+            by_chance = could_be_chance(count, samples, _near_miss(differences))
+            yield j, Ties(links.sets(np.arange(count)), by_chance)
 
 
-def _are_classes(sets: list[Index], y: Array) -> bool:
-    """Whether a few large sets hold most of the rows, and y does no more than label them."""
-    are_few = len(sets) < _FEWEST_SAMPLES and len(np.unique(y)) < _FEWEST_SAMPLES
-    return are_few and sum(len(rows) - 1 for rows in sets) > len(y) / 2
+def _labels_clusters(links: Links, y: Array) -> bool:
+    """Whether y is a few classes, each of which is a cluster that only one link leaves."""
+    classes = len(np.unique(y))
+    crossings = np.count_nonzero(y[links.later] != y[links.earlier])
+    return classes < _FEWEST_SAMPLES and crossings < classes
 
 
 def _near_miss(differences: Array) -> float:
