@@ -105,7 +105,7 @@ def _with_groups(
 ) -> ConjugatePosterior:
     shares = shares_of(spec.prior.terms, spec.columns.width)
     build = partial(GroupsEvidence, base, shares, noise_of(spec, base.flat_count))
-    flat_part = (base.flat_rows[1:] if spec.columns.intercept else base.flat_rows) * base.scale
+    flat_part = base.flat_rows[spec.columns.first_slope :] * base.scale
     variances = shares.T @ (base.Z.column_squares() + column_squares(flat_part))
     evidence = build()
     if ratios is None:

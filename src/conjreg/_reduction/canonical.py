@@ -27,7 +27,7 @@ def canonical(problems: ReducedProblems, spec: Specification) -> ReducedProblems
     centred = spec.columns.intercept and problems.first.basis.leaves_first_free
     if centred:  # otherwise the origin is 0
         problems = _from_the_mean(problems)
-    scaler = Scaler(spec.observations, spec.columns.width - int(spec.columns.intercept), centred)
+    scaler = Scaler(spec.observations, spec.columns.width - spec.columns.first_slope, centred)
     return _with_rounding(_in_principal_axes(problems, spec.observations.used), scaler)
 
 

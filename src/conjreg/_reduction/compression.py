@@ -190,7 +190,7 @@ def _copy(data: Data, origin: Array) -> Array:
 
 def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
     """Write the shifted, weighted rows of H."""
-    first = int(data.columns.intercept)
+    first = data.columns.first_slope
     out[:, :first] = 1.0
     block = data.X.take(rows)
     np.subtract(dense(block) if is_sparse(block) else block, origin[first:], out=out[:, first:])
@@ -216,7 +216,7 @@ def _sparse_sums(data: Data, y: Array, origin: Array) -> tuple[Array, Array, Arr
     """H'H, H'y and y'y. The intercept's column centres a sparse X only in the factorisation."""
     from scipy import sparse
 
-    first = int(data.columns.intercept)
+    first = data.columns.first_slope
     ones = sparse.csr_array(np.ones((len(y), first)))
     H: Block = sparse.hstack([ones, shifted(data.X.values, origin[first:])], format="csr")
     if data.weights is not None:

@@ -64,7 +64,7 @@ def distributed_data(
         y, weights = computed(y, weights)
         data = checked_data(DaskSource(split(X, 1)), y, weights, lambda _: columns, several)
     else:
-        width = math.prod(X._meta.shape[1:]) + int(intercept)
+        width = Columns(math.prod(X._meta.shape[1:]), intercept).width
         if len(X.partitions[0]) > width or sum(_lengths(X)) > width:
             return _of_tall_frame(summary, X, y, weights).finished(prior, intercept, na=na)
         if not _is_plain(X):

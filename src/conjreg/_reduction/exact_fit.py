@@ -153,7 +153,7 @@ def _splits(form: SpectralForm, reduced: ReducedProblem, at_hand: RowsAtHand) ->
     """Return each r for which Z has r real directions, and the rest are null up to its rounding."""
     data, observations = at_hand.data, at_hand.total
     rows = observations.used
-    first = int(data.columns.intercept)
+    first = data.columns.first_slope
     active = np.flatnonzero(reduced.active[first:])
     shown = active[:: len(active) // _COLUMNS_SHOWN + 1]
     values = data.X.floats(slice(SHOWN_ROWS), shown)

@@ -166,7 +166,7 @@ def _refuse_underflow(data: Data, squares: Array) -> None:
     """Refuse a column whose squares vanish although its values do not."""
     if data.X.dtype != float:  # no other type holds values so small
         return
-    first = int(data.columns.intercept)
+    first = data.columns.first_slope
     tiny = (squares[first:] < SMALLEST_SQUARE).nonzero()[0]
     for part in blocks(len(tiny), _VALUES_AT_ONCE // len(data.X)):
         nonzero = abs(data.X.take(ALL, tiny[part])).sum(axis=0) > 0

@@ -30,7 +30,7 @@ def refine_least_squares(
     `inverse_triangle` is R⁻¹ for the columns as measured from `origin`.
     """
     count, width = len(data.y), len(coefficients)
-    first = int(data.columns.intercept)
+    first = data.columns.first_slope
     # A product of two coarse parts has twice their bits, and a long sum of them needs a few more.
     bits = (_MANTISSA - max(count, width).bit_length()) // 2
     weights = np.ones(count) if data.weights is None else data.weights

@@ -66,7 +66,7 @@ def find_ties(at_hand: RowsAtHand, shrunk: Mask) -> dict[int, Ties]:
     """
     data, total_rows = at_hand.data, at_hand.total.used
     X, Y = data.X, data.y.reshape(len(data.y), -1)
-    shrunk_in_X = shrunk[1:] if data.columns.intercept else shrunk
+    shrunk_in_X = shrunk[data.columns.first_slope :]
     columns = np.flatnonzero(shrunk_in_X)
     most_samples = _SAMPLES_PER_COLUMN * len(columns)
     if len(Y) <= _FEWEST_SAMPLES or total_rows > _MOST_REPLICATES * most_samples:

@@ -89,7 +89,7 @@ class Scaler:
 
 def resolution_of(data: Data) -> Array:
     """For each coefficient, the machine epsilon of its column as the caller stored it."""
-    return np.append(np.full(int(data.columns.intercept), EPS), data.X.resolution())
+    return np.append(np.full(data.columns.first_slope, EPS), data.X.resolution())
 
 
 def _prior_sds(precision: Array) -> Array:

@@ -95,7 +95,7 @@ def project_in_blocks(
 ) -> Projected:
     """Project and scale X in one sweep, which leaves an implicit Z whose kernel is known."""
     flat = basis.flat
-    first = int(data.columns.intercept)  # the position of X's first column in H
+    first = data.columns.first_slope
     moved = (np.arange(len(flat)) >= first) & scaler.centred
     kept = np.flatnonzero(flat[first:])
     flat_columns = np.ones((len(X), np.count_nonzero(flat)))

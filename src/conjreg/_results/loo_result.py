@@ -95,7 +95,7 @@ class Loo:
         self.r_squared = accuracy.r_squared
         self.correlation = accuracy.correlation
         self.kept_only = Accuracy.of(observed, kept_miss[predicted], weights)
-        intercepts = 1 if post._columns.intercept else 0
+        intercepts = post._columns.first_slope
         if np.count_nonzero(~post.shrunk) <= intercepts:
             # The mean of the others falls as a row's own y rises, which always gives −1.
             self.kept_only = self.kept_only._replace(correlation=math.nan)

@@ -394,7 +394,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         base, rows = self._conjugate.base, self._observations
         # A column's sum of squares is its part beyond the flat terms, which Z holds, and its part
         # along them. The part along the intercept is its mean's, and is left out.
-        intercepts = 1 if self._columns.intercept else 0
+        intercepts = self._columns.first_slope
         squares = base.Z.column_squares() / np.where(base.scale > 0, base.scale, 1) ** 2
         squares += column_squares(base.flat_rows[intercepts:])
         variances = squares / (max(rows.used - intercepts, 1) * rows.mean_weight)

@@ -160,7 +160,7 @@ def _tabulate(post: AnyResult, positions: list[int], level: float, per_sd: bool 
     )
     table["unit"] = units if per_sd else 1.0
     unit = unit_text(post, positions) if per_sd else ""
-    total = len(names) - _first_slope(post)
+    total = len(names) - post._columns.first_slope
     return _Fit(table=table, statistic=statistic, level=level, unit=unit, total=total)
 
 
@@ -234,11 +234,6 @@ def _axis_text(fits: list[_Fit]) -> str:
 
 def ranked(post: AnyResult, level: float) -> tuple[list[int], list[int]]:
     """List the positions of the kept coefficients, and of the shrunk ones, clearest sign first."""
-    table = post.summary(level).reset_index(drop=True).iloc[_first_slope(post) :]
+    table = post.summary(level).reset_index(drop=True).iloc[post._columns.first_slope :]
     shrunk = post.shrunk[table.index]
     return table.index[~shrunk].tolist(), clearest_first(table[shrunk]).index.tolist()
-
-
-def _first_slope(post: AnyResult) -> int:
-    """Return the position of the first coefficient that is not the intercept."""
-    return 1 if post._columns.intercept else 0

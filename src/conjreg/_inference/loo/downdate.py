@@ -158,7 +158,7 @@ def _projected(posterior: ConjugatePosterior, data: Data) -> Iterator[tuple[slic
         basis[0] += reduced.origin
         linear_map = coordinates(basis)
 
-    first = 1 if data.columns.intercept else 0
+    first = data.columns.first_slope
     for rows in blocks(len(data.y), max(_BLOCK_VALUES // width, _BLOCK_ROWS)):
         if linear_map is None:
             table = coordinates(data.X.design(width, rows))

@@ -82,7 +82,7 @@ def lone_scales(data: Data, base: ReducedProblem) -> dict[int, LoneScales]:
 
 
 def lone_scales_note(positions: Index, columns: Columns) -> str:
-    of_x = columns.names[1:] if columns.intercept else columns.names
+    of_x = columns.names[columns.first_slope :]
     names = listing(of_x[j] for j in positions.tolist())
     unscaled = in_terms("standardize=False", "--no-standardize")
     return (

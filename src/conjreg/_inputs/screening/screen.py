@@ -87,7 +87,7 @@ def _numeric(columns: Columns) -> Mask:
     numeric = np.ones(columns.width, dtype=bool)
     for j in columns.factors:
         numeric[columns.span(j)] = False
-    return numeric[1:] if columns.intercept else numeric
+    return numeric[columns.first_slope :]
 
 
 def _kept(prior: Prior | None, columns: Columns, width: int) -> Mask:
