@@ -12,7 +12,7 @@ GUIDE = (ROOT / "docs" / "contributing.md").read_text("utf-8")
 def test_the_diagram_has_the_layers_that_are_enforced():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     contracts = settings["tool"]["importlinter"]["contracts"]
-    (layers,) = (each["layers"] for each in contracts if each["type"] == "layers")
+    (layers,) = (each["layers"] for each in contracts if each.get("containers") == ["conjreg"])
     enforced = [set(layer.split(" | ")) - {"data"} for layer in layers if layer != "__main__"]
     diagram = re.search(r"```text\n(.*?)```", GUIDE, re.S)[1].splitlines()
     assert [set(line[:30].split()) for line in diagram] == enforced

@@ -55,7 +55,7 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=about, description=about, epilog=epilog)
 
     _demo(command("demo", "regress a liver fatty acid on 120 genes in 40 mice (built-in data)"))
-    _fit(command("fit", "regress one column of a table on the others", _COLUMNS))
+    _fit(command("fit", "regress one or more columns of a table on the others", _COLUMNS))
     _show(command("show", "print a saved model"))
     _predict(command("predict", "predict new samples from a saved model, with intervals"))
     _update(command("update", "add rows to a saved model"))

@@ -6,17 +6,18 @@ The layers below restate every prior, and project out the k flat columns. That l
 
     y ~ N(Zγ, I/φ),   γ | φ ~ N(0, τI/φ),   Z = U diag(d) V',   z = U'y,
 
-in which the page's formulas become sums over the principal axes:
+in which the page's formulas become sums over the principal axes. B and b̄ are now those of γ:
 
     B = I/τ + Z'Z          has the eigenvalues 1/τ + d², and 1/τ outside V
     b̄ = B⁻¹Z'y             is d z / (1/τ + d²) along each axis
     q = y'(I + τZZ')⁻¹y    is rss + Σ z² / (1 + τd²)
-    |B| / |C|₊             is |I + τZZ'| times |R|², where R is the triangle of the flat columns
+
+The page's |B| / |C|₊ is |I + τZZ'| times |R|², where R is the triangle of the flat columns. Then
 
     a' = a + n − k,   b' = b + q,   s = b'/a'
     φ | y, τ ~ Gamma(a'/2, rate b'/2),   γ | y, τ ~ T(a', b̄, sB⁻¹)
 
-Every function here takes an array of τ. `tau_rules` decides which values count, and how much.
+Wherever τ is an argument, it is an array. `tau_rules` decides which values count, and how much.
 """
 
 import math
@@ -151,7 +152,7 @@ class Evidence:
     def slopes(self, tau: Array) -> Array:
         """The derivative of log p(y | τ) in log τ. The form must be diagonal.
 
-        With the shares h = τd² / (1 + τd²), it is ½ Σ h (z² (1 − h) / s − 1).
+        With the shares f = τd² / (1 + τd²), it is ½ Σ f (z² (1 − f) / s − 1).
         """
         signal = tau[:, None] * self.form.spectrum.eigenvalues
         share, left = signal / (1 + signal), self.scores.z**2 / (1 + signal)

@@ -160,7 +160,7 @@ def _ties_below_a_gap(links: Links, Y: Array) -> Iterator[tuple[int, Ties]]:
 def _labels_clusters(links: Links, y: Array) -> bool:
     """Whether y is a few classes, each of which is a cluster that only one link leaves."""
     classes = len(np.unique(y))
-    crossings = np.count_nonzero(y[links.later] != y[links.earlier])
+    crossings = int(np.count_nonzero(y[links.later] != y[links.earlier]))
     return classes < _FEWEST_SAMPLES and crossings < classes
 
 

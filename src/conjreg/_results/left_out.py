@@ -45,8 +45,9 @@ def loo(
 
     The result is that of n refits: φ, the unshrunk coefficients and τ are learned again without
     each row. Only the standardisation, and with it τ's default prior, is held fixed, except for
-    a column whose variance comes from the row left out. It usually costs a few fits. With groups,
-    or with `Factors` other than all of them under one τ, the model really is fitted n times.
+    a column whose variance comes from the row left out, and for a row that is far out in most
+    columns. It usually costs a few fits. With groups, or with `Factors` other than all of them
+    under one τ, the model really is fitted n times.
 
     Parameters
     ----------
@@ -137,4 +138,6 @@ def _notes(post: Posterior, data: Data, rows: RowsLeftOut) -> Iterator[str]:
         )
     elif prior.standardises or prior.tau == Integrated(None):
         held = "The standardisation" if prior.standardises else "The prior on tau"
+        if rows.far_out:
+            held = f"For the other rows, {held.lower()}"
         yield f"{held} is that of all rows; the rest is learned without each."
