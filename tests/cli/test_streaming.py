@@ -192,6 +192,10 @@ def test_an_interrupt_leaves_nothing(tmp_path):
         process.stdin.write(PLAIN)
         process.stdin.flush()
         assert "in parts" in process.stderr.readline()
+        # This is more than a pipe holds, so the reading is under way by the time it has gone in.
+        _, rows = PLAIN.split("\n", 1)
+        process.stdin.write(rows * (2**18 // len(rows) + 1))
+        process.stdin.flush()
         process.send_signal(signal.SIGINT)
         assert process.communicate() == ("", "")
     assert process.returncode == 130
