@@ -6,7 +6,7 @@ import oracle
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import sparse, stats
 
 import conjreg as cr
 from conjreg._inference.loo import rows as _rows
@@ -194,3 +194,12 @@ def test_constant_predictions_have_no_correlation():
         if "this model" in line
     )
     assert line.split()[-1] == "-"
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array, pd.DataFrame])
+def test_a_lone_zero_supplies_a_scale_in_any_kind_of_x(form):
+    X, y = oracle.simulate(30, 60)
+    X[:, 7] = 100 + 0.01 * X[:, 7]
+    X[4, 7] = 0.0
+    result = cr.loo(form(X), y)
+    assert any("supplies nearly all the variance of 1 column" in note for note in result.notes)

@@ -5,6 +5,7 @@ column's variance. A real refit would scale that column up, find the row far out
 and extrapolate wildly. So there the scale is learned again.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -96,13 +97,21 @@ def _far_reaching(
     X: Source, mean: Array, scale: Array, least_square: float
 ) -> Iterator[tuple[Index, Array]]:
     """Blocks of the columns that have a standardised value whose square is above the least."""
-    X = source_of(X.values.tocsc()) if X.is_sparse else X
-    for span in blocks(X.shape[1], block_length(len(X))):
-        block = X.take(ALL, span)
-        highest, lowest = dense(block.max(axis=0)), dense(block.min(axis=0))
-        reach = np.maximum(highest - mean[span], mean[span] - lowest) * scale[span]
-        candidates = np.flatnonzero(reach**2 > least_square)
-        if len(candidates):  # markers with one carrier are common, and constant without it
-            candidates = candidates[(block[:, candidates] != 0).sum(axis=0) > 1]
-        if len(candidates):
-            yield span.start + candidates, dense(block[:, candidates])
+    varies = scale > 0
+    if not varies.any():
+        return
+    reach = np.divide(math.sqrt(least_square), scale, out=np.full(len(scale), np.inf), where=varies)
+    floor, ceiling = mean - reach, mean + reach
+    # Values that are within every column's limits need not be looked at column by column.
+    lowest, highest = X.ranges(floor.max(), ceiling.min())
+    if X.is_sparse:  # its ranges leave out the zeros that it does not store
+        lowest, highest = np.minimum(lowest, 0), np.maximum(highest, 0)
+        X = source_of(X.values.tocsc())
+    candidates = np.flatnonzero((lowest < floor) | (highest > ceiling))
+    for part in blocks(len(candidates), block_length(len(X))):
+        columns = candidates[part]
+        block = X.take(ALL, columns)
+        # Markers with one carrier are common, and constant without it.
+        has_others = np.flatnonzero((block != 0).sum(axis=0) > 1)
+        if len(has_others):
+            yield columns[has_others], dense(block[:, has_others])
