@@ -73,12 +73,14 @@ def rates(problem, integrated, bug, correlation, runs, rival_runs):
             [number, *f"{problem}{integrated}{bug}{correlation}".encode()], correlation
         )
         verdict = cr.check(draws, post).verdict
-        rivals = (r_hat_or_ess_alarm, ks_alarm) if number < rival_runs else ()
-        return verdict == "fail", verdict == "inconclusive", *(f(draws, post) for f in rivals)
+        outcome = {"fail": verdict == "fail", "inconclusive": verdict == "inconclusive"}
+        if number < rival_runs:
+            outcome |= {"R-hat/ESS": r_hat_or_ess_alarm(draws, post), "KS": ks_alarm(draws, post)}
+        return outcome
 
     with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-        outcomes = pd.DataFrame(pool.map(run, range(runs)), dtype=float).reindex(columns=range(4))
-    shares = dict(zip(["fail", "inconclusive", "R-hat/ESS", "KS"], outcomes.mean(), strict=True))
+        outcomes = pd.DataFrame(list(pool.map(run, range(runs))), dtype=float)
+    shares = outcomes.reindex(columns=["fail", "inconclusive", "R-hat/ESS", "KS"]).mean()
     return {"runs": runs, **shares}
 
 

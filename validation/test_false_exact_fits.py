@@ -83,7 +83,9 @@ def is_refused(job):
     try:
         job()
     except ValueError as error:
-        assert "collapse" in str(error) or "optimistic" in str(error)  # noqa: PT017
+        # A large count can also be taken for a missing code. That counts as a refusal too.
+        causes = "collapse", "optimistic", "code for a missing value"
+        assert any(cause in str(error) for cause in causes)  # noqa: PT017
         return True
     return False
 
