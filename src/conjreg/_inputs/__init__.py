@@ -15,7 +15,15 @@ from .description import (
     described_observations,
     described_prior,
 )
-from .intake import checked_data, more_data, new_rows, observed_values, require_prior, training_data
+from .intake import (
+    accepted,
+    checked_data,
+    more_data,
+    new_rows,
+    observed_values,
+    require_prior,
+    training_data,
+)
 from .libraries import labelled, library, with_labels
 from .named_distributions import parse_distribution
 from .observations import SHOWN_ROWS, Observations, observations_of
@@ -62,6 +70,7 @@ __all__ = [
     "Specification",
     "TauRule",
     "Term",
+    "accepted",
     "arrays_of_prior",
     "checked_data",
     "column_keys",

@@ -11,7 +11,6 @@ from .._base import require_values
 from .._linalg import Array
 from .._linalg.sources import Source
 from .columns import Columns
-from .declared_codes import Codes, declared
 from .observations import FEW_VALUES, Observations
 from .prior_arguments import column_keys
 from .priors import Prior, ScaledPrior
@@ -31,10 +30,6 @@ class Data:
     row_labels: Sequence[Any]
     observations: Observations
     responses: Sequence[str] = ()  # their names, if there are several
-
-    def declaring(self, na: Codes) -> "Data":
-        """The same, with a record of the codes for missing values."""
-        return replace(self, observations=self.observations._replace(codes=declared(na)))
 
     def with_whole_values(self, prior: Prior) -> "Data":
         """The same, with a record of the kept columns that have only a few whole numbers."""

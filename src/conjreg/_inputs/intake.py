@@ -1,6 +1,7 @@
 """The rows that `fit`, `update` and `predict` are given: checked, and coded as numbers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,14 @@ def training_data(
     X, y, weights = in_memory(X, y, weights)
     X = table(X, "X")
     data = checked_data(X[:, None] if X.ndim == 1 else X, y, weights, columns_of, several)
-    screened(data, prior, na).refuse(na)
-    return data.declaring(na)
+    return accepted(data, prior, na)
+
+
+def accepted(data: Data, prior: Prior | None, na: Codes) -> Data:
+    """Screen rows that are all at hand, and record the codes that were declared for them."""
+    codes = declared(na)
+    screened(data, prior, codes).refuse(codes)
+    return replace(data, observations=data.observations._replace(codes=codes))
 
 
 def require_prior(prior: Prior, intercept: bool) -> None:
@@ -90,8 +97,7 @@ def more_data(
         y = _as_one_row(y, X, several)
     na = declared(na)
     data = checked_data(X, y, _for_each_row(weights, X), columns_of, several)
-    screened(data, prior, na).refuse(na)
-    return data.declaring(na)
+    return accepted(data, prior, na)
 
 
 def _as_one_row(y: Any, X: Any, several: bool) -> Any:

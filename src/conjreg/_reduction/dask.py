@@ -21,6 +21,7 @@ from .._inputs import (
     Columns,
     Data,
     Prior,
+    accepted,
     checked_data,
     computed,
     is_dask_array,
@@ -35,7 +36,6 @@ from .._inputs import (
     training_data,
     with_labels,
 )
-from .._inputs.screening import screened
 from .._linalg.sources import DaskSource, split, tree
 from .sufficient import PartialStatistics, SufficientStatistics, Training, summarise
 
@@ -70,8 +70,7 @@ def distributed_data(
         if not _is_plain(X):
             return in_memory()
         data = _of_wide_frame(X, y, weights, prior, intercept, several)
-    screened(data, prior, na).refuse(na)
-    return data.declaring(na)
+    return accepted(data, prior, na)
 
 
 def _is_plain(frame: Any) -> bool:
