@@ -7,6 +7,7 @@ Carlo Methods, 1992).
 
 import itertools
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class ScalePoints(NamedTuple):
     log_noise: Array  # log σ²
 
 
+@lru_cache(maxsize=2)
 def evenly_spread(count: int = _POINTS, dimensions: int = 5) -> Array:
     """A row for each point in the unit cube. The first coordinate rises in equal steps.
 
@@ -33,7 +35,10 @@ def evenly_spread(count: int = _POINTS, dimensions: int = 5) -> Array:
     primes = (n for n in itertools.count(2) if n != 5 and all(n % d for d in range(2, n)))
     roots = map(math.sqrt, itertools.islice(primes, dimensions - 2))
     steps = [1 / count, (1 + math.sqrt(5)) / 2, *roots]
-    return np.asarray(np.outer(np.arange(count) + 1 / 2, steps) % 1)
+    points: Array = np.outer(steps, np.arange(count) + 1 / 2).T
+    points -= np.floor(points)
+    points.flags.writeable = False  # since every fit shares them
+    return points
 
 
 def log_noise_variances(log_s: Array, df: float, probabilities: Array) -> Array:

@@ -41,9 +41,14 @@ def ratio_prior_slopes(log_ratios: Array) -> Array:
 def log_simplex(log_signals: list[Any]) -> Array:
     """The density of the terms' log a_t, which are broadcast against each other."""
     count, log_total = len(log_signals), 0.0
-    for own in log_signals:
-        log_total = np.logaddexp(log_total, own)
+    for own in reversed(log_signals):  # the first may be far the largest array
+        log_total = _log_of_sum(log_total, own)
     return np.asarray(math.lgamma(count + 1) + sum(log_signals) - (count + 1) * log_total)
+
+
+def _log_of_sum(x: Any, y: Any) -> Any:
+    """log(eˣ + eʸ), which `np.logaddexp` takes several times as long to find."""
+    return np.maximum(x, y) + np.log1p(np.exp(-np.abs(x - y)))
 
 
 def simplex_derivatives(log_signals: Array) -> tuple[Array, Array]:
@@ -99,9 +104,8 @@ class ScalesPrior:
 
     def normalised(self, log_scales: Array) -> Array:
         """The log ratios to the scales' mean, weighted by their variances, along the last axis."""
-        weights = self.variances / self.variances.sum()
-        mean = special.logsumexp(log_scales, b=weights, axis=-1, keepdims=True)
-        return np.asarray(log_scales - mean)
+        total = (np.exp(log_scales) * self.variances).sum(axis=-1, keepdims=True)
+        return np.asarray(log_scales - np.log(total / self.variances.sum()))
 
     def log_density(self, log_tau: Array, log_ratios: Array) -> Array:
         """That of the log scales log τ + log r, for each τ."""

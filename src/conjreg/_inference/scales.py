@@ -67,7 +67,10 @@ class Rays:
     reference: int
 
     def log_ratios(self, points: Any) -> Array:
-        return self.prior.normalised(np.insert(points, self.reference, 0.0, axis=-1))
+        others = np.arange(len(self.prior.variances)) != self.reference
+        log_scales = np.zeros((*np.shape(points)[:-1], len(others)))
+        log_scales[..., others] = points
+        return self.prior.normalised(log_scales)
 
     def posterior(self, kernels: GroupsEvidence, point: Point) -> ConjugatePosterior:
         """By the first factorisation that is accurate at the values of τ that have weight."""
@@ -138,17 +141,13 @@ def over_ratios(
 
     ray = cache(partial(rays.summary, kernels))
     # A coefficient's variance grows with its ratio, so the surface must reach as far as that does.
-    surface = explore(lambda at: ray(at).height, points, sds, lambda at: _sizes(rays, at))
+    surface = explore(lambda at: ray(at).height, points, sds, rays.log_ratios)
     return ScalesPosterior(
         **MixedPosterior.fields_of(leading),
         rays=rays,
         surface=surface,
         tables=surface.at_knots(lambda at: ray(at).table),
     )
-
-
-def _sizes(rays: Rays, point: Point) -> Array:
-    return np.append(0.0, rays.log_ratios(point))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,15 +209,19 @@ class ScalesPosterior(MixedPosterior):
 
     @property
     def scale_points(self) -> ScalePoints:
-        log_ratios, (log_tau, log_s, _) = self._points
+        _, (_, log_s, _) = self._points
         log_noise = log_noise_variances(log_s, self.evidence.df, evenly_spread()[:, -1])
-        return ScalePoints(log_tau[:, None] + log_ratios, log_noise)
+        return ScalePoints(self._log_scales, log_noise)
 
     def scales_table(self, level: float) -> "pd.DataFrame":
         assert self.ratios is not None
-        logs = np.quantile(self.scale_points.log_scales, [0.5, *tails(level)], axis=0)
-        tau, lower, upper = np.exp(logs)
+        tau, lower, upper = np.exp(np.quantile(self._log_scales, [0.5, *tails(level)], axis=0))
         return self.ratios.tabulated(tau, lower, upper, self.ratios.values)
+
+    @property
+    def _log_scales(self) -> Array:
+        log_ratios, (log_tau, _, _) = self._points
+        return np.asarray(log_tau[:, None] + log_ratios)
 
     @cached_property
     def _points(self) -> tuple[Array, Array]:

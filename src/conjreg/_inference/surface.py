@@ -124,19 +124,23 @@ def explore(
     height: Callable[[Point], float],
     modes: Array,
     sds: Array,
-    log_sizes: Callable[[Point], Array] = lambda _: np.zeros(1),
+    log_sizes: Callable[[Array], Array] | None = None,
 ) -> Surface:
     """Cover the density whose logarithm is `height`, which is asked once for each point.
 
     `modes` has a row for each that is known, the highest first, and `sds` are that one's along the
-    axes. `log_sizes` gives the logarithms of quantities whose means must be covered too.
+    axes. `log_sizes` gives the logarithms of quantities whose means must be covered too. It takes
+    many points at once, with their coordinates along the last axis, and puts the quantities there.
     """
     height = cache(height)
     steps = np.minimum(_STEP_IN_SDS * sds, _LONGEST_FIRST_STEP)
     knots = [centre + step * _FIRST_KNOTS for centre, step in zip(modes[0], steps, strict=True)]
     while True:
         surface = Surface(knots, _at_knots(height, knots))
-        integrands = surface.heights[..., None] + surface.at_knots(log_sizes)
+        integrands = surface.heights[..., None]
+        if log_sizes:
+            points = np.stack(np.meshgrid(*knots, indexing="ij"), axis=-1)
+            integrands = np.concatenate([integrands, integrands + log_sizes(points)], axis=-1)
         peaks = integrands.reshape(surface.heights.size, -1).max(axis=0)
         depths = (peaks - integrands).min(axis=-1)
         axes = [axis for axis, own in enumerate(knots) if len(own) < _MOST_KNOTS]
