@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.special import expit, ndtr, stdtrit
 
 from .._distributions import StudentMixtures
-from .._linalg import Array, checked, product, sum_of_squares
+from .._linalg import Array, product
 from .conjugate import TINY, Nodes, VarianceParts
+from .gauss import growing_rules
 from .posterior import ConjugatePosterior
 from .quadrature import Grid
 
@@ -38,7 +38,6 @@ _PROBES = (
 # The rules are polynomial in tanh((t − peak) / _REACH), which levels off as the integrands do.
 _REACH = 7.0
 _NEAR_ONE = 1 - 1e-15
-_EXHAUSTED = 1e-12  # a new Lanczos vector this short means that the weights have no more nodes
 
 _FEW_SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 30, 40)
 _TRIAL_POINTS = np.arange(-12.0, 12.5, 0.75)  # twice their logarithms, from the mean of t
@@ -136,26 +135,6 @@ def few_nodes(t: Array, weight: Array, tolerance: float, drift: float = 0.0) -> 
 def gauss_rules_for(
     t: Array, weight: Array, centre: float, sizes: Sequence[int]
 ) -> Iterator[tuple[Array, Array]]:
-    """Gauss rules of growing size for weighted values of t, each as its nodes and weights.
-
-    The Lanczos recurrence gives the Jacobi matrix of those weights' orthogonal polynomials. Its
-    eigenvalues are a rule's nodes, and the squared first entries of its eigenvectors are the
-    weights (Golub and Welsch, Mathematics of Computation, 1969).
-    """
-    variable = np.tanh((t - centre) / _REACH)
-    basis = np.zeros((sizes[-1] + 1, len(t)))
-    basis[0] = np.sqrt(weight)
-    diagonal, off_diagonal = np.zeros((2, sizes[-1]))
-    for size in range(1, sizes[-1] + 1):
-        known, vector = basis[:size], variable * basis[size - 1]
-        overlaps = product(known, vector)
-        vector -= product(known.T, overlaps)
-        vector -= product(known.T, product(known, vector))  # again, to remove the rounding
-        diagonal[size - 1] = overlaps[-1]
-        off_diagonal[size - 1] = math.sqrt(sum_of_squares(vector))
-        if size in sizes:
-            points, vectors = checked(*lapack.dstev(diagonal[:size], off_diagonal[: size - 1]))
-            yield centre + _REACH * np.arctanh(points.clip(-_NEAR_ONE, _NEAR_ONE)), vectors[0] ** 2
-        if off_diagonal[size - 1] < _EXHAUSTED:
-            return
-        basis[size] = vector / off_diagonal[size - 1]
+    """Gauss rules of growing size for weighted values of t, each as its nodes and weights."""
+    for points, weights in growing_rules(np.tanh((t - centre) / _REACH), weight, sizes):
+        yield centre + _REACH * np.arctanh(points.clip(-_NEAR_ONE, _NEAR_ONE)), weights

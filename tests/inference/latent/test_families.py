@@ -6,8 +6,8 @@ from latent_oracle import NOISE
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+from conjreg._inference.gauss import gauss_rule
 from conjreg._inference.latent import FAMILIES
-from conjreg._inference.latent.rules import gauss_rule
 
 
 @pytest.mark.parametrize("family", NOISE)

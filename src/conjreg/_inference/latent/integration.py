@@ -18,10 +18,10 @@ from ..._base import UnidentifiedError, option
 from ..._distributions import log_sum
 from ..._linalg import Array
 from ..._reduction import TallRows, WideRows
+from ..gauss import gauss_rule
 from ..tau_priors import TauPrior
 from .family import Family
 from .propagation import Start, State, converged
-from .rules import gauss_rule
 from .share import WIDEST_LOGIT, ShareGrid, logit_at
 
 TOLERANCE = 2e-3  # of a node's means and sds, in sds

@@ -18,9 +18,9 @@ import numpy as np
 from ..._base import UnidentifiedError, counted
 from ..._distributions import log_sum
 from ..._linalg import Array
+from ..gauss import gauss_rule
 from .family import Cavities, Family, Scales, Tilted
 from .probit import normal_above_zero
-from .rules import gauss_rule
 from .systems import System
 
 FEWEST_EVENTS = 3  # with fewer, no coefficient has a posterior variance
