@@ -167,5 +167,5 @@ def test_an_ill_conditioned_design_takes_the_accurate_route_only_if_it_must():
     Y = X @ rng.normal(size=(80, 3)) + rng.normal(size=(41, 3))
     for prior, fast in (cr.Shrinkage(1.0), True), (cr.Shrinkage(1e9), False):
         many = cr.fit_many(X, Y, prior)
-        assert many._many.parts[0].spectrum.squared == fast
+        assert many._many.parts[0].form.squared == fast
         assert_same_as_separate_fits(many, X, Y, prior)

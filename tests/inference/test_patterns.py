@@ -1,5 +1,6 @@
 """Responses that are missing in different rows each get the posterior that `fit` gives them."""
 
+import pickle
 import shutil
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import conjreg as cr
-from conjreg._inference import ManyPosteriors
+from conjreg._inference import ManyPosteriors, stacked
 
 KEPT = cr.Shrinkage(keep="group")
 
@@ -167,6 +168,45 @@ def test_least_squares_takes_its_patterns_from_the_coded_whole(missing, intercep
         assert repr(many[name]) == repr(post)
         assert many[name]._observations == post._observations
     assert table.loc["few", "mean"] == np.inf
+
+
+@pytest.mark.parametrize("moderate", [False, True])
+def test_stacked_patterns_agree_with_those_that_are_solved_in_turn(moderate, monkeypatch, tmp_path):
+    X, Y = study(n=24)
+    X, weights = X.fillna(0.3), np.arange(1.0, 25)
+    Y["constant"] = (0 * Y["a"] + 3).mask(Y.index == 9)
+    Y["exact"] = (2 * X["g0"]).mask(Y.index.isin([5, 7]))
+    Y["no_w"] = Y["b"].mask(X["group"] == "w")
+    Y["other"] = Y["e"].mask(Y.index > 19) ** 3
+
+    def fit():
+        return cr.fit_many(X, Y, cr.Reference(), True, weights, moderate=moderate, missing="drop")
+
+    many = pickle.loads(pickle.dumps(fit()))
+    assert many._many.parts[1].responses == ["b", "e", "c", "other"]
+    many.save(tmp_path / "model")
+    monkeypatch.setattr(stacked, "_MOST_COLUMNS", 0)
+    expected, X_new = fit(), X[:2]
+    for found in many, cr.load(tmp_path / "model"):
+        assert repr(found) == repr(expected)
+        assert_allclose(found.coef_mean, expected.coef_mean, rtol=1e-10, atol=1e-13)
+        assert_allclose(found.predict(X_new).mean(), expected.predict(X_new).mean(), rtol=1e-10)
+        tables = (each.summary("group[v]").sort_index() for each in (found, expected))
+        assert_allclose(*tables, rtol=1e-9, atol=1e-12)
+
+
+def test_a_stack_keeps_its_own_rows():
+    X, Y = study()
+    X, Y, weights = (
+        X[["g0", "g2"]].to_numpy(copy=True),
+        Y.fillna({"b": 1}).to_numpy(copy=True),
+        np.ones(18),
+    )
+    many = cr.fit_many(X, Y, cr.Reference(), weights=weights, missing="drop")
+    before = many[1].summary()
+    for values in X, Y, weights:
+        values[0] += 5
+    assert_allclose(many[1].summary(), before, rtol=0)
 
 
 def test_a_response_with_gaps_is_found_in_X():

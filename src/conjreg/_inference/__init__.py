@@ -20,13 +20,13 @@ from .fitting import posterior_of, specified_and_reduced, with_its_data
 from .groups import shares_of
 from .inferring import infer
 from .many import ManyPosteriors
-from .many_marginals import LeastSquaresMarginals, ManyMarginals
+from .many_marginals import LeastSquaresMarginals, ManyMarginals, contrast_marginals
 from .marginals import Marginals
 from .mixture import MixedPosterior
 from .moderation import Moderation
 from .modes import RIVAL_NATS
 from .noise import noise_distribution
-from .patterns import Pattern, PatternPosteriors, naming_pattern
+from .patterns import Part, Pattern, PatternPosteriors, naming_pattern
 from .posterior import ConjugatePosterior
 from .prior import draw_prior, log_prior, quantile_function
 from .scale_priors import RATIO_SCALE
@@ -51,6 +51,7 @@ __all__ = [
     "Marginals",
     "MixedPosterior",
     "Moderation",
+    "Part",
     "Pattern",
     "PatternPosteriors",
     "Ruler",
@@ -59,6 +60,7 @@ __all__ = [
     "Slab",
     "VarianceParts",
     "confounded_terms",
+    "contrast_marginals",
     "covariance",
     "draw_prior",
     "explained_share",

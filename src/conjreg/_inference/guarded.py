@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .._base import UnidentifiedError, log, option
 from .._inputs import Specification
-from .._linalg import Spectrum
+from .._linalg import SpectralForm
 from .._reduction import (
     ReducedProblem,
     RowsAtHand,
@@ -38,7 +38,7 @@ def infer_guarded(
     reduced: ReducedProblem,
     at_hand: RowsAtHand,
     ties: Ties | None,
-    spectrum: Spectrum | None = None,
+    form: SpectralForm | None = None,
 ) -> ConjugatePosterior:
     """Refuse replicates, and count rows that are tied by chance as one."""
     if ties and not ties.by_chance:
@@ -47,13 +47,13 @@ def infer_guarded(
     if ties:
         spec = replace(spec, merged=earlier + ties.surplus)
     try:
-        posterior = infer(spec, reduced, at_hand, spectrum)
+        posterior = infer(spec, reduced, at_hand, form)
     except FalseExactFit as found:
         if not found.relations.by_chance:
             raise _refusal(describe_relations(found.relations, at_hand)) from None
-        return infer(replace(spec, merged=found.relations.number), reduced, None, spectrum)
+        return infer(replace(spec, merged=found.relations.number), reduced, None, form)
     if earlier and posterior.gamma.scores.rss:  # the new rows show the noise that the ties hid
-        return infer(replace(spec, merged=0), reduced, None, spectrum)
+        return infer(replace(spec, merged=0), reduced, None, form)
     return posterior
 
 

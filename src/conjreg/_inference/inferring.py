@@ -56,25 +56,25 @@ def infer(
     spec: Specification,
     reduced: ReducedProblem,
     at_hand: RowsAtHand | None = None,
-    spectrum: Spectrum | None = None,
+    form: SpectralForm | None = None,
     ratios: Array | None = None,
     variances: Array | None = None,
 ) -> ConjugatePosterior:
     """The posterior. Given the rows `at_hand`, it raises `FalseExactFit` if it finds one.
 
-    A `spectrum` or `ratios` that are known already spare the work of finding them. `ratios` has a
+    A `form` or `ratios` that are known already spare the work of finding them. `ratios` has a
     row for the highest mode, and one for each of its rivals. The posterior is then conditional on
     them, however few they are. `variances` are the terms' parts of v, if other rows gave them.
     """
     if spec.prior.components:
-        spectrum = spectrum or reduced.accurate_spectrum()
+        spectrum = form.spectrum if form else reduced.accurate_spectrum()
         return _with_factors(spec, reduced, at_hand, spectrum, ratios)
     if spec.prior.has_ratios:
-        return _with_groups(spec, reduced, at_hand, spectrum, ratios, variances)
-    forms = reduced.factorisations(spectrum)
+        return _with_groups(spec, reduced, at_hand, form, ratios, variances)
+    forms = reduced.factorisations(form)
     if spec.prior.capped:
         # A cap lets τ grow until the weakest axes count, so all must be accurate.
-        spectra = (form.spectrum for form in forms if form.spectrum.orthonormal)
+        spectra = (each.spectrum for each in forms if each.spectrum.orthonormal)
         return with_caps(_with_one_scale(spec, reduced, at_hand, spectra))
     return _with_one_scale(spec, reduced, at_hand, forms)
 
@@ -114,7 +114,7 @@ def _with_groups(
     spec: Specification,
     base: ReducedProblem,
     at_hand: RowsAtHand | None,
-    spectrum: Spectrum | None,
+    form: SpectralForm | None,
     ratios: Array | None,
     variances: Array | None,
 ) -> ConjugatePosterior:
@@ -134,7 +134,7 @@ def _with_groups(
         if reml:
             modes = [reml]
         else:
-            forms = base.factorisations(spectrum, evidence.kernel(np.ones(len(variances))))
+            forms = base.factorisations(form, evidence.kernel(np.ones(len(variances))))
             equal = _with_one_scale(spec, base, at_hand, forms).tau
             modes = search(equal, evidence, variances, prior)
         ratios = ratios_at(with_rivals(modes), len(variances))

@@ -5,7 +5,7 @@ their scores. A batch's mixtures of T distributions therefore take two matrix pr
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -18,7 +18,9 @@ from .conjugate import Nodes, VarianceParts, noise_of
 from .many import ManyPosteriors
 from .many_batches import Batch, SharedModel
 from .marginals import Marginals
+from .patterns import PatternPosteriors
 from .posterior import ConjugatePosterior
+from .stacked import StackPosteriors, StudentTs
 
 
 class ManyMarginals(Mixtures):
@@ -40,12 +42,18 @@ class ManyMarginals(Mixtures):
         """Whether h has only constant columns, whose coefficients are fixed at 0."""
         return bool(self._many.problems.first.pinned[self._h != 0].all())
 
-    def least_squares(self) -> tuple[Array, Array, float]:
-        """The locations, squared scales and degrees of freedom, if no column is shrunk."""
-        many, (a, b) = self._many, self._many.noise_priors
-        df = a + noise_of(many.spec, many.problems.first.flat_count).rows
+    def student_ts(self) -> StudentTs:
+        """The same marginals, if no column is shrunk."""
+        many = self._many
+        df = many.a + noise_of(many.spec, many.problems.first.flat_count).rows
         spread = np.sum(self._combination.flat**2)  # h'B⁻¹h
-        return self._offset, (b + many.rss) / df * spread, df
+        return StudentTs(
+            responses=many.responses,
+            location=self._offset,
+            squared_scale=(many.b + many.rss) / df * spread,
+            df=np.full(self._size, df),
+            rounding=self.rounding,
+        )
 
     def mean(self) -> Values:
         many = self._many
@@ -70,9 +78,8 @@ class ManyMarginals(Mixtures):
         rows, tau, evidence = batch.responses, batch.tau, shared.evidence
         z, rss = evidence.scores.of(rows)
         q = rss + batch.summed_over_axes(evidence.form.spectrum.solve(tau, np.ones(1)), z**2)
-        a, b = self._many.noise_priors
-        df = a + evidence.noise.rows
-        s = (b[rows] + q) / df
+        df = self._many.a + evidence.noise.rows
+        s = (self._many.b[rows] + q) / df
 
         # With scores of 1 and s = 1, the model gives the factors that multiply each response's own.
         unit = replace(shared.gamma, scores=Scores(np.ones(shared.gamma.spectrum.rank), 0.0))
@@ -149,13 +156,14 @@ class LeastSquaresMarginals(Mixtures):
     thousand patterns of missing values cost little more than one.
     """
 
-    def __init__(self, parts: Sequence[ManyMarginals], subject: str) -> None:
-        responses = list(chain.from_iterable(part._labels for part in parts))
+    is_of_constants = False  # Only a shrunk column is fixed at 0 for being constant.
+
+    def __init__(self, parts: Sequence[StudentTs], subject: str) -> None:
+        responses = list(chain.from_iterable(part.responses for part in parts))
         super().__init__((len(responses),), subject, responses, approximate=False)
-        locations, squared_scales, df = zip(*(part.least_squares() for part in parts), strict=True)
-        self._location = np.concatenate(locations)
-        self._squared_scale = np.concatenate(squared_scales)
-        self._df = np.repeat(df, list(map(len, locations)))
+        self._location = np.concatenate([part.location for part in parts])
+        self._squared_scale = np.concatenate([part.squared_scale for part in parts])
+        self._df = np.concatenate([part.df for part in parts])
         self.rounding = np.concatenate([part.rounding for part in parts])
 
     def mean(self) -> Values:
@@ -174,3 +182,23 @@ class LeastSquaresMarginals(Mixtures):
                 mean_squared_scale=self._squared_scale[rows],
                 tabulated=False,
             )
+
+
+def contrast_marginals(
+    many: PatternPosteriors, weights: Mapping[str, float], subject: str
+) -> Sequence[ManyMarginals | LeastSquaresMarginals]:
+    """A contrast's marginals, in parts. They omit the responses that lack a coefficient in it."""
+    marginals, student_ts = [], []
+    for part in many.parts:
+        position = many.shared_names(part)
+        if not weights.keys() <= position.keys():
+            continue
+        h = np.zeros(part.spec.columns.width)
+        h[[position[name] for name in weights]] = list(weights.values())
+        if isinstance(part, StackPosteriors):
+            student_ts.append(part.student_ts(h))
+        elif part.spec.prior.terms:
+            marginals.append(ManyMarginals(part, h, subject))
+        else:
+            student_ts.append(ManyMarginals(part, h, subject).student_ts())
+    return [LeastSquaresMarginals(student_ts, subject)] if student_ts else marginals

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 
 from .._base import UnidentifiedError, counted, option
-from .._linalg import Array
+from .._linalg import Array, Index
 
 _LEAST_VARIANCE = 1e-5  # of the median. limma raises smaller ones to this, since log 0 is infinite
 _NEWTON_STEPS = 50
@@ -70,20 +70,30 @@ def learn_moderation(rss: Array, d: Array) -> Moderation:
     return Moderation(d0, math.exp(logs.mean() + _log_bias(d0)))
 
 
-def noise_priors(moderation: Moderation, rss: Array, d: float, total: float) -> tuple[float, Array]:
-    """a, and b for each of some responses that have d of the `total` degrees of freedom.
+class NoisePriors(NamedTuple):
+    """Each response's a and b."""
+
+    a: Array
+    b: Array
+
+    def of(self, responses: Index) -> "NoisePriors":
+        return NoisePriors(self.a[responses], self.b[responses])
+
+
+def noise_priors(moderation: Moderation, rss: Array, d: Array) -> NoisePriors:
+    """The priors that the moderation gives to the responses that it was learned from.
 
     A prior cannot be worth more than the other responses' degrees of freedom. Beyond that, limma
     caps a' at the total, and leaves the estimate s of σ² as it is. That is the posterior if
     b = a's − rss, which for an infinite d₀ and equal d is the other responses' sum of squares.
     """
     d0, s0_squared = moderation
+    total = d.sum()
     others = total - d
-    if d0 <= others:
-        return d0, np.full(len(rss), d0 * s0_squared)
     s = s0_squared + (rss - d * s0_squared) / (d + d0)
     least = _LEAST_VARIANCE * others * s0_squared  # keeps the prior of a lone outlier proper
-    return others, np.maximum((others + d) * s - rss, least)
+    capped_b = np.maximum(total * s - rss, least)
+    return NoisePriors(np.minimum(d0, others), np.where(d0 <= others, d0 * s0_squared, capped_b))
 
 
 def _log_bias(df: Array | float) -> Array:

@@ -1,7 +1,8 @@
 """Many responses, in patterns. Those of one pattern have the same rows, and one factorisation.
 
 Without missing responses there is just one pattern. The patterns are fitted apart, and meet only
-in a moderated fit, where all of them tell of the noise prior.
+in a moderated fit, where all of them tell of the noise prior. If no column is shrunk, most of
+them are solved together, in `stacked`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,15 +16,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import listing
-from .._inputs import Data, Prior, Specification
-from .._linalg import Array, Index, Mask, column_squares
+from .._inputs import Data, Patterned, Prior, Specification, resolve
+from .._linalg import Array, Index, Mask
 from .._reduction import ReducedProblems, Responses, RowsAtHand, Training, rows_at_hand
 from .conjugate import noise_of
 from .fitting import specified_and_reduced
-from .many import ManyPosteriors
-from .moderation import Moderation, learn_moderation, noise_priors
+from .many import ManyPosteriors, least_squares_rss
+from .moderation import Moderation, NoisePriors, learn_moderation, noise_priors
 from .posterior import ConjugatePosterior
+from .stacked import Stack, StackPosteriors, stack_of
 from .update import extended
+
+Part = ManyPosteriors | StackPosteriors
 
 
 class Pattern(NamedTuple):
@@ -43,8 +47,7 @@ class Pattern(NamedTuple):
     @property
     def rss(self) -> Array:
         """Each response's residual sum of squares, if no column is shrunk."""
-        responses = self.problems.responses
-        return np.asarray(responses.rss + column_squares(responses.y.T))
+        return least_squares_rss(self.problems)
 
     @property
     def df(self) -> float:
@@ -70,45 +73,63 @@ class Pattern(NamedTuple):
 
 
 class PatternPosteriors:
-    """The posteriors of all of the responses. `spec` is that of the rows that have any."""
+    """The posteriors of all of the responses. `spec` is that of the rows that have any.
+
+    They are in `parts`, of which each is one pattern or a stack of them. For each part, `members`
+    has the positions of its responses.
+    """
 
     def __init__(
         self,
         spec: Specification,
         responses: Sequence[str],
-        patterns: Iterable[Pattern],
+        patterns: Iterable[Pattern | Stack],
         moderate: bool = False,
     ) -> None:
         self.spec, self.responses = spec, responses
         self.moderation: Moderation | None = None
+        priors = None
         if moderate:
             patterns = list(patterns)
-            rss = np.concatenate([pattern.rss for pattern in patterns])
-            df = np.concatenate([np.full(len(each.members), each.df) for each in patterns])
+            rss, df = np.empty((2, len(responses)))
+            for pattern in patterns:
+                members = pattern.members
+                rss[members], df[members] = pattern.rss, pattern.df
             self.moderation = learn_moderation(rss, df)
+            priors = noise_priors(self.moderation, rss, df)
 
         self.members: list[Index] = []
-        self.parts: list[ManyPosteriors] = []
+        self.parts: list[Part] = []
         self._places = np.empty((len(responses), 2), dtype=np.intp)  # a part, and a place in it
         for pattern in patterns:
-            priors = None
-            if self.moderation:
-                priors = noise_priors(self.moderation, pattern.rss, pattern.df, float(df.sum()))
-            self._places[pattern.members, 0] = len(self.parts)
-            self._places[pattern.members, 1] = np.arange(len(pattern.members))
-            self.members.append(pattern.members)
-            names = [responses[j] for j in pattern.members.tolist()]
-            self.parts.append(
-                ManyPosteriors(
-                    pattern.spec,
-                    pattern.problems,
-                    names,
-                    pattern.at_hand,
-                    learned=pattern.learned,
-                    merged=pattern.merged,
-                    moderated=priors,
-                )
-            )
+            members = pattern.members
+            self._places[members, 0] = len(self.parts)
+            self._places[members, 1] = np.arange(len(members))
+            self.members.append(members)
+            self.parts.append(self._solved(pattern, priors and priors.of(members)))
+
+    @classmethod
+    def of(cls, data: Training | Patterned, prior: Prior, moderate: bool) -> "PatternPosteriors":
+        """Fit data that have been checked."""
+        if not isinstance(data, Patterned):
+            only = Pattern.of(np.arange(len(data.responses)), data, prior)
+            return cls(only.spec, data.responses, [only], moderate)
+        whole = data.whole
+        spec = Specification(resolve(prior, whole.columns), whole.columns, whole.observations)
+        return cls(spec, whole.responses, _reduced(data, spec), moderate)
+
+    def _solved(self, pattern: Pattern | Stack, moderated: NoisePriors | None) -> Part:
+        if isinstance(pattern, Stack):
+            return StackPosteriors(pattern, moderated)
+        return ManyPosteriors(
+            pattern.spec,
+            pattern.problems,
+            [self.responses[j] for j in pattern.members.tolist()],
+            pattern.at_hand,
+            learned=pattern.learned,
+            merged=pattern.merged,
+            moderated=moderated,
+        )
 
     def __getitem__(self, i: int) -> ConjugatePosterior:
         part, place = map(int, self._places[i])
@@ -117,7 +138,25 @@ class PatternPosteriors:
     def patterns(self) -> Iterator[Pattern]:
         """The patterns with what was learned of each, as they are saved and updated."""
         for members, part in zip(self.members, self.parts, strict=True):
-            yield Pattern(members, part.spec, part.problems, None, part.learned, part.merged)
+            if isinstance(part, ManyPosteriors):
+                yield Pattern(
+                    members, part.spec, part.problems, learned=part.learned, merged=part.merged
+                )
+                continue
+            for some in part.stack.patterns:
+                data = part.stack.rows.data_of(some)
+                yield Pattern(some, *specified_and_reduced(data, self.spec.prior.given))
+
+    @property
+    def row_counts(self) -> list[int]:
+        """The number of rows in each pattern."""
+        counts = []
+        for part in self.parts:
+            if isinstance(part, ManyPosteriors):
+                counts.append(part.spec.observations.used)
+            else:
+                counts += map(part.stack.rows.count_of, part.stack.patterns)
+        return counts
 
     def gathered(self, by_part: Sequence[NDArray[Any]]) -> NDArray[Any]:
         """Each part's rows of results, put in the order of the responses."""
@@ -144,7 +183,7 @@ class PatternPosteriors:
         others = [part.spec.columns.names for part in self.parts if part.spec.columns != columns]
         return list(dict.fromkeys(chain(columns.names, *others))) if others else columns.names
 
-    def shared_names(self, part: ManyPosteriors) -> dict[str, int]:
+    def shared_names(self, part: Part) -> dict[str, int]:
         """The positions of those of a part's coefficients that mean the same as in the others.
 
         If its rows lack a factor's reference level, it has another. The intercept and that
@@ -174,6 +213,22 @@ class PatternPosteriors:
             places = np.ix_(members, [column_of[name] for name in shared])
             matrix[places] = values[:, list(shared.values())]
         return matrix
+
+
+def _reduced(data: Patterned, spec: Specification) -> Iterator[Pattern | Stack]:
+    """Each pattern in turn, apart from those that can be stacked."""
+
+    def pattern(members: Index) -> Pattern:
+        with naming_pattern(data.whole.responses, members):
+            return Pattern.of(members, data.data_of(members), spec.prior.given)
+
+    first, *others = data.members
+    yield pattern(first)  # This raises any error that the prior and the design share.
+    is_stacked = np.zeros(len(data.whole.responses), dtype=bool)
+    if data.gapped and (stack := stack_of(data.gapped, spec, others)):
+        is_stacked[stack.members] = True
+        yield stack
+    yield from (pattern(members) for members in others if not is_stacked[members[0]])
 
 
 @contextmanager

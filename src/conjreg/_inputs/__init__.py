@@ -53,6 +53,7 @@ from .new_levels import new_levels_of
 from .observations import SHOWN_ROWS, Observations, observations_of
 from .outcomes import FAMILIES, Outcome, family_of, outcome_data, rows_of_fit
 from .patterns import (
+    GappedData,
     Patterned,
     data_of_response,
     gaps_in,
@@ -106,6 +107,7 @@ __all__ = [
     "Factors",
     "Fixed",
     "GPrior",
+    "GappedData",
     "Integrated",
     "Keys",
     "Markers",

@@ -27,6 +27,49 @@ from .usable_values import finite_mean, refuse_responses_in_X
 
 
 @dataclass(frozen=True)
+class GappedData:
+    """Coded rows, from which any pattern that has every level of each factor can take its own."""
+
+    whole: Data
+    gaps: Mask  # a row for each of the whole's, and a column for each response
+
+    def copy(self) -> "GappedData":
+        """The same, safe from changes to the caller's arrays. y has stand-ins, and is a copy."""
+        whole = self.whole
+        X = whole.X.copy("Fit fewer rows or columns.")
+        weights = None if whole.weights is None else whole.weights.copy()
+        return replace(self, whole=replace(whole, X=X, weights=weights))
+
+    def count_of(self, some: Index) -> int:
+        """The number of rows that some responses of one pattern have."""
+        return int(np.count_nonzero(~self.gaps[:, some[0]]))
+
+    def data_of(self, some: Index) -> Data:
+        """The data of some responses of one pattern."""
+        whole, columns = self.whole, self.whole.columns
+        used = np.flatnonzero(~self.gaps[:, some[0]])
+        X, Y = whole.X.only(used), whole.y[np.ix_(used, some)]
+        weights = None if whole.weights is None else whole.weights[used]
+        labels = labels_at(whole.row_labels, used)
+        names = [whole.responses[j] for j in some.tolist()]
+        refuse_responses_in_X(X, Y, names, columns)
+        of_whole = whole.observations
+        observations = observations_of(None, Y, weights, of_whole.ignored)._replace(
+            incomplete=of_whole.incomplete + len(self.gaps) - len(used), codes=of_whole.codes
+        )
+        return Data(
+            X=X,
+            y=Y,
+            weights=weights,
+            mean=finite_mean(X, weights, labels, column_describer("X", columns)),
+            columns=replace(columns, learned_from=len(used)) if columns.learned_from else columns,
+            row_labels=labels,
+            observations=observations,
+            responses=names,
+        )
+
+
+@dataclass(frozen=True)
 class Patterned:
     """The data of responses that have several patterns of gaps."""
 
@@ -34,6 +77,7 @@ class Patterned:
     members: list[Index]  # each pattern's responses
     # The data of some responses of one pattern. They copy X, and so are made only when needed.
     data_of: Callable[[Index], Data]
+    gapped: GappedData | None = None  # if the prior is flat, and the patterns share their coding
 
 
 def data_of_response(data: Data | Patterned, j: int) -> Data:
@@ -87,18 +131,18 @@ def many_data(
     is_left_out = gaps.all(axis=1) | incomplete_rows(rows.X, codes)
     if rows.weights is not None:
         is_left_out |= np.isnan(rows.weights)
-    return Patterned(whole, members, _from_whole(whole, gaps[~is_left_out], coded_afresh))
+    gapped = GappedData(whole, gaps[~is_left_out])
+    return Patterned(whole, members, _from_whole(gapped, coded_afresh), gapped)
 
 
 def _from_whole(
-    whole: Data, gaps: Mask, coded_afresh: Callable[[Index], Data]
+    gapped: GappedData, coded_afresh: Callable[[Index], Data]
 ) -> Callable[[Index], Data]:
     """Take each pattern's rows from the coded whole, since coding costs more than least squares.
 
-    `gaps` has the whole's rows. A pattern that lacks a level of a factor has other columns, and so
-    is coded afresh.
+    A pattern that lacks a level of a factor has other columns, and so is coded afresh.
     """
-    columns, describe = whole.columns, column_describer("X", whole.columns)
+    whole, columns = gapped.whole, gapped.whole.columns
     levels = []  # for each factor, a number for each row's level, and how many levels there are
     for j, factor in columns.factors.items():
         start, width = columns.coded_starts[j], len(factor.coded_levels)
@@ -106,28 +150,10 @@ def _from_whole(
         levels.append((indicators @ np.arange(1, width + 1), len(factor.levels)))
 
     def data_of(some: Index) -> Data:
-        used = np.flatnonzero(~gaps[:, some[0]])
-        if not len(used) or any(len(np.unique(level[used])) < count for level, count in levels):
+        used = ~gapped.gaps[:, some[0]]
+        if not used.any() or any(len(np.unique(level[used])) < count for level, count in levels):
             return coded_afresh(some)
-        X, Y = whole.X.only(used), whole.y[np.ix_(used, some)]
-        weights = None if whole.weights is None else whole.weights[used]
-        labels = labels_at(whole.row_labels, used)
-        names = [whole.responses[j] for j in some.tolist()]
-        refuse_responses_in_X(X, Y, names, columns)
-        of_whole = whole.observations
-        observations = observations_of(None, Y, weights, of_whole.ignored)._replace(
-            incomplete=of_whole.incomplete + len(gaps) - len(used), codes=of_whole.codes
-        )
-        return Data(
-            X=X,
-            y=Y,
-            weights=weights,
-            mean=finite_mean(X, weights, labels, describe),
-            columns=replace(columns, learned_from=len(used)) if columns.learned_from else columns,
-            row_labels=labels,
-            observations=observations,
-            responses=names,
-        )
+        return gapped.data_of(some)
 
     return data_of
 

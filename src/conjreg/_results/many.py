@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import BoundaryWarning, NoRowsError, Reported, Section, listing, suggestion, warn
-from .._inference import ManyPosteriors, Moderation, PatternPosteriors, naming_pattern
+from .._inference import Moderation, Part, PatternPosteriors, naming_pattern
 from .._inputs import (
     Factors,
     GPrior,
@@ -188,7 +188,7 @@ class Posteriors(Reported):
                     X_new, weights, part.spec.columns, self._observations.codes
                 )
             if not many.lacks_means:
-                means.append(_predictive_means(part, X).T)
+                means.append(part.predictive_means(X).T)
             rows = X.copy(IN_PARTS), None if own is None else own.copy(), labels
             rows_of |= dict.fromkeys(members.tolist(), rows)
         mean = None if many.lacks_means else many.gathered(means).T
@@ -244,14 +244,14 @@ class Posteriors(Reported):
         many = self._many
         models = [
             SavedModel(
-                spec=part.spec,
-                problems=part.problems,
-                responses=part.responses,
-                learned=part.learned,
-                merged=part.merged,
+                spec=pattern.spec,
+                problems=pattern.problems,
+                responses=[many.responses[j] for j in pattern.members.tolist()],
+                learned=pattern.learned or [None] * len(pattern.members),
+                merged=pattern.merged or [0] * len(pattern.members),
                 moderated=many.moderation is not None,
             )
-            for part in many.parts
+            for pattern in many.patterns()
         ]
         is_one = len(models) == 1
         write_model(models[0] if is_one else SavedPatterns(many.spec, many.responses, models), path)
@@ -272,19 +272,9 @@ class Posteriors(Reported):
     def _coefficients(self, one_by_one: Callable[[Posterior], Any]) -> Array:
         """The batches' means or, where some may not exist, what `one_by_one` gives."""
 
-        def of_part(part: ManyPosteriors) -> Array:
+        def of_part(part: Part) -> Array:
             if not part.lacks_means:
                 return part.coef_mean
             return np.array([one_by_one(Posterior(part[i])) for i in range(len(part.responses))])
 
         return self._many.by_name([of_part(part) for part in self._many.parts])
-
-
-def _predictive_means(part: ManyPosteriors, X: Source) -> Array:
-    """One product gives them all. With an intercept, it is taken about the columns' origin."""
-    origin = part.problems.first.origin
-    if not part.spec.columns.intercept:
-        return X.times(part.coef_mean.T, origin)
-    means = X.times(part.coef_mean[:, 1:].T, origin[1:])
-    means += part.level
-    return means

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
-from .._inference import Pattern, PatternPosteriors, naming_pattern
+from .._inference import PatternPosteriors
 from .._inputs import (
     DEFAULT_PRIOR,
     Factors,
@@ -17,13 +15,10 @@ from .._inputs import (
     Prior,
     Reference,
     Shrinkage,
-    Specification,
     library,
     many_data,
     require_switch,
-    resolve,
 )
-from .._linalg import Index
 from .._reduction import Training
 from .fitting import intake
 from .many import Posteriors, warned
@@ -82,23 +77,14 @@ def fit_many(
             "moderate=True learns the noise prior, and is for the prior Reference() only. Give "
             "Reference() with no arguments, or leave moderate out."
         )
+    data: Training | Patterned
     if library(X) == "dask":
-        training = intake(X, Y, weights, prior, intercept, several=True, na=na, missing=missing)
-        return fit_many_data(training, prior, bool(moderate))
-    data = many_data(X, Y, weights, prior, intercept, na, missing)
+        data = intake(X, Y, weights, prior, intercept, several=True, na=na, missing=missing)
+    else:
+        data = many_data(X, Y, weights, prior, intercept, na, missing)
     return fit_many_data(data, prior, bool(moderate))
 
 
 def fit_many_data(data: Training | Patterned, prior: Prior, moderate: bool = False) -> Posteriors:
     """Fit data that have been checked already."""
-    if not isinstance(data, Patterned):
-        only = Pattern.of(np.arange(len(data.responses)), data, prior)
-        return warned(PatternPosteriors(only.spec, data.responses, [only], moderate))
-    whole = data.whole
-
-    def pattern(members: Index) -> Pattern:
-        with naming_pattern(whole.responses, members):
-            return Pattern.of(members, data.data_of(members), prior)
-
-    spec = Specification(resolve(prior, whole.columns), whole.columns, whole.observations)
-    return warned(PatternPosteriors(spec, whole.responses, map(pattern, data.members), moderate))
+    return warned(PatternPosteriors.of(data, prior, moderate))

@@ -74,8 +74,7 @@ def ranking(many: PatternPosteriors, table: pd.DataFrame) -> str:
 
 def ranking_notes(many: PatternPosteriors) -> list[str]:
     """The notes that the first responses share, which are those on the design."""
-    first, *others = (post.notes for post in _first(many))
-    shared = [note for note in first if all(note in own for own in others)]
+    shared = _in_all([post.notes for post in _first(many)])
     return [*shared, *_on_patterns(many), *_on_exact_fits(many)]
 
 
@@ -105,7 +104,7 @@ def _heading(many: PatternPosteriors, first: Posterior) -> list[str]:
 def _on_patterns(many: PatternPosteriors) -> list[str]:
     if len(many.parts) == 1:
         return []
-    used = [part.spec.observations.used for part in many.parts]
+    used = many.row_counts
     rows = f"{min(used):,}" if min(used) == max(used) else f"{min(used):,} to {max(used):,}"
     return [
         f"The responses are missing in different rows, in {len(used):,} patterns. Each is fitted "
@@ -114,8 +113,7 @@ def _on_patterns(many: PatternPosteriors) -> list[str]:
 
 
 def _on_exact_fits(many: PatternPosteriors) -> list[str]:
-    is_exact = many.rss == 0
-    if not many.moderation or not is_exact.any():
+    if not many.moderation or not (is_exact := many.rss == 0).any():
         return []
     return [
         f"Constant or fitted exactly: {np.count_nonzero(is_exact):,} of the responses "
@@ -139,9 +137,13 @@ def _overview_row(post: Posterior, left_out: Loo | None, level: float) -> dict[s
     return row
 
 
+def _in_all(notes: Sequence[list[str]]) -> list[str]:
+    return [note for note in notes[0] if all(note in own for own in notes)]
+
+
 def _shared_notes(notes: Sequence[list[str]]) -> list[str]:
     """The notes that every response has, and a pointer to any others."""
-    shared = [note for note in notes[0] if all(note in own for own in notes)]
+    shared = _in_all(notes)
     if any(len(own) > len(shared) for own in notes):
         remedy = in_terms("index the result by a name", "save the model, and use show --y")
         shared.append(f"Some responses have notes of their own. To see them, {remedy}.")

@@ -9,8 +9,8 @@ import numpy as np
 
 from .._base import counted, in_terms, listing
 from .._distributions import q_values
-from .._inference import LeastSquaresMarginals, ManyMarginals, PatternPosteriors
-from .._inputs import Columns, Reference, column_keys, locate, numbers
+from .._inference import LeastSquaresMarginals, ManyMarginals, PatternPosteriors, contrast_marginals
+from .._inputs import Columns, column_keys, locate, numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,27 +80,18 @@ def ranked_table(
     """Summarise a contrast for each response, from the one whose sign is surest."""
     import pandas as pd
 
-    subject, parts = contrast_text(weights), []
-    for part in many.parts:
-        position = many.shared_names(part)
-        if weights.keys() <= position.keys():
-            h = np.zeros(part.spec.columns.width)
-            h[[position[name] for name in weights]] = list(weights.values())
-            parts.append(ManyMarginals(part, h, subject))
+    subject = contrast_text(weights)
+    parts = contrast_marginals(many, weights, subject)
     if not parts:
         raise ValueError(f"No response has the rows that {subject} needs. Choose another contrast.")
-    is_least_squares = isinstance(many.spec.prior.given, Reference)
-    if is_least_squares:
-        tables = [_table_of(LeastSquaresMarginals(parts, subject), level)]
-    else:
-        tables = [_table_of(part, level) for part in parts]
+    tables = [_table_of(part, level) for part in parts]
     table = tables[0]
     if len(many.parts) > 1:
         table = pd.concat(tables).reindex(list(many.responses))
     other_sign = table.pop("other_sign").to_numpy()
 
-    if is_least_squares:
-        # Under this prior the posterior's tail is that of the t test.
+    if not many.spec.prior.terms:
+        # Under the reference prior, the posterior's tail is that of the t test.
         p = np.minimum(2 * other_sign, 1.0)
         table = table.assign(p=p, q=q_values(p))
     # Where the tails underflow, the effect's size beside its interval still ranks them.
@@ -120,6 +111,6 @@ def _table_of(marginals: ManyMarginals | LeastSquaresMarginals, level: float) ->
         table.loc[is_zero] = 0.0
         table.loc[is_zero, "prob_positive"] = np.nan
         other_sign[is_zero] = np.nan
-    if isinstance(marginals, ManyMarginals) and marginals.is_of_constants:
+    if marginals.is_of_constants:
         table[table.columns.drop("mean")] = np.nan
     return table.assign(other_sign=other_sign)
