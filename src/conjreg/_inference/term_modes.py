@@ -5,6 +5,7 @@ Newton's method with the average information (Gilmour, Thompson and Cullis, Biom
 which takes under ten steps.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -22,7 +23,8 @@ from .scale_priors import (
 )
 
 _MOST_STEPS, _MOST_HALVINGS = 60, 20
-_LAST_STEP = 1e-7  # in standard errors
+# Distances from the peak, in standard errors: where the search ends, and where it is a parabola.
+_TOLERANCE, _NEAR = 1e-7, 1.0
 _RIPPLE = 1e-12  # the rounding of a height, beside its size
 _LONGEST_LOG_STEP = 2.0
 _FEW = 50  # with more scales than this, a matrix of them costs more than it saves
@@ -117,13 +119,19 @@ def _newton(
     if len(point) > _FEW:
         return None
     height, gradient = objective(point)
+    moved, fall, last_distance = 0 * point, 0 * point, 0.0
     for _ in range(_MOST_STEPS):
         matrix, step = curvature(point, gradient), np.zeros(len(point))
+        if last_distance < _NEAR:
+            matrix = _with_secant(matrix, moved, fall)
         is_free = (matrix.diagonal() > 0) & ((point > lowest) | (gradient > 0))
         unit = matrix.diagonal()[is_free] ** -0.5
         correlations = matrix[np.ix_(is_free, is_free)] * np.outer(unit, unit)
         step[is_free] = unit * np.linalg.lstsq(correlations, unit * gradient[is_free])[0]
-        if step @ gradient < _LAST_STEP**2:
+        distance = math.sqrt(max(step @ gradient, 0.0))
+        # Each step leaves a share of the distance that is no more than the last one left.
+        share_left = distance / last_distance if distance < last_distance < _NEAR else 1.0
+        if share_left * distance < _TOLERANCE:
             return Peak(np.maximum(point + step, lowest), height)
         step *= min(1.0, longest_step / np.abs(step).max())
         for _ in range(_MOST_HALVINGS):
@@ -134,5 +142,18 @@ def _newton(
             step /= 2
         else:
             return None
+        moved, fall, last_distance = trial - point, gradient - trial_gradient, distance
         point, height, gradient = trial, trial_height, trial_gradient
     return None
+
+
+def _with_secant(matrix: Array, moved: Array, fall: Array) -> Array:
+    """BFGS's correction, after which the matrix predicts the gradient's fall over the last move.
+
+    The average information is not quite the Hessian, so alone it converges only linearly.
+    """
+    predicted = matrix @ moved
+    if min(moved @ fall, moved @ predicted) <= 0:
+        return matrix
+    seen = np.outer(fall, fall) / (moved @ fall)
+    return np.asarray(matrix + seen - np.outer(predicted, predicted) / (moved @ predicted))
