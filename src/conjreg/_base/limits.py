@@ -24,15 +24,17 @@ _SMALLER = "Use fewer rows or columns, or a machine with more memory."
 def require_fit(rows: int, columns: int) -> None:
     """Refuse a fit of this shape if it is past the limit, or would not fit in memory."""
     side = min(rows, columns)
+    for_squares = _FLOAT_BYTES * _SQUARES_HELD * side**2
+    needed = for_squares + _FLOAT_BYTES * _VECTORS_HELD * columns
+    if side <= SHORT_SIDE and fits(needed):
+        return
     job = f"A fit to {counted(rows, 'row')} and {columns:,} columns"
-    needed = _FLOAT_BYTES * _SQUARES_HELD * side**2
     remedy = f"Use fewer {'rows' if rows < columns else 'columns'}"
     if side > SHORT_SIDE:
         raise TooLargeError(
-            f"{job} would need {size(needed)} of memory, and is past the limit of {SHORT_SIDE:,} "
-            f"on the smaller of the two. {remedy}."
+            f"{job} would need {size(for_squares)} of memory, and is past the limit of "
+            f"{SHORT_SIDE:,} on the smaller of the two. {remedy}."
         )
-    needed += _FLOAT_BYTES * _VECTORS_HELD * columns
     require_memory(needed, job, f"{remedy}, or a machine with more memory.")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base import in_terms, listing
 from .arguments import in_memory, is_frame, name_of, table
+from .conversion import NUMBER_KINDS
 from .libraries import library
 from .random_terms import level_text
 
@@ -17,6 +18,9 @@ def two_classes(y: Any) -> tuple[Any, Sequence[str]]:
 
     The levels have a factor's order: that of the categories, or else the alphabet's.
     """
+    dtype = getattr(y, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in NUMBER_KINDS:
+        return y, ()
     holder = library(y)
     if holder == "dask" or not (holder or _may_be_text(y)):
         return y, ()

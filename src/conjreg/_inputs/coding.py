@@ -1,27 +1,17 @@
 """From paired rows to `Data`: X coded as numbers and filled in, and the values checked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base import TooLargeError, require_fit
 from .._linalg.sources import Source, filled
-from .annotated import (
-    Annotated,
-    coded_matrix,
-    covariates_of,
-)
+from .annotated import Annotated, coded_matrix, covariates_of
 from .columns import Columns
 from .data import Data
 from .declared_codes import NO_CODES, Codes, DeclaredCodes, declared
-from .missing_values import (
-    gap_codes,
-    remedy_in_training,
-    with_gaps_filled,
-    without_coded_levels,
-)
+from .missing_values import gap_codes, remedy_in_training, with_gaps_filled, without_coded_levels
 from .observations import observations_of
 from .priors import Prior
 from .rows import Rows
@@ -33,7 +23,7 @@ def accepted(data: Data, prior: Prior | None, na: Codes) -> Data:
     """Screen rows that are all at hand, and record the codes that were declared for them."""
     codes = declared(na)
     screened(data, prior, codes).refuse(codes)
-    return replace(data, observations=data.observations._replace(codes=codes))
+    return data if codes is data.observations.codes else data.noting(codes=codes)
 
 
 def coded_rows(

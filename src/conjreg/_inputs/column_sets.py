@@ -35,8 +35,6 @@ def checked_sets(sets: Any, columns: Columns) -> ColumnSets:
     distinct = dict.fromkeys(key for own in keys for key in own)
     if columns.annotation and any(isinstance(key, int) for key in distinct):
         raise ValueError("sets has positions, but this X has two tables of columns. Give names.")
-    if columns.annotation and any(isinstance(key, int) for key in distinct):
-        raise ValueError("sets has positions, but this X has two tables of columns. Give names.")
     known = set(columns.inputs)
     # A wrong position is a mistake, which `locate` refuses.
     found = tuple(key for key in distinct if isinstance(key, int) or key in known)

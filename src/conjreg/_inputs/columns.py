@@ -136,7 +136,7 @@ class Columns:
         """The position of the first coefficient that is not the intercept."""
         return 1 if self.intercept else 0
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of coefficients."""
         extra = sum(len(factor.coded_levels) - 1 for factor in self.factors.values())

@@ -33,6 +33,10 @@ class Data:
     responses: Sequence[str] = ()  # their names, if there are several
     groups: RowGroups | None = None  # what leave-one-out leaves out, if not single rows
 
+    def noting(self, **observed: Any) -> "Data":
+        """The same rows, with these fields of their `observations` changed."""
+        return replace(self, observations=self.observations._replace(**observed))
+
     def with_whole_values(self, prior: Prior) -> "Data":
         """The same, with a record of the kept columns that have only a few whole numbers."""
         if not isinstance(prior, ScaledPrior) or prior.keep == ():
@@ -48,7 +52,7 @@ class Data:
             values = np.unique(column)
             if len(values) <= FEW_VALUES:
                 found[j] = [int(value) for value in values]
-        return replace(self, observations=self.observations._replace(whole_values=found))
+        return self.noting(whole_values=found)
 
     def design(self) -> Array:
         """The design matrix H: a float64 copy of X, behind any column for the intercept."""
@@ -60,7 +64,6 @@ class Data:
 def require_estimable_terms(data: Data) -> None:
     """Refuse independent random intercepts that are the model's intercept, or its noise, again."""
     columns = data.columns
-    weights_differ = data.weights is not None and np.ptp(data.weights) > 0
     for j, factor in columns.factors.items():
         if not factor.is_open or (j in columns.interactions and columns.interactions[j].numbers):
             continue
@@ -70,6 +73,7 @@ def require_estimable_terms(data: Data) -> None:
                 f"The random term {name!r} has only the level {factor.levels[0]!r}, which gives no "
                 f"variance. Take it out of {option('random')}, and drop the column."
             )
+        weights_differ = data.weights is not None and np.ptp(data.weights) > 0
         if len(factor.levels) == len(data.y) and not weights_differ:
             raise UnidentifiedError(
                 f"The random term {name!r} has a level for each row, so its variance cannot be "

@@ -4,26 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .annotated import (
-    Annotated,
-    annotated_columns,
-    named_values,
-    with_covariates,
-)
-from .arguments import (
-    framed_for,
-    in_memory,
-    is_frame,
-    table,
-)
+from .annotated import Annotated, annotated_columns, named_values, with_covariates
+from .arguments import framed_for, in_memory, is_frame, table
 from .classes import two_classes
 from .coding import accepted, coded_rows
 from .columns import Columns
 from .data import Data, require_estimable_terms
 from .declared_codes import Codes, DeclaredCodes, declared
-from .missing_values import (
-    checked_missing,
-)
+from .missing_values import checked_missing
 from .priors import Prior
 from .row_groups import named_groups
 from .rows import Rows
@@ -54,7 +42,7 @@ def training_data(
     data = data_of_rows(rows, prior, bool(intercept), codes, treatment_of(X, missing))
     if data.observations.incomplete or data.observations.filled:
         rows.refuse_totals(codes)
-    return replace(data, observations=data.observations._replace(classes=classes))
+    return data.noting(classes=classes) if classes else data
 
 
 def arguments_of(X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
@@ -88,6 +76,8 @@ def data_of_rows(
 
     def columns_of(X: Any) -> Columns:
         columns = _learned_columns(X, prior, intercept)
+        if missing is None and columns.annotation is None:
+            return columns
         depends_on_rows = missing == "mean" or columns.annotation is not None
         return replace(
             columns, missing=missing, learned_from=len(rows.y) if depends_on_rows else None

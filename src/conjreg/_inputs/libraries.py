@@ -1,6 +1,7 @@
 """Other libraries' tables as pandas objects, so that their labels are matched and not dropped."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,20 @@ _LABEL_ATTRIBUTES = "columns", "column_names", "colnames"
 _CONVERTERS = "to_pandas", "to_df"
 
 
-def packages_of(value: object) -> set[str]:
-    """The packages that define a value's type and its bases."""
-    return {base.__module__.partition(".")[0] for base in type(value).__mro__}
+@lru_cache
+def _packages_of(kind: type) -> frozenset[str]:
+    """The packages that define a type and its bases."""
+    return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)
+
+
+def library(value: object) -> str:
+    """Which of "pandas", "polars" and "dask" a value comes from, or "" if none."""
+    native = _packages_of(type(value)) & _NATIVE
+    return min(native) if native else ""
 
 
 def is_anndata(value: object) -> bool:
-    return "anndata" in packages_of(value) and hasattr(value, "obs")
+    return "anndata" in _packages_of(type(value)) and hasattr(value, "obs")
 
 
 def with_labels(*values: Any) -> Sequence[Any]:
@@ -54,13 +62,15 @@ def _has_row_labels(given: Any, index: Any) -> bool:
 
 def labelled(value: Any) -> Any:
     """A pandas object if the value has labels, and is not already of a kind that is understood."""
+    if value is None or (type(value) is np.ndarray and not value.dtype.names):
+        return value
     rows = [value] if isinstance(value, tuple) and _is_named_row(value) else value
     if isinstance(rows, list | tuple) and rows and _is_named_row(rows[0]):
         import pandas as pd
 
         return pd.DataFrame(list(rows))
-    packages = packages_of(value)
-    if value is None or packages & _NATIVE or is_anndata(value):
+    packages = _packages_of(type(value))
+    if packages & _NATIVE or is_anndata(value):
         return value
     if "xarray" in packages:
         return _from_xarray(value)
@@ -130,8 +140,3 @@ def _from_xarray(value: Any) -> Any:
     if value.ndim == 2 and value.dims[1] not in value.indexes:
         return converted.add_prefix("x")  # as an array's columns are named
     return converted
-
-
-def library(value: object) -> str:
-    """Which of "pandas", "polars" and "dask" a value comes from, or "" if none."""
-    return next(iter(packages_of(value) & _NATIVE), "")

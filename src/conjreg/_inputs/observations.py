@@ -12,7 +12,6 @@ from .declared_codes import NO_CODES, DeclaredCodes
 SHOWN_ROWS = 24  # So many of the first rows show how the values were rounded.
 FEW_VALUES = 12  # A column with no more whole numbers than this may be codes, such as of months.
 
-_ROWS_GLANCED_AT = 4
 _DIGEST_MODULUS = 2**52  # Any JSON reader holds smaller whole numbers exactly.
 _DROPPED_BITS = 28  # Without so many of a float's 52 bits, about seven digits are left.
 
@@ -154,8 +153,8 @@ def _digests(Y: Array) -> list[int]:
 def _two_values(Y: Array) -> list[Sequence[float]]:
     """For each column, its distinct values if it has only one or two, and otherwise none."""
     # Three distinct values in the first rows rule most responses out.
-    head = np.sort(Y[:_ROWS_GLANCED_AT], axis=0)
-    candidates = np.flatnonzero(np.count_nonzero(np.diff(head, axis=0), axis=0) < 2)
+    a, b, c = Y.take([0, 1, 2], axis=0, mode="clip")
+    (candidates,) = ((a == b) | (a == c) | (b == c)).nonzero()
     found: list[Sequence[float]] = [[]] * Y.shape[1]
     for part in blocks(len(candidates), rows_at_once(len(Y))):
         some = Y[:, candidates[part]]

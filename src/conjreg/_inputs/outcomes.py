@@ -86,7 +86,6 @@ def outcome_data(
         require_times_and_events(data)
         is_named = hasattr(y, "columns")
         time_column, event_column = data.responses if is_named else ("time", "event")
-        observations = data.observations._replace(response=time_column)
         events = int(data.y[:, 1].sum())
         outcome = Outcome(
             family=family,
@@ -96,13 +95,13 @@ def outcome_data(
             event_column=event_column,
             event_level=event_level,
         )
-        return replace(data, observations=observations, responses=()), outcome
+        return replace(data, responses=()).noting(response=time_column), outcome
 
     X, y, weights = arguments_of(X, y, weights)
     if np.shape(y)[1:] not in [(), (1,)]:
         raise ValueError(
             f"The family {family!r} takes one response, but y has the shape {np.shape(y)}. Fit "
-            f"each in turn. A time and an event need the family 'survival'."
+            "each in turn. A time and an event need the family 'survival'."
         )
     data = training_data(X, y, weights, prior, intercept, na=na, missing=missing)
     data = _with_classes(data, _holds_booleans(y), family)
@@ -157,7 +156,7 @@ def _with_classes(data: Data, holds_booleans: bool, family: str) -> Data:
         classes = [class_name(bool(value) if holds_booleans else value) for value in values]
     require_both_classes(name, classes)
     y = np.where(data.y == values[1], 1.0, 0.0)
-    return replace(data, y=y, observations=observations._replace(classes=classes))
+    return replace(data, y=y).noting(classes=classes)
 
 
 def _holds_booleans(y: Any) -> bool:

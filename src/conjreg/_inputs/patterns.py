@@ -21,8 +21,8 @@ from .missing_values import incomplete_rows, is_missing
 from .observations import observations_of
 from .priors import Prior, Reference
 from .row_groups import named_groups
-from .rows import Rows, labels_at
-from .screening import column_describer
+from .rows import Rows
+from .screening import column_describer, labels_at
 from .usable_values import finite_mean, refuse_responses_in_X
 
 
@@ -185,10 +185,7 @@ def with_stand_ins(rows: Rows, gaps: Mask) -> Rows:
 
 
 def unguarded(
-    code: Callable[[Rows, DeclaredCodes], Data],
-    rows: Rows,
-    codes: DeclaredCodes,
+    code: Callable[[Rows, DeclaredCodes], Data], rows: Rows, codes: DeclaredCodes
 ) -> Data:
     """Code rows that have been searched for undeclared codes already, along with others."""
-    data = code(rows, replace(codes, guarded=False))
-    return replace(data, observations=data.observations._replace(codes=codes))
+    return code(rows, replace(codes, guarded=False)).noting(codes=codes)

@@ -49,6 +49,8 @@ def checked_factor_count(k: object) -> object:
 
 def column_keys(given: Keys, argument: str) -> tuple[str | int, ...]:
     """One or several names or positions, as a tuple."""
+    if isinstance(given, tuple) and not given:
+        return ()
     given = given.tolist() if isinstance(given, np.ndarray) else given
     if isinstance(given, Iterable) and not isinstance(given, str):
         several = tuple(given)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .conversion import NUMBER_KINDS
 from .declared_codes import NO_CODES, DeclaredCodes
 from .missing_values import incomplete_rows, is_missing
 from .row_groups import RowGroups
-from .screening import at_each_end, ledgers_with_gaps
+from .screening import at_each_end, labels_at, ledgers_with_gaps
 from .usable_values import checked_weights
 
 
@@ -57,6 +57,8 @@ class Rows:
     def usable(self, missing: str | None = None, codes: DeclaredCodes = NO_CODES) -> "Rows":
         """The rows that have a positive weight and, if `missing` is given, a y."""
         count = len(self.y)
+        if count and self.weights is None and not missing:
+            return self
         ignored = np.zeros(count, dtype=bool) if self.weights is None else self.weights == 0
         lacking = np.zeros(count, dtype=bool)
         if missing and count:
@@ -125,9 +127,3 @@ class Rows:
             ignored=self.ignored + int(ignored.sum()),
             incomplete=self.incomplete + int(incomplete.sum()),
         )
-
-
-def labels_at(labels: Sequence[Any], rows: Index) -> Sequence[Any]:
-    """Some of the rows' labels. A pandas index stays one, and so keeps its name."""
-    taken = labels.take(rows) if hasattr(labels, "take") else np.take(labels, rows).tolist()
-    return cast(Sequence[Any], taken)

@@ -20,9 +20,12 @@ def check_responses(
     Y: Array, names: Sequence[str | None], rows: Sequence[Any], is_part: bool, remedy: str
 ) -> None:
     """Refuse a response that is not finite, or is too large or too small to square."""
+    squares = column_squares(Y)
+    if squares.min() >= SMALLEST_SQUARE and squares.max() < _TOO_LARGE_TO_SQUARE:
+        return
     describe = response_describer(names)
     finite_mean(Source(Y), None, rows, describe, is_part, remedy)
-    for j in np.flatnonzero(column_squares(Y) < SMALLEST_SQUARE).tolist():
+    for j in np.flatnonzero(squares < SMALLEST_SQUARE).tolist():
         if Y[:, j].any():
             raise ValueError(
                 f"{describe(j)} has only values too small to square safely. Rescale it."
@@ -107,7 +110,7 @@ def refuse_responses_in_X(
     in_X = {name: j for j, name in enumerate(labels)}
     in_Y = {name: j for j, name in enumerate(names)}
     for response in sorted(filter(None, shared)):
-        j = columns.starts[in_X[response]] - columns.first_slope
+        j = columns.coded_starts[in_X[response]]
         if np.array_equal(X.floats(ALL, slice(j, j + 1))[:, 0], Y[:, in_Y[response]]):
             raise ValueError(
                 f"The response {response!r} is also a column of X, and would predict itself. "

@@ -66,7 +66,15 @@ def _from_polars(column: Any) -> "pd.Series[Any]":
 def encode(frame: pd.DataFrame, columns: Columns) -> Source:
     """The frame as a matrix, with a column for each coefficient but the intercept."""
     slopes, frame = slopes_in(frame, columns), expanded(frame, columns)
+    runs = _runs(frame)
+    if len(runs) == 1 and not columns.factors and _is_plain(runs[0].dtype):
+        return source_of(frame.to_numpy())
     return _as_source(frame, columns, slopes).with_resolution(resolution_of(frame, columns))
+
+
+def _is_plain(dtype: Any) -> bool:
+    """Whether it is one of NumPy's own types, in which an array can stay."""
+    return isinstance(dtype, np.dtype) and is_usable_type(dtype)
 
 
 def new_levels_in(frame: pd.DataFrame, columns: Columns) -> list[NewLevels]:
@@ -168,6 +176,10 @@ def _numbers(frame: pd.DataFrame) -> Block:
 
 def _runs(frame: pd.DataFrame) -> list[_Run]:
     types = frame.dtypes.tolist()
+    # Most frames have one type, which counting shows five times as quickly.
+    may_be_alike = bool(types) and _is_plain(types[0]) and types[0] is types[-1]
+    if may_be_alike and types.count(types[0]) == len(types):
+        return [_Run(0, len(types), types[0])]
     identities = np.fromiter(map(id, types), np.intp)  # Comparing categorical types is slow.
     starts = np.flatnonzero(np.diff(identities, prepend=0)).tolist()
     return [_Run(start, stop, types[start]) for start, stop in pairwise([*starts, len(types)])]

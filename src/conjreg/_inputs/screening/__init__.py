@@ -1,6 +1,6 @@
 """What looks like data and is not: codes for missing values, and rows of totals."""
 
-from .places import column_describer, label_of, response_describer
+from .places import column_describer, label_of, labels_at, response_describer
 from .screen import Screening, screen_new_rows, screened
 from .terms import screen_terms
 from .totals import Ledger, at_each_end, ledgers_with_gaps
@@ -11,6 +11,7 @@ __all__ = [
     "at_each_end",
     "column_describer",
     "label_of",
+    "labels_at",
     "ledgers_with_gaps",
     "response_describer",
     "screen_new_rows",

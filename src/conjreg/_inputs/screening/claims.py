@@ -1,11 +1,17 @@
-"""The search for rows that come near to being the sum or the mean of other rows."""
+"""The search for rows that come near to being the sum or the mean of other rows.
+
+A row may total all of the data, wherever it stands. Or it may total all of the rows above it, or
+all below it, as the first of several subtotals does. Which claims there are depends only on the
+table's length, so they are listed once for the many fits of a bootstrap or a cross-validation.
+"""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._linalg import Array, Index, Mask
+from ..._linalg import Array, Index, Mask, column_squares
 
 FEWEST_COVERED = 3  # A total covers at least this many rows.
 MOST_SKIPPED = 4  # So many rows, such as of sds or counts, may lie between data and their total.
@@ -40,84 +46,111 @@ class Claim(NamedTuple):
     may_be_mean: bool
 
 
-class _Candidates(NamedTuple):
-    """Many claims at once: each field of `Claim`, with an entry for each."""
+class _Guesses(NamedTuple):
+    """The guesses at how many of a table's rows are totals of all of its data."""
 
-    row: Index
-    sums: Array
-    covered: Index
+    data_rows: Index
+    multiple: Array  # the table's sum, over the sum of its data
+    is_mean: Mask  # whether the total to look for is a mean, since the table holds no sum
+
+
+class _Candidates(NamedTuple):
+    """All claims about an excerpt: first those of the guesses, and then those of the runs."""
+
+    guesses: _Guesses
+    rows_after_runs: Index  # the row of each run's claim. Those of the guesses depend on y
+    sums_at: Index  # each claim's place among the guesses' sums, those downwards, and those upwards
+    covered: Array
     may_be_mean: Mask
 
 
 def best_claims(excerpt: Excerpt, is_fitted: Mask) -> list[Claim]:
     """The few claims about fitted rows that come nearest to being true, in y and then in X."""
-    spread = excerpt.rows.std(axis=0)
+    rows, held = excerpt.rows, len(excerpt.rows)
+    spread = np.sqrt(column_squares(rows - rows.sum(axis=0) / held) / held)
     if not spread[0] > 0:
         return []
-    groups = [_totals_of_the_table(excerpt), *_running_totals(excerpt)]
-    row, sums, covered, may_be_mean = map(np.concatenate, zip(*groups, strict=True))
+    guesses, rows_after_runs, sums_at, covered, may_be_mean = _candidates(
+        held, excerpt.ends, excerpt.table_length
+    )
+    guessed = excerpt.sums / guesses.multiple[:, None]
+    row = np.concatenate([_nearest_in_y(rows[:, 0], guessed[:, 0], guesses), rows_after_runs])
+    downwards, upwards = _running_sums(rows, excerpt), _running_sums(rows[::-1], excerpt)
+    sums = np.concatenate([guessed, downwards, upwards])
 
-    y, y_sums = excerpt.rows[:, 0].take(row), sums[:, 0]
+    y, y_sums = rows[:, 0][row], sums[:, 0][sums_at]
     is_near_sum = np.abs(y - y_sums) < NEAR * spread[0] * np.sqrt(covered)
     is_near_mean = may_be_mean & (np.abs(y - y_sums / covered) < NEAR * spread[0])
-    near = np.flatnonzero((is_near_sum | is_near_mean) & is_fitted[row])
-    if not len(near):
-        return []
+    (near,) = ((is_near_sum | is_near_mean) & is_fitted[row]).nonzero()
 
-    distances = _distances(excerpt.rows[row[near]], sums[near], covered[near, None], spread)
+    values, totals = rows.take(row[near], axis=0), sums.take(sums_at[near], axis=0)
+    distances = _distances(values, totals, covered[near][:, None], spread)
+    if not (distances < NEAR).any():
+        return []
     nearest = distances.argsort()[:_MOST_CLAIMS]
     return [
-        Claim(row=int(row[k]), sums=sums[k], covered=int(covered[k]), may_be_mean=is_near_mean[k])
+        Claim(int(row[k]), sums[sums_at[k]], covered=int(covered[k]), may_be_mean=is_near_mean[k])
         for k in near[nearest[distances[nearest] < NEAR]]
     ]
 
 
-def _distances(values: Array, sums: Array, covered: Index, spread: Array) -> Array:
+def _nearest_in_y(y: Array, y_sums: Array, guesses: _Guesses) -> Index:
+    """For each guess in turn, the rows whose y is nearest to what its total would show."""
+    shown = np.where(guesses.is_mean, y_sums / guesses.data_rows, y_sums)
+    return np.abs(y - shown[:, None]).argsort(axis=1)[:, :_MOST_TIED].ravel()
+
+
+def _running_sums(rows: Array, excerpt: Excerpt) -> Array:
+    """The sums of the table as far as each of these rows, which are the excerpt's in some order."""
+    sums = rows.cumsum(axis=0)
+    if not excerpt.is_whole:  # A run that reaches the far end includes the rows that are not held.
+        sums[-excerpt.ends - 1 :] += excerpt.sums - sums[-1]
+    return sums
+
+
+def _distances(values: Array, sums: Array, covered: Array, spread: Array) -> Array:
     """For each row, the number of sds within which most of its columns match their sum or mean."""
     from_sum = np.abs(values - sums) / np.sqrt(covered)
     from_mean = np.abs(values - sums / covered)
-    varies = spread > 0
-    by_column = np.minimum(from_sum, from_mean)[:, varies] / spread[varies]
+    # A constant column gives NaN or infinity, and so is sorted last.
+    by_column = np.minimum(from_sum, from_mean) / spread
     by_column.sort(axis=1)
-    must_match = math.ceil(MATCHING_SHARE * by_column.shape[1])
+    must_match = math.ceil(MATCHING_SHARE * np.count_nonzero(spread))
     return by_column[:, must_match - 1]
 
 
-def _totals_of_the_table(excerpt: Excerpt) -> _Candidates:
-    """The claims that a row, wherever it stands, is the sum or the mean of all of the data.
-
-    If a table holds n rows of data, k sums of them and m means, then its rows add up to
-    1 + k + m/n times the sum of the data. So each guess at k and m says what a total would show.
-    """
-    n = excerpt.table_length - _SUMS_AND_MEANS.sum(axis=1)
-    is_possible = n >= FEWEST_COVERED
-    n = n[is_possible]
-    k, m = _SUMS_AND_MEANS[is_possible].T
-    sums = excerpt.sums / (1 + k + m / n)[:, None]
-    is_mean = k == 0
-    y_shown = np.where(is_mean, sums[:, 0] / n, sums[:, 0])
-    nearest = np.abs(excerpt.rows[:, 0] - y_shown[:, None]).argsort(axis=1)[:, :_MOST_TIED]
-    per_guess = nearest.shape[1]
+@lru_cache(maxsize=8)
+def _candidates(held: int, ends: int, table_length: int) -> _Candidates:
+    guesses = _guesses(table_length)
+    count = len(guesses.data_rows)
+    guess = np.arange(count).repeat(min(held, _MOST_TIED))
+    row, last, length = _runs(held, ends, table_length)
     return _Candidates(
-        row=nearest.ravel(),
-        sums=sums.repeat(per_guess, axis=0),
-        covered=n.repeat(per_guess),
-        may_be_mean=is_mean.repeat(per_guess),
+        guesses=guesses,
+        rows_after_runs=np.concatenate([row, held - 1 - row]),
+        sums_at=np.concatenate([guess, count + last, count + held + last]),
+        covered=np.concatenate([guesses.data_rows[guess], length, length], dtype=float),
+        may_be_mean=np.concatenate([guesses.is_mean[guess], np.ones(2 * len(row), dtype=bool)]),
     )
 
 
-def _running_totals(excerpt: Excerpt) -> list[_Candidates]:
-    """The claims that a row totals all of those above it, and those that it totals all below it.
+def _guesses(table_length: int) -> _Guesses:
+    """A table with n rows of data, k sums and m means adds up to 1 + k + m/n times the data."""
+    n = table_length - _SUMS_AND_MEANS.sum(axis=1)
+    is_possible = n >= FEWEST_COVERED
+    n = n[is_possible]
+    k, m = _SUMS_AND_MEANS[is_possible].T
+    return _Guesses(data_rows=n, multiple=1 + k + m / n, is_mean=k == 0)
 
-    They find the first of several subtotals.
-    """
-    held, ends = len(excerpt.rows), excerpt.ends
+
+def _runs(held: int, ends: int, table_length: int) -> tuple[Index, Index, Index]:
+    """For each claim about a run from the top: the total's row, the run's last, and its length."""
     # A run is all of the rows before a stop. Its sum is known only for stops in either end.
     stops = np.arange(FEWEST_COVERED, held)
     rows_before = np.arange(held)
-    if not excerpt.is_whole:
+    if held < table_length:
         stops = stops[(stops < ends) | (stops >= held - ends)]
-        rows_before[-ends:] += excerpt.table_length - held
+        rows_before[-ends:] += table_length - held
 
     # A total stands at its run's stop or, at the table's far end, up to a few rows later.
     last_stops = stops[-2 * MOST_SKIPPED :]
@@ -125,18 +158,4 @@ def _running_totals(excerpt: Excerpt) -> list[_Candidates]:
     exists = later < held
     row = np.concatenate([stops, later[exists]])
     stop = np.concatenate([stops, last_stops.repeat(MOST_SKIPPED)[exists]])
-
-    def sums_of_runs(rows: Array) -> Array:
-        before = rows.cumsum(axis=0) - rows
-        if not excerpt.is_whole:  # The far end also comes after the rows that are not held.
-            before[-ends:] += excerpt.sums - rows.sum(axis=0)
-        return before.take(stop, axis=0)
-
-    downwards = _Candidates(
-        row=row,
-        sums=sums_of_runs(excerpt.rows),
-        covered=rows_before[stop],
-        may_be_mean=np.ones(len(row), dtype=bool),
-    )
-    upwards = downwards._replace(row=held - 1 - row, sums=sums_of_runs(excerpt.rows[::-1]))
-    return [downwards, upwards]
+    return row, stop - 1, rows_before[stop]

@@ -74,7 +74,14 @@ _GAP_IF_ONLY_NEGATIVE_VALUE = 0.25
 
 def is_code(values: Any) -> Any:
     """Which values are conventional codes. This is `numpy.isin` without its overhead."""
-    return _SORTED_CODES.take(np.searchsorted(_SORTED_CODES, values), mode="clip") == values
+    return _SORTED_CODES.take(_SORTED_CODES.searchsorted(values), mode="clip") == values
+
+
+def column_ends(values: Array) -> Array:
+    """A row of the columns' least values, and a row of their greatest."""
+    if len(values) > values.shape[1]:  # NumPy is quickest when the longer axis is contiguous.
+        values = np.asfortranarray(values)
+    return np.array([values.min(axis=0), values.max(axis=0)])
 
 
 @dataclass(frozen=True)
@@ -139,7 +146,7 @@ class Tally:
 
     def code_apart(self) -> float | None:
         """A code that stands apart from the other values, if any does."""
-        if self.size - self.counts.total() < _FEWEST_OTHERS:
+        if not self.counts or self.size - self.counts.total() < _FEWEST_OTHERS:
             return None
         low, high = self.low, self.high
         for value in sorted(self.counts, key=abs):

@@ -21,6 +21,7 @@ from .codes import (
     EVERYDAY_CODES,
     LARGEST_DOSAGE,
     Tally,
+    column_ends,
     is_code,
 )
 from .places import Describer, label_of, place
@@ -60,8 +61,7 @@ def tally_of_matrix(
 
 
 def _any_column_ends_at_code(X: Source) -> bool:
-    values = X.floats()
-    ends = np.concatenate([values.min(axis=0), values.max(axis=0)])
+    ends = column_ends(X.floats())
     return bool((is_code(ends) | (ends == DOSAGE_CODE)).any())
 
 
@@ -136,7 +136,8 @@ def _matrix_tally(X: Source, wanted: Mask, mean: Array | None = None) -> Tally:
     low, high = X.ranges(usual.low, usual.high)
     least, greatest = float(low[wanted].min()), float(high[wanted].max())
     total = replace(usual, size=len(X) * len(columns))
-    ends_at_code = is_code(low[wanted]).any() or is_code(high[wanted]).any()
+    wider = np.flatnonzero(wanted & ((low < usual.low) | (high > usual.high)))
+    ends_at_code = is_code(low[wider]).any() or is_code(high[wider]).any()
     # A 3 or a 4 matters too: it shows that the 5s in another part of the rows are counts.
     may_be_counts = are_markers and usual.high <= LARGEST_DOSAGE < greatest <= DOSAGE_CODE
     if not (ends_at_code or may_be_counts):
@@ -144,7 +145,6 @@ def _matrix_tally(X: Source, wanted: Mask, mean: Array | None = None) -> Tally:
     if not are_markers and least not in CODES and greatest not in CODES:
         return replace(total, low=least, high=greatest)  # Any code lies among other values.
 
-    wider = np.flatnonzero(wanted & ((low < usual.low) | (high > usual.high)))
     for span in blocks(len(wider), block_length(len(X))):
         beyond = _tally_beyond(X, wider[span], usual, are_markers)
         total += replace(beyond, size=0)  # The total's size already counts these values.

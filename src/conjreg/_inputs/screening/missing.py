@@ -13,10 +13,10 @@ import numpy as np
 from ..._base import counted, in_terms
 from ..._linalg import Index
 from ..._linalg.sources import ALL, Source
-from .codes import Tally, is_code
+from .codes import Tally, column_ends, is_code
 from .places import Describer, place
 
-_CROWD = 1000  # columns
+_CROWD = 1000  # Among so many columns, one will end at a code by chance.
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,11 @@ def column_tallies(
     if not len(columns):
         return {}
     sample = X.floats(slice(None, None, step), ALL if len(columns) == X.shape[1] else columns)
-    ends = np.array([sample.min(axis=0), sample.max(axis=0)])
+    ends = column_ends(sample)
     is_suspect = is_code(ends)
-    if len(columns) >= _CROWD and is_suspect.any():
+    if not (is_part or is_suspect.any()):
+        return {}
+    if len(columns) >= _CROWD:
         is_suspect &= Tally.of(ends.ravel()).is_outside(ends)
     ends_at_code = is_suspect.any(axis=0)
     tallies = {}

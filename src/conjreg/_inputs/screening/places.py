@@ -1,10 +1,11 @@
 """How a message names the column and the row in which a value was found."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ..._linalg import Index
 from ..columns import Columns
 
 Describer = Callable[[int], str]  # from a column's position to its name in a message
@@ -28,6 +29,15 @@ def response_describer(names: Sequence[str | None]) -> Describer:
 def label_of(rows: Sequence[Any], i: int) -> Any:
     """The label of row i as a Python object, which prints more plainly than a NumPy scalar."""
     return next(iter(rows[i : i + 1]))
+
+
+def labels_at(labels: Sequence[Any], rows: Index) -> Sequence[Any]:
+    """The labels of these rows, which are in order. A pandas index stays one, with its name."""
+    if len(rows) == len(labels):
+        return labels
+    if hasattr(labels, "take"):
+        return cast(Sequence[Any], labels.take(rows))
+    return [labels[i] for i in rows.tolist()]
 
 
 def place(column: str, rows: Sequence[Any], i: int) -> tuple[str, Any]:

@@ -60,7 +60,7 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
 
     if codes.guarded:
         kept = _kept(prior, columns, X.shape[1])
-        covariates = np.flatnonzero(may_have_codes & kept)
+        covariates = (may_have_codes & kept).nonzero()[0]
         step = len(X) * len(covariates) // _SAMPLED_KEPT + 1
         alone = column_tallies(Y, np.arange(Y.shape[1]), rows, in_y, step=1, is_part=is_part)
         alone |= column_tallies(X, covariates, rows, in_X, step=step, is_part=is_part)
@@ -71,7 +71,7 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
         tallies = Tallies()
 
     unweighted_mean = data.mean if data.weights is None else None
-    ledger = Ledger.of(X, np.flatnonzero(columns.numeric), Y.values[:, 0], rows, unweighted_mean)
+    ledger = Ledger.of(X, columns.numeric.nonzero()[0], Y.values[:, 0], rows, unweighted_mean)
     return Screening(tallies, ledger)
 
 

@@ -16,6 +16,7 @@ from ..._base import in_terms
 from ..._linalg import Array, Index, Mask, blocks
 from ..._linalg.sources import Source, block_length, epsilon
 from .claims import FEWEST_COVERED, Excerpt, best_claims
+from .places import label_of, labels_at
 from .verdict import kind_of_total
 
 _LARGEST_VALUE = 1e70  # A fit refuses larger values, whose squares could overflow.
@@ -34,7 +35,7 @@ class Ledger:
     """What is needed to find a table's totals. Those of its parts add up, in their order."""
 
     excerpt: Excerpt
-    labels: Array  # of the excerpt's rows, as objects
+    labels: Sequence[Any]  # of the excerpt's rows
     is_fitted: Mask  # A row that is left out of the fit counts in totals, but is never refused.
     resolution: Array  # the machine epsilon of each column's type
 
@@ -56,7 +57,8 @@ class Ledger:
         numeric = at_each_end(numeric)
         n = len(y)
         read = _worth_reading(y)
-        rows = np.column_stack([y[read], X.cells(read, numeric)])
+        rows = np.empty((len(read), 1 + len(numeric)))
+        rows[:, 0], rows[:, 1:] = y[read], X.cells(read, numeric)
         if len(read) == n:
             sums = rows.sum(axis=0)
         else:
@@ -65,10 +67,10 @@ class Ledger:
         held = _worth_holding(rows, sums / n, _END_ROWS)
         places = read[held]
         return cls(
-            excerpt=Excerpt(rows=rows[held], ends=_END_ROWS, table_length=n, sums=sums),
-            labels=_labels_at(labels, places),
+            excerpt=Excerpt(rows.take(held, axis=0), ends=_END_ROWS, table_length=n, sums=sums),
+            labels=labels_at(labels, places),
             is_fitted=np.ones(len(places), dtype=bool) if is_fitted is None else is_fitted[places],
-            resolution=np.append(_RESOLUTION_OF_Y, X.resolution()[numeric]),
+            resolution=np.concatenate([[_RESOLUTION_OF_Y], X.resolution()[numeric]]),
         )
 
     def __add__(self, later: "Ledger") -> "Ledger":
@@ -79,7 +81,7 @@ class Ledger:
         held = _worth_holding(rows, sums / n, ends)
         return Ledger(
             excerpt=Excerpt(rows=rows[held], ends=ends, table_length=n, sums=sums),
-            labels=np.append(self.labels, later.labels)[held],
+            labels=labels_at([*self.labels, *later.labels], held),
             is_fitted=np.append(self.is_fitted, later.is_fitted)[held],
             resolution=self.resolution,
         )
@@ -93,7 +95,7 @@ class Ledger:
             if kind := kind_of_total(claim, self.excerpt, self.resolution):
                 remedy = in_terms("the posterior's update method", "conjreg update")
                 raise ValueError(
-                    f"Row {self.labels[claim.row]!r} is the {kind} of other rows, "
+                    f"Row {label_of(self.labels, claim.row)!r} is the {kind} of other rows, "
                     "in y and in X, so it is a summary and not a sample. Remove it, and any "
                     "others like it. If it is a real sample, fit the other rows and add it with "
                     f"{remedy}."
@@ -163,11 +165,3 @@ def _column_sums(X: Source, columns: Index) -> Array:
         for rows in blocks(len(X), block_length(len(neighbours))):
             sums[span] += np.einsum("ij->j", X.take(rows, span), dtype=np.float64)
     return sums[columns]
-
-
-def _labels_at(labels: Sequence[Any], places: Index) -> Array:
-    if hasattr(labels, "take"):  # a pandas index
-        chosen = labels.take(places)
-    else:
-        chosen = [labels[i] for i in places.tolist()]
-    return np.fromiter(chosen, dtype=object, count=len(places))
