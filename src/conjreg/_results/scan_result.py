@@ -45,8 +45,8 @@ _LEVEL = 0.95
 _ALLELE_WIDTH = 12
 _TABLE = ["effect", "se", "p", "q", "log_bf"]
 _MOST_IN_A_FIT = 6  # leading columns, so that the printed fit stays on one screen
-# With fewer columns or rows than these, τ is so poorly known that p can be several times too small.
-_FEW_COLUMNS, _FEW_ROWS = 50, 200
+# With fewer columns, τ is so poorly known that p can be several times too small.
+_FEW_COLUMNS = 50
 
 
 class Scan(Reported):
@@ -271,8 +271,6 @@ def _notes(conjugate: ConjugatePosterior) -> Iterator[str]:
 
 def _doubts(conjugate: ConjugatePosterior, tests: ColumnTests, names: pd.Index) -> Iterator[str]:
     """Say when p is too bold, because the Wald test takes its estimate of τ as known."""
-    spec = conjugate.spec
-    has_few_rows = spec.prior.learns_tau and spec.observations.used < _FEW_ROWS
     found = np.count_nonzero(tests.q <= FALSE_DISCOVERY_RATE)
     confirmed = list(names[tests.averaged_q <= FALSE_DISCOVERY_RATE])
     if _has_few_columns(conjugate):
@@ -282,7 +280,7 @@ def _doubts(conjugate: ConjugatePosterior, tests: ColumnTests, names: pd.Index) 
             "uncertainty. To test each effect against 0, fit with "
             f"{in_terms('Reference()', '--reference')}."
         )
-    elif has_few_rows and len(confirmed) < found:
+    elif len(confirmed) < found:
         outcome = (
             f"only {listing(confirmed)}. Check the others" if confirmed else "none. Check them"
         )

@@ -21,6 +21,8 @@ _COLUMNS_AT_ONCE = 512  # whose values at every node stay in the cache
 _SMALLEST_P = 1e-300  # below this, SciPy's tail loses digits and then underflows
 _TAIL_TERMS = 6
 _TIED = 1 - 1e-6  # Two values of |t| with this ratio may have the same p once it is rounded.
+# With fewer rows, a learned τ is so poorly known that p can be several times too small.
+_FEW_ROWS = 200
 _WORTH_AVERAGING = 1.95  # A column with a smaller |t| has a p over 0.05, and cannot stand out.
 
 # A background, and the candidates to test against it: their places and their W, in blocks.
@@ -36,7 +38,7 @@ class ColumnTests(NamedTuple):
     q: Array
     log_bf: Array
     log_p: Array  # finite where p underflows
-    averaged_q: Array  # q, once p is averaged over the posterior of τ
+    averaged_q: Array  # q, with p averaged over the posterior of τ if the rows are few
 
 
 def score_columns(
@@ -48,8 +50,9 @@ def score_columns(
     `leaders` may ask for only those of so many columns with the smallest p. Others may then be NaN.
     """
     whole, candidates = Background.of(posterior, "scan"), Candidates.of(posterior)
-    slab = Slab.for_rows(posterior.spec.observations.used)
-    reduced = posterior.reduced
+    rows, reduced = posterior.spec.observations.used, posterior.reduced
+    slab = Slab.for_rows(rows)
+    doubts_tau = posterior.spec.prior.learns_tau and rows < _FEW_ROWS
     is_tested = reduced.active[~reduced.basis.flat]
     rounds: Iterable[Round]
     if labels is None:
@@ -76,19 +79,21 @@ def score_columns(
                     log_bf[at[leads]] = evidence.log_bayes_factors(
                         W[:, leads], a[:, leads], b[:, leads]
                     )
-            bold = t > _WORTH_AVERAGING
-            averaged_p[at[bold]] = evidence.averaged_p(a[:, bold], b[:, bold])
+            if doubts_tau:
+                bold = t > _WORTH_AVERAGING
+                averaged_p[at[bold]] = evidence.averaged_p(a[:, bold], b[:, bold])
 
     log_p = log_two_sided(effect / se, whole.df - 1)
     p = np.exp(log_p)
+    q = q_values(p)
     tested = ColumnTests(
         effect=effect * candidates.units,
         se=se * candidates.units,
         p=p,
-        q=q_values(p),
+        q=q,
         log_bf=log_bf,
         log_p=log_p,
-        averaged_q=q_values(np.maximum(averaged_p, p)),
+        averaged_q=q_values(np.maximum(averaged_p, p)) if doubts_tau else q,
     )
     every = np.full((len(tested), len(is_tested)), np.nan)
     every[:, is_tested] = tested
