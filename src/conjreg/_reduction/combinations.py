@@ -85,14 +85,16 @@ class Coefficients(Combinations):
         return replace(super().stretched(factors), scale=self.scale * factors, roots=roots)
 
     def project(self, spectrum: Spectrum, rows: slice) -> tuple[Array, Array]:
-        coordinates = spectrum.axis_coordinates(rows) * self.scale[rows, None]
+        V = spectrum.axis_coordinates(rows)
+        coordinates = V * self.scale[rows, None]
         lengths = self.scale[rows] ** 2
         for span, root in self.roots:
             start, stop = max(rows.start, span.start), min(rows.stop, span.stop)
             if start < stop:
                 own = root[start - span.start : stop - span.start]
                 places = slice(start - rows.start, stop - rows.start)
-                coordinates[places] = product(own, spectrum.axis_coordinates(span))
+                of_term = V[places] if len(own) == len(root) else spectrum.axis_coordinates(span)
+                coordinates[places] = product(own, of_term)
                 lengths[places] = column_squares(own.T)
         stored = slice(*np.searchsorted(self.flat_positions, [rows.start, rows.stop]))
         chosen = self.flat_positions[stored] - rows.start
