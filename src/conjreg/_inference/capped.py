@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .._distributions import Distribution, PositiveMixture, tails
-from .._linalg import Array
+from .._linalg import Array, product
 from .caps import CappedModel, Caps
 from .conjugate import Nodes, ShrunkCoefficients
 from .mixture import Component, MixedPosterior
@@ -48,6 +48,14 @@ class CappedPosterior(MixedPosterior):
     @property
     def node_count(self) -> int:
         return sum(len(component.nodes.tau) for component in self._components)
+
+    @cached_property
+    def gamma_mean(self) -> Array:
+        """The components share their axes, so they are averaged along those, and expanded once."""
+        variances = np.zeros(self.spectrum.rank)
+        for weight, given, nodes, _ in self._components:
+            variances += weight * product(given.gamma.variances(nodes.tau).T, nodes.weight)
+        return self.spectrum.expand(self.gamma.means(variances[None])).ravel()
 
     @cached_property
     def _components(self) -> list[Component]:
