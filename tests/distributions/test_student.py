@@ -48,8 +48,8 @@ def test_quantiles_guessed_from_pilots_are_right_however_poor_the_guess(kind):
     scale = rng.lognormal(sigma=0.5, size=(5, distinct)) * np.ones(count)
     if kind == "with outliers":
         scale[:, ::7] *= 1e120
-    x = StudentMixtures(9, weight, location, 1 / scale, tabulated=True).ppf(np.full(count, 0.025))
-    assert_allclose(weight @ special.stdtr(9, (x - location) / scale), 0.025, rtol=0, atol=1e-8)
+    x = StudentMixtures(9, weight, location, 1 / scale, tabulated=True).ppf(np.array([[0.025]]))
+    assert_allclose(weight @ special.stdtr(9, (x[0] - location) / scale), 0.025, rtol=0, atol=1e-8)
 
 
 def test_on_wide_data_most_quantiles_take_one_step(monkeypatch):

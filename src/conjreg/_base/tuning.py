@@ -24,6 +24,11 @@ GENOTYPES_HELD = 2**28
 BLOCK_VALUES = 2**19
 BLOCK_LINES = 512
 
+# A thread of our own is started for each this many values of X, up to BLAS's number of threads.
+WORTH_A_THREAD: float = 2**18
+# From this many rows, BLAS's threads serve the products with Z as well as ours.
+ROWS_FOR_BLAS = 550
+
 # Marginals are found this many at a time, or more if they have at most this many coordinates.
 MARGINALS_AT_ONCE = 1024
 COORDINATES_AT_ONCE = 2**19

@@ -18,6 +18,7 @@ _FAR_TAIL = 1e-3
 _SMALLEST_SQUARED_SCALE = 1e-200  # keeps the inverse scale of a point mass finite
 _FARTHEST = 1e150  # a standardised point is clipped to this, so that its square is finite
 _VALUES_AT_ONCE = 2**17  # of components, which are copied for each argument that they are given
+_LEVELS_AT_ONCE = 8  # so few probabilities, if all marginals share them, need no such copies
 
 EVERYWHERE = np.ones((), dtype=bool)  # a mask that broadcasts to mark every entry
 
@@ -91,6 +92,7 @@ class MixtureBlock(NamedTuple):
         return np.where(spread, value, np.where(x == self.centre, np.inf, -np.inf))
 
     def ppf(self, q: Array) -> Array:
+        """`q` has a probability for each marginal, or is a column of some that they all share."""
         inner = (q > 0) & (q < 1)
         value = self.centre + self.unit * self.mixtures.ppf(np.where(inner, q, 0.5))
         return np.where(inner | (self.unit == 0), value, np.where(q > 0, np.inf, -np.inf))
@@ -126,23 +128,27 @@ class Mixtures(MarginalVector):
         Given `exactly_at`, they must use none, and need cover only the marginals that it marks.
         """
 
+    def _visit(self, use: Callable[[MixtureBlock], None], exactly_at: Mask | None = None) -> None:
+        """Call `use` on each of the `_blocks`. A subclass may do so on several at once."""
+        for block in self._blocks(exactly_at):
+            use(block)
+
     def var(self) -> Values:
         variance = np.full(self._size, np.nan)
-        for block in self._blocks():
-            variance[block.rows] = block.variance
+        self._visit(lambda block: variance.put(block.rows, block.variance))
         return variance.reshape(self._shape)[()]
 
     def _statistics(self, ends: tuple[float, float]) -> Array:
         values = np.full((len(STATISTICS), self._size), np.nan)
         mean, sd, lower, upper, prob_positive = values  # views, which are filled in below
-        below, above = ends
         mean[:] = self.mean()
-        for block in self._blocks(EVERYWHERE if below < _FAR_TAIL else None):
-            zero = np.zeros(len(block.rows))
+
+        def fill(block: MixtureBlock) -> None:
             sd[block.rows] = np.sqrt(block.variance)
-            lower[block.rows] = block.ppf(zero + below)
-            upper[block.rows] = block.ppf(zero + above)
-            prob_positive[block.rows] = block.tail(zero, upper=True)
+            lower[block.rows], upper[block.rows] = block.ppf(np.array(ends)[:, None])
+            prob_positive[block.rows] = block.tail(np.zeros(len(block.rows)), upper=True)
+
+        self._visit(fill, EVERYWHERE if min(ends) < _FAR_TAIL else None)
         self._correct_far_tails(prob_positive.reshape(self._shape), np.zeros(()), upper=True)
         return values
 
@@ -155,8 +161,17 @@ class Mixtures(MarginalVector):
         return self._map(MixtureBlock.logpdf, x, EVERYWHERE)
 
     def _ppf(self, q: Array) -> Array:
-        far = (np.minimum(q, 1 - q) < _FAR_TAIL).any()
-        return self._map(MixtureBlock.ppf, q, EVERYWHERE if far else None)
+        exactly_at = EVERYWHERE if (np.minimum(q, 1 - q) < _FAR_TAIL).any() else None
+        are_shared = bool(self._shape) and q.shape[-1:] in [(), (1,)]
+        if not are_shared or not 0 < q.size <= _LEVELS_AT_ONCE:
+            return self._map(MixtureBlock.ppf, q, exactly_at)
+        result = np.full((q.size, self._size), np.nan)
+
+        def fill(block: MixtureBlock) -> None:
+            result[:, block.rows] = block.ppf(q.reshape(-1, 1))
+
+        self._visit(fill, exactly_at)
+        return result.reshape(np.broadcast_shapes(q.shape, self._shape))
 
     def _correct_far_tails(self, probabilities: Array, x: Array, upper: bool) -> None:
         """Compute the smallest `probabilities` again without shortcuts, in place."""
@@ -184,10 +199,13 @@ class Mixtures(MarginalVector):
         wanted = np.broadcast_to(EVERYWHERE if exactly_at is None else exactly_at, shape)
         wanted = wanted.reshape(values.shape)
         result = np.full(values.shape, np.nan)
-        for block in self._blocks(None if exactly_at is None else np.ravel(wanted.any(axis=0))):
+
+        def fill(block: MixtureBlock) -> None:
             repeats, members = np.nonzero(wanted[:, block.rows])
             for part in blocks(len(members), _VALUES_AT_ONCE // len(block.mixtures.weight)):
                 piece = block.take(members[part])
                 where = repeats[part], piece.rows
                 result[where] = function(piece, values[where])
+
+        self._visit(fill, None if exactly_at is None else np.ravel(wanted.any(axis=0)))
         return result.reshape(shape)

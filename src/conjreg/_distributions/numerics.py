@@ -60,8 +60,8 @@ def invert_cdf(
 ) -> Array:
     """Solve cdf(x) = q within (low, high), for many problems at once; x should be of order 1.
 
-    `cdf_and_pdf(x, which)` evaluates the problems at the positions `which`, one x for each.
-    `q` has a probability for each problem, or one for all.
+    `q` is broadcast against the bounds, and the problems are then laid out flat, as the result is.
+    `cdf_and_pdf(x, which)` evaluates those at the ascending positions `which`, one x for each.
 
     Newton's method runs on the probit scale, g(x) = Φ⁻¹(cdf(x)), where these distributions are
     nearly straight lines. The slope there is g'(x) = pdf(x) / Φ'(g(x)). A step that leaves the
@@ -71,9 +71,9 @@ def invert_cdf(
     SciPy's `elementwise.find_root` solves the same problem, but uses no density and took five
     times as long. The tests hold the two to each other.
     """
-    result = guess.clip(low, high)
+    target = np.full(low.shape, ndtri(q)).ravel()
+    result, low, high = guess.clip(low, high).ravel(), low.ravel(), high.ravel()
     x = result.copy()
-    target = np.full(len(x), ndtri(q))
     unsolved = np.arange(len(x))
     for iteration in range(_MOST_STEPS):
         cdf, pdf = cdf_and_pdf(x, unsolved)

@@ -40,9 +40,9 @@ def shape_terms(weight: Array, location: Array, scale: Array) -> Array:
 
 
 def extended(terms: Array, pilots: Index, quantiles: Array) -> Array:
-    """Every mixture's quantile, by least squares from those of the pilots."""
+    """Every mixture's quantiles, by least squares from the pilots'. Each level has a row."""
     # The terms may well be collinear, which `dgelsy` allows. SciPy's `lstsq` adds a fixed cost.
     any_order = np.zeros(len(terms), dtype=np.intc)
-    solved = lapack.dgelsy(terms[:, pilots].T, quantiles, any_order, EPS, _WORKSPACE)
+    solved = lapack.dgelsy(terms[:, pilots].T, quantiles.T, any_order, EPS, _WORKSPACE)
     _, coefficients, *_ = checked(*solved)
-    return product(terms.T, coefficients[: len(terms)])
+    return product(coefficients[: len(terms)].T, terms)

@@ -118,34 +118,34 @@ class StudentMixtures:
         return log_mixture(densities + np.log(self.inverse_scale), self.weight)
 
     def ppf(self, q: Array) -> Array:
-        """Find each mixture's quantile, which lies between those of its components. 0 < q < 1."""
-        if q.min() == q.max():  # `stdtrit` is slow, and need then be called only once
-            q = q[:1]
-        standard = special.stdtrit(self.df, q)
-        low, high = self._bracket(standard)
-        if len(self.weight) == 1:
-            return low
-        tolerance = _TABLE_TOLERANCE if self._uses_table else _EXACT_TOLERANCE
-        return invert_cdf(self._cdf_and_pdf, q, self._guess(q, standard), low, high, tolerance)
+        """Find the quantiles at probabilities strictly between 0 and 1.
 
-    def _bracket(self, standard: Array) -> tuple[Array, Array]:
-        """The least and the greatest of the components' quantiles, given the standard T's."""
-        each = standard / self.inverse_scale
-        each += self.location
-        return each.min(axis=0), each.max(axis=0)
+        `q` has one for each mixture. Or it is a column, and the result has a row for each entry.
+        """
+        standard = special.stdtrit(self.df, q)
+        if len(self.weight) == 1:
+            return np.asarray(self.location[0] + standard * self._scale[0])
+        # A mixture's quantile lies among those of its components, and so between these bounds.
+        narrowest, widest = standard * self._scale.min(axis=0), standard * self._scale.max(axis=0)
+        low = self.location.min(axis=0) + np.minimum(narrowest, widest)
+        high = self.location.max(axis=0) + np.maximum(narrowest, widest)
+        tolerance = _TABLE_TOLERANCE if self._uses_table else _EXACT_TOLERANCE
+        found = invert_cdf(self._cdf_and_pdf, q, self._guess(q, standard), low, high, tolerance)
+        return found.reshape(low.shape)
 
     def _guess(self, q: Array, standard: Array) -> Array:
         """Where to start the search, given the standard T's own quantiles."""
-        are_comparable = len(q) == 1 and self.weight.ndim == 1
+        are_comparable = q.ndim == 2 and self.weight.ndim == 1
         if are_comparable and len(self) >= tuning.WORTH_PILOTS:
             pilots = pilots_among(len(self))
-            return extended(self._shape_terms, pilots, self.take(pilots).ppf(q))
+            terms = shape_terms(self.weight, self.location, self._scale)
+            return extended(terms, pilots, self.take(pilots).ppf(q))
         # A T with the mixture's second moment is good to about two digits.
-        return standard * np.sqrt(mix(1 / self.inverse_scale**2 + self.location**2, self.weight))
+        return standard * np.sqrt(mix(self._scale**2 + self.location**2, self.weight))
 
     @cached_property
-    def _shape_terms(self) -> Array:
-        return shape_terms(self.weight, self.location, 1 / self.inverse_scale)
+    def _scale(self) -> Array:
+        return 1 / self.inverse_scale
 
     @property
     def _uses_table(self) -> bool:
@@ -159,13 +159,18 @@ class StudentMixtures:
             yield part, self.weight if self.weight.ndim == 1 else self.weight[:, part], z
 
     def _cdf_and_pdf(self, x: Array, which: Index) -> tuple[Array, Array]:
-        chosen = self.take(which) if len(which) < len(self) else self
-        mixed_cdf, mixed_pdf = np.empty((2, len(chosen)))
-        for part, weight, z in chosen._standardised(x):
-            if self._uses_table:
-                cdf, pdf = _from_table(self.df, z)
-            else:
-                cdf, pdf = special.stdtr(self.df, z), np.exp(_log_density(self.df, z))
-            pdf *= chosen.inverse_scale[:, part]
-            mixed_cdf[part], mixed_pdf[part] = mix(cdf, weight), mix(pdf, weight)
-        return mixed_cdf, mixed_pdf
+        """`which` counts along a table with a column for each mixture and a row for each level."""
+        # The places ascend, so the last one shows whether any before it is missing.
+        are_whole_rows = which[-1] + 1 == len(which) and len(which) % len(self) == 0
+        chosen = self if are_whole_rows else self.take(which % len(self))
+        points = x.reshape(-1, len(chosen))
+        mixed_cdf, mixed_pdf = np.empty((2, *points.shape))
+        for level, row in enumerate(points):
+            for part, weight, z in chosen._standardised(row):
+                if self._uses_table:
+                    cdf, pdf = _from_table(self.df, z)
+                else:
+                    cdf, pdf = special.stdtr(self.df, z), np.exp(_log_density(self.df, z))
+                pdf *= chosen.inverse_scale[:, part]
+                mixed_cdf[level, part], mixed_pdf[level, part] = mix(cdf, weight), mix(pdf, weight)
+        return mixed_cdf.ravel(), mixed_pdf.ravel()

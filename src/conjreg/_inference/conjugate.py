@@ -205,10 +205,11 @@ class VarianceParts(NamedTuple):
 
     flat: Array  # the part that τ does not touch. For a new observation it includes 1/w
     seen: Array  # h's coordinates along the axes V, which the data inform: a row for each
-    unseen: Array  # its squared length outside those, where the prior is all there is
+    seen_squared: Array  # their squares, which every variance needs
+    unseen: Array  # its squared length outside those axes, where the prior is all there is
 
     def take(self, rows: Index) -> "VarianceParts":
-        return VarianceParts(self.flat[rows], self.seen[rows], self.unseen[rows])
+        return VarianceParts._make(values[rows] for values in self)
 
 
 @dataclass(frozen=True)
@@ -252,13 +253,14 @@ class ShrunkCoefficients:
     def student_t(self, parts: VarianceParts, nodes: Nodes) -> tuple[Array, Array]:
         """Each combination's location h'b̄ and squared scale s h'B⁻¹h, in a row for each node."""
         variances = self.variances(nodes.tau)
-        per_axis, squares = variances * nodes.noise[:, None], parts.seen**2
-        squared_scale = product(per_axis, squares.T) + np.outer(nodes.signal, parts.unseen)
+        per_axis = variances * nodes.noise[:, None]
+        squared_scale = product(per_axis, parts.seen_squared.T)
+        squared_scale += nodes.signal[:, None] * parts.unseen
         if not self.spectrum.orthonormal:
             # At nodes of no weight, rounding could take the sum below its true lower bound.
-            least = np.outer(per_axis[:, 0], squares.sum(axis=1))
+            least = np.outer(per_axis[:, 0], parts.seen_squared.sum(axis=1))
             squared_scale = np.maximum(squared_scale, least)
-        squared_scale += np.outer(nodes.noise, parts.flat)
+        squared_scale += nodes.noise[:, None] * parts.flat
         return product(self.means(variances), parts.seen.T), squared_scale
 
 

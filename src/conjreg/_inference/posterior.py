@@ -207,9 +207,8 @@ class ConjugatePosterior:
     ) -> VarianceParts:
         """The parts are accurate at the τ that have weight or, with `any_tau`, at every τ."""
         seen, lengths = combinations.project(self.spectrum, rows)
-        unseen = (
-            np.zeros_like(lengths) if self.sees_everything else lengths - column_squares(seen.T)
-        )
+        squares = seen**2
+        unseen = np.zeros_like(lengths) if self.sees_everything else lengths - squares.sum(axis=1)
         if not (any_tau or self._magnifies_rounding):
             unseen = np.maximum(unseen, 0)
         elif self.spectrum.orthonormal and not self.sees_everything:
@@ -223,19 +222,19 @@ class ConjugatePosterior:
                 unseen[close[part]] = column_squares(rest.T)
         flat = column_squares(combinations.flat[rows].T)
         unseen = unseen * self.gamma.unseen_ratio + combinations.beyond_gamma(rows)
-        return VarianceParts(flat, seen, unseen)
+        return VarianceParts(flat, seen, squares, unseen)
 
     def mean_squared_scale(self, parts: VarianceParts) -> Array:
         """The squared scale averaged over τ, which needs the full rule to reach the far tail."""
         noise, signal, variances = self.averages
-        result = noise * parts.flat + product(parts.seen**2, variances) + signal * parts.unseen
+        result = noise * parts.flat + product(parts.seen_squared, variances) + signal * parts.unseen
         return np.where(self.lacks_moment(parts, 2), np.inf, result)
 
     def lacks_moment(self, parts: VarianceParts, order: int) -> Mask:
         """Whether τ's tail, through the unseen part, makes a moment infinite."""
         if not self.tau_limits_moment(order):
             return np.zeros(len(parts.flat), dtype=bool)
-        rest = column_squares(parts.seen.T) + parts.flat / self.tau.median()
+        rest = parts.seen_squared.sum(axis=1) + parts.flat / self.tau.median()
         return np.asarray(parts.unseen > _ONLY_ROUNDING * rest)
 
     def tau_limits_moment(self, order: int) -> bool:

@@ -11,12 +11,13 @@ A fit passes through the modules in this order. The letters are those of docs/mo
     spectrum    states what both factorisations offer, which is all that inference uses
 
 Beneath them, `products` wraps BLAS and LAPACK, and `panels` keeps huge matrices away from the
-routines that crash on them. `triangular` serves the factorisations that change at every step.
+routines that crash on them. `threads` shares out the work that BLAS would not. `triangular` serves
+the factorisations that change at every step.
 """
 
 from .implicit_z import ImplicitZ, sweep_design
 from .kernel import by_kernel, tridiagonal
-from .panels import cholesky, cholesky_inverse, one_thread, safe_threads
+from .panels import cholesky, cholesky_inverse, safe_threads
 from .products import (
     EPS,
     ROUTE_TOLERANCE,
@@ -40,6 +41,7 @@ from .products import (
 from .rotation import Rotation, intercept_shift
 from .spectrum import Eigenvalues, KernelForm, Scores, SpectralForm, Spectrum, rounding_error
 from .svd import by_svd, thin_svd
+from .threads import by_columns, in_threads, one_thread
 from .triangle import gram_sums, triangle_by_gram, triangle_by_qr
 from .triangular import inverse_factor, triangular_product
 from .z import ExplicitZ, ZMatrix
@@ -62,6 +64,7 @@ __all__ = [
     "Spectrum",
     "ZMatrix",
     "blocks",
+    "by_columns",
     "by_kernel",
     "by_svd",
     "checked",
@@ -69,6 +72,7 @@ __all__ = [
     "cholesky_inverse",
     "column_squares",
     "gram_sums",
+    "in_threads",
     "intercept_shift",
     "inverse_factor",
     "one_thread",

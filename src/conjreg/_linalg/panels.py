@@ -17,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
+from .threads import one_thread
+
 Floats = NDArray[Any]  # in single or double precision
 
 _WIDEST_WHOLE = 8192  # the largest side that those routines are given in one piece
@@ -72,14 +74,6 @@ def cholesky_inverse(lower: Floats) -> tuple[Floats, int]:
 def safe_threads(side: int) -> AbstractContextManager[Any]:
     """For work that cannot be cut into panels: one BLAS thread if the side is large."""
     return nullcontext() if side <= _WIDEST_WHOLE else one_thread()
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, and then restore the caller's setting."""
-    from threadpoolctl import threadpool_limits
-
-    limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
-    return limit
 
 
 def column_major(matrix: Floats) -> tuple[Floats, bool]:

@@ -1,7 +1,10 @@
-"""Matrix products, all on SciPy's BLAS.
+"""Matrix products, on SciPy's BLAS.
 
 NumPy and SciPy each bundle a BLAS with its own threads. Alternating between the two can halve
 the speed of both, so every product large enough to be threaded goes through this module.
+
+Among our own `threads`, each BLAS has only one. NumPy's is then used, since SciPy's wrappers keep
+the interpreter's lock.
 """
 
 import math
@@ -16,6 +19,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from .panels import add_row_products, column_major, safe_threads
+from .threads import is_shared
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -43,7 +47,7 @@ _REFLECTORS_AT_ONCE = 64  # at most, in dormqr, which also keeps a triangle of 6
 def product(left: Array, right: Array) -> Array:
     """left @ right, for a matrix times a matrix or a vector."""
     result: Array
-    if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED:
+    if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED or is_shared():
         result = left @ right
     elif right.shape[1:] == (1,):
         result = product(left, right[:, 0])[:, None]
@@ -77,6 +81,8 @@ def row_products(matrix: NDArray[Any], add_to: NDArray[Any] | None = None) -> Ar
 
     It is in double precision, unless `add_to` is in single.
     """
+    if add_to is None and is_shared():
+        return np.triu(matrix @ matrix.T).T
     if add_to is None:
         add_to = np.zeros((len(matrix), len(matrix)), order="F")
     result: Array = add_row_products(add_to, matrix)

@@ -22,6 +22,7 @@ from .._linalg import (
     Array,
     Rotation,
     blocks,
+    by_columns,
     column_squares,
     gram_sums,
     intercept_shift,
@@ -225,7 +226,7 @@ def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
     first = data.columns.first_slope
     out[:, :first] = 1.0
     block = data.X.take(rows)
-    np.subtract(dense(block) if is_sparse(block) else block, origin[first:], out=out[:, first:])
+    by_columns(np.subtract, dense(block) if is_sparse(block) else block, origin[first:], out[:, first:])
     if data.weights is not None:
         out *= np.sqrt(data.weights[rows])[:, None]
 

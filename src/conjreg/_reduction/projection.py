@@ -7,6 +7,7 @@ by its prior standard deviation, are Z.
 """
 
 from dataclasses import replace
+from operator import imul
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .._linalg import (
     ExplicitZ,
     Rotation,
     blocks,
+    by_columns,
     column_squares,
     product,
 )
@@ -101,7 +103,7 @@ def project_compressed(
     flat_rows = Z[:k].copy()
     Z[:k] = 0.0
     scaling = scaler(
-        column_squares(Z),
+        np.concatenate(by_columns(column_squares, Z)),
         flat_rows,
         rows.origin,
         basis.flat,
@@ -110,7 +112,7 @@ def project_compressed(
         rounding,
     )
     scaling = scaling.pooled(basis.pooled).with_random(basis.random)
-    Z *= scaling.multiplier
+    by_columns(imul, Z, scaling.multiplier)
     projected = Projected(
         Z=ExplicitZ(Z, rotation),
         flat_rows=flat_rows,

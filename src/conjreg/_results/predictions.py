@@ -106,7 +106,7 @@ class ExactPredictions(Predictions, Marginals):
                 flat = column_squares(self._combinations.flat[rows].T)
                 unseen = np.maximum(lengths - column_squares(seen.T), 0)
                 self._known_distances[rows] = self._ruler.distances(
-                    VarianceParts(flat, seen, unseen)
+                    VarianceParts(flat, seen, seen**2, unseen)
                 )
         return self._known_distances.copy()
 
