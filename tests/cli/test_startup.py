@@ -37,14 +37,18 @@ def test_a_fit_to_arrays_imports_only_what_it_needs():
     assert not {"pandas", "polars", "scipy.stats", "scipy.optimize"} & set(process.stdout.split())
 
 
-def test_the_commands_do_not_load_what_only_a_few_of_them_need():
+def test_a_command_does_not_load_what_only_a_few_of_them_need():
     """Every fit needs scipy.linalg, and in older releases that loads scipy.sparse itself."""
     script = (
-        "import sys, scipy.linalg; needed = set(sys.modules); import conjreg._cli.dispatch;"
-        "print(*set(sys.modules) - needed)"
+        "import sys; from conjreg._cli import run, startup; startup.import_numpy_lightly();"
+        "import scipy.linalg; needed = set(sys.modules); run(); loaded = set(sys.modules);"
+        "import numpy; numpy.testing.assert_equal(1, 1);"
+        "print(*loaded - needed, *loaded & {'numpy.f2py.rules'}, file=sys.stderr)"
     )
     process = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        [sys.executable, "-c", script, "demo"], capture_output=True, text=True, check=True
     )
+    loaded = set(process.stderr.split())
     slow = {"scipy.fft", "scipy.optimize", "scipy.sparse", "scipy.stats", "matplotlib", "pymc"}
-    assert not slow & set(process.stdout.split())
+    assert "conjreg._cli.dispatch" in loaded
+    assert not loaded & {*slow, "numpy.f2py.rules"}

@@ -184,7 +184,7 @@ def test_an_interrupt_leaves_nothing(tmp_path):
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "from conjreg._readers import parts, lines; parts.LONG = lines._CHUNK = 4000;"
-        "from conjreg._cli import main; sys.exit(main())"
+        "from conjreg._cli import main; sys.exit(main(sys.argv[1:]))"
     )
     command = [sys.executable, "-c", script, *shlex.split(f"fit - {FIT} --out o.csv --save model")]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

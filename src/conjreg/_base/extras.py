@@ -2,7 +2,6 @@
 
 import re
 import sys
-from importlib import metadata
 from importlib.util import find_spec
 
 # Each extra's main packages, by the names under which they are imported.
@@ -57,6 +56,8 @@ def _version(package: str, name: str) -> str | None:
     # The module's own entry is read, since anndata warns when it is asked for the attribute.
     if imported := getattr(sys.modules.get(package), "__dict__", {}).get("__version__"):
         return str(imported)
+    from importlib import metadata  # This is slow to import, and most runs need no extra.
+
     return next((installed.version for installed in metadata.distributions(name=name)), None)
 
 

@@ -7,10 +7,12 @@ import gc
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from .._base import printable
 from .options import parse
+from .startup import import_numpy_lightly, prepare_process
 
 __all__ = ["main", "run"]
 
@@ -19,30 +21,31 @@ _ERROR = 1
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
-# At Python's usual threshold, searching the libraries' new objects for garbage takes a tenth of
-# a run.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
-
 
 def run() -> int:
-    """Run `main` as a process of its own, with the settings that would disturb a host program."""
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    # Arrow's own allocator reserves a gigabyte at once, which a cap on memory would count.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    """Run the command as a process of its own, and return its exit status."""
+    prepare_process()
     # Python has None for a stream that was closed at the start.
     if sys.stderr is None:
         sys.stderr = io.StringIO()  # Otherwise errors would be printed among the results.
     if sys.stdout is None:
         sys.exit(f"conjreg: error: Standard output is closed. Send it to {os.devnull} instead.")
     try:
-        return main()
+        options = parse(sys.argv[1:])
+        import_numpy_lightly()
+        return _status_of(options)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     finally:
         gc.freeze()  # This spares a last search for garbage as Python exits.
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command that `argv` spells, by default the process's, and return its exit status."""
-    options = parse(argv)
+def main(argv: Sequence[str]) -> int:
+    """Run the command that `argv` spells inside another program, and return its exit status."""
+    return _status_of(parse(argv))
+
+
+def _status_of(options: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,6 +1,5 @@
 """The commands, and the options that each takes. Nothing here imports a numerical library."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,10 +22,10 @@ _FIT_OR_DRAWS = "a file from fit or select --save, or the draws from sample --ou
 _NOT_FOR_A_BACKGROUND = ("--random", "--capped", "--reference", "--group", "--groups", "--tau mml")
 
 
-def parse(argv: Sequence[str] | None) -> Namespace:
+def parse(argv: Sequence[str]) -> Namespace:
     """Parse the arguments, or exit with a usage error."""
     main = parser()
-    words = with_codes_attached(sys.argv[1:] if argv is None else argv)
+    words = with_codes_attached(argv)
     options, extra = main.parse_known_args(words)
 
     # argparse misses an optional FILE that comes after an option.

@@ -3,7 +3,7 @@
 Start at `table.read_table`. It hands its options to `reader.Reader`, which the command line also
 uses, and a file then goes through three stages.
 
-1. From bytes to cells. `loading` chooses the route by the file's name.
+1. From bytes to cells. `loading` chooses the route, by what `formats` makes of the file's name.
 
    - `lines` unpacks and decodes text. `workbook` gives it a worksheet's rows, so that a
      spreadsheet takes the same route.
@@ -41,10 +41,11 @@ from .cells import (
 )
 from .covariances import read_covariances
 from .findings import Findings
+from .formats import STANDARD_INPUT, genotypes_meant_by, is_genotypes, is_h5ad
 from .genotypes import Genotypes, open_genotypes, read_genotypes
 from .join import disputed, versions
 from .labels import are_words, as_label, as_labels, is_labelled, warn_of_row_numbers
-from .lines import STANDARD_INPUT, genotypes_meant_by, is_genotypes, is_h5ad, naming, read_lines
+from .lines import naming, read_lines
 from .names import Matcher, find_column, find_columns, match, matcher, spellings
 from .netcdf import is_netcdf, open_netcdf
 from .parts import Head, Long, Part

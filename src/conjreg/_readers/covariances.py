@@ -1,6 +1,5 @@
 """A file with a square matrix, such as a pedigree's relationships, labelled on both sides."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +8,22 @@ import pandas as pd
 from .._base import counted, require_values
 from .._linalg import Array
 from .cells import as_number
-from .header import Line, find_header
-from .lines import is_spreadsheet, naming, read_lines, read_sheet
+from .header import Line, find_header, is_filled
+from .lines import naming, table_lines
 
 _LAYOUT = "Give a square table, with the levels in both its first line and its first column."
-_FILLED = re.compile(r'[^\s,;|"]')
 
 
 def read_covariances(path: Path, encoding: str) -> pd.DataFrame:
     """Read the matrix, with its labels as they are written. The corner may be empty, or absent."""
     with naming(path):
-        lines = read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
+        lines = table_lines(path, encoding)
         try:
             header = find_header(lines, lambda cells: False)
         except ValueError:  # Its remedies are for a table of samples.
             raise ValueError(f"It has no labels in its first line. {_LAYOUT}") from None
         below = enumerate(lines[header.number :], header.number + 1)
-        filled = [(number, text) for number, text in below if _FILLED.search(text)]
+        filled = [(number, text) for number, text in below if is_filled(text)]
         require_values(len(filled) ** 2, "Reading the matrix")
         labels, rows = [], []
         for number, text in filled:
@@ -38,7 +36,9 @@ def read_covariances(path: Path, encoding: str) -> pd.DataFrame:
 
 
 def _without_padding(line: Line) -> list[str]:
-    return line.cells[: max(i for i, cell in enumerate(line.cells) if cell or not i) + 1]
+    """The cells up to the last that is filled, and the first in any case."""
+    last = max((j for j, cell in enumerate(line.cells) if cell), default=0)
+    return line.cells[: last + 1]
 
 
 def _numbers(cells: list[str], line: Line) -> Array:

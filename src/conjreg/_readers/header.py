@@ -88,6 +88,11 @@ class Line:
         return any(map(is_value, filter(None, ends)))
 
 
+def is_filled(line: str) -> bool:
+    """Whether a line has more than separators and quotes."""
+    return _FILLED.search(line) is not None
+
+
 def without_quotes(line: str) -> str:
     """Replace each quoted cell by "_", so that the separators can be counted."""
     return _QUOTED.sub("_", line.replace('""', "")) if '"' in line else line
@@ -208,7 +213,7 @@ def _filled_lines(lines: Sequence[str]) -> Iterator[_Numbered]:
     """Skip empty lines and comments, but not the last comment of a run, which may be the header."""
     comment = None
     for line in _unbroken(lines):
-        if not _FILLED.search(line.text) or line.text.startswith(_QIIME_TYPES):
+        if not is_filled(line.text) or line.text.startswith(_QIIME_TYPES):
             continue
         if _COMMENT.match(line.text) and not _NUMBER_SIGN_LABEL.match(line.text):
             comment = line

@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import lzma
-import os
 import re
 import sys
 import unicodedata
@@ -17,14 +16,12 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from .._base import LINE_CHARACTERS, TooLargeError, in_terms, listing, log, option, require_memory
-
-STANDARD_INPUT = Path("-")
-PARQUET = (".parquet", ".pq")
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+from .formats import STANDARD_INPUT, is_spreadsheet, stored_size
 
 LONGEST_CELL = 100  # the most lines that one quoted cell may span
 
-_CHUNK = 2**23  # the number of characters that are read at once
+_CHUNK = 2**23  # about how many characters a chunk has
+_PIECE = 2**13  # a piece has this many, and then the rest of its last line
 _SLOW_TO_READ = 200e6  # bytes; the user is told that a larger file is being read
 _BYTES_PER_VALUE = 16  # two copies of a float64
 # A NUL, or one of the stand-ins that "surrogateescape" gives to bytes that it cannot decode.
@@ -32,14 +29,27 @@ _UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
 class Chunk(NamedTuple):
-    """A run of whole lines from a text file, each ending in a newline."""
+    """A run of whole lines from a text file, each ending in a newline.
 
-    text: str
+    They are held in small pieces. A wide table's line is then a piece by itself, and is never
+    copied, while a narrow table's lines do not each cost an object.
+    """
+
+    pieces: list[str]
     start: int  # the number of the first line, counting from 1
     lines: int  # how many lines there are
     width: int  # about how many values the last line has
     position: int  # how many of the file's stored bytes have been read; 0 for a pipe
     encoding: str
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+def table_lines(path: Path, encoding: str) -> list[str]:
+    """The lines of a text file, or of a spreadsheet's first sheet."""
+    return read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
@@ -63,7 +73,8 @@ def all_lines(path: Path, chunks: Iterable[Chunk]) -> list[str]:
 def require_room(path: Path, first: Chunk) -> None:
     """Require memory for the file's text and numbers, as estimated from its first chunk."""
     chunks = (stored_size(path) or 0) / max(first.position, 1)
-    needed = chunks * (len(first.text) + _BYTES_PER_VALUE * first.lines * first.width)
+    characters = sum(map(len, first.pieces))
+    needed = chunks * (characters + _BYTES_PER_VALUE * first.lines * first.width)
     require_memory(needed, "Reading it whole", whole_file_remedy())
 
 
@@ -71,8 +82,10 @@ def whole_file_remedy() -> str:
     """Tell the user what to do about a file that is too large to read whole."""
     return in_terms(
         "Give fit a memory-mapped array or a Dask frame, which it reads in parts.",
-        "Only conjreg fit reads a file in parts, if it has more rows than columns and there is no "
-        "--transpose, --samples or --loo. From Python, fit takes a memory-mapped array.",
+        "Only conjreg fit reads a file in parts, and only if it has more rows than columns. It "
+        "needs all of the rows at once for --transpose, --samples, --average, --missing, --random, "
+        "--loo, an interaction or a family that is not normal. From Python, fit takes a "
+        "memory-mapped array.",
     )
 
 
@@ -83,12 +96,12 @@ def text_chunks(path: Path, encoding: str) -> Iterator[Chunk]:
             file = io.TextIOWrapper(_unpacked(path, stored), encoding, "surrogateescape")
             start = 1
             try:
-                while text := _whole_lines(file, start):
+                while pieces := _next_pieces(file, start):
                     chunk = Chunk(
-                        text=text,
+                        pieces=pieces,
                         start=start,
-                        lines=text.count("\n"),
-                        width=_width_of_last_line(text),
+                        lines=sum(map(_count_lines, pieces)),
+                        width=_width_of_last_line(pieces[-1]),
                         position=stored.tell() if stored_size(path) else 0,
                         encoding=encoding,
                     )
@@ -116,25 +129,37 @@ def _encoding_remedy() -> str:
     )
 
 
-def _whole_lines(file: IO[str], start: int) -> str:
+def _next_pieces(file: IO[str], start: int) -> list[str]:
     """The next few million characters, up to the end of a line that leaves no quote open."""
-    if not (text := file.read(_CHUNK)):
-        return ""
-    pieces = [text]
-    quotes = text.count('"') if '"' in text else 0  # searching is faster than counting
-    # Finish the current line, and then add lines while a quote is open and the file goes on.
-    while len(pieces) == 1 or (quotes % 2 and pieces[-1] and len(pieces) < LONGEST_CELL):
-        line = file.readline(LINE_CHARACTERS)
-        pieces.append(line)
-        quotes += line.count('"')
-        if len(line) == LINE_CHARACTERS:
-            number = start + sum(piece.count("\n") for piece in pieces[:-1])
+    pieces: list[str] = []
+    room = _CHUNK
+    quotes = further_lines = 0
+    while room >= 0 or (quotes % 2 and further_lines < LONGEST_CELL):
+        if room >= 0:
+            piece = file.read(min(_PIECE, room))
+        else:
+            piece = ""
+            further_lines += 1
+        rest_of_line = file.readline(LINE_CHARACTERS)
+        if len(rest_of_line) == LINE_CHARACTERS:
+            number = start + sum(each.count("\n") for each in [*pieces, piece])
             raise TooLargeError(
                 f"Line {number:,} is past the limit of {LINE_CHARACTERS:,} characters. Check that "
                 "this is a table. For one so wide, fit a memory-mapped array from Python."
             )
-    text = "".join(pieces)
-    return text if text.endswith("\n") else text + "\n"
+        piece += rest_of_line
+        if not piece:
+            break
+        pieces.append(piece if piece.endswith("\n") else piece + "\n")
+        room -= len(piece)
+        if '"' in piece:  # Searching is faster than counting.
+            quotes += piece.count('"')
+    return pieces
+
+
+def _count_lines(piece: str) -> int:
+    """Searching is faster than counting, and often shows that there is only one."""
+    return 1 if piece.index("\n") == len(piece) - 1 else piece.count("\n")
 
 
 def regrouped(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -154,7 +179,7 @@ def regrouped(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
 def _merged(chunks: list[Chunk]) -> Chunk:
     return chunks[-1]._replace(
-        text="".join(chunk.text for chunk in chunks),
+        pieces=[piece for chunk in chunks for piece in chunk.pieces],
         start=chunks[0].start,
         lines=sum(chunk.lines for chunk in chunks),
     )
@@ -162,53 +187,34 @@ def _merged(chunks: list[Chunk]) -> Chunk:
 
 def lines_of(chunk: Chunk) -> list[str]:
     """Split a chunk into lines, with accents composed and without byte-order marks."""
-    text = chunk.text
-    if not text.isascii() or "\0" in text:
-        if undecoded := _UNDECODED.search(text):
-            before = text[: undecoded.start()]
-            line = chunk.start + before.count("\n")
-            column = max(map(before.rpartition("\n")[2].count, ",;\t")) + 1
-            raise ValueError(
-                f"Line {line}, column {column} is not {chunk.encoding.upper()} text. "
-                f"{_encoding_remedy()} If it is not a text file, its name must end in its format, "
-                "such as .gz or .xlsx."
-            )
-        text = unicodedata.normalize("NFC", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
-    lines = text.splitlines(keepends=True)  # which also breaks at form feeds and the like
-    return lines if len(lines) == chunk.lines else io.StringIO(text).readlines()
+    lines: list[str] = []
+    for piece in chunk.pieces:
+        if not piece.isascii() or "\0" in piece:
+            _require_decoded(piece, chunk.start + len(lines), chunk.encoding)
+            piece = unicodedata.normalize("NFC", piece)
+            piece = piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        lines += _split(piece)
+    return lines
 
 
-def is_spreadsheet(path: Path) -> bool:
-    return path.suffix.lower() in _SPREADSHEETS
+def _split(piece: str) -> list[str]:
+    count = _count_lines(piece)
+    if count == 1:
+        return [piece]
+    lines = piece.splitlines(keepends=True)  # which also breaks at form feeds and the like
+    return lines if len(lines) == count else io.StringIO(piece).readlines()
 
 
-def is_genotypes(path: Path) -> bool:
-    """Whether the name is that of a genotype file, even in a format that has to be converted."""
-    return (
-        re.search(r"\.(bed|pgen|bgen|vcf|bcf)(\.(b?gz|bz2|xz|zst))?$", path.name, re.I) is not None
-    )
-
-
-def genotypes_meant_by(path: Path) -> Path | None:
-    """The genotype file, if this is its .bim or its .fam, or just their prefix, as PLINK takes."""
-    if path.suffix in (".bim", ".fam"):
-        candidates = [f"{path.with_suffix('')}.bed"]
-    else:
-        candidates = [] if os.path.exists(path) else [f"{path}.bed", f"{path}.pgen"]
-    return next(map(Path, filter(os.path.isfile, candidates)), None)
-
-
-def is_h5ad(path: Path) -> bool:
-    return path.suffix.lower() == ".h5ad"
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in PARQUET or (path != STANDARD_INPUT and path.is_dir())
-
-
-def stored_size(path: Path) -> int | None:
-    """The file's size in bytes, or None for standard input and other pipes."""
-    return path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None
+def _require_decoded(piece: str, start: int, encoding: str) -> None:
+    """Refuse bytes that are not text. `start` is the number of the piece's first line."""
+    if undecoded := _UNDECODED.search(piece):
+        before = piece[: undecoded.start()]
+        line = start + before.count("\n")
+        column = max(map(before.rpartition("\n")[2].count, ",;\t")) + 1
+        raise ValueError(
+            f"Line {line}, column {column} is not {encoding.upper()} text. {_encoding_remedy()} "
+            "If it is not a text file, its name must end in its format, such as .gz or .xlsx."
+        )
 
 
 def read_sheet(path: Path, sheet: str | None) -> list[str]:

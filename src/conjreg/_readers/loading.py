@@ -10,21 +10,17 @@ import pandas as pd
 
 from .._base import in_terms
 from .annotations import Declared, declared_in
+from .formats import is_genotypes, is_h5ad, is_parquet, is_spreadsheet, stored_size
 from .header import HeaderTest
 from .labels import columns_naming_rows
 from .lines import (
     Chunk,
     all_lines,
-    is_genotypes,
-    is_h5ad,
-    is_parquet,
-    is_spreadsheet,
     lines_of,
     read_lines,
     read_sheet,
     regrouped,
     require_room,
-    stored_size,
     text_chunks,
 )
 from .parquet import Contents, parquet_batches, parquet_contents, read_parquet

@@ -103,5 +103,4 @@ def _matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
 
 
 def _no_such(name: str, names: Sequence[str], option: str) -> ValueError:
-    kind = "sheet" if "sheet" in option else "column"
-    return ValueError(f"{option}: there is no {kind} {name!r}. {suggestion(name, names)}")
+    return ValueError(f"{option}: there is no column {name!r}. {suggestion(name, names)}")

@@ -11,6 +11,7 @@ from .._base import listing, log, option
 from .annotations import without_tallies
 from .cells import spelt_alike, typed, with_columns, without_codes
 from .findings import Findings, Summaries
+from .formats import is_spreadsheet
 from .join import MOST_CANDIDATES, joined
 from .labels import (
     are_ids,
@@ -21,7 +22,7 @@ from .labels import (
     stray_ids,
     with_labels,
 )
-from .lines import is_spreadsheet, naming
+from .lines import naming
 from .loading import Loader, RawTable
 from .names import find_column, match
 from .parts import Long
@@ -33,14 +34,14 @@ from .transpose import transposed
 class Reader:
     """`read_table`'s options, and what the command line knows of the columns beforehand."""
 
-    id: str | None
-    transpose: bool
-    sheet: str | None
-    samples_sheet: str | None
-    encoding: str
-    decimal: str | None
-    na: Sequence[str]  # further cells that stand for a missing value
-    samples_encoding: str | None  # the sample sheet's encoding, if it is not `encoding`
+    id: str | None = None
+    transpose: bool = False
+    sheet: str | None = None
+    samples_sheet: str | None = None
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    na: Sequence[str] = ()  # further cells that stand for a missing value
+    samples_encoding: str | None = None  # the sample sheet's encoding, if it is not `encoding`
     landmark: str | None = None  # a name that marks the header, such as the response's
     # The next two hold names in lower case.
     reserved: Collection[str] = ()  # columns that are data, whatever they look like
@@ -168,8 +169,10 @@ class Reader:
         table = with_labels(table, column)
         if chosen is None:
             source = f"column {column!r}" if column else "the unnamed first column"
-            shown = listing(table.index, 3) if is_whole else f"{listing(table.index[:3])}, .."
-            log.info(f"row labels are from {source}: {shown}.")
+            if is_whole:
+                log.info(f"row labels are from {source}: {listing(table.index, 3)}.")
+            else:
+                log.info(f"row labels are from {source}: {listing(table.index[:3])}, ...")
         return table
 
     def _typed(self, table: pd.DataFrame, raw: RawTable, ids: Collection[str] = ()) -> pd.DataFrame:

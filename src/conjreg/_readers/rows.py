@@ -118,8 +118,8 @@ def _are_plain(lines: list[str], separator: str, width: int) -> bool:
     if separator == " " or set(map(str.count, lines, repeat(separator))) != {width - 1}:
         return False
     starts = set(map(itemgetter(0), lines))
-    is_filled = all(first.isalnum() or first in "+-." for first in starts)
-    return is_filled and not any(map(contains, lines, repeat('"')))
+    start_with_values = all(first.isalnum() or first in "+-." for first in starts)
+    return start_with_values and not any(map(contains, lines, repeat('"')))
 
 
 def _records(

@@ -10,7 +10,7 @@ from pathlib import Path
 from .._base import counted, listing, log, repeats, suggestion
 from .cells import BROKEN_CELL, MISSING, as_number
 from .header import Line, find_header
-from .lines import is_spreadsheet, naming, read_lines, read_sheet
+from .lines import naming, read_lines, table_lines
 from .names import Matcher, matcher, plain
 
 _GROUP_HEADINGS = ("group", "pathway", "block", "set")
@@ -232,7 +232,7 @@ def _columns(path: Path, encoding: str, headings: Collection[str]) -> tuple[Line
     def has_heading(cells: Sequence[str]) -> bool:
         return len(cells) > 1 and any(cell.casefold() in headings for cell in cells)
 
-    lines = read_sheet(path, None) if is_spreadsheet(path) else read_lines(path, encoding)
+    lines = table_lines(path, encoding)
     top = find_header(lines, has_heading)
     below = (Line(n, text, top.separator) for n, text in enumerate(lines, 1) if n > top.number)
     rows = [top.cells, *(line.cells for line in below if any(line.cells) and not line.is_comment)]

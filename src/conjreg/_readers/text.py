@@ -20,8 +20,9 @@ from .lines import Chunk, lines_of
 from .rows import Shape, data_rows
 
 # Rows are parsed in blocks of about this many cells, but of no fewer than this many rows.
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**17
 _FEWEST_ROWS = 2000
+_REUSED_BYTES = 30 * 2**20  # glibc takes no notice of a block of 32 MiB or more
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
 
 # The top left corner of a table is examined as text, before parsing could turn IDs into numbers.
@@ -122,10 +123,13 @@ def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.D
     """
     form = layout.form
     names = layout.shape.names
-    if chunk.start <= layout.header.number or len(names) > _WIDE or not _is_plain(chunk, layout):
+    if chunk.start <= layout.header.number or len(names) > _WIDE:
+        return None
+    text = chunk.text
+    if not _is_plain(text, layout):
         return None
     try:
-        table = _read(chunk.text, form, **_typing(form, len(names), _positions(names, verbatim)))
+        table = _read(text, form, **_typing(form, len(names), _positions(names, verbatim)))
     except ValueError:  # a line may have more cells than the first
         return None
     may_have_short_line = table.iloc[:, -1].hasnans
@@ -133,20 +137,20 @@ def parse_plain(chunk: Chunk, layout: Layout, verbatim: Collection[str]) -> pd.D
         return None
     table.index = pd.RangeIndex(chunk.start, chunk.start + chunk.lines, name="line")
     table = table.copy()  # joins slow one-column blocks
-    if form.is_in_doubt and form.decimal in chunk.text:
+    if form.is_in_doubt and form.decimal in text:
         refuse_thousands(table, cache(lambda: lines_of(chunk)), form.separator)
     return _named(table, names)
 
 
-def _is_plain(chunk: Chunk, layout: Layout) -> bool:
+def _is_plain(text: str, layout: Layout) -> bool:
     """Whether a chunk is ASCII, with no comment, no alignment and no news of the decimal mark."""
     separator = layout.form.separator
-    if separator == " " or not chunk.text.isascii():
+    if separator == " " or not text.isascii():
         return False
     telling = "\0#!"
     if layout.whole_rows:  # the decimal mark is not yet settled
         telling += {",": "", ";": ",."}.get(separator, ",")
-    return not any(character in chunk.text for character in telling)
+    return not any(character in text for character in telling)
 
 
 def _positions(names: list[str], verbatim: Collection[str]) -> set[int]:
@@ -175,6 +179,9 @@ def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
 
 
 def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list[_T]:
+    # glibc keeps freed memory for reuse, up to twice the largest block that it has seen freed
+    # (mallopt(3)). Without this, each block's buffers are new pages, which can double its time.
+    np.empty(_REUSED_BYTES, np.uint8)
     # pandas swaps the warning filters as it reads, and threads could leave them swapped.
     with warnings.catch_warnings(), ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(function, parts))

@@ -1,7 +1,5 @@
 """`read_genotypes`, which opens a file of any of the formats and joins a sample sheet to it."""
 
-from __future__ import annotations
-
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -10,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..._base import in_terms, listing, log, repeats
-from ..lines import genotypes_meant_by, naming
+from ..formats import genotypes_meant_by
+from ..lines import naming
 from ..reader import Reader
 from ..sample_sheets import full_ids, with_frame, with_sheet
 from .bed import open_bed
@@ -76,17 +75,7 @@ def read_genotypes(
         return genotypes
     if isinstance(samples, pd.DataFrame):
         return with_frame(genotypes, samples)
-    reader = Reader(
-        id=None,
-        transpose=False,
-        sheet=None,
-        samples_sheet=None,
-        encoding="utf-8",
-        decimal=None,
-        na=(),
-        samples_encoding=None,
-    )
-    return with_sheet(genotypes, Path(samples).expanduser(), reader)
+    return with_sheet(genotypes, Path(samples).expanduser(), Reader())
 
 
 def open_genotypes(path: Path, maf: float | None = None) -> Genotypes:
