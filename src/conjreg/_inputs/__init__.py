@@ -68,6 +68,7 @@ from .priors import DEFAULT_PRIOR, Factors, GPrior, NormalGamma, Prior, Referenc
 from .random_terms import Covariance, RandomTerms, random_terms_of, refuse_random
 from .row_groups import RowGroups
 from .rows import Rows
+from .seeds import as_generator
 from .shuffles import computed, is_dask_array, settled, share_a_shuffle, shuffles_in
 from .specification import (
     NOISE,
@@ -129,6 +130,7 @@ __all__ = [
     "accepted",
     "arrays_of_prior",
     "as_annotated",
+    "as_generator",
     "checked_data",
     "checked_g",
     "checked_sets",

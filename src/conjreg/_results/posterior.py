@@ -31,6 +31,7 @@ from .._inputs import (
     Reference,
     Shrinkage,
     as_annotated,
+    as_generator,
     coded_as,
     more_data,
     named_values,
@@ -351,7 +352,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of draws; got {n!r}.")
         require_draws(int(n), self._columns.width)
-        return self._conjugate.draw(int(n), np.random.default_rng(rng))
+        return self._conjugate.draw(int(n), as_generator(rng))
 
     def sample_prior(
         self, n: int, X_new: Any = None, rng: np.random.Generator | int | None = None
@@ -388,7 +389,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         >>> post.sample_prior(100, [[0.0], [5.0], [9.0]], rng=0)["y"].shape
         (100, 3)
         """
-        return sample_prior(self._conjugate, n, X_new, np.random.default_rng(rng))
+        return sample_prior(self._conjugate, n, X_new, as_generator(rng))
 
     def to_arviz(
         self,
@@ -422,7 +423,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
             out. With `noise_df`, and nothing chosen from y, `prior` has draws of all but the flat
             coefficients. If none is flat, the data also give `prior_predictive`.
         """
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
         return to_arviz(self._conjugate, X, y, weights, (chains, draws), generator)
 
     def textbook(

@@ -11,7 +11,7 @@ import numpy as np
 from .._base import in_terms, log, option
 from .._inference import ConjugatePosterior, posterior_of, require_background, specified_and_reduced
 from .._inference.selection import SetModel, posterior_over_sets, require_models, require_selectable
-from .._inputs import DEFAULT_PRIOR, Data, GPrior, Prior, Shrinkage, require_prior
+from .._inputs import DEFAULT_PRIOR, Data, GPrior, Prior, Shrinkage, as_generator, require_prior
 from .._reduction import Training
 from .fitting import intake
 from .saved_selection import Selected
@@ -77,7 +77,7 @@ def select(
     require_prior(prior, intercept)
     _require_choices(prior, background, models)
     try:
-        generator = np.random.default_rng(rng)
+        generator = as_generator(rng)
     except (TypeError, ValueError):
         raise ValueError(f"{option('rng')} takes a whole number from 0 up; got {rng!r}.") from None
     training = intake(X, y, weights, prior, intercept, several=False, na=na, missing=missing)
