@@ -9,12 +9,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from .._linalg import Array
+from .._linalg import Array, Mask
 
 _CONSTANT = 1e-20  # a series with a smaller variance varies only by rounding
 _ECHO_STANDARD_ERRORS = 5  # how far above 0 a late autocovariance must be to count
+_FIRST_LAGS = 16  # with independent draws, Geyer's sum goes further for under one series in 100
+_MOST_SUMMED_LAGS = 128  # beyond this, an FFT of all lags is quicker than a sum for each
 
 
 class Means(NamedTuple):
@@ -25,8 +28,12 @@ class Means(NamedTuple):
     ess: Array  # at most the number of draws
     df: Array  # how well the ESS is known, as the degrees of freedom of a variance
 
+    def standardised(self, mean: float, sd: float) -> "Means":
+        """The same for (series − mean) / sd."""
+        return Means((self.mean - mean) / sd, self.variance / sd**2, self.ess, self.df)
 
-def estimate_means(series: Array, chains: int) -> Means:
+
+def estimate_means(series: Array | Mask, chains: int) -> Means:
     """Estimate the mean and the ESS of each row of `series`, which holds the chains end to end.
 
     This is Geyer's (1992) initial monotone sequence estimator. With c_k the autocovariance at lag
@@ -38,13 +45,10 @@ def estimate_means(series: Array, chains: int) -> Means:
     """
     draw_count = series.shape[1]
     mean = series.mean(axis=1)
-    covariance = _autocovariances(series, mean, chains)
-    variance = covariance[:, 0].astype(np.float64)
-    pairs = np.minimum.accumulate(covariance[:, ::2] + covariance[:, 1::2], axis=1).clip(min=0)
-    pairs[variance < _CONSTANT] = 0
-    autocorrelation_time = 2 * pairs.sum(axis=1) / np.maximum(variance, _CONSTANT) - 1
+    variance, pair_sum, pair_count = _initial_sequence(series, mean, chains, _FIRST_LAGS)
+    autocorrelation_time = 2 * pair_sum / np.maximum(variance, _CONSTANT) - 1
     # A sum over the lags from −L to L is about as precise as a variance on N / (2L + 1) df.
-    last_lag = np.maximum(2 * np.count_nonzero(pairs, axis=1) - 1, 0)
+    last_lag = np.maximum(2 * pair_count - 1, 0)
     return Means(
         mean=mean,
         variance=variance,
@@ -53,9 +57,28 @@ def estimate_means(series: Array, chains: int) -> Means:
     )
 
 
+def _initial_sequence(series: Array | Mask, mean: Array, chains: int, lags: int) -> Array:
+    """Find three rows: each series' c_0, the sum of its positive pairs, and their number.
+
+    Most sequences end within a few `lags`, so more are computed only for those that do not.
+    """
+    length = series.shape[1] // chains
+    covariance = _autocovariances(series, mean, chains, min(lags, length))
+    variance = covariance[:, 0]
+    pairs = np.minimum.accumulate(covariance[:, ::2] + covariance[:, 1::2], axis=1)
+    counts = (pairs > 0) & (variance >= _CONSTANT)[:, None]
+    found = np.array([variance, pairs.sum(axis=1, where=counts), counts.sum(axis=1)])
+    goes_on = counts[:, -1]
+    if lags < length and goes_on.any():
+        more = _MOST_SUMMED_LAGS if lags < _MOST_SUMMED_LAGS else length
+        found[:, goes_on] = _initial_sequence(series[goes_on], mean[goes_on], chains, more)
+    return found
+
+
 def echo(series: Array) -> int | None:
     """Find a lag at which correlation returns after it has died away, which the ESS would miss."""
-    covariance = _autocovariances(series[None], series.mean(keepdims=True), chains=1)[0]
+    mean = series.mean(keepdims=True)
+    covariance = _autocovariances(series[None], mean, chains=1, lags=len(series))[0]
     pairs = covariance[::2] + covariance[1::2]
     if (pairs > 0).all() or covariance[0] == 0:
         return None
@@ -68,15 +91,19 @@ def echo(series: Array) -> int | None:
     return None
 
 
-def _autocovariances(series: Array, mean: Array, chains: int) -> Array:
-    """Compute each row's autocovariances by FFT, pooled over chains, at an even number of lags.
+def _autocovariances(series: Array | Mask, mean: Array, chains: int, lags: int) -> Array:
+    """Compute each row's first autocovariances, pooled over chains. An odd last lag is left out.
 
-    Each chain is padded with zeros to twice its length, so that its end does not wrap round.
+    Each chain is followed by at least `lags` zeros, so that its end meets no other draw.
     """
     count, total = series.shape
     length = total // chains
-    size = fft.next_fast_len(2 * length, real=True)
+    size = fft.next_fast_len(length + lags, real=True)
     padded = np.zeros((count, chains, size), dtype=np.float32)  # ample for a standard error
     np.subtract(series.reshape(count, chains, -1), mean[:, None, None], out=padded[..., :length])
-    power = (np.abs(fft.rfft(padded)) ** 2).sum(axis=1)
-    return np.asarray(fft.irfft(power, size)[:, : length - length % 2] / total)
+    if lags <= _MOST_SUMMED_LAGS:
+        shifted = sliding_window_view(padded.reshape(count, -1), chains * size - lags, axis=1)
+        sums = np.vecdot(shifted[:, :lags], shifted[:, :1])
+    else:
+        sums = fft.irfft((np.abs(fft.rfft(padded)) ** 2).sum(axis=1), size)
+    return np.asarray(sums[:, : lags - lags % 2], dtype=np.float64) / total

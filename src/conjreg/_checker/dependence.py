@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._linalg import Array, Index, product
+from .._linalg import Array, Index, Mask, product
 from .autocorrelation import Means, estimate_means
 
 SHORTEST_CHAIN = 20  # a shorter one cannot show its own autocorrelation, and counts as a family
@@ -29,7 +29,7 @@ class Chains(NamedTuple):
     def starts(self) -> Index:
         return np.arange(self.chains * self.length)
 
-    def means(self, series: Array) -> Means:
+    def means(self, series: Array | Mask) -> Means:
         return estimate_means(series, self.chains)
 
 
@@ -47,7 +47,7 @@ class Families(NamedTuple):
     def family_weight(self) -> Array:
         return np.add.reduceat(self.weight, self.starts)
 
-    def means(self, series: Array) -> Means:
+    def means(self, series: Array | Mask) -> Means:
         """Estimate each row's weighted mean m = Σ w f / Σ w, and its precision.
 
         To first order, the error of m is the sum of the families' totals of w (f − m), over Σ w.
@@ -55,7 +55,7 @@ class Families(NamedTuple):
         systematic resampling leaves cousins side by side, and weighted draws may come from MCMC.
         """
         size, count = len(self.weight), len(self.starts)
-        mean = product(series, self.weight) / size
+        mean = product(np.asarray(series, np.float64), self.weight) / size
         centred = series - mean[:, None]
         variance = product(centred**2, self.weight) / size
         totals = estimate_means(np.add.reduceat(centred * self.weight, self.starts, axis=1), 1)

@@ -24,10 +24,10 @@ _ROUNDED_TAU = 1e-5  # the relative error of a τ that is stored with six digits
 _LOST_TO_CANCELLATION = 1e-8  # a χ² that is found as a difference is not resolved below this
 
 # The work is done in blocks of about these sizes.
-_CACHED_VALUES = 2**15  # pivots that are yielded together, and stay in the cache while tested
+_CACHED_VALUES = 2**17  # pivots that are yielded together, and stay in the cache while tested
 _STANDARDISED_VALUES = 2**19  # draws of coefficients that are standardised together
 _ROTATED_VALUES = 2**20  # draws of coefficients that are rotated together
-_FEWEST_ROTATED_DRAWS = 1024
+_FEWEST_ROTATED_DRAWS = 256
 
 
 class Pivots(NamedTuple):
@@ -72,8 +72,8 @@ class Standardised:
             parts = conjugate.parts(self._coefficients, block).take(free)
             location, squared_scale = conjugate.gamma.student_t(parts, self._nodes)
             location += self._coefficients.offset[block][free]
-            beta = self._beta[:, block]
-            t = (beta if self._free[block].all() else beta[:, free]) - location
+            beta = self._beta[:, block if self._free[block].all() else block.start + free]
+            t = beta - location
             t /= np.sqrt(squared_scale, out=squared_scale)
             for rows in blocks(len(free), _CACHED_VALUES // draw_count):
                 some = np.clip(t[:, rows].T, -_FAR, _FAR, order="C")
