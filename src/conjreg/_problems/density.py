@@ -9,7 +9,8 @@ up to a constant. The Jacobians of the logarithms are included.
 
 import numpy as np
 
-from .._linalg import Array, product
+from .._linalg import Array
+from .scales import times
 from .statement import Statement
 
 
@@ -41,13 +42,13 @@ class Density:
 
         point = theta.copy()
         point[..., p] = -1.0
-        r = _times(self._design, point)
-        gradient = _times(self._design.T, r)
+        r = times(self._design, point)
+        gradient = times(self._design.T, r)
 
         deviation = point if self._mean is None else point - self._mean
         pull = deviation * self._diagonal
         for own, C, _ in model.blocks:
-            pull[..., own] = _times(C, deviation[..., own])
+            pull[..., own] = times(C, deviation[..., own])
         penalty, in_t_alone, slopes = model.scales.weigh(t, phi, deviation, pull)
 
         squares = phi * (np.vecdot(r, r) + penalty + model.b)
@@ -58,8 +59,3 @@ class Density:
         by_entry[p + 1 :] = slopes.T
         value = in_t_alone - self._power * log_sigma - squares / 2
         return np.fmax(value, -np.inf), gradient
-
-
-def _times(matrix: Array, points: Array) -> Array:
-    """The matrix times one point, or times each row of `points`."""
-    return product(matrix, points) if points.ndim == 1 else product(points, matrix.T)

@@ -14,10 +14,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from .._inference import RATIO_SCALE
-from .._linalg import Array
+from .._linalg import Array, product
 from .tau_families import TauFamily
 
 Weighed = tuple[Array, Any, Any]
@@ -76,15 +75,17 @@ class SeveralScales:
 
     def weigh(self, t: Array, phi: Array, deviation: Array, pull: Array) -> Weighed:
         mixes, is_of_kind, sizes = self._kinds
-        scales = np.exp(t @ self._to_log_scales)
-        s = scales @ mixes.T
+        # These arrays are tiny, and for such `dot` takes half the time of the operator.
+        scales = np.exp(t.dot(self._to_log_scales))
+        s = scales.dot(mixes.T)
+        inverse_s = np.reciprocal(s)
         # For a batch, fresh memory would cost more than the products, so β − m's is used again.
-        penalties = np.multiply(deviation, pull, out=deviation) @ is_of_kind.T / s
-        pull *= np.matmul(1 / s, is_of_kind, out=deviation)
-        in_s = (phi[..., None] * penalties - sizes) / (2 * s)
+        penalties = times(is_of_kind, np.multiply(deviation, pull, out=deviation))
+        pull *= times(is_of_kind.T, inverse_s)
+        in_s = ((phi * (penalties * inverse_s).T).T - sizes) * inverse_s
         log_prior, slopes = self._log_prior_and_slopes(t)
-        slopes += (in_s @ mixes * scales) @ self._to_log_scales.T
-        return penalties.sum(axis=-1), log_prior - np.log(s) @ sizes / 2, slopes
+        slopes += (in_s.dot(mixes) * scales).dot(self._to_log_scales.T) / 2
+        return np.vecdot(penalties, inverse_s), log_prior - np.log(s).dot(sizes) / 2, slopes
 
     def checked(self, t: Array) -> dict[str, Array]:
         """A fit's τ is the groups' common scale or, without groups, the terms' weighted mean."""
@@ -92,19 +93,19 @@ class SeveralScales:
         return {"tau": taus[..., 0] if self.groups else taus @ self.v / self.v.sum()}
 
     def _log_prior_and_slopes(self, t: Array) -> tuple[Array, Array]:
-        count = len(self.terms)
-        log_taus, z = t[..., :count], t[..., count:] / RATIO_SCALE
+        count, by_entry = len(self.terms), t.T
+        slopes = np.empty_like(by_entry)
         if self.lone_prior:
-            of_taus, tau_slopes = self.lone_prior.log_density_and_slope(log_taus)
-            of_taus = of_taus[..., 0]
+            of_taus, slopes[0] = self.lone_prior.log_density_and_slope(by_entry[0])
         else:
-            signals = np.exp(log_taus) * self.v
-            total = 1 + signals.sum(axis=-1)
-            of_taus = log_taus.sum(axis=-1) - (count + 1) * np.log(total)
-            tau_slopes = 1 - (count + 1) * signals / total[..., None]
-        of_ratios = (z + 2 * special.log_expit(-z)).sum(axis=-1)
-        slopes = np.concatenate([tau_slopes, -np.tanh(z / 2) / RATIO_SCALE], axis=-1)
-        return of_taus + of_ratios, slopes
+            signals = (np.exp(t[..., :count]) * self.v).T
+            total = 1 + signals.sum(axis=0)
+            of_taus = by_entry[:count].sum(axis=0) - (count + 1) * np.log(total)
+            slopes[:count] = 1 - (count + 1) / total * signals
+        # The logistic density of z is proportional to cosh(z/2)⁻².
+        half_z = by_entry[count:] / (2 * RATIO_SCALE)
+        slopes[count:] = np.tanh(half_z) / -RATIO_SCALE
+        return of_taus - 2 * np.add.reduce(np.logaddexp(half_z, -half_z)), slopes.T
 
     @cached_property
     def _to_log_scales(self) -> Array:
@@ -123,3 +124,8 @@ class SeveralScales:
 
 
 Scales = FixedScale | OneScale | SeveralScales
+
+
+def times(matrix: Array, points: Array) -> Array:
+    """The matrix times one point, or times each row of `points`."""
+    return product(matrix, points) if points.ndim == 1 else product(points, matrix.T)
