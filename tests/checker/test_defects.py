@@ -36,7 +36,7 @@ UNUSABLE = {
     "one chain stuck": (each(with_a_stuck_chain), "inconclusive", "stuck"),
     "one value stuck": (changed("beta", (2, ..., 4), POST.coef.mean()[4]), "", r"beta\[x3\]"),
     "sticky": (each(lambda v: v[:, :10].repeat(100, axis=1)), "inconclusive", "mix too slowly"),
-    "copied chains": (each(lambda v: v[[0, 1, 0, 1]]), "inconclusive", "50% of the draws return"),
+    "copied chains": (each(lambda v: v[[0, 1, 0, 1]]), "inconclusive", "50% of the moves land"),
     "resampled": (each(lambda v: v[:, np.arange(1000) ** 2 % 499]), "inconclusive", "return to"),
 }
 
@@ -62,7 +62,7 @@ def test_chains_that_are_interleaved_or_share_their_noise_are_inconclusive():
     for wrong, lag in (swapped, "32"), (flattened, "32"), (shared, "1,000"):
         result = cr.check(wrong, sampler.post)
         assert result.verdict == "inconclusive"
-        assert f"returns after {lag} draws" in text(result)
+        assert f"its value {lag} draws earlier" in text(result)
 
 
 def test_one_still_chain_among_many_short_ones_is_chance():

@@ -46,6 +46,7 @@ REFUSALS = {
         POST,
     ),
     "The axes must be": (DRAWS | {"beta": DRAWS["beta"].T}, POST),
+    "differ in length: 1000, 900 draws": (each(lambda values: [values[0], values[1, :900]]), POST),
     "a dict of arrays": (DRAWS["beta"], POST),
     "result of conjreg.fit": (POST, DRAWS),
     "alpha must be": (DRAWS, POST, 5),

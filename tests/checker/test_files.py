@@ -98,3 +98,9 @@ def test_the_command_counts_divergences_and_names_its_own_options(cmdstan):
     assert "fixes it at 0.001" in cmdstan([], 0, "--tau", "0.001")["findings"][0]
     with pytest.raises(ValueError, match=r"of its own, named 'intercept'\.$"):
         cr.check(DRAWS | {"beta": DRAWS["beta"][..., 1:]}, POST)
+
+
+def test_a_binary_file_is_told_which_formats_are_read(tmp_path):
+    np.save(tmp_path / "draws.npy", np.ones(3))
+    with pytest.raises(ValueError, match=r"draws\.npy: Draws must be CSV .* a dict of arrays"):
+        cr.read_draws(tmp_path / "draws.npy")

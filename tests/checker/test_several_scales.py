@@ -1,7 +1,8 @@
-"""`check` against a posterior that integrates its ratios out."""
+"""`check` against a posterior that integrates its ratios, or a cap, out."""
 
 import numpy as np
 import pytest
+from capped_oracle import spectra
 
 import conjreg as cr
 
@@ -27,3 +28,13 @@ def test_draws_at_the_mode_pass_only_given_the_ratios(post):
     draws = post._conjugate.leading.draw(4000, np.random.default_rng(0))
     assert cr.check(draws, post, given_ratios=True).verdict == "pass"
     assert cr.check(draws, post).verdict == "fail"
+
+
+@pytest.mark.parametrize("tau", [None, 30.0])
+def test_the_capped_prior_is_told_from_ridge(tau):
+    X, y = spectra(24, 6)
+    post = cr.fit(X, y, cr.Shrinkage(tau, capped=True))
+    draws = post.sample(1000, rng=0)
+    assert cr.check(draws, post).verdict == "pass"
+    assert cr.check(draws | {"phi": 1.2 * draws["phi"]}, post).findings[0].startswith("phi")
+    assert cr.check(cr.fit(X, y, cr.Shrinkage(tau)).sample(1000, rng=0), post).verdict == "fail"

@@ -131,7 +131,6 @@ def test_one_axis_has_ridges_predictions_since_its_cap_only_rescales_tau():
         lambda X, y: cr.select(X, y, CAPPED),
         lambda X, y: cr.risk(cr.fit(X, y, CAPPED), beta=np.ones(7), sigma=1),
         lambda X, y: cr.fit(X, y, CAPPED).textbook(1.0),
-        lambda X, y: cr.check(cr.fit(X, y).sample(10, rng=0), cr.fit(X, y, CAPPED)),
     ],
 )
 def test_what_does_not_take_a_cap_refuses_it_by_name(call):

@@ -1,6 +1,7 @@
 """The log density, against finite differences and against the closed form."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from problem_cases import CASES, ONE_SCALE, SEVERAL_SCALES, case, exact_theta, y
 from scipy import special, stats
@@ -110,6 +111,14 @@ def test_a_batch_is_its_points_one_by_one(name):
         value, gradient = problem.log_density_and_gradient(theta[place])
         assert isinstance(value, float)
         np.testing.assert_allclose([values[place], *gradients[place]], [value, *gradient], 1e-9)
+
+
+def test_a_frame_of_points_is_matched_by_name():
+    problem = case("default")
+    theta = np.random.default_rng(0).normal(size=(3, problem.dimension))
+    backwards = pd.DataFrame(theta, columns=problem.names).iloc[:, ::-1]
+    values, _ = problem.log_density_and_gradient(backwards)
+    np.testing.assert_allclose(values, problem.log_density_and_gradient(theta)[0])
 
 
 @pytest.mark.parametrize("name", ["fixed", "default", "both"])

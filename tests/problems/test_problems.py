@@ -111,7 +111,7 @@ SINGULAR = pd.DataFrame(np.eye(4) - 0.25, KINSHIP.index, KINSHIP.columns)
         (["funel"], "no problem called 'funel'. The names are isotropic"),
         (["funnel", None, cr.Reference()], "Give its name alone"),
         ([X], "Give X and y"),
-        ([X, y, cr.Shrinkage(capped=True)], "none under capped="),
+        ([X, y, cr.Shrinkage(capped=True)], "capped=.* the cap has no density"),
         ([X, y, cr.Shrinkage(0)], "A tau of 0"),
         ([X.iloc[:, :1], y, cr.Factors(tau=0)], "A tau of 0"),
         ([X.assign(one=1.0), y], "constant columns.*'one'"),

@@ -103,6 +103,12 @@ def test_a_sampler_that_breaks_on_one_problem_keeps_the_rest():
     assert raised.value.__cause__ is card.errors["isotropic"]
 
 
+@pytest.mark.parametrize("rng", [-1, 0.5, "0"])
+def test_a_bad_seed_is_refused(rng):
+    with pytest.raises(ValueError, match="rng must be"):
+        cr.benchmark(exact, "isotropic", rng=rng)
+
+
 def test_a_problem_can_be_run_again_alone():
     together = cr.benchmark(exact, ["collinear", "isotropic"], rng=1).table["ess"]
     assert cr.benchmark(exact, "isotropic", rng=1).table["ess"].item() == together["isotropic"]
@@ -128,6 +134,7 @@ def test_bad_arguments_are_refused(arguments, message):
     ("returned", "message"),
     [
         (None, "The sampler returned None."),
+        ([np.zeros((500, 10)), np.zeros((400, 10))], "The chains differ in length: 500, 400"),
         ((np.zeros((500, 10)), 0.7), "The sampler returned a tuple"),
         ({"draws": np.zeros((500, 10)), "weights": 1}, "but not 'weights'"),
     ],
@@ -138,7 +145,7 @@ def test_a_slip_in_what_is_returned_is_named(returned, message):
 
 def test_a_sampler_that_never_moves_is_called_stuck_and_not_efficient():
     card = cr.benchmark(lambda *_: np.zeros((4, 200, 10)), "isotropic")
-    assert "4 of 4 chains stuck" in repr(card)
+    assert "stuck in 4 of 4 chains" in repr(card)
     assert card.table["ess"].item() <= 4
 
 

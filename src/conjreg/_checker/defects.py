@@ -45,7 +45,10 @@ def impossible(draws: Draws, names: Sequence[str], fixed: Mask, values: Array) -
     moved = ~in_place.all(axis=(0, 1))
     if moved.any():
         which = listing(np.compress(fixed, names)[moved].tolist())
-        yield f"The prior fixes {which} (a constant column, or tau = 0), but the draws differ."
+        yield (
+            f"The prior fixes {which} (a constant column, or tau = 0), but the draws have other "
+            "values."
+        )
 
 
 def too_few(draws: Draws) -> Iterator[str]:
@@ -104,7 +107,7 @@ def unused_weights(name: str | None) -> Iterator[str]:
     """Report log weights that came with the draws, but that the check was not asked to use."""
     if name:
         remedy = in_terms(f"log_weights={name!r}", "--log-weights")
-        yield f"The draws are judged as they stand. To use their weights, give {remedy}."
+        yield f"The draws have log weights, which were not used. To use them, give {remedy}."
 
 
 def plain_weights(log_weights: Array | None) -> Iterator[str]:
@@ -113,8 +116,8 @@ def plain_weights(log_weights: Array | None) -> Iterator[str]:
         return
     if log_weights.max() <= 1 or np.isclose(log_weights.mean(), 1):
         yield (
-            "The log weights look like plain weights: none is negative, and they are scaled to 1. "
-            "If they are, give their logarithms."
+            "The log weights look like plain weights: they lie between 0 and 1, or have a mean "
+            "of 1. If they are plain weights, give their logarithms."
         )
 
 
@@ -131,8 +134,9 @@ def stuck(draws: Draws, names: Sequence[str], fixed: Mask) -> Iterator[str]:
     which = [name for name, count in still.items() if count > allowed]
     if which:
         yield (
-            f"{max(still.values()):,} of {counted(chains, 'chain')} stuck, never moving in "
-            f"{listing(which, show=str)}. Look at the start, the step size and the acceptance rate."
+            f"The sampler is stuck in {max(still.values()):,} of {counted(chains, 'chain')}, where "
+            f"it never moves {listing(which, show=str)}. Look at the start, the step size and the "
+            "acceptance rate."
         )
 
 
@@ -144,15 +148,15 @@ def out_of_order(draws: Draws) -> Iterator[str]:
     """
     if share := returns_often(draws):
         yield (
-            f"{share:.0%} of the draws return to an earlier one. Give each chain its own seed, "
+            f"{share:.0%} of the moves land on an earlier draw. Give each chain its own seed, "
             "and keep the draws in the order in which they were made. If they are resampled "
             f"particles, say so with {in_terms('log_weights=0', '--log-weights 0')}."
         )
     elif lag := echo(sample_ranks(draws.phi.ravel())):
         yield (
-            f"The draws are not separate chains in order: with the chains end to end, phi's "
-            f"correlation returns after {lag:,} draws. Give each chain its own seed, use the axes "
-            "(chain, draw), not (draw, chain), and do not flatten an ensemble."
+            "The chains seem copied or out of order: when they are laid end to end, phi is "
+            f"correlated with its value {lag:,} draws earlier. Give each chain its own seed, use "
+            "the axes (chain, draw) and not (draw, chain), and do not flatten an ensemble."
         )
 
 

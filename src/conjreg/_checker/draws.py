@@ -10,7 +10,7 @@ from .._inputs import numbers
 from .._linalg import Array, Mask
 from .._results import Posterior
 from .dependence import Dependence, Families, of_chains
-from .variables import Labelled
+from .variables import Labelled, require_equal_lengths
 
 _IDENTIFYING_COEFFICIENTS = 4  # φ and this many coefficients tell one draw from another
 
@@ -97,10 +97,8 @@ def for_each_draw(variables: Mapping[str, Any], name: str) -> Array | None:
         return None
     noise = _noise_name(variables)
     axes = _sampling_axes(variables[noise])
-    values, shape = (
-        _values(variables[name], name, axes),
-        _values(variables[noise], noise, axes).shape,
-    )
+    values = _values(variables[name], name, axes)
+    shape = _values(variables[noise], noise, axes).shape
     if values.shape not in ((), shape):
         raise ValueError(
             f"{name} has the shape {values.shape}, but {noise} has {shape}. Give one value for "
@@ -121,6 +119,14 @@ def divergences(variables: Mapping[str, Any]) -> Mask:
     return np.asarray(np.ravel(variables.get("diverging", [])) == 1)
 
 
+def as_chains(values: Any, name: str) -> Array:
+    """Convert draws to an array. They may be a list of chains, if those are of one length."""
+    if isinstance(values, list | tuple):
+        chains = [each for each in values if isinstance(each, list) or getattr(each, "ndim", 0)]
+        require_equal_lengths([len(chain) for chain in chains])
+    return numbers(values, name)
+
+
 def _noise_name(variables: Mapping[str, Any]) -> str:
     return "phi" if "phi" in variables else "sigma"
 
@@ -136,7 +142,7 @@ def _values(variable: Any, name: str, sampling_axes: Sequence[str]) -> Array:
     if isinstance(variable, Labelled):
         return variable.values
     if not hasattr(variable, "dims"):
-        return numbers(variable, name)
+        return as_chains(variable, name)
     variable = variable.transpose(*sampling_axes, ..., missing_dims="ignore")
     values = numbers(variable, name)
     stacked = all(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .._base import listing, repeats
+from .._base import in_terms, listing, repeats
 from .._linalg import Array
 from .._readers import BROKEN_CELL, is_netcdf, naming, open_netcdf, parse_table, read_lines, typed
 from .variables import LOG_WEIGHTS, ROLES, split_chains, split_name
@@ -89,7 +89,7 @@ def _read_netcdf(path: Path) -> Any:
 def _read_csv(path: Path) -> pd.DataFrame:
     """Read the draws in a file, indexed by line number."""
     with naming(path):
-        lines = read_lines(path)
+        lines = _lines_of_text(path)
         settings = {match[1]: match[2] for match in map(_SETTING.match, lines) if match}
         if settings.get("method") in _METHODS_WITHOUT_DRAWS:
             raise ValueError(
@@ -104,6 +104,16 @@ def _read_csv(path: Path) -> pd.DataFrame:
     if log_weights is None:
         return table
     return pd.concat([table, pd.Series(log_weights, table.index, name=LOG_WEIGHTS)], axis=1)
+
+
+def _lines_of_text(path: Path) -> list[str]:
+    try:
+        return read_lines(path)
+    except UnicodeError:
+        remedy = in_terms(" Load any other format yourself, and give check a dict of arrays.", "")
+        raise ValueError(
+            f"Draws must be CSV in UTF-8, or netCDF with the suffix .nc; this is neither.{remedy}"
+        ) from None
 
 
 def _rows_before_draws(table: pd.DataFrame, lines: list[str], settings: dict[str, str]) -> int:

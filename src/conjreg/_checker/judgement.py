@@ -16,11 +16,10 @@ from . import particles as _particles
 from . import rounding as _rounding
 from .draws import Draws
 from .marginal_pivots import is_given_tau
-from .tests import run_tests
+from .tests import INDEX, run_tests
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
-INDEX = ["quantity", "statistic"]
 COLUMNS = ["family", "error", "detectable", "ess", "z", "p_value", "failed"]
 _NO_TESTS = pd.DataFrame(columns=INDEX + COLUMNS)
 # Where standard errors are doubtful, a failure needs this much more evidence.

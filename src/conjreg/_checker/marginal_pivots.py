@@ -1,4 +1,4 @@
-"""Pivots for a posterior that integrates several scales out.
+"""Pivots for a posterior that integrates out more than τ: several scales, or a cap.
 
 Given τ alone that posterior has no closed form, so each quantity is ranked in its own marginal
 distribution. Such ranks are uniform, but they are not independent of each other.
@@ -10,7 +10,13 @@ import numpy as np
 from scipy import special
 
 from .._distributions import Distribution, Tabulated
-from .._inference import ConjugatePosterior, Marginals, ScalesPosterior
+from .._inference import (
+    ConjugatePosterior,
+    Marginals,
+    MixedPosterior,
+    ScalesPosterior,
+    noise_distribution,
+)
 from .._linalg import Array, Index, blocks
 from .._reduction import Combinations
 from .draws import Draws
@@ -23,15 +29,15 @@ _AT_ONCE = 16  # quantities
 
 
 class MarginalRanks:
-    """It offers what `Standardised` does."""
+    """Draws, ranked in their exact marginals. The methods are those of `Standardised`."""
 
     are_independent = False
 
-    def __init__(self, draws: Draws, conjugate: ScalesPosterior, names: Sequence[str]) -> None:
-        assert draws.tau is not None
+    def __init__(self, draws: Draws, conjugate: MixedPosterior, names: Sequence[str]) -> None:
         self._conjugate, self._names = conjugate, names
         self._beta = draws.beta.reshape(-1, len(names))
-        self._phi, self._tau = draws.phi.ravel(), draws.tau.ravel()
+        self._phi = draws.phi.ravel()
+        self._tau = None if draws.tau is None else draws.tau.ravel()
         self._coefficients = conjugate.reduced.coefficients()
 
     def coefficients(self) -> Iterator[Pivots]:
@@ -40,12 +46,19 @@ class MarginalRanks:
         return self._ranked(self._coefficients, self._beta, names, free)
 
     def phi(self) -> Pivots:
-        # Unlike `post.phi`, this table carries on smoothly beyond the farthest of its points.
-        exact = Tabulated(-self._conjugate.scale_points.log_noise, tail=np.inf)
-        return _of_scalar("phi", self._phi, exact)
+        if isinstance(self._conjugate, ScalesPosterior):
+            # Unlike `post.phi`, this table carries on smoothly beyond the farthest of its points.
+            table = Tabulated(-self._conjugate.scale_points.log_noise, tail=np.inf)
+            return _of_scalar("phi", table.cdf(self._phi), table)
+        exact = noise_distribution(self._conjugate, power=1)
+        knots = _knots(self._phi)
+        score = np.interp(np.log(self._phi), np.log(knots), normal_scores(exact.cdf(knots)))
+        return _of_scalar("phi", special.ndtr(score), exact)
 
     def tau(self) -> Iterator[Pivots]:
-        yield _of_scalar("tau", self._tau, self._conjugate.marginal_tau)
+        if self._tau is not None:
+            exact = self._conjugate.marginal_tau
+            yield _of_scalar("tau", exact.cdf(self._tau), exact)
 
     def directions(self) -> Iterator[Pivots]:
         """The flat directions, which are normal given φ, and the leading principal ones."""
@@ -70,8 +83,7 @@ class MarginalRanks:
     def _ranked(
         self, combinations: Combinations, values: Array, names: Sequence[str], wanted: Index
     ) -> Iterator[Pivots]:
-        knots = np.quantile(values, special.ndtr(_KNOTS), axis=0, method="inverted_cdf")
-        knots[0], knots[-1] = values.min(axis=0), values.max(axis=0)
+        knots = _knots(values)
         exact = normal_scores(Marginals(self._conjugate, combinations, "", names).cdf(knots))
         for part in blocks(len(wanted), _AT_ONCE):
             chosen = wanted[part].tolist()
@@ -79,8 +91,15 @@ class MarginalRanks:
             yield Pivots([names[j] for j in chosen], score, special.ndtr(score))
 
 
-def _of_scalar(name: str, values: Array, exact: Distribution) -> Pivots:
-    rank = np.asarray(exact.cdf(values[None]))
+def _knots(values: Array) -> Array:
+    """Choose the draws at which each column's exact CDF is found. They span all the others."""
+    knots = np.quantile(values, special.ndtr(_KNOTS), axis=0, method="inverted_cdf")
+    knots[0], knots[-1] = values.min(axis=0), values.max(axis=0)
+    return knots
+
+
+def _of_scalar(name: str, ranks: Array, exact: Distribution) -> Pivots:
+    rank = ranks[None]
     below, above = np.log(exact.ppf(special.ndtr([-1.0, 1.0])))
     return Pivots([name], normal_scores(rank), rank, log_sd=(above - below) / 2)
 
@@ -88,11 +107,11 @@ def _of_scalar(name: str, values: Array, exact: Distribution) -> Pivots:
 def pivots_of(
     draws: Draws, conjugate: ConjugatePosterior, names: Sequence[str]
 ) -> Standardised | MarginalRanks:
-    if isinstance(conjugate, ScalesPosterior):
+    if isinstance(conjugate, MixedPosterior):
         return MarginalRanks(draws, conjugate, names)
     return Standardised(draws, conjugate, names)
 
 
 def is_given_tau(draws: Draws, conjugate: ConjugatePosterior) -> bool:
     """Whether each draw is tested against the posterior given its own τ."""
-    return draws.tau is not None and not isinstance(conjugate, ScalesPosterior)
+    return draws.tau is not None and not isinstance(conjugate, MixedPosterior)

@@ -100,8 +100,9 @@ def untrustworthy(particles: Particles) -> Iterator[str]:
         )
     elif (count := effective_count(particles.families.family_weight)) < _FEWEST_FAMILIES:
         yield (
-            f"The particles descend from too few ancestors: in effect {count:.0f}, and a check "
-            f"needs {_FEWEST_FAMILIES}. Use more particles, or ancestors of a later generation."
+            f"The particles descend from too few ancestors: the effective number is {count:.0f}, "
+            f"and a check needs {_FEWEST_FAMILIES}. Use more particles, or ancestors of a later "
+            "generation."
         )
 
 

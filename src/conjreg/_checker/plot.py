@@ -103,13 +103,15 @@ def _coefficients(
     labels = [f"beta[{name}]" for name in post.names]
     if names is None:
         where = {label: j for j, label in enumerate(labels)}
-        positions = [where[label] for label in _worst_first(table) if label in where][
-            :_WORST_COEFFICIENTS
-        ]
+        worst_first = [where[label] for label in _worst_first(table) if label in where]
+        positions = worst_first[:_WORST_COEFFICIENTS]
     else:
         positions = locate(column_keys(names, "names"), post.names, "names")
     if len(positions) > _MOST_COEFFICIENTS or post._conjugate.fixed[positions].any():
-        raise ValueError(f"Name at most {_MOST_COEFFICIENTS} coefficients, and no constant one.")
+        raise ValueError(
+            f"names may have at most {_MOST_COEFFICIENTS} coefficients, and none that the prior "
+            "fixes, such as that of a constant column."
+        )
     for j in positions:
         exact = post.contrast({post.names[j]: 1})
         yield _Panel(labels[j], "", draws.beta[..., j].ravel(), exact.ppf, exact.pdf)

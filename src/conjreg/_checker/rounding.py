@@ -13,6 +13,7 @@ import pandas as pd
 from .._base import counted
 from .._linalg import EPS, Array, Mask
 from .draws import Draws
+from .tests import INDEX
 
 _VALUES_INSPECTED = 2000
 _FEWEST_DISTINCT = 5  # a few round numbers are a stuck chain, and tell nothing of the format
@@ -24,7 +25,6 @@ _FINEST_STEP = 100 * EPS  # any float64 would seem to fit a format with finer re
 # Rounding's effect is measured on one set of exact draws, so up to twice that is allowed.
 _MARGIN = 2
 _NEAR_ZERO = 0.25  # of a step: midway among the positive values that are rounded to 0
-_TEST = ["quantity", "statistic"]
 
 
 class Format(NamedTuple):
@@ -133,9 +133,9 @@ def explained(tests: pd.DataFrame, exact: pd.DataFrame, rounded: pd.DataFrame) -
 
     `exact` and `rounded` are the tests of the same exact draws, before and after rounding.
     """
-    own = tests.set_index(_TEST)
-    before = exact.set_index(_TEST)
-    after = rounded.set_index(_TEST)
+    own = tests.set_index(INDEX)
+    before = exact.set_index(INDEX)
+    after = rounded.set_index(INDEX)
     effect = after["series_mean"] - before["series_mean"].reindex(after.index)
 
     # Take from each series' mean as much as rounding could have put there, and test the rest.

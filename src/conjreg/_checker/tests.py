@@ -29,6 +29,7 @@ from .draws import Draws
 from .marginal_pivots import pivots_of
 from .pivots import Pivots, sample_ranks
 
+INDEX = ["quantity", "statistic"]  # the columns that identify a test
 POWER = 0.9  # at which an error counts as detectable
 TAIL, FAR_TAIL = 0.05, 0.01
 FAR_TAILS = ("lowest 1%", "highest 1%")
@@ -61,34 +62,34 @@ class _Tests(NamedTuple):
     starts_wild: Mask | bool = False  # whether most chains begin with such a draw
 
 
-def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
+def run_tests(draws: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
     """Test the draws at the joint level `alpha`, and return a table with a row for each test."""
-    draws = pivots_of(arrays, post._conjugate, post.names)
-    dependence = arrays.dependence()
+    source = pivots_of(draws, post._conjugate, post.names)
+    dependence = draws.dependence()
     # Ranks are blind to a few wild draws, and saturate if all are wild. But however the chains mix,
     # the chance that any pivot lands in a tail this thin is at most `extreme_level`, by a
     # union bound over both tails of every pivot.
     extreme_level = _EXTREME_SHARE * alpha
-    most_pivots = _PIVOTS_PER_VALUE * (arrays.beta.size + arrays.phi.size)
+    most_pivots = _PIVOTS_PER_VALUE * (draws.beta.size + draws.phi.size)
     extreme = extreme_level / (2 * most_pivots)
 
     def marginal(pivots: Iterable[Pivots], tails: bool = False) -> Iterator[_Tests]:
-        return chain.from_iterable(_marginal(some, arrays, extreme, tails) for some in pivots)
+        return chain.from_iterable(_marginal(some, draws, extreme, tails) for some in pivots)
 
     def correlations(pivots: Iterable[Pivots], most: int) -> Iterable[_Tests]:
-        return _correlations(pivots, most, dependence) if draws.are_independent else ()
+        return _correlations(pivots, most, dependence) if source.are_independent else ()
 
-    scalars = [draws.phi(), *draws.tau()]
-    summaries = list(draws.summaries())
+    scalars = [source.phi(), *source.tau()]
+    summaries = list(source.summaries())
     families = {
-        "coefficient": marginal(draws.coefficients(), tails=True),
+        "coefficient": marginal(source.coefficients(), tails=True),
         "direction": chain(
-            marginal(draws.directions()),
-            correlations(draws.directions(), _PAIRED_DIRECTIONS),
+            marginal(source.directions()),
+            correlations(source.directions(), _PAIRED_DIRECTIONS),
         ),
         "overall": chain(
             marginal(scalars, tails=True),
-            _far_tails(arrays, post),
+            _far_tails(draws, post),
             marginal(summaries),
             correlations(scalars + summaries, len(scalars + summaries)),
         ),
@@ -100,6 +101,7 @@ def run_tests(arrays: Draws, post: Posterior, alpha: float) -> pd.DataFrame:
         if tests:
             tables.append(_family(name, tests, family_level, alpha))
     table = pd.concat(tables, ignore_index=True)
+    # A quantity that has a wild draw gets a further row.
     wild = table[table["farthest"] != 0]
     wild = wild.assign(statistic="extreme", error=wild["farthest"], z=wild["farthest"])
     wild = wild.assign(detectable=-special.ndtri(extreme), p_value=extreme_level)
@@ -115,8 +117,7 @@ def _marginal(pivots: Pivots, draws: Draws, extreme: float, tails: bool) -> Iter
     """
     names, score, rank = pivots.names, pivots.score, pivots.rank
     chains, dependence = len(draws.phi), draws.dependence()
-    centred = rank - 0.5
-    distance = np.abs(centred)
+    distance = np.abs(rank - 0.5)
     farthest = np.zeros(len(names))
     starts_wild = np.zeros(len(names), dtype=bool)
     weight = dependence.weight
@@ -127,8 +128,8 @@ def _marginal(pivots: Pivots, draws: Draws, extreme: float, tails: bool) -> Iter
             wild = score[i, is_wild]
             farthest[i] = wild[np.abs(wild).argmax()]
             starts_wild[i] = is_wild.reshape(chains, -1)[:, 0].mean() > 0.5
-    location = dependence.means(math.sqrt(12) * centred)
-    spread = dependence.means(math.sqrt(48) * (distance - 0.25))
+    location = dependence.means(rank).standardised(1 / 2, 1 / math.sqrt(12))
+    spread = dependence.means(distance).standardised(1 / 4, 1 / math.sqrt(48))
     mean, sd = _mean_and_sd(score, weight)
     yield _Tests(names, "mean", location, error=mean, log_sd=pivots.log_sd)
     yield _Tests(
@@ -142,7 +143,7 @@ def _marginal(pivots: Pivots, draws: Draws, extreme: float, tails: bool) -> Iter
     )
     if tails:
         for side, beyond in (("lower tail", rank < TAIL), ("upper tail", rank > 1 - TAIL)):
-            tail = dependence.means(_SLOPES[side] * (beyond - TAIL))
+            tail = dependence.means(beyond).standardised(TAIL, 1 / _SLOPES[side])
             # Rare visits say little about their own autocorrelation, so a tail is taken to mix
             # no faster than the pivot's mean and sd.
             ess = np.minimum.reduce([tail.ess, location.ess, spread.ess])
@@ -226,7 +227,8 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
     error = np.hstack([test.error for test in tests])
     short = np.isin(statistics, FAR_TAILS) & (mean < 0)
     z[short] = _shortfall_z(FAR_TAIL + error[short], ess[short])
-    critical_z = -special.stdtrit(df, level / 2)
+    distinct_df, which = np.unique(df, return_inverse=True)  # they are few, and `stdtrit` is slow
+    critical_z = -special.stdtrit(distinct_df, level / 2)[which]
     detectable_z = special.ndtri(POWER) + critical_z
     slopes = np.repeat([_SLOPES[test.statistic] for test in tests], sizes)
     return pd.DataFrame(
@@ -239,8 +241,8 @@ def _family(family: str, tests: list[_Tests], share: float, alpha: float) -> pd.
             "ess": ess,
             "z": z,
             "p_value": np.minimum(2 * special.stdtr(df, -np.abs(z)) * alpha / level, 1),
-            "farthest": np.hstack([np.broadcast_to(t.farthest, len(t.names)) for t in tests]),
-            "starts_wild": np.hstack([np.broadcast_to(t.starts_wild, len(t.names)) for t in tests]),
+            "farthest": np.hstack([np.full(len(t.names), t.farthest) for t in tests]),
+            "starts_wild": np.hstack([np.full(len(t.names), t.starts_wild) for t in tests]),
             "series_mean": mean,
             "standard_error": standard_error,
             "critical_z": critical_z,

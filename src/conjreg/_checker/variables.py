@@ -34,11 +34,7 @@ class Table(Mapping[str, Any]):
             raise ValueError(f"The draws have more than one column {listing(repeated)}.")
         chain, self._frame = split_chains(frame)
         lengths = np.bincount(chain, minlength=1)
-        if np.ptp(lengths):
-            raise ValueError(
-                f"The chains differ in length: {listing(lengths.tolist(), 8)} draws. Leave out "
-                "unfinished ones."
-            )
+        require_equal_lengths(lengths.tolist())
         self._rows = np.argsort(chain, kind="stable").reshape(len(lengths), lengths[0])
         self._columns: dict[str, dict[str, str]] = {}  # by variable and element
         for column in self._frame.columns:
@@ -74,6 +70,14 @@ class Table(Mapping[str, Any]):
                 f"frame's {self._rows.size:,} rows."
             )
         return np.asanyarray(values)[self._rows]
+
+
+def require_equal_lengths(lengths: Sequence[int]) -> None:
+    if len(set(lengths)) > 1:
+        raise ValueError(
+            f"The chains differ in length: {listing(lengths, 8)} draws. Cut them to one length, or "
+            "leave out the unfinished ones."
+        )
 
 
 def split_chains(frame: pd.DataFrame) -> tuple[Any, pd.DataFrame]:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._base import Reported, Section, counted, in_terms, option, paragraph, require
+from .._base import Reported, Section, counted, in_terms, paragraph, require
 from .._inference import ScalesPosterior
 from .._results import Posterior, refuse_family
 from . import defects as _defects
 from .distance import measure_distance, unknown_distance
 from .draws import Draws, as_draws, divergences, for_each_draw, unused_tau
-from .judgement import COLUMNS, INDEX, Verdict, judge
+from .judgement import COLUMNS, Verdict, judge
 from .marginal_pivots import is_given_tau
 from .particles import as_particles
 from .rounding import with_zeros_restored
+from .tests import INDEX
 from .variables import find_variables
 
 
@@ -68,8 +70,8 @@ def check(
     Raises
     ------
     ValueError
-        If the draws lack a variable or do not match the posterior's coefficients, or the fit is
-        exact or is to principal components. Draws that are merely wrong get a verdict instead.
+        If the draws lack a variable or do not match the posterior's coefficients, if y is fitted
+        exactly, or if the prior is `Factors`. Draws that are merely wrong get a verdict instead.
 
     Examples
     --------
@@ -88,9 +90,7 @@ def check(
         raise ValueError(
             f"post must be the result of conjreg.fit; got {type(post).__name__}.{remedy}"
         )
-    if not 0 < alpha < 1:
-        name = in_terms("alpha", "--alpha")
-        raise ValueError(f"{name} must be between 0 and 1, such as 0.01; got {alpha}.")
+    require_alpha(alpha)
     conjugate = post._conjugate
     if conjugate.factor_count:
         raise ValueError(
@@ -100,11 +100,6 @@ def check(
                 "or use conjreg.problem, which does so.",
                 "a file of the components' scores with --no-standardize, and check that.",
             )
-        )
-    if conjugate.spec.prior.capped:
-        raise ValueError(
-            f"A fit with {option('capped')} cannot be checked, since the tests are given tau, and "
-            "would need the cap of each draw too. Leave it out."
         )
     conjugate.require_density()
     if given_ratios and isinstance(conjugate, ScalesPosterior):
@@ -123,6 +118,12 @@ def check(
     findings += _defects.unused_weights(variables.get("unused_weights"))
     findings += _defects.divergent(divergences(variables))
     return Check(verdict, findings, tests, alpha, arrays, post)
+
+
+def require_alpha(alpha: object) -> None:
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        name = in_terms("alpha", "--alpha")
+        raise ValueError(f"{name} must be between 0 and 1, such as 0.01; got {alpha}.")
 
 
 class Check(Reported):

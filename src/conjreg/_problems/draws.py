@@ -39,7 +39,7 @@ def by_name(theta: Any, names: Sequence[str]) -> Any:
         return theta
     if absent := [name for name in names if name not in labels]:
         raise ValueError(
-            f"The draws have no column {listing(absent)}. Label them with problem.names, or give "
+            f"theta has no column {listing(absent)}. Label it with problem.names, or give "
             "a plain array in that order."
         )
     return theta[list(names)]

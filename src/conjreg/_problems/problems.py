@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base import Reported, Section, counted, in_terms, listing, option, paragraph, require_values
-from .._checker import Check, as_frame, check
+from .._checker import Check, as_chains, as_frame, check
 from .._inference import ConjugatePosterior, ScalesPosterior
 from .._inputs import (
     DEFAULT_PRIOR,
@@ -22,7 +22,6 @@ from .._inputs import (
     as_annotated,
     family_of,
     library,
-    numbers,
     prior_text,
     training_data,
 )
@@ -73,8 +72,8 @@ def problem(
     Raises
     ------
     ValueError
-        If the data cannot be fitted, or the model has no density or no check, as with a constant
-        column or the capped prior.
+        If the data cannot be fitted, or the model has no density, as with a constant column or
+        the capped prior.
 
     Examples
     --------
@@ -122,7 +121,9 @@ def _require_plain_regression(X: Any, y: Any, prior: object) -> None:
         )
     if isinstance(prior, Shrinkage) and prior.capped:
         raise ValueError(
-            f"A problem needs a check, and there is none under {option('capped')}. Leave it out."
+            f"A problem cannot state the prior of {option('capped')}, since half of its weight is "
+            "on having no cap, and so the cap has no density. Leave it out, or write the model for "
+            f"your sampler and test the draws with {in_terms('conjreg.check', 'conjreg check')}."
         )
 
 
@@ -192,7 +193,7 @@ class Problem(Reported):
         Parameters
         ----------
         theta : array_like, shape (..., dimension)
-            One point, or a batch of any shape.
+            One point, or a batch of any shape. A frame's columns are matched to `names`.
 
         Returns
         -------
@@ -200,6 +201,8 @@ class Problem(Reported):
             It includes the Jacobian. It is −inf where θ is so far out that the terms overflow.
         gradient : numpy.ndarray, shape (..., dimension)
         """
+        if not isinstance(theta, np.ndarray):
+            theta = by_name(theta, self.names)
         theta = np.asarray(theta, dtype=np.float64)
         if theta.shape[-1:] != (self.dimension,):
             raise self._wrong_shape(theta.shape, "(..., dimension)")
@@ -234,7 +237,7 @@ class Problem(Reported):
         dict of numpy.ndarray
             "beta", "sigma" and, if it is not fixed, "tau", as `conjreg.check` takes them.
         """
-        values = numbers(by_name(theta, self.names), "theta")
+        values = as_chains(by_name(theta, self.names), "theta")
         if values.ndim not in (2, 3) or values.shape[-1] != self.dimension:
             raise self._wrong_shape(values.shape, "(chain, draw, dimension)")
         p = len(self.posterior.names)

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .._base import Reported, Section, Table, counted, paragraph, printable
-from .._checker import Check
+from .._checker import Check, require_alpha
+from .._inputs import as_generator
 from .named import NAMES
 from .problems import Problem, problem
 
@@ -65,10 +66,9 @@ def benchmark(
         raise ValueError(
             f"sampler must be a function of (problem, rng); got {type(sampler).__name__}."
         )
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must be between 0 and 1, such as 0.01; got {alpha}.")
+    require_alpha(alpha)
     chosen = _chosen(NAMES if problems is None else problems)
-    seed = int(np.random.default_rng(rng).integers(2**63))
+    seed = int(as_generator(rng).integers(2**63))
     rows, checks, errors = {}, {}, {}
     for name, each in chosen.items():
         before = each.gradients
@@ -105,8 +105,8 @@ def _require_draws(returned: Any) -> None:
     is_mixed = isinstance(returned, tuple) and len({np.shape(each) for each in returned}) > 1
     if returned is None or is_mixed:
         raise ValueError(
-            f"The sampler returned {'a tuple of unlike parts' if is_mixed else None}. Return only "
-            "the draws, as (chain, draw, dimension), or {'draws': ..., 'log_weights': ...}."
+            f"The sampler returned {'a tuple of unlike parts' if is_mixed else 'None'}. Return "
+            "only the draws, as (chain, draw, dimension), or {'draws': ..., 'log_weights': ...}."
         )
 
 
