@@ -9,7 +9,7 @@ left out. `moderation` learns one noise prior from many responses.
 """
 
 from .background import Background, Candidates, has_background, require_background
-from .capped import CappedPosterior, log_factor_for_caps
+from .capped import log_factor_for_caps
 from .components import factor_names
 from .confounding import confounded_terms
 from .conjugate import ShrunkCoefficients, VarianceParts
@@ -42,7 +42,6 @@ __all__ = [
     "RIVAL_NATS",
     "Background",
     "Candidates",
-    "CappedPosterior",
     "ConjugatePosterior",
     "IntegratedTau",
     "LeastSquaresMarginals",

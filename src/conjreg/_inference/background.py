@@ -24,7 +24,7 @@ import numpy as np
 
 from .._base import UnidentifiedError, in_terms, option
 from .._inputs import Fixed, Integrated, Prior, Shrinkage
-from .._linalg import Array, Index, Spectrum, blocks, column_squares, product, rows_at_once
+from .._linalg import Array, Index, Spectrum, blocks, product, rows_at_once
 from .posterior import ConjugatePosterior
 from .tau_priors import tau_prior
 
@@ -145,10 +145,9 @@ class Candidates:
     def of(cls, posterior: ConjugatePosterior) -> "Candidates":
         reduced, spec = posterior.reduced, posterior.spec
         positions = np.flatnonzero(reduced.active)
-        mean_rows = spec.columns.first_slope  # the intercept's row is no part of the spread
-        explained = column_squares(reduced.flat_rows[mean_rows:]) * reduced.scale**2
-        squares = (reduced.Z.column_squares() + explained)[positions]
-        variances = squares / max(spec.observations.used - mean_rows, 1)
+        intercepts = spec.columns.first_slope
+        squares = reduced.centred_squares(intercepts)[positions]
+        variances = squares / max(spec.observations.used - intercepts, 1)
         sd = np.sqrt(variances)
         return cls(
             positions=positions,

@@ -9,15 +9,7 @@ import numpy as np
 
 from .._base import UnidentifiedError, counted
 from .._inputs import Fixed, Specification
-from .._linalg import (
-    ROUTE_TOLERANCE,
-    Array,
-    Scores,
-    SpectralForm,
-    Spectrum,
-    column_squares,
-    rounding_error,
-)
+from .._linalg import ROUTE_TOLERANCE, Array, Scores, SpectralForm, Spectrum, rounding_error
 from .._reduction import ReducedProblem, Relations, RowsAtHand, shared_relations, without_rounding
 from .capped import with_caps
 from .components import (
@@ -123,8 +115,7 @@ def _with_groups(
     shares = shares_of(prior.terms, spec.columns.width)
     build = partial(GroupsEvidence, base, shares, noise_of(spec, base.flat_count))
     if variances is None:
-        flat_part = base.flat_rows[spec.columns.first_slope :] * base.scale
-        squares = shares.T @ (base.Z.column_squares() + column_squares(flat_part))
+        squares = shares.T @ base.centred_squares(spec.columns.first_slope)
         variances = np.asarray(squares * (base.total_variance / (squares.sum() or 1.0)))
     scales_prior = ScalesPrior.of(prior, variances)
     evidence, modes, reml = build(), [], None

@@ -119,7 +119,8 @@ def _newton(
     if len(point) > _FEW:
         return None
     height, gradient = objective(point)
-    moved, fall, last_distance = 0 * point, 0 * point, 0.0
+    moved, fall = np.zeros((2, len(point)))  # the last step, and the gradient's fall over it
+    last_distance = math.inf
     for _ in range(_MOST_STEPS):
         matrix, step = curvature(point, gradient), np.zeros(len(point))
         if last_distance < _NEAR:
@@ -128,8 +129,8 @@ def _newton(
         unit = matrix.diagonal()[is_free] ** -0.5
         correlations = matrix[np.ix_(is_free, is_free)] * np.outer(unit, unit)
         step[is_free] = unit * np.linalg.lstsq(correlations, unit * gradient[is_free])[0]
-        distance = math.sqrt(max(step @ gradient, 0.0))
-        # Each step leaves a share of the distance that is no more than the last one left.
+        distance = math.sqrt(max(float(step @ gradient), 0.0))
+        # This step is expected to leave no larger a share of the distance than the last one did.
         share_left = distance / last_distance if distance < last_distance < _NEAR else 1.0
         if share_left * distance < _TOLERANCE:
             return Peak(np.maximum(point + step, lowest), height)

@@ -77,8 +77,9 @@ def _beside_the_noise(
 ) -> tuple[Array, Array]:
     """Complete both tables from the quantiles of a lone term's variance, and of its τv."""
     noise = noise_distribution(posterior, -1.0).ppf(probabilities)
-    least_first = 1 / (1 + signal[[0, 2, 1]])
-    shares = np.column_stack([signal / (1 + signal), least_first])
+    median, lower, upper = signal
+    noise_share = 1 / (1 + np.array([median, upper, lower]))  # which falls as the signal rises
+    shares = np.column_stack([signal / (1 + signal), noise_share])
     return np.column_stack([variances, noise]), shares
 
 

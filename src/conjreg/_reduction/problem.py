@@ -16,6 +16,7 @@ from .._linalg import (
     ZMatrix,
     by_kernel,
     by_svd,
+    column_squares,
     product,
     subtract_product,
 )
@@ -112,6 +113,11 @@ class ReducedProblem:
         """Each column's sum of squares outside the flat columns' span, before it was scaled."""
         divisors = np.where(self.scale > 0, self.scale, 1.0)
         return np.asarray(self.Z.column_squares() / divisors**2)
+
+    def centred_squares(self, first_slope: int) -> Array:
+        """Each scaled column's sum of squares, less the part that an intercept explains."""
+        along_flat = column_squares(self.flat_rows[first_slope:]) * self.scale**2
+        return np.asarray(self.Z.column_squares() + along_flat)
 
     def design(self) -> Array:
         """Compact rows with the inner products of the weighted H."""
