@@ -172,3 +172,27 @@ def test_codes_for_missing_values():
     with pytest.raises(ValueError, match="-999 in row 0"):
         ConjugateRegressor().fit(X, y)
     assert ConjugateRegressor(na=()).fit(X, y).partial_fit(X + 1, y).posterior_.rows == 60
+
+
+def test_a_declared_code_in_float32_is_not_scored():
+    fitted = ConjugateRegressor(na=[-99.9]).fit(X, y)
+    with pytest.raises(ValueError, match="one of the codes in na"):
+        fitted.score(X, np.append(-99.9, y[1:]).astype(np.float32))
+
+
+def test_one_weight_for_all_rows_leaves_the_score():
+    fitted = ConjugateRegressor().fit(X, y)
+    assert fitted.score(X, y, sample_weight=2.0) == pytest.approx(fitted.score(X, y))
+
+
+def test_classes_are_sent_to_the_classifier():
+    with pytest.raises(ValueError, match="Use ConjugateClassifier"):
+        ConjugateRegressor().fit(X, np.where(y > np.median(y), "high", "low"))
+
+
+def test_rows_that_wait_keep_the_index_that_a_random_term_names():
+    litters = pd.Index([f"l{i % 6}" for i in range(len(y))], name="litter")
+    frame = pd.DataFrame({"age": X[:, 0]}, index=litters)
+    whole, parts = (ConjugateRegressor(keep="age", random="litter") for _ in range(2))
+    parts.partial_fit(frame[:1], y[:1]).partial_fit(frame[1:], y[1:])
+    assert_allclose(parts.coef_, whole.fit(frame, y).coef_)

@@ -60,6 +60,9 @@ REFUSALS = {
     "X and y have different pandas indexes": lambda: cr.fit(TABLE, pd.Series(y, TABLE.index[::-1])),
     "y and weights have different": lambda: cr.fit(X, pd.Series(y), weights=TABLE["age"].abs()),
     "no rows": lambda: cr.fit(X[:0], y[:0]),
+    "intercept must be True or False; got the type ndarray": lambda: cr.fit(
+        X, y, cr.Shrinkage(), y
+    ),
     "nothing to fit": lambda: cr.fit(X[:, :0], y, intercept=False),
     "Too few rows: 1 row": lambda: cr.fit(X[:1], y[:1]),
     "more rows than coefficients.*4 rows for 4 .*Shrinkage": lambda: cr.fit(

@@ -3,6 +3,7 @@
 import io
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from plot.figures import FRAME, POST, overprinted, with_long_names, y
 
@@ -31,3 +32,20 @@ def test_other_figures_need_axes_of_their_own():
             figure(POST, ax=ax)
     ax.clear()
     assert cr.plot.tau(POST, ax=ax) is ax
+
+
+def test_the_wrong_kind_of_result_is_refused():
+    for name in "coefficients", "overview", "spectrum", "tau", "loo", "risk":
+        with pytest.raises(ValueError, match="takes"):
+            getattr(cr.plot, name)(cr.Shrinkage())
+    with pytest.raises(ValueError, match="takes one fit"):
+        cr.plot.predictions(cr.Shrinkage(), FRAME, y)
+    for figure in cr.plot.coefficients, cr.plot.paths:
+        with pytest.raises(ValueError, match="most must be"):
+            figure(POST, most=-1)
+
+
+def test_a_declared_code_in_float32_is_not_drawn():
+    observed = np.array([-99.9, *np.asarray(y)[1:]], dtype=np.float32)
+    ax = cr.plot.predictions(cr.fit(FRAME, y, na=[-99.9]), FRAME, observed)
+    assert f"of {len(y) - 1} inside" in ax.texts[-1].get_text()

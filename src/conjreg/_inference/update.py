@@ -38,7 +38,7 @@ def extended(
     require_values(3 * min(count, width) * width, "This update", "Fit all of the rows instead.")
     rows, prior, basis = old.rows(data.columns.intercept), spec.prior, old.first.basis
     if data.columns.factors != spec.columns.factors:
-        if not prior.takes_new_levels:
+        if prior.is_written_out:
             new = [name for name in data.columns.names if name not in spec.columns.names]
             raise ValueError(f"The NormalGamma prior has no entry for {listing(new)}. Fit again.")
         rows = with_new_coding(rows, spec.columns, data.columns)

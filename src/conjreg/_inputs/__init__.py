@@ -31,8 +31,7 @@ from .intake import checked_data, require_prior, training_data
 from .interactions import (
     JOIN,
     has_terms,
-    interactions_in,
-    named_columns,
+    keys_of_terms,
     parts_of,
     refuse_formula,
     refuse_terms_in_parts,
@@ -62,10 +61,16 @@ from .patterns import (
     unguarded,
     with_stand_ins,
 )
-from .prior_arguments import ContinuousDistribution, Keys, checked_g, column_keys, require_switch
+from .prior_arguments import (
+    ContinuousDistribution,
+    checked_g,
+    column_keys,
+    keys_in_groups,
+    require_switch,
+)
 from .prior_wording import distribution_name, g_text, noise_text, prior_text
 from .priors import DEFAULT_PRIOR, Factors, GPrior, NormalGamma, Prior, Reference, Shrinkage
-from .random_terms import Covariance, RandomTerms, random_terms_of, refuse_random
+from .random_terms import Covariance, random_terms_of, refuse_random
 from .row_groups import RowGroups
 from .rows import Rows
 from .seeds import as_generator
@@ -110,7 +115,6 @@ __all__ = [
     "GPrior",
     "GappedData",
     "Integrated",
-    "Keys",
     "Markers",
     "Maximised",
     "NormalGamma",
@@ -118,7 +122,6 @@ __all__ = [
     "Outcome",
     "Patterned",
     "Prior",
-    "RandomTerms",
     "Reference",
     "ResolvedPrior",
     "RowGroups",
@@ -155,12 +158,13 @@ __all__ = [
     "in_memory",
     "incomplete_rows",
     "integrates_tau",
-    "interactions_in",
     "is_all_words",
     "is_anndata",
     "is_dask_array",
     "is_frame",
     "is_missing",
+    "keys_in_groups",
+    "keys_of_terms",
     "labelled",
     "library",
     "like_the_fit",
@@ -168,7 +172,6 @@ __all__ = [
     "many_data",
     "more_data",
     "more_rows",
-    "named_columns",
     "named_labels",
     "named_values",
     "new_levels_of",

@@ -6,7 +6,7 @@ the covariates: they are coded as a frame's columns are, and come before the mat
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -25,6 +25,7 @@ from .interactions import (
     with_labels_as_column,
     words_of_random,
 )
+from .prior_arguments import keys_in_groups
 from .priors import Prior, ScaledPrior
 from .random_terms import random_terms_of
 
@@ -253,9 +254,7 @@ def annotated_columns(X: Annotated, prior: Prior, intercept: bool) -> Columns:
 
 def _require_groups_by_name(prior: ScaledPrior) -> None:
     """Covariates and columns that are left out would shift the positions that the user meant."""
-    groups = getattr(prior, "groups", None)
-    members = groups.values() if isinstance(groups, Mapping) else ()
-    if any(isinstance(key, int) for keys in members for key in keys):
+    if any(isinstance(key, int) for key in keys_in_groups(prior)):
         raise ValueError(
             f"{option('groups')} has positions, but this X has two tables of columns. Give names."
         )

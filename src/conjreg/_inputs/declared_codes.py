@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Real
 
+import numpy as np
+
 Codes = Iterable[float] | None  # the numbers that stand for a missing value
 
 
@@ -19,6 +21,11 @@ class DeclaredCodes:
     def __iter__(self) -> Iterator[float]:
         """Yield the numbers, so that this record can be passed wherever a user's `na` can."""
         return iter(self.numbers)
+
+    @property
+    def in_either_precision(self) -> list[float]:
+        """The numbers, and what they become if they are stored as float32, as 99.9 may be."""
+        return [*self.numbers, *np.array(self.numbers, dtype=np.float32).tolist()]
 
     def plus(self, na: Codes) -> "DeclaredCodes":
         more = declared(na)

@@ -12,6 +12,7 @@ from .columns import Columns
 from .data import Data, require_estimable_terms
 from .declared_codes import Codes, DeclaredCodes, declared
 from .missing_values import checked_missing
+from .prior_arguments import require_switch
 from .priors import Prior
 from .row_groups import named_groups
 from .rows import Rows
@@ -104,8 +105,7 @@ def require_prior(prior: Prior, intercept: bool) -> None:
             "prior must be Shrinkage(...), Factors(...), GPrior(...), NormalGamma(...) or "
             f"Reference(); got {prior!r}."
         )
-    if intercept not in (True, False):
-        raise ValueError(f"intercept must be True or False; got {intercept!r}.")
+    require_switch("intercept", intercept)
 
 
 def checked_data(

@@ -9,29 +9,15 @@ import numpy as np
 from .._base import in_terms
 from .._linalg import Array
 from .._linalg.sources import Source, source_of
-from .annotated import (
-    Annotated,
-    named_values,
-)
-from .arguments import (
-    as_annotated,
-    in_memory,
-    is_frame,
-    like_the_fit,
-    row_labels,
-    vector,
-)
+from .annotated import Annotated, named_values
+from .arguments import as_annotated, in_memory, is_frame, like_the_fit, row_labels, vector
 from .classes import coded_as
 from .coding import accepted, coded, coded_rows, frame_of
 from .columns import Columns, recoded
 from .data import Data
 from .declared_codes import Codes, DeclaredCodes, declared
 from .libraries import library
-from .missing_values import (
-    checked_missing,
-    remedy_in_new_rows,
-    without_coded_levels,
-)
+from .missing_values import checked_missing, is_missing, remedy_in_new_rows, without_coded_levels
 from .new_levels import WithNewLevels
 from .observations import Observations
 from .priors import Prior
@@ -156,7 +142,7 @@ def observed_values(y: Any, X_new: Any, count: int, of_fit: Observations) -> Arr
     if of_fit.classes:
         return vector(coded_as(y, of_fit.classes), "y", count)
     values = vector(y, "y", count)
-    return np.where(np.isin(values, of_fit.codes.numbers), np.nan, values)
+    return np.where(is_missing(values, of_fit.codes), np.nan, values)
 
 
 def _for_each_row(weights: Any, X: Any) -> Any:

@@ -27,11 +27,7 @@ def checked_missing(missing: object, default: str | None = None) -> str | None:
 
 
 def is_missing(values: Array, codes: DeclaredCodes) -> Mask:
-    return np.asarray(np.isnan(values) | np.isin(values, _in_either_precision(codes)))
-
-
-def _in_either_precision(codes: DeclaredCodes) -> list[float]:
-    return [*codes.numbers, *np.array(codes.numbers, dtype=np.float32).tolist()]
+    return np.asarray(np.isnan(values) | np.isin(values, codes.in_either_precision))
 
 
 def incomplete_rows(X: Any, codes: DeclaredCodes) -> Mask:
@@ -39,13 +35,12 @@ def incomplete_rows(X: Any, codes: DeclaredCodes) -> Mask:
     if is_frame(X):
         lacking = X.isna().to_numpy().any(axis=1)
         if codes.numbers:
-            lacking |= X.isin(_in_either_precision(codes)).to_numpy(bool).any(axis=1)
+            lacking |= X.isin(codes.in_either_precision).to_numpy(bool).any(axis=1)
         return np.asarray(lacking, dtype=bool)
     source = X._source if isinstance(X, Annotated) else X
     has_own_code = isinstance(X, Annotated) and X._missing_code is not None
-    lacking = rows_with_gaps(
-        source, gap_codes(X, np.full(source.shape[1], not has_own_code), codes)
-    )
+    may_have_codes = np.full(source.shape[1], not has_own_code)
+    lacking = rows_with_gaps(source, gap_codes(X, may_have_codes, codes))
     return lacking | incomplete_rows(covariates_of(X), codes) if source is not X else lacking
 
 

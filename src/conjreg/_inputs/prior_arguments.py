@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, Protocol, runtime_checkable
 
@@ -86,6 +87,12 @@ def checked_groups(groups: Any) -> object:
     return checked or None
 
 
+def keys_in_groups(prior: object) -> list[str | int]:
+    """The names and positions that any prior has in `groups`, as `checked_groups` left them."""
+    groups = getattr(prior, "groups", None)
+    return list(chain.from_iterable(groups.values())) if isinstance(groups, Mapping) else []
+
+
 def checked_tau(tau: object) -> object:
     if tau is None or (isinstance(tau, str) and tau == "mml"):
         return tau
@@ -132,7 +139,8 @@ def _as_typed(name: str) -> str:
 
 def require_switch(name: str, value: object) -> None:
     if not (isinstance(value, Integral | np.bool_) and value in (True, False)):
-        raise ValueError(f"{name} must be True or False; got {value!r}.")
+        shown = f"the type {type(value).__name__}" if getattr(value, "ndim", 0) else repr(value)
+        raise ValueError(f"{name} must be True or False; got {shown}.")
 
 
 def _is_number(value: Any) -> bool:

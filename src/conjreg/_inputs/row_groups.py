@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from .._base import counted, in_terms, listing, suggestion
 from .._linalg import Index, Mask
 from .annotated import Annotated, named_values
 from .arguments import is_frame, name_of, require_length
+from .interactions import JOIN, keys_of_terms
 from .libraries import labelled, library
-from .prior_arguments import column_keys
+from .prior_arguments import keys_in_groups
 from .priors import Prior
 
 _MISSING = -1  # This is pandas' code for a missing label.
@@ -109,13 +110,10 @@ def _lists_columns(by: Any, rows: int) -> bool:
 
 def _is_in_the_model(column: str, prior: Prior) -> bool:
     """Whether the prior names the column, by itself or in an interaction."""
-    keys = [*column_keys(getattr(prior, "keep", ()), "keep"), *(getattr(prior, "random", ()) or ())]
-    if any(isinstance(key, str) and column in (key, *key.split(":")) for key in keys):
+    keys = list(chain.from_iterable(keys_of_terms(prior).values()))
+    if any(isinstance(key, str) and column in (key, *key.split(JOIN)) for key in keys):
         return True
-    groups = getattr(prior, "groups", None)
-    for members in groups.values() if isinstance(groups, dict) else ():
-        keys += members
-    if any(isinstance(key, int) for key in keys):
+    if any(isinstance(key, int) for key in [*keys, *keys_in_groups(prior)]):
         raise ValueError(
             f"The prior gives columns by position, and by={column!r} would move them by taking its "
             "column out of X. Give their names, or give by a label for each row."

@@ -82,7 +82,7 @@ class ResolvedPrior:
     has_scale: bool = False  # whether τ is a parameter, and not just the 1 in C/1
     has_ratios: bool = False  # whether each term, or each component, has its own τ_g = τ r_g
     capped: bool = False  # whether the signal of each principal component may have a cap
-    takes_new_levels: bool = True  # false if it was written out for each coefficient
+    is_written_out: bool = False  # whether the user gave each coefficient's own mean and precision
     from_design: bool = False  # whether C is the cross-products of the columns, as Zellner's is
     mean: Array | None = None  # m, unless it is 0
     # The number of principal components that the prior is on; None if it is on the columns.
@@ -280,7 +280,7 @@ def _normal_gamma(prior: NormalGamma, columns: Columns, noise: NoisePrior) -> Re
     # A flat coefficient's prior mean has no effect; subtracting it would only add rounding.
     centre = np.where(diagonal > 0, mean, 0.0) if mean.any() else None
     is_diagonal = np.count_nonzero(precision) == np.count_nonzero(diagonal)
-    term = Term("shrunk", np.arange(size), diagonal if is_diagonal else precision)
+    term = Term(SHRUNK, np.arange(size), diagonal if is_diagonal else precision)
     return ResolvedPrior(
         prior,
         diagonal == 0,
@@ -288,7 +288,7 @@ def _normal_gamma(prior: NormalGamma, columns: Columns, noise: NoisePrior) -> Re
         _tau_rule(prior.tau),
         noise,
         has_scale=prior.tau != 1,
-        takes_new_levels=False,
+        is_written_out=True,
         mean=centre,
     )
 

@@ -54,7 +54,9 @@ class _Rows(NamedTuple):
 
 
 def roc(result: BinaryLoo | ClassPredictions, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the share of each class that is called the second, as the threshold falls from 1 to 0.
+    """Draw the ROC curve: the true against the false positive rate, at every threshold.
+
+    The second class is the positive one.
 
     Parameters
     ----------
@@ -91,8 +93,8 @@ def roc(result: BinaryLoo | ClassPredictions, y: Any = None, *, ax: Axes | None 
     auc = class_scores(rows.probability, rows.is_second).auc
     key = f"AUC {auc:.3f}, over {len(threshold):,} {rows.origin} rows"
     ax.plot(share_called(~rows.is_second), share_called(rows.is_second), color=BLUE, label=key)
-    ax.set_xlabel(f"false positive rate: {first} taken for {second}", **LITERAL)
-    ax.set_ylabel(f"true positive rate: {second} found", **LITERAL)
+    ax.set_xlabel(f"false positive rate, in the class {first!r}", **LITERAL)
+    ax.set_ylabel(f"true positive rate, in the class {second!r}", **LITERAL)
     title_and_legend(ax, f"ROC for {rows.subject}")
     return ax
 
@@ -106,14 +108,15 @@ def calibration(
 ) -> Axes:
     """Draw the share of the second class against its predicted probability, in groups of rows.
 
-    Right probabilities lie about the diagonal. The marks at 0 and 1 are single rows.
+    If the probabilities are right, the points lie near the diagonal. The marks along the bottom and
+    the top are single rows of the first and the second class.
 
     Parameters
     ----------
     result, y
         As for `roc`.
     level : float, default 0.95
-        The probability inside each share's interval, which is Jeffreys's.
+        The probability inside each share's Jeffreys interval.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure is made.
 

@@ -12,9 +12,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
-from .._base import listing
+from .._base import listing, require_count
 from .._inputs import column_keys, locate
-from .._results import AnyFit, Fitted, Posterior, Scan, clearest_first
+from .._results import AnyFit, Fitted
+from ._ranking import ranked
 from ._style import (
     BLUE,
     GREY,
@@ -89,11 +90,11 @@ def coefficients(
     level : float, default 0.95
         The probability inside the intervals.
     per_sd : bool, optional
-        Whether to draw each multiplied by its column's sd, unless it is a factor's level. By
-        default that is done only if the sds differ more than tenfold.
+        Whether to multiply each coefficient by its column's sd. A factor's levels are never
+        multiplied. By default it is done only if the sds differ more than tenfold.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. If it holds the coefficients of other fits, this one is drawn beside them,
-        name by name. Without `names`, it then shows the names there already, if it has any of them.
+        Where to draw. If it already shows the coefficients of other fits, this fit is drawn beside
+        them, and `names` defaults to those of theirs that it has.
 
     Returns
     -------
@@ -109,6 +110,7 @@ def coefficients(
     >>> ax.get_title(loc="left")
     'Coefficients of 2 fits'
     """
+    require_count("most", most, least=0)
     keys, posts = _keys_and_fits(post)
     earlier = None if ax is None else _drawing_on(ax)
     fits = list(earlier.fits) if earlier else []
@@ -152,7 +154,8 @@ def _keys_and_fits(
 ) -> tuple[list[str | None], list[AnyFit]]:
     if isinstance(given, Fitted):
         return [None], [given]
-    posts = list(given.values() if isinstance(given, Mapping) else given)
+    several = given.values() if isinstance(given, Mapping) else given
+    posts = list(several) if isinstance(several, Iterable) else []
     if not posts or not all(isinstance(each, Fitted) for each in posts):
         raise ValueError("plot.coefficients takes a fit, or a list or a dict of fits.")
     return [*map(str, given)] if isinstance(given, Mapping) else [None] * len(posts), posts
@@ -177,7 +180,7 @@ def _drawing_on(ax: Axes) -> _Drawing | None:
 
 
 def _default_positions(post: AnyFit, most: int, level: float) -> list[int]:
-    """Choose the kept columns, in half of the places or any that are spare, then the clearest."""
+    """Choose kept columns for half of the places, or more if spare, and then the clearest."""
     kept, shrunk = ranked(post, level)
     most_kept = max(most // 2, most - len(shrunk))
     positions = (kept[:most_kept] + shrunk)[:most]
@@ -273,34 +276,3 @@ def _axis_text(fits: list[_Fit]) -> str:
             text += "\n(the numbers are per unit)"
     effects = dict.fromkeys(fit.effect for fit in fits if fit.effect)
     return "\n".join([*effects, text])
-
-
-def ranked(post: AnyFit, level: float) -> tuple[list[int], list[int]]:
-    """List the positions of the kept coefficients, and of the shrunk ones, clearest sign first.
-
-    The levels of random terms come last, so that they do not crowd out the columns.
-    """
-    table = post.summary(level).reset_index(drop=True).iloc[post._columns.first_slope :]
-    shrunk = post.shrunk[table.index]
-    clearest = clearest_first(table[shrunk]).index.tolist()
-    return table.index[~shrunk].tolist(), sorted(clearest, key=random_levels(post).__contains__)
-
-
-def random_levels(post: AnyFit) -> set[int]:
-    """The positions of the random terms' levels."""
-    columns = post._columns
-    spans = [columns.span(j) for j, factor in columns.factors.items() if factor.is_random]
-    return {position for span in spans for position in range(span.start, span.stop)}
-
-
-def listed(post: AnyFit, level: float) -> tuple[list[int], list[int]]:
-    """List the kept and the shrunk likewise, in the printed fit's order, which may be a scan's."""
-    scan = shown_scan(post)
-    if scan is None:
-        return ranked(post, level)
-    kept, shrunk = np.flatnonzero(~post.shrunk), np.flatnonzero(post.shrunk)
-    return kept[post._columns.first_slope :].tolist(), shrunk[scan._order].tolist()
-
-
-def shown_scan(post: AnyFit) -> Scan | None:
-    return post._scan if isinstance(post, Posterior) else None

@@ -12,7 +12,17 @@ from .._base import counted
 from .._results import Selection
 from ._dots import dot_size, dots
 from ._names import name_every_column, name_points, number_columns
-from ._style import BLUE, GREY, ORANGE, RED, axes_or_new, label, require_choices, title_and_legend
+from ._style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    axes_or_new,
+    label,
+    require_choices,
+    require_kind,
+    title_and_legend,
+)
 
 # Each set has its own pair of a filling and a shape, so that it can be told apart without colour.
 _SHAPES = list(product(["full", "none", "left"], "s^DvP<X>*p"))
@@ -31,7 +41,8 @@ def inclusion(
     found : Selection
         The result of `select`.
     most : int, default 10
-        How many columns to name: the leader of each set, then others with at least 0.1.
+        How many columns to name. The most probable of each set comes first, and then any other
+        with a probability of at least 0.1.
     level : float, default 0.95
         The probability that a credible set holds a column with a large effect.
     ax : matplotlib.axes.Axes, optional
@@ -52,8 +63,7 @@ def inclusion(
     'Large effects on y: 1 credible set at 95%'
     """
     require_choices(most, level=level)
-    if not isinstance(found, Selection):
-        raise ValueError("plot.inclusion takes the result of conjreg.select.")
+    require_kind(found, Selection, "plot.inclusion takes the result of conjreg.select")
     names, probability = found.inclusion.index, found.inclusion.to_numpy()
     members = found.credible_sets(level)
     members = members.assign(position=names.get_indexer(pd.Index(members["column"])))

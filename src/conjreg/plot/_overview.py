@@ -20,19 +20,21 @@ from .._results import (
     AnyLoo,
     BinaryLoo,
     BinaryPosterior,
+    Fitted,
     Posterior,
     Selection,
     SurvivalPosterior,
     leave_one_out,
 )
 from ._classes import roc
-from ._coefficients import coefficients, listed, random_levels, shown_scan
+from ._coefficients import coefficients
 from ._inclusion import inclusion
 from ._leaders import leaders
 from ._predictions import loo
+from ._ranking import listed, random_levels, shown_scan
 from ._shares import shares
 from ._shrinkage import has_tau, paths, tau
-from ._style import LITERAL
+from ._style import LITERAL, require_kind
 
 _MOST_KEPT, _MOST_ROWS = 10, 30
 _LETTERS_PER_INCH = 11
@@ -50,11 +52,13 @@ def overview(
 ) -> list[Axes]:
     """Draw the coefficients, τ, the paths and leave-one-out predictions on one page.
 
-    A panel that does not apply to the fit is left out. Where the printed fit has the scan's leading
-    columns in place of the shrunk coefficients, so does the page. In place of τ and the paths, a
-    fit with random terms has their shares of the variance, and a selection has its inclusion
-    probabilities. A fit to classes has the ROC curve and the calibration, and one to survival times
-    has the curves; these need data only after `load`.
+    A panel that does not apply to the fit is left out, and some fits have other panels:
+
+    - If the printed fit lists a scan's leading columns, these replace the shrunk coefficients.
+    - Random terms have their shares of the variance, in place of τ and the paths.
+    - A selection has its inclusion probabilities there.
+    - Classes have the ROC curve and the calibration, and survival times have their curves. These
+      panels need the data only if the fit came from `load`.
 
     Parameters
     ----------
@@ -83,6 +87,7 @@ def overview(
     >>> [ax.get_title(loc="left") for ax in axes]
     ['Shrunk', 'The shrinkage scale', 'Shrinkage paths', 'Leave-one-out']
     """
+    require_kind(post, Fitted, "plot.overview takes one fit")
     left_out: AnyLoo | None = None
     has_data = X is not None or y is not None
     if isinstance(post, BinaryPosterior | SurvivalPosterior):
@@ -91,7 +96,9 @@ def overview(
         left_out = post.loo(X, y, weights)
     elif has_data:
         if not isinstance(post, Posterior):
-            raise ValueError("Draws need no data for leave-one-out: use plot.loo(post.loo()).")
+            raise ValueError(
+                "For a fit from draws, leave out X and y, and use plot.loo(post.loo())."
+            )
         same, data = with_its_data(post._conjugate, X, y, weights)
         with suppress(ValueError):  # an exact fit, or too few rows
             left_out = leave_one_out(Posterior(same), data)
@@ -155,10 +162,9 @@ def _groups(post: AnyFit, level: float) -> list[_Group]:
         part = f": first {len(shown_kept)} of {len(kept):,}" if shown_kept != kept else ""
         groups.append(_Group(f"Not shrunk{part}", shown_kept))
     if shown_shrunk:
-        part = (
-            f": clearest {len(shown_shrunk)} of {len(shrunk):,}" if shown_shrunk != shrunk else ""
-        )
-        groups.append(_Group(f"{heading}{part}", shown_shrunk))
+        if shown_shrunk != shrunk:
+            heading += f": clearest {len(shown_shrunk)} of {len(shrunk):,}"
+        groups.append(_Group(heading, shown_shrunk))
     return groups or [_Group("Intercept", [0])]
 
 

@@ -12,7 +12,7 @@ from .._linalg import Array, Index, Mask
 from .._results import Scan
 
 HEIGHT = "−log₁₀ p"
-_NAMED_ANYWAY = 3  # leaders, if none stands out
+_NAMED_ANYWAY = 3  # If no test stands out, so many of the highest are named.
 
 
 class PValues(NamedTuple):
@@ -37,7 +37,7 @@ class PValues(NamedTuple):
 
     @property
     def thresholds(self) -> list[tuple[float, str, str]]:
-        """The height, style and name of each line. They differ only from two discoveries on."""
+        """The height, style and name of each line. With under two discoveries, one line serves."""
         bonferroni = math.log10(self.tested / self.fdr)
         lines = [(bonferroni, "--", f"Bonferroni, {100 * self.fdr:g}%")]
         if (found := np.count_nonzero(self.stands_out)) > 1:

@@ -14,9 +14,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._inputs import observed_values
-from .._results import AnyLoo, AnyResult, BinaryLoo, OutcomePosterior, SurvivalLoo
+from .._results import AnyLoo, AnyResult, BinaryLoo, OutcomePosterior, Result, SurvivalLoo
 from ._classes import calibration
-from ._style import BLUE, GREY, LITERAL, RED, axes_or_new, headroom, label, points, raised
+from ._style import (
+    BLUE,
+    GREY,
+    LITERAL,
+    RED,
+    axes_or_new,
+    headroom,
+    label,
+    points,
+    raised,
+    require_kind,
+)
 from ._survival import survival
 
 _MOST_POINTS, _MOST_NAMED = 300, 4
@@ -42,7 +53,7 @@ def predictions(
     post : Posterior, Selection or SampledPosterior
         The result of a fit.
     X : array_like or data frame
-        Rows that the fit has not seen: its own look better than new ones will.
+        Rows that the fit has not seen. Its own rows would make it look better than it is.
     y : array_like
         Their observed responses. Rows with a missing one are left out.
     weights : array_like, optional
@@ -70,6 +81,7 @@ def predictions(
             f"plot.predictions does not support the family {post.family!r}. Give the result of "
             "predict to plot.roc, plot.calibration or plot.survival."
         )
+    require_kind(post, Result, "plot.predictions takes one fit")
     predictive = post.predict(X, weights=weights)
     table = predictive.summary(level).assign(centre=predictive._centre()[0])
     table["observed"] = observed_values(y, X, len(table), post._observations)
@@ -108,6 +120,7 @@ def loo(result: AnyLoo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
     >>> cr.plot.loo(cr.loo(X, y)).get_xlabel()
     'predicted from the other rows'
     """
+    require_kind(result, AnyLoo, "plot.loo takes the result of conjreg.loo")
     if isinstance(result, BinaryLoo):
         return calibration(result, level=level, ax=ax)
     if isinstance(result, SurvivalLoo):
@@ -124,12 +137,7 @@ def loo(result: AnyLoo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
 
 
 def _draw(
-    table: pd.DataFrame,
-    rmse: float,
-    level: float,
-    subject: str,
-    title: str,
-    ax: Axes | None,
+    table: pd.DataFrame, rmse: float, level: float, subject: str, title: str, ax: Axes | None
 ) -> Axes:
     """Draw a table with the columns observed, centre, lower and upper. Misses are red."""
     beyond = np.maximum(table["lower"] - table["observed"], table["observed"] - table["upper"])
@@ -143,7 +151,7 @@ def _draw(
         at_random = np.random.default_rng(0).permutation(len(table))[:_MOST_POINTS]
         worst = np.argsort(beyond.to_numpy())[-_MOST_NAMED:]
         table = table.iloc[np.union1d(at_random, worst)]
-        lines[-1] += f"; {_MOST_POINTS} at random shown, and the worst"
+        lines[-1] += f"; showing {_MOST_POINTS} at random and the {_MOST_NAMED} worst"
 
     ax = axes_or_new(ax, width=4.8, height=4.8)
     missed = table[table["beyond"] > 0].sort_values("beyond", ascending=False)

@@ -24,12 +24,13 @@ from ._style import (
     RED,
     axes_or_new,
     require_choices,
+    require_kind,
     title_and_legend,
 )
 
 _FAR_TAIL = 1e-6  # smaller probabilities are found again without the table of T
 _SMALLEST_TAIL = 1e-300
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # the relative error that is allowed for in a binomial tail
 _MARGIN = 1.2  # the vertical axis reaches this many times as far as anything that is drawn
 _CELLS, _SIMULATIONS = 100, 4000  # for the band of the PITs
 
@@ -47,7 +48,8 @@ def residuals(result: Loo, *, most: int = 5, level: float = 0.95, ax: Axes | Non
     most : int, default 5
         How many of the rows beyond the dashed lines to name.
     level : float, default 0.95
-        The probability that one row is in the band, and that all are between the dashed lines.
+        Each row lies in the band with this probability. All rows together lie between the dashed
+        lines with at least this probability.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure is made.
 
@@ -71,8 +73,11 @@ def residuals(result: Loo, *, most: int = 5, level: float = 0.95, ax: Axes | Non
 
     ax = axes_or_new(ax)
     percent = f"{100 * level:g}%"
-    ax.axhspan(-for_one, for_one, color=PALE_BLUE, alpha=0.3, lw=0, label=f"{percent} for one row")
-    ax.axhline(for_all, color=GREY, linestyle="--", lw=0.8, label=f"{percent} for all rows")
+    band = f"{percent} band for each row"
+    ax.axhspan(-for_one, for_one, color=PALE_BLUE, alpha=0.3, lw=0, label=band)
+    ax.axhline(
+        for_all, color=GREY, linestyle="--", lw=0.8, label=f"{percent} limits for all rows at once"
+    )
     ax.axhline(-for_all, color=GREY, linestyle="--", lw=0.8)
     ax.axhline(0, color=GREY, lw=0.8)
     reach = _MARGIN * max(for_all, np.abs(scores).max())
@@ -98,8 +103,8 @@ def residuals(result: Loo, *, most: int = 5, level: float = 0.95, ax: Axes | Non
 def pit(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
     """Draw how far the rows' leave-one-out probabilities (PITs) are from uniform.
 
-    The curve is the share of the PITs below each value, less that value. If it goes up and then
-    down, the intervals are too narrow. If it goes down and then up, they are too wide.
+    At each u from 0 to 1, the curve is the share of the PITs that are below u, minus u. If it goes
+    up and then down, the intervals are too narrow. If it goes down and then up, they are too wide.
 
     Parameters
     ----------
@@ -107,7 +112,7 @@ def pit(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
         The result of `conjreg.loo`.
     level : float, default 0.95
         The probability that the whole curve is in the band, if the model is right. With `by`, the
-        band is wide enough for groups whose rows all err alike.
+        band allows for the rows of a group having the same error.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure is made.
 
@@ -127,20 +132,21 @@ def pit(result: Loo, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
     rows, scores = _normal_scores(result, "plot.pit")
     grid = np.linspace(0, 1, _CELLS + 1)
     shares = np.searchsorted(np.sort(scores), special.ndtri(grid), side="right") / len(rows)
-    # So many independent rows would give the shares the variance of groups that move as one.
+    # If the rows of each group had one PIT, the shares would vary as those of fewer rows do.
     sizes = np.bincount(result._units[rows]).astype(np.float64)
-    lower, upper = _band(round(sizes.sum() ** 2 / (sizes**2).sum()), grid, level)
+    effective_rows = round(sizes.sum() ** 2 / (sizes**2).sum())
+    lower, upper = _band(effective_rows, grid, level)
     is_outside = (shares < lower) | (shares > upper)
 
     ax = axes_or_new(ax)
-    key = f"{100 * level:g}% for the whole curve"
+    key = f"{100 * level:g}% band for the whole curve"
     ax.fill_between(grid, lower - grid, upper - grid, color=PALE_BLUE, alpha=0.3, lw=0, label=key)
     ax.axhline(0, color=GREY, lw=0.8)
     ax.plot(grid, shares - grid, color=BLUE, label=f"{len(rows):,} rows")
     ax.plot(grid[is_outside], (shares - grid)[is_outside], "o", color=RED, markersize=3)
     ax.set_xlim(0, 1)
     ax.set_xlabel("PIT: the probability of a value below the row's own")
-    ax.set_ylabel("share below, less that expected")
+    ax.set_ylabel("cumulative share of the PITs,\nminus that of a uniform")
     title_and_legend(ax, f"PIT: {'beyond' if is_outside.any() else 'within'} chance")
     return ax
 
@@ -152,8 +158,7 @@ def _normal_scores(result: Loo, job: str) -> tuple[Index, Array]:
             f"{job} does not support the family {result.posterior.family!r}, whose responses have "
             "no such residuals. Use plot.calibration for classes, and plot.survival for times."
         )
-    if not isinstance(result, Loo):
-        raise ValueError(f"{job} takes the result of loo, not a {type(result).__name__}.")
+    require_kind(result, Loo, f"{job} takes the result of loo")
     rows = np.flatnonzero(~np.isnan(result.pointwise))
     if not len(rows):
         raise ValueError("No row can be predicted from the others, so there is nothing to plot.")

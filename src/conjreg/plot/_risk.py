@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._results import Risk
-from ._style import BLUE, GREY, ORANGE, RED, TAU, axes_or_new
+from ._style import BLUE, GREY, ORANGE, RED, TAU, axes_or_new, require_kind
 
 
 def risk(result: Risk) -> list[Axes]:
@@ -36,6 +36,7 @@ def risk(result: Risk) -> list[Axes]:
     >>> [ax.get_title(loc="left") for ax in axes]
     ['Coefficients', 'Predictions']
     """
+    require_kind(result, Risk, "plot.risk takes the result of conjreg.risk")
     shown = (result.tau > 0) & (result.tau < np.inf)
     if np.count_nonzero(shown) < 2:
         raise ValueError("This figure needs a prior that shrinks, and at least two values of tau.")

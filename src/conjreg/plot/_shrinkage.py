@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 
 from .._inference import IntegratedTau
 from .._linalg import Array, Index
-from .._results import Posterior, Selection, refuse_family
-from ._coefficients import listed
+from .._results import Fitted, Posterior, Selection, refuse_family
+from ._ranking import listed
 from ._style import (
     BLUE,
     GREY,
@@ -24,6 +24,8 @@ from ._style import (
     knows_sds,
     label,
     lines_that_fit,
+    require_choices,
+    require_kind,
     title_and_legend,
     unit_text,
 )
@@ -131,6 +133,7 @@ def paths(post: Posterior, *, most: int = 10, level: float = 0.95, ax: Axes | No
     >>> [text.get_text() for text in ax.texts]
     ['x0']
     """
+    require_choices(most, level=level)
     grid = _grid(post, size=80)
     conjugate = post._conjugate
     spectrum, reduced, gamma = conjugate.spectrum, conjugate.reduced, conjugate.gamma
@@ -188,7 +191,7 @@ def _draw_unnamed(ax: Axes, grid: Array, means: Array) -> None:
 
 
 def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array) -> Index:
-    """Order the paths as the printed fit does. At τ = 0 it has no order, and `starts` decide."""
+    """Order the paths as the printed fit does. Ties, as at τ = 0, go by the size of `starts`."""
     place = np.full(len(post.names), np.inf)
     clearest = listed(post, level)[1]
     place[clearest] = np.arange(len(clearest))
@@ -197,6 +200,7 @@ def _clearest_first(post: Posterior, level: float, shrunk: Index, starts: Array)
 
 def _grid(post: Posterior, size: int) -> Array:
     """Choose values of τ from full shrinkage to none, reaching past τ's own posterior too."""
+    require_kind(post, Fitted, "This figure takes one fit")
     refuse_family(post, "This figure")
     if isinstance(post, Selection):
         raise ValueError(
@@ -216,7 +220,7 @@ def _grid(post: Posterior, size: int) -> Array:
 
 
 def _at_one_cap(text: str, post: Posterior) -> str:
-    """A curve along τ needs the cap to stand still, and says so."""
+    """Add to a curve's name that it holds the cap at its median, if the prior has a cap."""
     return f"{text} at the median cap" if post._prior.capped else text
 
 

@@ -32,17 +32,18 @@ _ALONG_A_THRESHOLD = 200  # points at which names are kept off the line
 
 
 def scan(scan: Scan, *, most: int = 10, fdr: float = 0.05, ax: Axes | None = None) -> Axes:
-    """Draw a Manhattan plot: each column's −log₁₀ p, in order, and by any `leave_out` label.
+    """Draw a Manhattan plot: each column's −log₁₀ p, in the columns' order.
 
-    The markers of a genotype file are drawn by chromosome and position.
+    They are grouped by their `leave_out` labels, if they have any. The markers of a genotype file
+    are drawn by chromosome and position.
 
     Parameters
     ----------
     scan : Scan
         The result of `scan`.
     most : int, default 10
-        How many to name of the columns that stand out. With labels, only the top of each peak is
-        named. If none stands out, the three highest are.
+        The most columns to name, among those that stand out. With chromosomes or other labels, only
+        the top of each peak is named. If no column stands out, the three highest are named.
     fdr : float, default 0.05
         The false discovery rate at which a column stands out, and the level of Bonferroni's line.
     ax : matplotlib.axes.Axes, optional
@@ -104,7 +105,7 @@ def volcano(
         A whole `Scan.table`, or `Posteriors.summary(name)` under `Reference`. It needs the columns
         `p`, `q`, and `effect` or `mean`. Its index names the rows.
     most : int, default 10
-        How many to name of the rows that stand out. If none does, the three highest are named.
+        The most rows to name, among those that stand out. If none does, the three highest are.
     fdr : float, default 0.05
         The false discovery rate at which a row stands out, and the level of Bonferroni's line.
     ax : matplotlib.axes.Axes, optional

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from .._base import counted, listing
 from .._inputs import locate, numbers
 from .._linalg import Array, Index
-from .._results import AnyResult
-from ._style import BLUE, GREY, axes_or_new, column_units, title_and_legend, unit_text
+from .._results import AnyResult, Fitted
+from ._style import BLUE, GREY, axes_or_new, column_units, require_kind, title_and_legend, unit_text
 
 # A name such as "900", "900.5 nm" or "nm900": one number, and the text on either side of it.
 _NUMBERED = re.compile(r"(\D*)(\d+(?:\.\d*)?)(\D*)")
@@ -69,6 +69,7 @@ def spectrum(
     >>> ax.lines[0].get_xdata().tolist()
     [900.0, 902.0]
     """
+    require_kind(post, Fitted, "plot.spectrum takes one fit")
     positions, axis = _axis(post, wavelengths)
     order = np.argsort(axis)
     positions, axis = positions[order], axis[order]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from types import UnionType
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -48,6 +49,12 @@ def axes_or_new(ax: Axes | None, width: float = 5.5, height: float = 4) -> Axes:
     ax.add_artist(Claim())
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def require_kind(given: object, kind: type | UnionType, takes: str) -> None:
+    """Refuse the wrong kind of result. `takes` begins the error's sentence."""
+    if not isinstance(given, kind):
+        raise ValueError(f"{takes}; got the type {type(given).__name__}.")
 
 
 def require_choices(most: int, **probabilities: float) -> None:
@@ -117,7 +124,7 @@ def write_on_the_right(ax: Axes, texts: list[str], size: float | str) -> Artist:
 
 def knows_sds(post: AnyFit) -> bool:
     """A `NormalGamma`'s precision may mix the columns, so that its fit keeps no sd of each."""
-    return not isinstance(post, Posterior) or post._prior.takes_new_levels
+    return not (isinstance(post, Posterior) and post._prior.is_written_out)
 
 
 def column_units(post: AnyFit) -> Array:

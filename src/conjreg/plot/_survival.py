@@ -22,9 +22,9 @@ def survival(result: SurvivalLoo | SurvivalPredictions, *, ax: Axes | None = Non
     """Draw the probability of having had no event, against time.
 
     For leave-one-out, the rows are split into thirds by their predicted median time. Each third has
-    its Kaplan-Meier curve, and the mean of its rows' predicted curves, dashed, until only a tenth
-    of its rows are left. Predictions have a curve for each new row, as far as the longest time in
-    the training data.
+    its Kaplan-Meier curve and, dashed, the mean of its rows' predicted curves. Both stop when only
+    a tenth of its rows are still at risk. For predictions, each new row has a curve, which runs to
+    the longest time in the training data.
 
     Parameters
     ----------
@@ -59,8 +59,6 @@ def survival(result: SurvivalLoo | SurvivalPredictions, *, ax: Axes | None = Non
     ax.set_xlabel(label(observations.subject), **LITERAL)
     ax.set(ylabel="share with no event", xlim=(0, None), ylim=(0, 1.02))
     title_and_legend(ax, title, columns=2)
-    for text in ax.get_legend().get_texts() if ax.get_legend() else ():  # type: ignore[union-attr]
-        text.set(**LITERAL)
     return ax
 
 
@@ -78,7 +76,7 @@ def _draw_thirds(ax: Axes, result: SurvivalLoo) -> None:
         grid = np.linspace(0, end, _POINTS)
         predicted = result._times.survival(grid[:, None])[:, rows].mean(axis=1)
         ax.plot(grid, predicted, "--", color=colour, linewidth=0.9)
-    ax.plot([], [], "--", color=GREY, linewidth=0.9, label="as predicted")
+    ax.plot([], [], "--", color=GREY, linewidth=0.9, label="mean of the predicted curves")
 
 
 def _draw_rows(ax: Axes, predictions: SurvivalPredictions) -> str:

@@ -14,9 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
 from .._base import counted
-from .._inputs import Shrinkage, class_name, declared, in_memory, labelled, row_labels
+from .._inputs import Shrinkage, class_name, declared, labelled, row_labels
 from .._results import BinaryPosterior, fit
-from ._estimator import Estimator, by_position
+from ._estimator import Estimator
 
 
 class ConjugateClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -170,10 +170,7 @@ class ConjugateClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         float
             The share of the rows whose class is predicted.
         """
-        X, y, weights = in_memory(X, y, sample_weight)
-        y, weights = self._named(X, y, weights)
-        y, weights = by_position(y, X), by_position(weights, X)
-        row_labels(np.shape(y)[0], {"X": X, "y": y, "sample_weight": weights})
+        X, y, weights = self._scored_rows(X, y, sample_weight)
         labels, is_known = _paired_classes(X, y, self.missing, self.na)
         weights = None if weights is None else np.asarray(weights)[is_known]
         return float(accuracy_score(labels, self.predict(X)[is_known], sample_weight=weights))

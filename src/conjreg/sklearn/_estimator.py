@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
@@ -17,11 +16,15 @@ from .._inputs import (
     Columns,
     Prior,
     as_annotated,
+    in_memory,
     is_anndata,
     is_frame,
+    keys_in_groups,
+    keys_of_terms,
     library,
     named_values,
     numbers,
+    row_labels,
     with_labels,
 )
 
@@ -73,9 +76,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not (reset and _is_named(X)):
             X = self._validated(X, reset, fewest)
         y = y if hasattr(y, "ndim") or is_frame(y) else np.asarray(y)
-        if np.isscalar(weights):
-            weights = np.full(len(y), weights)
-        return X, by_position(y, X), by_position(weights, X)
+        return _paired(X, y, weights)
+
+    def _scored_rows(self, X: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+        """X, y and the weights for `score`. They are refused if their labels do not match."""
+        X, y, weights = in_memory(X, y, weights)
+        X, y, weights = _paired(X, *self._named(X, y, weights))
+        row_labels(np.shape(y)[0], {"X": X, "y": y, "sample_weight": weights})
+        return X, y, weights
 
     @staticmethod
     def _named(X: Any, y: Any, weights: Any) -> tuple[Any, Any]:
@@ -87,7 +95,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _validated(self, X: Any, reset: bool, fewest: int = 1) -> Any:
         """Run scikit-learn's checks, but keep frames whole and leave missing values to conjreg."""
-        if _is_annotated(X):  # Its columns are matched by name.
+        if is_annotated(X):  # Its columns are matched by name.
             return X
         if _is_named(X):
             X = _with_text_names(X)
@@ -107,11 +115,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
 
+def _paired(X: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+    if np.isscalar(weights):
+        weights = np.full(len(y), weights)
+    return X, by_position(y, X), by_position(weights, X)
+
+
 def _is_named(X: Any) -> bool:
-    return _is_annotated(X) or (is_frame(X) and any(isinstance(name, str) for name in X.columns))
+    return is_annotated(X) or (is_frame(X) and any(isinstance(name, str) for name in X.columns))
 
 
-def _is_annotated(X: Any) -> bool:
+def is_annotated(X: Any) -> bool:
     return isinstance(X, Annotated) or is_anndata(X)
 
 
@@ -137,9 +151,7 @@ def by_position(values: Any, X: Any) -> Any:
 
 def _column_keys(prior: object) -> list[Any]:
     """The names and positions by which a prior refers to columns."""
-    groups = getattr(prior, "groups", None)
-    members = groups.values() if isinstance(groups, Mapping) else ()
-    return list(chain(getattr(prior, "keep", ()), getattr(prior, "random", None) or (), *members))
+    return list(chain(*keys_of_terms(prior).values(), keys_in_groups(prior)))
 
 
 def _refuse_moving_columns() -> None:

@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import UnidentifiedError
+from .._base import UnidentifiedError, listing
 from .._inputs import (
     DEFAULT_PRIOR,
     Factors,
@@ -29,12 +29,12 @@ from .._inputs import (
     is_missing,
     labelled,
     numbers,
-    row_labels,
+    two_classes,
 )
 from .._inputs.frames import as_pandas
 from .._linalg.sources import is_sparse
 from .._results import Posterior, Posteriors, fit, fit_many
-from ._estimator import Estimator, by_position
+from ._estimator import Estimator, by_position, is_annotated
 
 # For `check_estimator(..., expected_failed_checks=...)`.
 EXPECTED_FAILED_CHECKS = {
@@ -141,6 +141,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
         """Add rows. The result is that of one `fit` to all of them, however they were split.
 
         While the rows so far do not determine the model, they wait and the estimator is unfitted.
+        The rows of an AnnData or of genotypes cannot wait, and are refused instead.
 
         Parameters
         ----------
@@ -172,6 +173,8 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
             else:
                 self._fit(*rows)
         except UnidentifiedError as error:
+            if is_annotated(rows[0]):  # Such matrices cannot be stacked, so their rows cannot wait.
+                raise
             self._waiting: tuple[Any, ...] = deepcopy(tuple(in_memory(*rows)))
             self._reason = str(error)
         else:
@@ -204,9 +207,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
         >>> ConjugateRegressor().fit(X, y).predict([[2.5]]).round(2)
         array([2.5])
         """
-        if hasattr(self, "_waiting"):
-            raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
-        check_is_fitted(self)
+        self._require_fitted()
         predictive = self.posterior_.predict(self._validated(labelled(X), reset=False))
         centre, _ = predictive._centre()
         return (centre, predictive.std()) if return_std else centre
@@ -226,22 +227,24 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
         float
             R², averaged over the responses if there are several.
         """
-        X, y, weights = in_memory(X, y, sample_weight)
-        y, weights = self._named(X, y, weights)
-        y, weights = by_position(y, X), by_position(weights, X)
-        row_labels(np.shape(y)[0], {"X": X, "y": y, "sample_weight": weights})
-        responses = getattr(getattr(self, "posterior_", None), "responses", None)
-        if responses and is_frame(y) and set(responses) == set(y.columns):
-            y = y[responses]
-        if hasattr(self, "posterior_") and self.posterior_._columns.missing:
+        self._require_fitted()
+        X, y, weights = self._scored_rows(X, y, sample_weight)
+        post = self.posterior_
+        if isinstance(post, Posteriors) and is_frame(y) and set(post.responses) == set(y.columns):
+            y = y[post.responses]
+        if post._columns.missing:
             return self._score_where_known(X, y, weights)
-        codes = self.posterior_._observations.codes if hasattr(self, "posterior_") else None
-        if codes and codes.numbers and np.isin(y, codes.numbers).any():
+        if np.isin(y, post._observations.codes.in_either_precision).any():
             raise ValueError("y has a missing value, one of the codes in na. Drop those rows.")
         return float(super().score(X, y, weights))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_") and not hasattr(self, "_waiting")
+
+    def _require_fitted(self) -> None:
+        if hasattr(self, "_waiting"):
+            raise NotFittedError(f"The rows so far do not determine the model. {self._reason}")
+        check_is_fitted(self)
 
     def _score_where_known(self, X: Any, y: Any, weights: Any) -> float:
         Y = numbers(y, "y").reshape(len(y), -1)
@@ -272,6 +275,11 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
     def _fit(self, X: Any, y: Any, weights: Any) -> Self:
         self._require_fixed_columns(X)
         has_one_response = y.shape[1:] in [(), (1,)]
+        if has_one_response and (classes := two_classes(y)[1]):
+            raise ValueError(
+                f"y has the classes {listing(classes)}. Use ConjugateClassifier, or code them as "
+                "numbers."
+            )
         function = fit if has_one_response else fit_many
         self._keep(
             function(
@@ -281,7 +289,7 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
         self._keep_names(X, self.posterior_._columns)
         return self
 
-    def _keep(self, posterior: Posterior | Posteriors) -> Self:
+    def _keep(self, posterior: Posterior | Posteriors) -> None:
         """Set the fitted attributes from a posterior."""
         self.posterior_ = posterior
         if isinstance(posterior, Posterior):
@@ -290,7 +298,6 @@ class ConjugateRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
             centre = posterior._centre()
         self.intercept_ = centre[..., 0][()] if self.fit_intercept else 0.0
         self.coef_ = centre[..., 1:] if self.fit_intercept else centre
-        return self
 
 
 def _stacked(first: Any, second: Any) -> Any:
@@ -303,7 +310,8 @@ def _stacked(first: Any, second: Any) -> Any:
         raise ValueError("Give the same columns to every call of partial_fit.")
     if is_frame(first):
         parts = as_pandas(first), as_pandas(second)
-        both = pd.concat(parts, ignore_index=True)
+        # A named index stays, since it may hold the levels of a random term.
+        both = pd.concat(parts, ignore_index=parts[0].index.name is None)
         # Categorical columns whose categories differ come out of that as text.
         categorical = parts[0].select_dtypes("category").columns
         return both.astype(dict.fromkeys(categorical, "category")) if len(categorical) else both

@@ -41,9 +41,7 @@ def positions_of(wanted: list[str], labels: list[str]) -> list[int]:
 
 
 def _by_shortest_spelling(names: list[str]) -> dict[str, str]:
-    """Each name under its shortest spelling. Those that share one, as 1.1 and 1.10 do, are left
-    out.
-    """
+    """Each name under its shortest spelling, unless it shares that, as 1.1 and 1.10 do."""
     keys = list(map(shortest_spelling, names))
     counts = Counter(keys)
     return {key: name for key, name in zip(keys, names, strict=True) if counts[key] == 1}

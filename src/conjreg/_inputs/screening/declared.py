@@ -9,16 +9,17 @@ import numpy as np
 from ..._linalg import Mask, blocks
 from ..._linalg.sources import Source, dense, is_sparse
 from ..columns import Columns
+from ..declared_codes import DeclaredCodes
 from .places import Describer, label_of
 
 _BLOCK_VALUES = 2**19  # So many values are searched at a time.
 
 
 def refuse_declared(
-    codes: Sequence[float], X: Source, wanted: Mask, rows: Sequence[Any], describe: Describer
+    codes: DeclaredCodes, X: Source, wanted: Mask, rows: Sequence[Any], describe: Describer
 ) -> None:
     """Refuse any of these codes in the wanted columns."""
-    for start, found in X.survey(partial(_first_equal, codes), wanted):
+    for start, found in X.survey(partial(_first_equal, codes.in_either_precision), wanted):
         if found:
             i, j = found[0], start + found[1]
             code = X.floats(slice(i, i + 1), slice(j, j + 1))[0, 0]
@@ -40,14 +41,13 @@ def refuse_declared_levels(codes: Sequence[float], columns: Columns) -> None:
 
 
 def _first_equal(codes: Sequence[float], X: Source, wanted: Mask) -> tuple[int, int] | None:
-    """The row and column of the first value that is a code, in double or in single precision."""
-    targets = [*codes, *np.array(codes, dtype=np.float32).tolist()]
+    """The row and column of the first value that is one of the codes."""
     rows_at_once = max(_BLOCK_VALUES // max(X.shape[1], 1), 1)
     for rows in blocks(len(X), rows_at_once):
         block = X.take(rows)
-        if is_sparse(block) and 0 not in codes and not np.isin(block.data, targets).any():
+        if is_sparse(block) and 0 not in codes and not np.isin(block.data, codes).any():
             continue
-        places = np.argwhere(np.isin(dense(block), targets) & wanted)
+        places = np.argwhere(np.isin(dense(block), codes) & wanted)
         if len(places):
             return rows.start + int(places[0, 0]), int(places[0, 1])
     return None

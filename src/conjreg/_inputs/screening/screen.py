@@ -53,9 +53,9 @@ def screened(data: Data, prior: Prior | None, na: Codes, is_part: bool = False) 
 
     codes = declared(na)
     if codes.numbers:
-        refuse_declared(codes.numbers, Y, np.ones(Y.shape[1], dtype=bool), rows, in_y)
+        refuse_declared(codes, Y, np.ones(Y.shape[1], dtype=bool), rows, in_y)
         if columns.fill is None:  # Otherwise no code is left, though a mean may equal one.
-            refuse_declared(codes.numbers, X, may_have_codes, rows, in_X)
+            refuse_declared(codes, X, may_have_codes, rows, in_X)
         refuse_declared_levels(codes.numbers, columns)
 
     if codes.guarded:
@@ -79,7 +79,7 @@ def screen_new_rows(X: Source, columns: Columns, rows: Sequence[Any], codes: Dec
     """Refuse the model's declared codes, and unread genotypes, in rows to predict."""
     describe = column_describer("X_new", columns)
     if codes.numbers and columns.fill is None:
-        refuse_declared(codes.numbers, X, columns.may_have_codes, rows, describe)
+        refuse_declared(codes, X, columns.may_have_codes, rows, describe)
     if codes.guarded:
         refuse_unread_genotypes(X, rows, describe)
 

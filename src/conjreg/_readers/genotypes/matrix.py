@@ -1,6 +1,6 @@
 """`Genotypes`: which markers a fit uses, and how new samples' markers become a model's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import ClassVar, Self
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..._base import counted, in_terms, listing, log, option
-from ..._inputs import Annotated, Annotation, Markers, Prior, column_keys
+from ..._inputs import Annotated, Annotation, Markers, Prior, column_keys, keys_in_groups
 from ..._linalg import Array
 from ..._linalg.sources import Source, observed
 from .files import NO_CALL
@@ -84,7 +84,7 @@ class Genotypes(Annotated):
             features=self.variants[is_used],
             _source=counts.picked(np.flatnonzero(is_used)),
             _rare=self._rare + len(rare),
-            _rare_in_groups=(*self._rare_in_groups, *rare[rare.isin(_in_groups(prior))]),
+            _rare_in_groups=(*self._rare_in_groups, *rare[rare.isin(keys_in_groups(prior))]),
         )
 
     def _annotation(self) -> Annotation:
@@ -123,12 +123,6 @@ class Genotypes(Annotated):
             _source=self._source.picked(found.places, found.swapped),
             features=pd.DataFrame(annotation.markers._asdict(), index=pd.Index(names)),
         )
-
-
-def _in_groups(prior: Prior) -> list[str | int]:
-    groups = getattr(prior, "groups", None)
-    members = groups.values() if isinstance(groups, Mapping) else ()
-    return [key for own in members for key in column_keys(own, "groups")]
 
 
 def _minor_frequency(counts: Source) -> Array:
