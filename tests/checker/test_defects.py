@@ -37,7 +37,7 @@ UNUSABLE = {
     "one value stuck": (changed("beta", (2, ..., 4), POST.coef.mean()[4]), "", r"beta\[x3\]"),
     "sticky": (each(lambda v: v[:, :10].repeat(100, axis=1)), "inconclusive", "mix too slowly"),
     "copied chains": (each(lambda v: v[[0, 1, 0, 1]]), "inconclusive", "50% of the moves land"),
-    "resampled": (each(lambda v: v[:, np.arange(1000) ** 2 % 499]), "inconclusive", "return to"),
+    "resampled": (each(lambda v: v[:, np.arange(1000) ** 2 % 499]), "inconclusive", "land on"),
 }
 
 

@@ -80,7 +80,7 @@ def test_a_frame_of_draws_is_matched_by_name():
     problem = case("default")
     theta = pd.DataFrame(exact_theta(problem, 5, rng=0), columns=problem.names)
     np.testing.assert_equal(problem.constrain(theta.iloc[:, ::-1]), problem.constrain(theta.values))
-    with pytest.raises(ValueError, match=r"Label them with problem\.names"):
+    with pytest.raises(ValueError, match=r"Label it with problem\.names"):
         problem.constrain(theta.rename(columns={"log sigma": "sigma"}))
 
 

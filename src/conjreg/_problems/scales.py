@@ -74,17 +74,18 @@ class SeveralScales:
         return taus + [f"log ratio[{name}]" for name in self.groups]
 
     def weigh(self, t: Array, phi: Array, deviation: Array, pull: Array) -> Weighed:
+        """Coefficients of one kind have the same s, so the sums are taken kind by kind."""
         mixes, is_of_kind, sizes = self._kinds
-        # These arrays are tiny, and for such `dot` takes half the time of the operator.
+        # On arrays as small as these, `dot` is quicker than the operator.
         scales = np.exp(t.dot(self._to_log_scales))
         s = scales.dot(mixes.T)
         inverse_s = np.reciprocal(s)
         # For a batch, fresh memory would cost more than the products, so β − m's is used again.
         penalties = times(is_of_kind, np.multiply(deviation, pull, out=deviation))
-        pull *= times(is_of_kind.T, inverse_s)
-        in_s = ((phi * (penalties * inverse_s).T).T - sizes) * inverse_s
+        pull *= np.matmul(inverse_s, is_of_kind, out=deviation)
+        twice_in_s = (phi[..., None] * penalties * inverse_s - sizes) * inverse_s
         log_prior, slopes = self._log_prior_and_slopes(t)
-        slopes += (in_s.dot(mixes) * scales).dot(self._to_log_scales.T) / 2
+        slopes += (twice_in_s.dot(mixes) * scales).dot(self._to_log_scales.T) / 2
         return np.vecdot(penalties, inverse_s), log_prior - np.log(s).dot(sizes) / 2, slopes
 
     def checked(self, t: Array) -> dict[str, Array]:
