@@ -211,7 +211,7 @@ def _require_decoded(piece: str, start: int, encoding: str) -> None:
         before = piece[: undecoded.start()]
         line = start + before.count("\n")
         column = max(map(before.rpartition("\n")[2].count, ",;\t")) + 1
-        raise ValueError(
+        raise UnicodeError(
             f"Line {line}, column {column} is not {encoding.upper()} text. {_encoding_remedy()} "
             "If it is not a text file, its name must end in its format, such as .gz or .xlsx."
         )
