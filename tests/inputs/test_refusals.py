@@ -138,7 +138,7 @@ REFUSALS = {
     "such as 0.95": lambda: POST.summary(95),
     "between 0 and 1; got 2": lambda: POST.sigma.ppf(2),
     "x has missing": lambda: POST.coef.cdf(np.nan),
-    "whole number of draws": lambda: POST.sample(1e3),
+    "n must be a whole number": lambda: POST.sample(1e3),
     "tau must be at least 0": lambda: POST.log_evidence_at([1, -1]),
     "integrates it out": lambda: POST.textbook(),
     "each only once": lambda: POST.textbook(1).joint_test(["age", "age"]),

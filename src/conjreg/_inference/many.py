@@ -40,7 +40,7 @@ from .moderation import NoisePriors
 from .posterior import ConjugatePosterior
 
 # For each so many axes, the eigenvectors cost more than solving one further response alone.
-_AXES_PER_RESPONSE = 100
+_AXES_PER_RESPONSE = 150
 
 
 class _Averages(NamedTuple):

@@ -98,6 +98,12 @@ class ResolvedPrior:
         return bool(self.terms) and self.terms[0].precision is None
 
     @property
+    def is_ridge(self) -> bool:
+        """Whether one τ shrinks all of the shrunk columns alike."""
+        has_shape = self.components or self.capped or self.from_design or self.is_written_out
+        return self.has_scale and not (has_shape or self.has_ratios or self.random_terms)
+
+    @property
     def maximises_tau(self) -> bool:
         return isinstance(self.tau, Maximised)
 

@@ -1,9 +1,26 @@
-"""The public functions and the objects that they return, with printing and saving."""
+"""The public functions and the objects that they return, with printing and saving.
+
+Each public function has a file that takes the caller's data to the inference, and another for the
+result. Start with `fitting` and `posterior`.
+
+    fit          fitting, posterior    `result` is what it shares with every other kind of posterior
+    fit_many     many_fitting, many    the other files that begin with `many_` serve its methods
+    scan         scanning, scan_result
+    select       selecting, selection  likewise `selection_`
+    loo          left_out, loo_result
+    compare      comparison, bayes_factors
+    risk         risks, risk_formulas
+    save, load   saved, loading        `saved_format` has the keys of the file
+
+`report` formats what any result prints, and the files that end in `notes` word its notes. Classes
+and survival times are in `outcomes`.
+"""
 
 from .._inference import Moderation
 from .arviz import coordinates
 from .coefficients import Coefficients
 from .comparison import AnyLoo, Comparison, compare
+from .data_notes import class_notes, column_notes, slope_notes
 from .factor_posterior import FactorPosterior
 from .fitting import fit, fit_data
 from .left_out import leave_one_out, loo
@@ -13,7 +30,6 @@ from .many import Posteriors
 from .many_fitting import fit_many, fit_many_data
 from .many_predictions import ManyPredictions
 from .many_report import overview, prior_of_all, ranking, ranking_notes
-from .notes import class_notes, column_notes, slope_notes
 from .outcomes import (
     ApproximatePosterior,
     BinaryLoo,

@@ -2,12 +2,11 @@
 
 import math
 from itertools import compress
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .._base import log, require, require_draws
+from .._base import log, require, require_count, require_draws
 from .._inference import ConjugatePosterior, MixedPosterior, draw_prior, log_prior, with_its_data
 from .._inputs import Data
 from .._linalg import Array
@@ -46,8 +45,8 @@ def to_arviz(
     require("mcmc", "to_arviz", "arviz")
     import arviz
 
-    if not all(isinstance(count, Integral) and count > 0 for count in shape):
-        raise ValueError(f"chains and draws must be whole numbers, at least 1; got {shape}.")
+    require_count("chains", shape[0])
+    require_count("draws", shape[1])
     conjugate.require_density()
     data = data_if_given(conjugate, X, y, weights)
 
@@ -96,12 +95,11 @@ def _prior_groups(
     """Those that exist, of the log prior at these draws, the prior's draws and its predictive."""
     groups = {}
     if isinstance(conjugate, MixedPosterior):
-        shape = (
-            "cap of capped=True" if conjugate.spec.prior.capped else "scales of groups or random"
-        )
+        is_capped = conjugate.spec.prior.capped
+        lacking = "cap of capped=True" if is_capped else "scales of groups or random"
         log.warning(
-            f"There is no log_prior, since the draws do not hold the {shape}. To see how much the "
-            "prior matters, fit another, and compare the two."
+            f"There is no log_prior, since the draws do not hold the {lacking}. To see how much "
+            "the prior matters, fit another, and compare the two."
         )
     else:
         groups["log_prior"] = log_prior(conjugate, draws)

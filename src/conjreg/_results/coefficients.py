@@ -9,8 +9,9 @@ import numpy as np
 
 from .._base import require_values
 from .._distributions import MarginalVector
+from .._inference import ConjugatePosterior
 from .._inputs import column_keys, locate
-from .._linalg import Array, Index, blocks, rows_at_once
+from .._linalg import Array, Index, blocks, column_squares, rows_at_once
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,6 +131,23 @@ def unit_rows(positions: Index, width: int) -> Array:
     rows = np.zeros((len(positions), width))
     rows[np.arange(len(positions)), positions] = 1.0
     return rows
+
+
+def column_sds(conjugate: ConjugatePosterior) -> Array:
+    """The sd of each coefficient's column, or 1 if it is constant.
+
+    A column's sum of squares is its part beyond the flat terms, which Z holds, and its part along
+    them. The part along the intercept is its mean's, and is left out.
+    """
+    spec, base = conjugate.spec, conjugate.base
+    intercepts, rows = spec.columns.first_slope, spec.observations
+    squares, along_flat = base.unexplained_squares(), base.flat_rows[intercepts:]
+    if spec.prior.from_design:  # Z's columns are orthogonal combinations of X's.
+        squares = column_squares(base.basis.on_beta(np.diag(np.sqrt(squares))))
+        along_flat = base.basis.on_beta(along_flat.copy())
+    squares += column_squares(along_flat)
+    variances = squares / (max(rows.used - intercepts, 1) * rows.mean_weight)
+    return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
 
 
 def covariance_by_contrasts(joint: JointPosterior, positions: Index, width: int) -> Array:

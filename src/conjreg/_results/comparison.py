@@ -180,12 +180,16 @@ def _paired_orders(scored: Mapping[str, AnyLoo]) -> dict[str, Index]:
     first_labels = pd.Index(first._labels, tupleize_cols=False)
     for name, result in scored.items():
         labels = pd.Index(result._labels, tupleize_cols=False)
-        if np.array_equal(result._observed, first._observed):
-            orders[name] = np.arange(len(labels))
-        elif labels.is_unique and len(labels) == len(first_labels):
-            order = labels.get_indexer(first_labels)
+        # Labels come first, since two orders of the rows can have the same y, as classes do.
+        tried = [np.arange(len(labels))]
+        if labels.is_unique and len(labels) == len(first_labels):
+            by_label = labels.get_indexer(first_labels)
+            if np.array_equal(np.sort(by_label), tried[0]):
+                tried.insert(0, by_label)
+        for order in tried:
             if np.array_equal(result._observed[order], first._observed):
                 orders[name] = order
+                break
     return orders
 
 

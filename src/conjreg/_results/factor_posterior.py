@@ -11,7 +11,7 @@ import numpy as np
 from .._base import Summarised
 from .._distributions import MarginalVector
 from .._inference import ConjugatePosterior, Marginals, covariance, factor_names
-from .._inputs import Columns, new_rows
+from .._inputs import new_rows
 from .._linalg import Array, Index, product
 from .._reduction import Combinations, NewRows
 from .coefficients import Coefficients, unit_rows
@@ -38,9 +38,9 @@ class FactorPosterior(Summarised):
     (['factor1', 'factor2'], (120, 2), (40, 2))
     """
 
-    def __init__(self, conjugate: ConjugatePosterior, columns: Columns) -> None:
+    def __init__(self, conjugate: ConjugatePosterior) -> None:
         self._conjugate = conjugate
-        self._columns = columns
+        self._columns = conjugate.spec.columns
         self._count = conjugate.factor_count
 
     @property

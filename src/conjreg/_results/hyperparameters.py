@@ -1,5 +1,6 @@
-"""The table of an exact posterior's single numbers: σ, τ and the functions of τ."""
+"""An exact posterior's single numbers: σ, τ, the functions of τ, and the Bayes factor."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,3 +31,13 @@ def hyperparameter_table(conjugate: ConjugatePosterior, level: float) -> "pd.Dat
         row_count = conjugate.spec.observations.used
         rows["explained_share"] = explained_share(conjugate, row_count, probabilities)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["median", "lower", "upper"])
+
+
+def log_bayes_factor(conjugate: ConjugatePosterior) -> float:
+    """The log evidence less that at τ = 0, or NaN if that comparison would mean nothing."""
+    is_at_limit = not conjugate.integrates_tau and conjugate.marginal_tau.median() in (0, math.inf)
+    if not conjugate.spec.prior.has_scale or is_at_limit or conjugate.maximised_over:
+        return math.nan
+    zero = np.zeros(1)
+    evidence, _ = conjugate.accurate_at(zero)
+    return conjugate.log_evidence - float(evidence.log_at(zero)[0])

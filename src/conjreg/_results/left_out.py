@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
 
 from .._base import listing
 from .._distributions import mix
-from .._inference import ConjugatePosterior
 from .._inference.loo import (
     GroupsLeftOut,
     LeftOutRows,
     Predictive,
     RowsLeftOut,
-    lone_scales_note,
 )
 from .._inputs import (
     DEFAULT_PRIOR,
@@ -23,7 +21,6 @@ from .._inputs import (
     Data,
     Factors,
     GPrior,
-    Integrated,
     NormalGamma,
     Prior,
     Reference,
@@ -35,12 +32,11 @@ from .._inputs import (
 )
 from .._linalg import Array
 from .fitting import fit_data
-from .loo_result import Loo, row_name
+from .loo_notes import held_fixed_notes, row_notes, unit_of
+from .loo_result import Loo
 from .outcomes import BinaryLoo, SurvivalLoo, fit_outcome
 from .posterior import Posterior
 from .result import AnyResult
-
-_MOST_NAMED = 10  # of the rows that alone determine a coefficient
 
 
 # fmt: off
@@ -83,8 +79,9 @@ def loo(
     The result is that of n refits: φ, the unshrunk coefficients and τ are learned again without
     each row. Only the standardisation, and with it τ's default prior, is held fixed, except for
     a column whose variance comes from the row left out, and for a row that is far out in most
-    columns. It usually costs a few fits. With groups, or with `Factors` other than all of them
-    under one τ, the model really is fitted n times.
+    columns. It usually costs a few fits. With `Factors` other than all of them under one τ, the
+    model really is fitted n times. The ratios between several scales may be updated by one step,
+    in place of a refit, and the notes then say so.
 
     Parameters
     ----------
@@ -147,8 +144,8 @@ def leave_one_out(post: Posterior, data: Data) -> Loo:
                 "level of its own, so make that column random, or leave it out of the model."
             )
         reason = next(iter(rows.refused.values()), reason)
-        raise ValueError(f"No {_unit(data)} can be left out. {reason}")
-    notes = list(row_notes(conjugate, data, rows))
+        raise ValueError(f"No {unit_of(data)} can be left out. {reason}")
+    notes = [*row_notes(data, rows), *held_fixed_notes(conjugate.spec.prior, data, rows)]
     return scored(post, data, predictions, rows.kept_only_misses(), notes)
 
 
@@ -169,78 +166,13 @@ def scored(
         miss[each.rows] = mix(each.miss, each.weight)
     predictive = Predictive(predictions, data.y.copy(), miss, data.row_labels)
     return Loo(
-        post, predictive, pointwise, kept_miss, data.weights, notes, pareto_k, doubts, data.groups
+        post=post,
+        predictive=predictive,
+        pointwise=pointwise,
+        kept_miss=kept_miss,
+        weights=data.weights,
+        notes=notes,
+        pareto_k=pareto_k,
+        doubts=doubts,
+        groups=data.groups,
     )
-
-
-def row_notes(
-    conjugate: ConjugatePosterior, data: Data, rows: RowsLeftOut | GroupsLeftOut
-) -> Iterator[str]:
-    """Say which rows were treated specially, and what was not learned again without each."""
-    labels = list(data.row_labels) if rows.alone or rows.refused or rows.far_out else []
-    unit = _unit(data)
-
-    def name(row: int) -> str:
-        return row_name(data.row_labels, labels[row])
-
-    def names_of_units(positions: Iterable[int]) -> str:
-        if groups := data.groups:
-            return listing(groups.labels[group] for group in positions)
-        return listing(map(name, positions), show=str)
-
-    if rows.alone:
-        described = (f"{name(row)} ({coefficient})" for row, coefficient in rows.alone.items())
-        pairs = listing(described, _MOST_NAMED, str)
-        subject = "A row whose group" if data.groups else "A row that"
-        yield (
-            f"{subject} alone determines an unshrunk coefficient cannot be predicted from the "
-            f"others, and is left out of the totals: {pairs}."
-        )
-    if rows.refused:
-        names = names_of_units(rows.refused)
-        reason = next(iter(rows.refused.values()))
-        yield (
-            f"A {unit} is left out of the totals if the model cannot be fitted without it: "
-            f"{names}. {reason}"
-        )
-    if rows.together:
-        yield (
-            f"{len(rows.together):,} rows repeat another in X and in y. Each is left out together "
-            "with its repeats, which would otherwise give its y away."
-        )
-    if rows.far_out:
-        yield (
-            f"Far from the other rows in most columns: {names_of_units(rows.far_out)}. When such a "
-            f"{unit} is left out, every column is standardised again. Check its units, and whether "
-            "it is an outlier."
-        )
-    if rows.to_first_order:
-        yield (
-            f"When a {unit} is left out, the ratios between the scales are updated by one step "
-            "from their mode, or by a refit if they move far. The result is close to that of "
-            "refits, but not the same."
-        )
-    prior = conjugate.spec.prior
-    refitted = f"The rest is refitted as each {unit} is left out."
-    if rows.rescaled:
-        lone = np.sort(np.concatenate(list(rows.rescaled.values())))
-        yield (
-            f"{lone_scales_note(lone, data.columns, unit)} Their scales are learned again when "
-            f"that {unit} is left out. The other columns are standardised once, with all rows."
-        )
-    elif prior.from_design:
-        yield f"Zellner's prior is built once, from all rows. {refitted}"
-    elif prior.standardises or prior.capped or prior.tau == Integrated(None):
-        held = "The prior on tau is set once, from all rows."
-        if prior.capped:
-            held = "The prior is built once, from all rows of X."
-        elif prior.standardises:
-            held = "The columns are standardised once, with all rows."
-        if rows.far_out:
-            held = f"For the other {unit}s, {held[0].lower()}{held[1:]}"
-        yield f"{held} {refitted}"
-
-
-def _unit(data: Data) -> str:
-    """What is left out at a time."""
-    return "group" if data.groups else "row"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base import Reported, Section, counted, paragraph, printable
+from .._base import Reported, Section, counted, paragraph, printable, require_count
 from .._distributions import tails
 from .._inference.loo import (
     Accuracy,
@@ -155,6 +155,7 @@ class Loo(Reported):
         pandas.DataFrame
             The rows of `summary` with the smallest tail probabilities, the smallest first.
         """
+        require_count("count", count, least=0)
         rows = np.flatnonzero(~np.isnan(self.pointwise))
         # Probabilities below the table's error tie, and their log densities then decide.
         tail = np.maximum(self._tail_probability[rows], _TAIL_ERROR)

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._base import BoundaryWarning, NoRowsError, require_draws, warn
+from .._base import BoundaryWarning, NoRowsError, require_count, require_draws, warn
 from .._distributions import Distribution, MarginalVector
 from .._inference import (
     ConjugatePosterior,
     Marginals,
     covariance,
-    log_factor_for_caps,
     noise_distribution,
-    updated,
     variance_components,
 )
 from .._inputs import (
@@ -30,38 +26,28 @@ from .._inputs import (
     NormalGamma,
     Reference,
     Shrinkage,
-    as_annotated,
     as_generator,
-    coded_as,
-    more_data,
-    named_values,
     numbers,
     prior_text,
 )
-from .._linalg import Array, Index, Mask, column_squares
+from .._linalg import Array, Index, Mask
 from .._linalg.sources import Source
-from .._reduction import NewRows, ReducedProblems
+from .._reduction import NewRows
+from . import posterior_report as report
 from .arviz import data_if_given, to_arviz
+from .coefficients import column_sds
 from .factor_posterior import FactorPosterior
-from .hyperparameters import hyperparameter_table
+from .hyperparameters import hyperparameter_table, log_bayes_factor
 from .notes import boundary_note, notes
 from .predictions import ExactPredictions
 from .prior_draws import sample_prior
-from .random_effects import random_effects, variance_sections
-from .report import (
-    bayes_factor_line,
-    coefficient_sections,
-    hyperparameter_lines,
-    json_rows,
-    json_value,
-    kept_lines,
-    leading,
-)
+from .random_effects import random_effects
 from .result import Result
 from .saved import write_model
 from .saved_format import SavedModel
 from .scan_result import Scan, scan_in_place_of_intervals
-from .textbook import Textbook
+from .textbook import Textbook, at_one_tau
+from .updating import updated_one
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,7 +117,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
     def factors(self) -> FactorPosterior | None:
         """The principal components and their coefficients; None unless the prior is `Factors`."""
         conjugate = self._conjugate
-        return FactorPosterior(conjugate, self._columns) if conjugate.factor_count else None
+        return FactorPosterior(conjugate) if conjugate.factor_count else None
 
     @property
     def df(self) -> float:
@@ -153,11 +139,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         It is NaN if the prior has no τ, if τ is 0 or infinite, or if the evidence was maximised
         over τ, ratios or the number of factors, which would flatter it.
         """
-        prior, conjugate = self._prior, self._conjugate
-        at_limit = not conjugate.integrates_tau and self.tau.median() in (0, math.inf)
-        if not prior.has_scale or at_limit or conjugate.maximised_over:
-            return math.nan
-        return self.log_evidence - float(self.log_evidence_at(0.0))
+        return log_bayes_factor(self._conjugate)
 
     @property
     def notes(self) -> list[str]:
@@ -301,29 +283,11 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         >>> post.update([[5.0]], [5.1]).rows
         5
         """
-        codes = self._observations.codes.plus(na)
-        X_more = as_annotated(X_more, self._columns)
-        y_more = coded_as(named_values(X_more, y_more, "y_more"), self._observations.classes)
         try:
-            data = more_data(
-                X_more,
-                y_more,
-                weights,
-                self._columns,
-                several=False,
-                na=codes,
-                prior=self.prior,
-                missing=missing,
-            )
+            conjugate = updated_one(self._conjugate, X_more, y_more, weights, missing, na)
         except NoRowsError:
             return self
-        name = data.observations.response
-        if name and self.response and name != self.response:
-            raise ValueError(
-                f"The fit is of {self.response!r}, but y_more is named {name!r}. Give the same "
-                "response, or rename it."
-            )
-        return warned(Posterior(updated(self._conjugate, data)))
+        return warned(Posterior(conjugate))
 
     def sample(
         self, n: int, rng: np.random.Generator | int | None = None
@@ -349,8 +313,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         >>> post.sample(100, rng=0)["beta"].shape
         (100, 2)
         """
-        if not isinstance(n, Integral) or n < 0:
-            raise ValueError(f"n must be a whole number of draws; got {n!r}.")
+        require_count("n", n, least=0)
         require_draws(int(n), self._columns.width)
         return self._conjugate.draw(int(n), as_generator(rng))
 
@@ -451,22 +414,8 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         >>> round(post.textbook().noise_variance, 3)
         0.041
         """
-        conjugate = self._conjugate
-        if self._prior.capped:
-            raise ValueError(
-                "These quantities hold for one prior precision, and capped=True integrates over "
-                "many. Fit without it, or give NormalGamma the precision."
-            )
-        if tau is None and conjugate.integrates_tau:
-            raise ValueError(
-                "These quantities hold for one tau, and this fit integrates it out. Choose one, "
-                "as in post.textbook(post.tau.median())."
-            )
-        if tau is not None:
-            if not self._prior.has_scale or not 0 <= tau < math.inf:
-                raise ValueError("tau must be finite and at least 0, and the prior must have one.")
-            conjugate = conjugate.given(float(tau))
-        return Textbook(conjugate, self._columns, data_if_given(self._conjugate, X, y, weights))
+        conjugate = at_one_tau(self._conjugate, tau)
+        return Textbook(conjugate, data_if_given(self._conjugate, X, y, weights))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, whole or not at all, from which `load` gives these answers again.
@@ -488,15 +437,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         --------
         load : Reads the file, and has an example.
         """
-        conjugate = self._conjugate
-        model = SavedModel(
-            spec=conjugate.spec,
-            problems=ReducedProblems.of(conjugate.base),
-            responses=None,
-            learned=[conjugate.learned],
-            merged=[conjugate.spec.merged],
-        )
-        write_model(model, path)
+        write_model(SavedModel.of(self._conjugate), path)
 
     @cached_property
     def _scan(self) -> Scan | None:
@@ -504,68 +445,14 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
         return scan_in_place_of_intervals(self._conjugate)
 
     def _coefficient_sections(self, level: float) -> list[list[str]]:
-        """The levels of random terms are left to `random_effects`."""
-        if self._scan is not None:
-            return [self._kept_lines(level), self._scan._lines_for_a_fit]
-        is_shown = ~self._conjugate.base.basis.is_random
-        if is_shown.all():
-            return super()._coefficient_sections(level)
-        if not self.shrunk[is_shown].any():
-            return [self._kept_lines(level)]
-        return coefficient_sections(self.summary(level)[is_shown], self.shrunk[is_shown])
-
-    def _kept_lines(self, level: float) -> list[str]:
-        """The unshrunk coefficients, without the work of summarising the others."""
-        kept, names = np.flatnonzero(~self.shrunk), self._columns.names
-        if not len(kept):
-            return []
-        combinations = self._conjugate.reduced.coefficients().select(kept)
-        marginals = Marginals(
-            self._conjugate, combinations, "coefficient", [names[j] for j in kept]
-        )
-        return kept_lines(marginals.summary(level))
+        return report.on_coefficients(self, self._conjugate, self._scan, level)
 
     def _hyperparameter_sections(self, level: float) -> list[list[str]]:
-        table = self.hyperparameters(level)
-        if self._prior.random_terms:  # The variance components say more than one τ could.
-            table = table.drop(["signal_share", "tau"], errors="ignore")
-        sections = [hyperparameter_lines(table, level)]
-        log_factor = self.log_bayes_factor
-        if not math.isnan(log_factor):
-            sections[0].append(bayes_factor_line(log_factor))
-        if self._prior.capped:
-            for_caps = log_factor_for_caps(self._conjugate)
-            sections[0].append(bayes_factor_line(for_caps, against="ridge's prior"))
-        if self.factors:
-            sections.append(leading("Factors", "first", self.factors.coef.summary(level)))
-        if self._prior.random_terms:
-            sections += variance_sections(self.variance_components(level))
-        if (scales := self._group_scales(level)) is not None:
-            table = scales.sort_values("ratio", ascending=False, kind="stable")
-            sections.append(leading("Scales", "largest", table))
-        return sections
+        return report.on_hyperparameters(self._conjugate, self.factors, level)
 
     def _hyperparameter_fields(self, level: float) -> dict[str, Any]:
-        fields = super()._hyperparameter_fields(level) | {
-            "df": self.df,
-            "log_evidence": json_value(self.log_evidence),
-            "log_bayes_factor": json_value(self.log_bayes_factor),
-        }
-        if self._prior.random_terms:
-            fields["variance_components"] = json_rows(self.variance_components(level))
-        if (scales := self._group_scales(level)) is not None:
-            fields["groups"] = json_rows(scales.rename_axis("name"))
-        if self._prior.capped:
-            fields["log_bayes_factor_against_ridge"] = log_factor_for_caps(self._conjugate)
-        if self.factors:
-            fields["factors"] = json_rows(self.factors.summary(level).rename_axis("name"))
-        return fields
-
-    def _group_scales(self, level: float) -> pd.DataFrame | None:
-        """The table of scales, unless the variance components have said it all."""
-        if self._prior.random_terms and not getattr(self.prior, "groups", None):
-            return None
-        return self._conjugate.scales_table(level)
+        further = report.further_fields(self._conjugate, self.factors, level)
+        return super()._hyperparameter_fields(level) | further
 
     @property
     def _pinned(self) -> Mask:
@@ -577,18 +464,7 @@ class Posterior(Result[MarginalVector, ExactPredictions]):
 
     @property
     def _column_sds(self) -> Array:
-        base, rows = self._conjugate.base, self._observations
-        # A column's sum of squares is its part beyond the flat terms, which Z holds, and its part
-        # along them. The part along the intercept is its mean's, and is left out.
-        intercepts = self._columns.first_slope
-        squares = base.Z.column_squares() / np.where(base.scale > 0, base.scale, 1) ** 2
-        along_flat = base.flat_rows[intercepts:]
-        if self._prior.from_design:  # Z's columns are orthogonal combinations of X's.
-            squares = column_squares(base.basis.on_beta(np.diag(np.sqrt(squares))))
-            along_flat = base.basis.on_beta(along_flat.copy())
-        squares += column_squares(along_flat)
-        variances = squares / (max(rows.used - intercepts, 1) * rows.mean_weight)
-        return np.sqrt(np.where(squares > base.rounding**2, variances, 1))
+        return column_sds(self._conjugate)
 
     def _contrasts(self, L: Array, labels: Sequence[Any], single: bool) -> Marginals:
         contrasts = self._conjugate.reduced.combinations(L)

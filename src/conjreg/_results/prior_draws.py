@@ -1,6 +1,5 @@
 """Draws from the prior and its predictive, and why some priors have none."""
 
-import math
 from itertools import compress
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .._base import listing, require_count, require_draws, require_values
 from .._inference import ConjugatePosterior, draw_prior, quantile_function
-from .._inputs import Factors, Integrated, NormalGamma, Reference, new_levels_of, new_rows
+from .._inputs import Integrated, new_levels_of, new_rows
 from .._linalg import Array, product
 
 _ARRAYS_OF_ROWS = 3  # arrays of draws × rows in memory while y is drawn
@@ -58,13 +57,12 @@ def obstacles_to_draws(conjugate: ConjugatePosterior) -> list[str]:
     on_tau = prior.tau.distribution if isinstance(prior.tau, Integrated) else None
     if on_tau is not None and not quantile_function(on_tau):
         obstacles.append("The prior on tau has no quantiles: give it a method ppf.")
-    if isinstance(factors := prior.given, Factors):
-        if factors.k == "mml":
-            obstacles.append("Factors chose its number k from y: give a number.")
-        if factors.per_factor:
-            obstacles.append("With per_factor, Factors learns its shape from y: leave that out.")
-        if factors.tau == math.inf:
-            obstacles.append("With an infinite tau, the factors are flat: give a finite one.")
+    if prior.components == "mml":
+        obstacles.append("Factors chose its number k from y: give a number.")
+    if prior.components and prior.has_ratios:
+        obstacles.append("With per_factor, Factors learns its shape from y: leave that out.")
+    if prior.components and not prior.has_scale:
+        obstacles.append("With an infinite tau, the factors are flat: give a finite one.")
     return obstacles
 
 
@@ -72,9 +70,9 @@ def _flat_coefficients(conjugate: ConjugatePosterior) -> list[str]:
     spec, is_flat = conjugate.spec, ~conjugate.base.basis.fixed_at_zero
     if not is_flat.any():
         return []
-    if isinstance(spec.prior.given, NormalGamma):
+    if spec.prior.is_written_out:
         remedy = "give a precision that is positive definite"
-    elif isinstance(spec.prior.given, Reference):
+    elif not spec.prior.terms:
         remedy = "in place of Reference, use NormalGamma with a positive precision for each"
     else:
         remedy = (

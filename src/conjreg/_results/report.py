@@ -88,23 +88,21 @@ def model_lines(
             labels[j] += f" (reference {references[labels[j]]})"
     # A factor has several coefficients, and counts as shrunk if any of them is.
     is_shrunk = np.logical_or.reduceat(shrunk, columns.starts)
-    random: list[str] = []
-    for j, factor in reversed(list(columns.factors.items())):
-        if factor.is_random:
-            random.insert(0, _random_text(columns, j))
-            del labels[j]
-            is_shrunk = np.delete(is_shrunk, j)
+    is_kept = ~is_shrunk
+    random = [j for j, factor in columns.factors.items() if factor.is_random]
+    is_shrunk[random] = is_kept[random] = False
     if columns.intercept:
         labels.insert(0, "intercept")
-        is_shrunk = np.append(shrunk[0], is_shrunk)
-    kept_names = listing(compress(labels, (~is_shrunk).tolist()), _MOST_KEPT, str)
+        is_shrunk, is_kept = np.append(shrunk[0], is_shrunk), np.append(~shrunk[0], is_kept)
+    kept_names = listing(compress(labels, is_kept.tolist()), _MOST_KEPT, str)
     shrunk_names = listing(compress(labels, is_shrunk.tolist()), _MOST_SHRUNK_NAMES, str)
-    return [
+    lines = [
         paragraph("Not shrunk: ", kept_names or "nothing"),
         paragraph("Shrunk:     ", shrunk_names or "nothing"),
-        *([paragraph("Random:     ", ", ".join(random))] if random else []),
-        paragraph("Prior:      ", prior),
     ]
+    if random:
+        lines.append(paragraph("Random:     ", ", ".join(_random_text(columns, j) for j in random)))
+    return [*lines, paragraph("Prior:      ", prior)]
 
 
 def _random_text(columns: Columns, j: int) -> str:

@@ -30,12 +30,7 @@ from .._inputs import (
 )
 from .._linalg import ImplicitZ, ZMatrix, blocks
 from .._linalg.sources import block_length
-from .._reduction import (
-    SAME_SUM,
-    ReducedProblem,
-    canonical,
-    carriers,
-)
+from .._reduction import SAME_SUM, ReducedProblem, canonical, carriers
 from .saved_format import (
     BASIS,
     FOR_EACH_RESPONSE,

@@ -8,13 +8,10 @@ Any other change needs a new version, and must go on reading the old ones.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._inputs import (
-    Specification,
-)
+from .._inference import ConjugatePosterior
+from .._inputs import Specification
 from .._linalg import Array
-from .._reduction import (
-    ReducedProblems,
-)
+from .._reduction import ReducedProblems
 from .saved_selection import Selected
 
 FORMAT = "conjreg model"
@@ -59,6 +56,18 @@ class SavedModel(NamedTuple):
     merged: Sequence[int]
     moderated: bool = False  # whether the responses learn their noise prior together
     selected: Selected | None = None  # what `select` adds to the fit
+
+    @classmethod
+    def of(cls, conjugate: ConjugatePosterior, selected: Selected | None = None) -> "SavedModel":
+        """The model of a single response."""
+        return cls(
+            spec=conjugate.spec,
+            problems=ReducedProblems.of(conjugate.base),
+            responses=None,
+            learned=[conjugate.learned],
+            merged=[conjugate.spec.merged],
+            selected=selected,
+        )
 
 
 class SavedPatterns(NamedTuple):

@@ -26,7 +26,8 @@ from .._inference import ConjugatePosterior, has_background
 from .._inference.scanning import ColumnTests, SetTests, score_columns
 from .._inputs import prior_text
 from .._linalg import Index
-from .notes import input_notes, is_mostly_prior
+from .data_notes import input_notes
+from .notes import is_mostly_prior
 from .report import (
     SPARE_ROWS,
     json_rows,

@@ -11,7 +11,15 @@ import numpy as np
 from .._base import in_terms, log, option
 from .._inference import ConjugatePosterior, posterior_of, require_background, specified_and_reduced
 from .._inference.selection import SetModel, posterior_over_sets, require_models, require_selectable
-from .._inputs import DEFAULT_PRIOR, Data, GPrior, Prior, Shrinkage, as_generator, require_prior
+from .._inputs import (
+    DEFAULT_PRIOR,
+    Data,
+    GPrior,
+    Shrinkage,
+    as_generator,
+    require_prior,
+    require_switch,
+)
 from .._reduction import Training
 from .fitting import intake
 from .saved_selection import Selected
@@ -105,14 +113,12 @@ def _under_zellner(
     return conjugate, Selected(replace(sets, zellners_g=prior.g), background=False, models=models)
 
 
-def _require_choices(prior: Prior, background: object, models: object) -> None:
-    if background not in (True, False):
-        raise ValueError(f"background must be True or False; got {background!r}.")
+def _require_choices(prior: Shrinkage | GPrior, background: object, models: object) -> None:
+    require_switch("background", background)
     require_models(models)
     if isinstance(prior, GPrior):
         return
     require_background(prior, "select")
-    assert isinstance(prior, Shrinkage)
     if not background and prior.tau is not None:
         raise ValueError(
             f"{option('tau')} is the scale of the background, and "

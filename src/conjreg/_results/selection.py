@@ -24,7 +24,7 @@ from .._inference.selection import (
 from .._inputs import CoefficientNames, Data
 from .._linalg import Array, Index, Mask
 from .._linalg.sources import Source
-from .._reduction import NewRows, ReducedProblems
+from .._reduction import NewRows
 from . import selection_report as wording
 from .loo_result import Loo
 from .posterior import Posterior
@@ -239,16 +239,7 @@ class Selection(Result[MarginalVector, Predictions]):
         path : str or path-like
             The file. If one is there already, it is replaced only if it is a saved model.
         """
-        spec = self._conjugate.spec
-        model = SavedModel(
-            spec=spec,
-            problems=ReducedProblems.of(self._conjugate.reduced),
-            responses=None,
-            learned=[None],
-            merged=[spec.merged],
-            selected=self._selected,
-        )
-        write_model(model, path)
+        write_model(SavedModel.of(self._conjugate, self._selected), path)
 
     @property
     def _title(self) -> str:

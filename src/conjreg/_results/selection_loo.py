@@ -8,7 +8,8 @@ from .._base import counted, listing
 from .._inference.loo import RowsLeftOut
 from .._inference.selection import GivenStates, SetPosterior, affordable, is_complete, reweighted
 from .._inputs import Data
-from .left_out import row_notes, scored
+from .left_out import scored
+from .loo_notes import held_fixed_notes, row_notes
 from .loo_result import Loo, row_name
 from .result import AnyResult
 
@@ -43,9 +44,11 @@ def leave_out_of_selection(
         labels = list(data.row_labels)
         return listing((row_name(data.row_labels, labels[i]) for i in which), show=str)
 
-    notes = list(row_notes(given.posterior, data, rows))
-    if sets.zellners_g is not None:  # The last note says what is held fixed.
-        notes[-1] = (
+    notes = list(row_notes(data, rows))
+    if sets.zellners_g is None:
+        notes += held_fixed_notes(given.posterior.spec.prior, data, rows)
+    else:
+        notes.append(
             "Each set's prior is built once, from all rows. The rest is refitted as each row is "
             "left out."
         )

@@ -20,7 +20,7 @@ from .._inference.selection import (
 from .._inputs import Prior, g_text, noise_text
 from .._inputs import prior_text as background_text
 from .._linalg import Mask
-from .notes import data_notes
+from .data_notes import data_notes
 from .report import clearest_first, kept_lines, leading
 from .saved_selection import Selected
 
@@ -119,15 +119,13 @@ def notes(conjugate: ConjugatePosterior, selected: Selected) -> Iterator[str]:
     sets = selected.sets
     yield from data_notes(conjugate)
     if sets.reached_limit:
-        advice = (
-            ""
-            if selected.background
-            else (" With the background, small effects would not count towards that limit.")
-        )
-        yield (
+        note = (
             f"The data suggest more large effects than the {sets.size_limit} that the model "
-            f"allows, so some may be missed.{advice}"
+            "allows, so some may be missed."
         )
+        if not selected.background:
+            note += " With the background, small effects would not count towards that limit."
+        yield note
     has_slab_alone = not selected.background and sets.zellners_g is None
     if has_slab_alone and _presses_largest_g(conjugate, sets.states):
         yield (

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, special
 
-from .._base import Reported, Section, Table, require_values
+from .._base import Reported, Section, Table, listing, require_values
 from .._inference import ConjugatePosterior
-from .._inputs import Columns, Data, column_keys, locate
+from .._inputs import Data, column_keys, labelled, locate, numbers
 from .._linalg import EPS, Array, product
 from .._reduction import NewRows, ReducedProblem
 
@@ -77,9 +77,9 @@ class Textbook(Reported):
            [10., 30.]])
     """
 
-    def __init__(self, conjugate: ConjugatePosterior, columns: Columns, data: Data | None) -> None:
+    def __init__(self, conjugate: ConjugatePosterior, data: Data | None) -> None:
         self._conjugate = conjugate
-        self._columns = columns
+        self._columns = conjugate.spec.columns
         self._coefficients = conjugate.reduced.coefficients()
         evidence, nodes = conjugate.evidence, conjugate.tau.nodes
         self.tau = float(conjugate.tau.mean())
@@ -142,7 +142,9 @@ class Textbook(Reported):
         root = self._scale_root(self._positions(names))
         return product(root, root.T)
 
-    def joint_test(self, names: Iterable[str | int] | str | int, value: ArrayLike = 0) -> JointTest:
+    def joint_test(
+        self, names: Iterable[str | int] | str | int, value: ArrayLike | Mapping[str, float] = 0
+    ) -> JointTest:
         """Ask whether a point is credible for several coefficients at once.
 
         Under `Reference` this is the classical F test.
@@ -151,8 +153,8 @@ class Textbook(Reported):
         ----------
         names : str, int or iterable of these
             The coefficients, by name or by position in `Posterior.names`.
-        value : float or array_like, default 0
-            The point: one number for all, or one for each.
+        value : float, array_like or dict, default 0
+            The point: one number for all, or one for each. A dict or a Series is matched by name.
 
         Returns
         -------
@@ -169,9 +171,7 @@ class Textbook(Reported):
         positions = self._positions(names)
         if not positions or len(set(positions)) < len(positions):
             raise ValueError("A joint test needs at least one coefficient, and each only once.")
-        point = np.asarray(value, dtype=np.float64)
-        if point.shape not in ((), (len(positions),)) or not np.isfinite(point).all():
-            raise ValueError("value must be one finite number, or one for each coefficient.")
+        point = self._point(value, positions)
         # With R'R = sB⁻¹, the statistic is the mean square of R⁻ᵀ(b̄ − value).
         root = self._scale_root(positions)
         (padded,) = linalg.qr(root.T, mode="r")
@@ -202,6 +202,22 @@ class Textbook(Reported):
     def _positions(self, names: Iterable[str | int] | str | int) -> list[int]:
         return locate(column_keys(names, "names"), self._columns.names, "names")
 
+    def _point(self, value: Any, positions: list[int]) -> Array:
+        """The value under test, in the order of the positions."""
+        value = labelled(value)
+        if hasattr(value, "keys"):
+            names = [self._columns.names[j] for j in positions]
+            if missing := [name for name in names if name not in value]:
+                raise ValueError(
+                    f"value is matched by name, but has nothing for {listing(missing)}. Give a "
+                    "number for each coefficient that is tested."
+                )
+            value = [value[name] for name in names]
+        point = numbers(value, "value")
+        if point.shape not in ((), (len(positions),)) or not np.isfinite(point).all():
+            raise ValueError("value must be one finite number, or one for each coefficient.")
+        return point
+
     def _scale_root(self, positions: list[int]) -> Array:
         """A matrix M with MM' = sB⁻¹ for these coefficients."""
         require_values(
@@ -212,6 +228,26 @@ class Textbook(Reported):
         chosen = self._coefficients.select(np.array(positions, dtype=np.intp))
         shrunk = self._conjugate.correlate(chosen.shrunk, self._conjugate.tau.nodes)
         return np.hstack([math.sqrt(self.noise_variance) * chosen.flat, shrunk])
+
+
+def at_one_tau(conjugate: ConjugatePosterior, tau: float | None) -> ConjugatePosterior:
+    """The posterior given this τ or, if that is None, given the fit's own."""
+    prior = conjugate.spec.prior
+    if prior.capped:
+        raise ValueError(
+            "These quantities hold for one prior precision, and capped=True integrates over "
+            "many. Fit without it, or give NormalGamma the precision."
+        )
+    if tau is None:
+        if conjugate.integrates_tau:
+            raise ValueError(
+                "These quantities hold for one tau, and this fit integrates it out. Choose one, "
+                "as in post.textbook(post.tau.median())."
+            )
+        return conjugate
+    if not prior.has_scale or not 0 <= tau < math.inf:
+        raise ValueError("tau must be finite and at least 0, and the prior must have one.")
+    return conjugate.given(float(tau))
 
 
 def _residuals(conjugate: ConjugatePosterior, data: Data) -> pd.Series:

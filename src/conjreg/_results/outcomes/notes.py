@@ -8,7 +8,8 @@ from ..._base import counted, in_terms, listing
 from ..._inference.latent import LatentPosterior
 from ..._inputs import Columns, Observations, Outcome
 from ..._linalg import Mask
-from ..notes import PLAUSIBLE_NATS, missing_notes, slope_notes
+from ..data_notes import missing_notes, slope_notes
+from ..notes import PLAUSIBLE_NATS
 
 _FEW_EVENTS = 10  # with fewer, the prior matters, and the approximation is at its worst
 _NEARLY_NO_NOISE = 0.9  # a signal share whose interval reaches this is bounded by the prior alone
