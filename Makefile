@@ -5,6 +5,7 @@ CORE := .venv-demo
 DEV := .venv
 OLDEST := .venv-oldest
 PARALLEL := -n auto --maxprocesses 4 --dist worksteal
+BENCHMARKS := fits interfaces reuse responses scan selection outcomes mixed groups scale features
 
 .PHONY: demo test test-oldest validate lint docs bench check-install clean
 
@@ -39,22 +40,15 @@ docs: $(DEV)/installed
 	$(DEV)/bin/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
 	@echo "Open build/site/index.html"
 
+# SHAPES="300x5000 ..." times those shapes only. `python -m benchmarks.refresh` updates the manual.
 bench: $(DEV)/installed
-	$(DEV)/bin/python -m benchmarks.fits $(SHAPES)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.fits --large)
-	$(DEV)/bin/python -m benchmarks.interfaces $(SHAPES)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.groups)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.mixed)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.reuse)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.scales)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.scan)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.sets)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.selection)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.genotypes)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.outcomes)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.figures)
-	$(if $(SHAPES),,$(DEV)/bin/python -m benchmarks.panel)
-	$(DEV)/bin/python -m benchmarks.features $(SHAPES)
+ifdef SHAPES
+	$(DEV)/bin/python -m benchmarks.fits --shapes $(SHAPES)
+	$(DEV)/bin/python -m benchmarks.interfaces --shapes $(SHAPES)
+	$(DEV)/bin/python -m benchmarks.features --shapes $(SHAPES)
+else
+	for name in $(BENCHMARKS); do $(DEV)/bin/python -m benchmarks.$$name || exit; done
+endif
 
 check-install: $(DEV)/installed
 	.ci/check-install $(DEV)/bin/python $(PYTHON)

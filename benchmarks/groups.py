@@ -6,18 +6,14 @@ python -m benchmarks.groups
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from himalaya.kernel_ridge import MultipleKernelRidgeCV
+from scipy import stats
 
 import conjreg as cr
-from benchmarks.timing import (
-    PENALTIES,
-    against,
-    duration,
-    median_times,
-    print_table,
-)
+from benchmarks.timing import PENALTIES, duration, means, print_table, ratio, seconds
 
 
 def grouped_data(rows, columns, seed):
@@ -43,9 +39,9 @@ def banded(X, y, new, blocks, solver, **options):
         "precomputed", solver=solver, solver_params=options, random_state=0
     )
     model.fit(kernels, (y - y.mean()).astype(np.float32))
-    seconds = time.perf_counter() - start
+    taken = time.perf_counter() - start
     cross = np.array([new[:, block] @ X[:, block].T for block in blocks], dtype=np.float32)
-    return seconds, model.predict(cross) + y.mean()
+    return taken, model.predict(cross) + y.mean()
 
 
 def groups(rows=500, columns=10_000, seeds=range(5)):
@@ -60,34 +56,22 @@ def groups(rows=500, columns=10_000, seeds=range(5)):
             "conjreg, one τ": cr.Shrinkage(),
         }
         for name, each in priors.items():
-            seconds = median_times(
-                {name: lambda X=X, y=y, each=each: cr.fit(X, y, each).coef.mean()}, 1
-            )
-            runs[name] = seconds[name], cr.fit(X, y, each).predict(new).mean()
+            runs[name] = seconds(partial(means, X, y, each)), cr.fit(X, y, each).predict(new).mean()
         runs["himalaya, random search"] = banded(
             X, y, new, blocks, "random_search", alphas=PENALTIES
         )
         runs["himalaya, gradient"] = banded(X, y, new, blocks, "hyper_gradient")
-        for name, (seconds, predicted) in runs.items():
-            results.setdefault(name, []).append([seconds, np.mean((predicted - observed) ** 2)])
-    ours = np.array(results["conjreg, groups"])
+        for name, (taken, predicted) in runs.items():
+            results.setdefault(name, []).append([taken, np.mean((predicted - observed) ** 2)])
+    our_times, our_errors = np.transpose(results["conjreg, groups"])
     table = []
     for name, values in results.items():
-        seconds, errors = np.transpose(values)
-        ratio, excess = np.median(seconds / ours[:, 0]), errors - ours[:, 1]
-        target = against(ratio, 5) if name.startswith("himalaya") else ""
-        margin = f"{excess.mean():+.3f} ± {excess.std(ddof=1) / len(excess) ** 0.5:.3f}"
-        table.append(
-            [
-                name,
-                duration(np.median(seconds)),
-                f"{ratio:.3g}×",
-                target,
-                f"{errors.mean():.3f}",
-                margin,
-            ]
-        )
-    print_table(["method", "time", "ratio", "target", "held-out MSE", "less conjreg's"], table)
+        times, errors = np.transpose(values)
+        median, excess = np.median(times), errors - our_errors
+        speed = duration(median), ratio(median, np.median(our_times))
+        margin = f"{excess.mean():+.3f} ± {stats.sem(excess):.3f}"
+        table.append([name, *speed, f"{errors.mean():.3f}", margin])
+    print_table(["method", "time", "ratio", "held-out MSE", "less conjreg's"], table)
 
 
 if __name__ == "__main__":

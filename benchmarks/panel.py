@@ -1,15 +1,13 @@
 """Predict held-out rows of real tables and spectra: ridge's prior, the capped one, RidgeCV and PLS.
 
-python -m benchmarks.panel [accuracy] [speed] [alarms] [--data FOLDER] [--folds 5] [--repeats 1]
+python -m benchmarks.panel [accuracy] [alarms] [--data FOLDER] [--folds 5] [--repeats 1]
 
 Every method is fitted anew in each fold, with its standardisation and its tuning. Files that are
 absent from the folder are skipped. The spectra are those of the R packages pls (gasoline, yarn) and
 modeldata (Tecator's meats), and of chemotools on PyPI, as CSV with the responses first.
 """
 
-import argparse
 import math
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import conjreg as cr
-from benchmarks.scan import unpacked
-from benchmarks.timing import DATA, duration, print_table, simulate
+from benchmarks.timing import DATA, parser_of_parts, print_table
+from validation.plink import unpacked
 
 PRIORS = {"default": cr.Shrinkage(), "capped": cr.Shrinkage(capped=True)}
 PENALTIES = np.logspace(-8, 6, 57)  # smooth spectra need far less than RidgeCV's own least, 0.1
@@ -148,25 +146,6 @@ def one_of_each(folder):
     return found
 
 
-def cpu_time(X, y, prior):
-    def once():
-        start = time.process_time()
-        cr.fit(X, y, prior, na=()).summary()
-        return time.process_time() - start
-
-    return min(once() for _ in range(3))
-
-
-def speed(options):
-    def row(name, X, y):
-        default, capped = (cpu_time(X, y, prior) for prior in PRIORS.values())
-        return name, duration(default), duration(capped), f"{capped / default:.1f}×"
-
-    tables = one_of_each(options.data) | {"200 × 20,000": simulate(200, 20_000)}
-    rows = (row(name, *data) for name, data in tables.items())
-    print_table(["fit and summary", *PRIORS, "ratio"], rows)
-
-
 def alarms(options):
     """How often a default fit says that its prior suits the data badly, when it is the true one."""
     rng = np.random.default_rng(0)
@@ -184,13 +163,11 @@ def alarms(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, speed, alarms)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser = parser_of_parts(__doc__, [accuracy, alarms])
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--draws", type=int, default=50)
     arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        parts[name](arguments)
+    for part in arguments.parts:
+        part(arguments)

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import conjreg as cr
-from benchmarks.timing import DATA, PENALTIES, print_table
+from benchmarks.timing import DATA, PENALTIES, has_data, print_table
 
 NAMES = ["conjreg", "RidgeCV", "BayesianRidge"]
 
@@ -97,12 +97,10 @@ def units():
 
 def main():
     covered = ["conjreg covers", "BayesianRidge covers"]
-    print_table([*NAMES, *covered], [kept_covariate()])
-    if not DATA.is_dir():
-        raise SystemExit(f"The other tables need the reference data in {DATA}.")
     print_table(["data", "training rows", *NAMES, *covered], predictions())
+    print_table([*NAMES, *covered], [kept_covariate()])
     print_table(["change of units", *NAMES, "conjreg sd", "BayesianRidge sd"], units())
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and has_data():
     main()

@@ -1,170 +1,57 @@
-"""Time leave-one-out, updating and many responses, which reuse one fit, for docs/performance.md.
+"""Time leave-one-out and updating, which reuse one fit, for docs/performance.md.
 
-python -m benchmarks.reuse              all of them
-python -m benchmarks.reuse loo many     some of them
+python -m benchmarks.reuse [loo] [update]
 """
 
 import tempfile
-import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
 import conjreg as cr
-from benchmarks.timing import (
-    PENALTIES,
-    against,
-    duration,
-    median_times,
-    print_table,
-    run_parts,
-    simulate,
-)
-from conjreg.sklearn import ConjugateRegressor
+from benchmarks.timing import duration, print_table, ratio, run_parts, seconds, shape_text, simulate
+
+# Each shape, and its number of groups.
+LEFT_OUT = {
+    (71, 4_088): 10,
+    (599, 1_279): 30,
+    (1_400, 10_000): 70,
+    (442, 10): 30,
+    (2_000, 400): 20,
+    (50_000, 50): 100,
+}
+SEEN, ADDED, COLUMNS = [300, 3_000, 30_000, 300_000], 100, 200
 
 
 def loo():
-    def row(shape, tau):
-        X, y = simulate(*shape)
-        prior = cr.Shrinkage(tau)
-        times = median_times(
-            {"fit": lambda: cr.fit(X, y, prior).summary(), "loo": lambda: repr(cr.loo(X, y, prior))}
-        )
-        ratio = times["loo"] / times["fit"]
-        target = "5×" + (" (missed)" if ratio > 5 else "")
-        return [
-            "{:,} × {:,}".format(*shape),
-            tau or "integrated",
-            *map(duration, times.values()),
-            f"{ratio:.2g}×",
-            target,
-        ]
-
-    shapes = [
-        (40, 120),
-        (71, 4088),
-        (599, 1279),
-        (2000, 20_000),
-        (1000, 1000),
-        (442, 10),
-        (5000, 50),
-        (200_000, 50),
-    ]
-    jobs = [(shape, None) for shape in shapes] + [((599, 1279), "mml"), ((5000, 50), "mml")]
-    print_table(
-        ["shape", "τ", "fit, summary", "loo, printed", "ratio", "at most"],
-        (row(*job) for job in jobs),
-    )
-
-
-def groups():
-    """Groups of unequal size, as families are."""
-
-    def row(shape, count):
+    def row(shape, groups):
         X, y = simulate(*shape)
         rng = np.random.default_rng(0)
-        by = rng.choice(count, len(y), p=rng.dirichlet(np.full(count, 2.0)))
-        contenders = {
-            "fit": lambda: cr.fit(X, y).summary(),
-            "loo": lambda: repr(cr.loo(X, y, by=by)),
-        }
-        times = median_times(contenders, rounds=2)
-        ratio = times["loo"] / times["fit"]
-        target = "10×" + (" (missed)" if ratio > 10 else "")
-        cells = [len(set(by)), *map(duration, times.values()), f"{ratio:.2g}×", target]
-        return ["{:,} × {:,}".format(*shape), *cells]
+        by = rng.choice(groups, len(y), p=rng.dirichlet(np.full(groups, 2.0)))
+        fit = seconds(lambda: cr.fit(X, y).summary())
+        by_row = seconds(lambda: repr(cr.loo(X, y)))
+        by_group = seconds(lambda: repr(cr.loo(X, y, by=by)))
+        of_rows = duration(by_row), ratio(by_row, fit)
+        of_groups = len(set(by)), duration(by_group), ratio(by_group, fit)
+        return shape_text(shape), duration(fit), *of_rows, *of_groups
 
-    jobs = [
-        ((71, 4088), 10),
-        ((599, 1279), 5),
-        ((599, 1279), 30),
-        ((1400, 10_000), 70),
-        ((442, 10), 30),
-        ((2000, 400), 20),
-        ((50_000, 50), 100),
-    ]
-    print_table(
-        ["shape", "groups", "fit, summary", "loo by group, printed", "ratio", "at most"],
-        (row(*job) for job in jobs),
-    )
+    names = ["shape", "fit, summary", "by row", "ratio", "groups", "by group", "ratio"]
+    print_table(names, (row(*job) for job in LEFT_OUT.items()))
 
 
-def zellner():
-    """A fit under each g, and model averaging over all 2ᵖ sets of the first 15 columns."""
-
-    def row(g):
-        X, y = simulate(2000, 100)
-        contenders = {
-            "ridge": lambda: cr.fit(X, y).summary(),
-            "fit": lambda: cr.fit(X, y, cr.GPrior(g)).summary(),
-            "select": lambda: cr.select(X[:, :15], y, cr.GPrior(g), models="uniform").inclusion,
-        }
-        return [g, *map(duration, median_times(contenders, rounds=2).values())]
-
-    print_table(
-        ["g", "default prior, summary", "GPrior, summary", "select"],
-        map(row, [2000, "hyper-g", "zellner-siow"]),
-    )
-
-
-def update(columns=200, added=100):
-    def row(rows):
-        X, y = simulate(rows + added, columns)
-        post = cr.fit(X[added:], y[added:])
-        times = median_times(
-            {"update": partial(post.update, X[:added], y[:added]), "refit": partial(cr.fit, X, y)}
-        )
+def update():
+    def row(seen):
+        X, y = simulate(seen + ADDED, COLUMNS)
+        post = cr.fit(X[ADDED:], y[ADDED:])
+        jobs = partial(post.update, X[:ADDED], y[:ADDED]), partial(cr.fit, X, y)
         with tempfile.TemporaryDirectory() as folder:
             post.save(path := Path(folder, "model"))
-            return [
-                f"{rows:,}",
-                *map(duration, times.values()),
-                f"{path.stat().st_size / 1e3:.0f} kB",
-            ]
+            size = f"{path.stat().st_size / 1e3:.0f} kB"
+        return f"{seen:,}", *(duration(seconds(job)) for job in jobs), size
 
-    print_table(
-        ["rows already seen", "update", "fit to all", "file"],
-        map(row, [300, 3000, 30_000, 300_000]),
-    )
-
-
-def many():
-    def row(rows, columns, count, target):
-        X, _ = simulate(rows, columns)
-        rng = np.random.default_rng(1)
-        signal = X @ rng.normal(size=(columns, count))
-        Y = signal / signal.std(axis=0) * rng.uniform(0, 2, count) + rng.normal(size=signal.shape)
-        times = median_times(
-            {
-                "fit_many": lambda: cr.fit_many(X, Y).coef_mean,
-                "estimator": partial(ConjugateRegressor().fit, X, Y),
-                "peer": partial(RidgeCV(PENALTIES, alpha_per_target=True).fit, X, Y),
-            }
-        )
-        ratio = times["peer"] / times["fit_many"]
-        return [
-            f"{rows:,} × {columns:,}",
-            f"{count:,}",
-            *map(duration, times.values()),
-            f"{ratio:.3g}×",
-            against(ratio, target),
-        ]
-
-    jobs = [
-        (500, 2000, 5000, 10),
-        (100, 5000, 20_000, 2),
-        (5000, 200, 500, 2),
-        (200, 20_000, 10, 2),
-        (2000, 2000, 10, 2),
-    ]
-    print_table(
-        ["shape", "responses", "fit_many", "estimator", "RidgeCV", "speed-up", "target"],
-        (row(*job) for job in jobs),
-    )
+    print_table(["rows already seen", "update", "fit to all", "file"], map(row, SEEN))
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", "The evidence is highest")
-    run_parts(__doc__, loo, groups, zellner, update, many)
+    run_parts(__doc__, loo, update)

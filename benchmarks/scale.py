@@ -1,7 +1,8 @@
 """Large inputs, for the tables of docs/performance.md.
 
-python -m benchmarks.scale                    all four; it needs Linux, and 11 GB of temporary files
-python -m benchmarks.scale types cluster      some of them
+python -m benchmarks.scale [types] [memory] [genotypes] [cluster] [costs]
+
+`memory` and `genotypes` need Linux, and `memory` needs 11 GB for temporary files.
 """
 
 import os
@@ -22,28 +23,34 @@ from fastridge import RidgeEM
 from pyarrow import csv, parquet
 from scipy import sparse
 from sklearn.linear_model import RidgeCV
+from threadpoolctl import threadpool_limits
 
 import conjreg as cr
 from benchmarks.timing import (
     PENALTIES,
-    against,
     duration,
+    means,
     median_times,
     peak_memory,
     print_table,
+    ratio,
     run_parts,
+    seconds,
+    shape_text,
     simulate,
     simulate_genotypes,
 )
 from conjreg._reduction.sufficient import summarise
+from validation.plink import write_bed, write_labels
 
 CAP = 2 * 10**9  # bytes of allocated memory; a mapped file does not count
+LONG, WIDE = (10_000_000, 50), (2_000, 1_000_000)
 
 MAPPED = """
 import sys, numpy, conjreg
 X, y = (numpy.load(name, mmap_mode="r") for name in sys.argv[1:3])
-post = conjreg.fit(X, y, conjreg.Shrinkage(standardize=sys.argv[3] != "raw"))
-post.summary() if sys.argv[4] == "summary" else post.coef.mean()
+post = conjreg.fit(X, y)
+post.summary() if sys.argv[3] == "summary" else post.coef.mean()
 """
 
 # Samples the memory that the cap applies to, from outside.
@@ -61,11 +68,8 @@ sys.exit(child.returncode)
 def write_long(folder, rows, columns, part=250_000):
     """The same rows as CSV with six digits, as Parquet and as an array."""
     X = np.lib.format.open_memmap(folder / "long.npy", "w+", np.float32, (rows, columns))
-    names, y, beta = (
-        ["y", *map("x{}".format, range(columns))],
-        np.empty(rows),
-        np.cos(range(columns)),
-    )
+    names = ["y", *map("x{}".format, range(columns))]
+    y, beta = np.empty(rows), np.cos(range(columns))
     schema, rng = pa.schema([(name, pa.float32()) for name in names]), np.random.default_rng(0)
     with (
         csv.CSVWriter(folder / "long.csv", schema) as text,
@@ -93,88 +97,94 @@ def capped(folder, *arguments):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
-    start, command = (
-        time.perf_counter(),
-        [sys.executable, "-c", WATCHER, sys.executable, *arguments],
-    )
+    command = [sys.executable, "-c", WATCHER, sys.executable, *arguments]
+    start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, preexec_fn=cap, stdout=subprocess.PIPE, check=True)
     return [duration(time.perf_counter() - start), f"{int(done.stdout) / 1e9:.2f} GB"]
 
 
-def memory():
-    with TemporaryDirectory() as name:
-        write_long(folder := Path(name), 10_000_000, 50)
-        write_wide(folder, 2000, 1_000_000)
-        long, wide, rows = "10,000,000 × 50", "2,000 × 1,000,000", []
+def capped_row(shape, path, job, *arguments):
+    file = f"`{path.name}`, {path.stat().st_size / 1e9:.1f} GB"
+    return [shape_text(shape), file, job, *capped(path.parent, *arguments)]
 
-        def row(shape, file, job, *arguments):
-            size = f"{(folder / file).stat().st_size / 1e9:.1f} GB"
-            rows.append([shape, f"`{file}`, {size}", job, *capped(folder, *arguments)])
 
-        for file in "long.csv", "long.parquet":
-            row(long, file, "`conjreg fit`", "-m", "conjreg", "fit", file, "--y", "y")
-        for shape, stem, scale, result in [
-            (long, "long", "", "summary"),
-            (wide, "wide", "", "mean"),
-            (wide, "wide", "raw", "mean"),
-            (wide, "wide", "", "summary"),
-        ]:
-            job = f"`fit`, {result}" + ", not standardised" * bool(scale)
-            files = f"{stem}.npy", f"{stem}_y.npy"
-            row(shape, files[0], job, "-c", MAPPED, *files, scale, result)
+def print_capped(rows):
     print_table(["shape", "file", "job", "time", "peak allocated"], rows)
 
 
-def _against_ridge(name, X, y, prior, target):
-    def ours():
-        return cr.fit(X, y, prior).coef.mean()
+def memory():
+    def command(file):
+        arguments = "-m", "conjreg", "fit", file, "--y", "y"
+        return capped_row(LONG, folder / file, "`conjreg fit`", *arguments)
 
-    ours()
-    peers = {"RidgeCV": partial(RidgeCV(PENALTIES).fit, X, y)}
-    if not sparse.issparse(X):  # the conversion is not charged to them
-        floats = X.astype(float)
-        peers["RidgeCV on float64"] = partial(RidgeCV(PENALTIES).fit, floats, y)
-        if len(X) > X.shape[1]:
-            peers = {"RidgeEM on float64": partial(RidgeEM().fit, floats, y)}
-    times = median_times({"conjreg": ours, **peers})
+    def mapped(shape, stem, result):
+        arguments = "-c", MAPPED, f"{stem}.npy", f"{stem}_y.npy", result
+        return capped_row(shape, folder / f"{stem}.npy", f"`fit`, {result}", *arguments)
+
+    with TemporaryDirectory() as name:
+        write_long(folder := Path(name), *LONG)
+        write_wide(folder, *WIDE)
+        rows = [
+            command("long.csv"),
+            command("long.parquet"),
+            mapped(LONG, "long", "summary"),
+            mapped(WIDE, "wide", "mean"),
+            mapped(WIDE, "wide", "summary"),
+        ]
+    print_capped(rows)
+
+
+def genotypes(part=5_000):
+    """The first block of markers has all of the effects."""
+    samples, markers = WIDE
+    blocks = (simulate_genotypes(samples, part, seed)[0] for seed in range(markers // part))
+    with TemporaryDirectory() as folder:
+        write_bed(path := Path(folder, "wide.bed"), blocks)
+        write_labels(path, markers, simulate_genotypes(samples, part)[1])
+        arguments = "-m", "conjreg", "scan", path.name, "--y", "phenotype"
+        print_capped([capped_row(WIDE, path, "`conjreg scan`", *arguments)])
+
+
+def against_ridge(name, X, y, prior):
+    """The peers are not charged for making a float64 copy."""
+    ours = partial(means, X, y, prior)
+    ridge = RidgeCV(PENALTIES)
+    if sparse.issparse(X):
+        peers = {"RidgeCV": partial(ridge.fit, X, y)}
+    elif len(X) > X.shape[1]:
+        peers = {"RidgeEM on float64": partial(RidgeEM().fit, X.astype(float), y)}
+    else:
+        peers = {
+            "RidgeCV": partial(ridge.fit, X, y),
+            "RidgeCV on float64": partial(ridge.fit, X.astype(float), y),
+        }
+    share = peak_memory(ours) / (np.prod(X.shape) * np.dtype(float).itemsize)
+    times = {name: seconds(job, budget=1) for name, job in {"conjreg": ours, **peers}.items()}
     peer = min(peers, key=times.get)
-    ratio, share = times[peer] / times["conjreg"], peak_memory(ours) / 8 / np.prod(X.shape)
-    shape = "{:,} × {:,}".format(*X.shape)
-    return [
-        name,
-        shape,
-        duration(times["conjreg"]),
-        f"{peer} {duration(times[peer])}",
-        f"{ratio:.3g}×",
-        against(ratio, target),
-        f"{share:.3f}",
-    ]
+    speed = f"{peer} {duration(times[peer])}", ratio(times[peer], times["conjreg"])
+    return name, shape_text(X.shape), duration(times["conjreg"]), *speed, f"{share:.3f}"
 
 
 def types():
     raw, usual = cr.Shrinkage(standardize=False), cr.Shrinkage()
 
     def rows():
+        yield against_ridge("int8", *simulate_genotypes(1000, 20_000), usual)
         X, y = simulate_genotypes(2000, 50_000)
-        yield _against_ridge("int8, not standardised", X, y, raw, 3)
-        yield _against_ridge("int8", X, y, usual, 2)
-        yield _against_ridge("int8, not standardised", *simulate_genotypes(700, 130_000), raw, 2)
-        yield _against_ridge("int8", *simulate_genotypes(300_000, 300), usual, 2)
-        X, y = simulate(1500, 30_000)
-        yield _against_ridge("float32", X.astype(np.float32), y, usual, 2)
-        for shape, density in (
-            ((2000, 500_000), 0.002),
-            ((1000, 50_000), 0.1),
-            ((300_000, 1000), 0.005),
-        ):
+        yield against_ridge("int8", X, y, usual)
+        yield against_ridge("int8, not standardised", X, y, raw)
+        yield against_ridge("int8", *simulate_genotypes(300_000, 300), usual)
+        X, y = simulate(1000, 20_000)
+        yield against_ridge("float32", X.astype(np.float32), y, usual)
+        densities = {(2000, 500_000): 0.002, (1000, 50_000): 0.1, (300_000, 1000): 0.005}
+        for shape, density in densities.items():
             X = sparse.random_array(shape, density=density, format="csr", rng=0)
             rng = np.random.default_rng(0)
             y = X @ rng.normal(size=shape[1])
             y += y.std() * rng.normal(size=len(y))
-            yield _against_ridge(f"sparse, {density:.1%} filled", X, y, usual, 2)
+            yield against_ridge(f"sparse, {density:.1%} filled", X, y, usual)
 
-    names = ["X", "shape", "conjreg", "fastest peer", "speed-up", "target", "memory / float64 X"]
-    print_table(names, rows())
+    print_table(["X", "shape", "conjreg", "fastest peer", "speed-up", "memory / float64 X"], rows())
 
 
 def cluster():
@@ -188,29 +198,20 @@ def cluster():
             for name, (shape, chunks) in jobs.items():
                 X = da.random.default_rng(0).normal(size=shape, chunks=chunks).astype(np.float32)
                 X = X.persist()
-                y = X[:, :300].sum(axis=1)
-                y = (
-                    y + 15 * da.random.default_rng(1).normal(size=len(X), chunks=y.chunks)
-                ).persist()
+                noise = da.random.default_rng(1).normal(size=len(X), chunks=X.chunks[:1])
+                y = (X[:, :300].sum(axis=1) + 15 * noise).persist()
                 cr.fit(X, y)
-                times[name, workers] = median_times({0: partial(cr.fit, X, y)})[0]
-    print_table(
-        ["shape", "partitions", "one worker", "two workers", "speed-up"],
-        (
-            [
-                "{:,} × {:,}".format(*shape),
-                16,
-                *(duration(times[name, workers]) for workers in (1, 2)),
-                f"{times[name, 1] / times[name, 2]:.2f}×",
-            ]
-            for name, (shape, _) in jobs.items()
-        ),
-    )
+                times[name, workers] = seconds(partial(cr.fit, X, y))
+
+    def row(name):
+        one, two = times[name, 1], times[name, 2]
+        return shape_text(jobs[name][0]), duration(one), duration(two), ratio(one, two)
+
+    print_table(["shape", "one worker", "two workers", "speed-up"], map(row, jobs))
 
 
 def costs():
     """What an estimate for a large cluster rests on, each on one thread."""
-    from threadpoolctl import threadpool_limits
 
     def row(rows, columns):
         X, y = simulate(rows, columns)
@@ -218,7 +219,7 @@ def costs():
         one = task()
         times = median_times({"summarise": task, "merge": lambda: one + one})
         size = f"{len(pickle.dumps(one)) / 1e6:.3g} MB"
-        return [f"{rows:,} × {columns:,}", *map(duration, times.values()), size]
+        return [shape_text(X.shape), *map(duration, times.values()), size]
 
     with threadpool_limits(1):
         print_table(
@@ -228,4 +229,4 @@ def costs():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, memory, types, cluster, costs)
+    run_parts(__doc__, types, memory, genotypes, cluster, costs)

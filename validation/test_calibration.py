@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from tables import print_row
 
 import conjreg as cr
 
@@ -31,11 +32,11 @@ def coverage(rows, columns, prior):
         post = cr.fit(X, 7 + X @ beta + sigma * rng.normal(size=rows), prior)
         truths = {
             "intercept": (post.contrast({"intercept": 1}), 7),
-            "coefficient": (post.contrast({"x0": 1}), beta[0]),
+            "a coefficient": (post.contrast({"x0": 1}), beta[0]),
             "new mean": (post.contrast([1, *new]), 7 + new @ beta),
             "new row": (post.predict(new), 7 + new @ beta + sigma * rng.normal()),
-            "sigma": (post.sigma, sigma),
-            "tau": (post.tau, tau),
+            "σ": (post.sigma, sigma),
+            "τ": (post.tau, tau),
         }
         # An equal-tailed interval covers the truth when the CDF there is between its two tails.
         ranks = np.hstack([distribution.cdf(truth) for distribution, truth in truths.values()])
@@ -60,7 +61,9 @@ def coverage(rows, columns, prior):
 )
 def test_intervals_cover_at_their_level(rows, columns, prior):
     counts = coverage(rows, columns, prior)
-    print(f"\n{rows} × {columns}, {prior}\n{(100 * counts / REPLICATES).round(1).T}")
+    shape = f"{rows} × {columns}" + (", noise prior" if prior.noise_df else "")
+    percentages = (100 * counts / REPLICATES).map("{:.1f}".format)
+    print_row({"shape": shape} | percentages.agg(", ".join, axis="columns").to_dict())
     for level in LEVELS:
         fewest, most = stats.binom.interval(1 - 0.001 / counts.size, REPLICATES, level)
         assert counts[level].between(fewest, most).all()
@@ -76,8 +79,12 @@ def test_sigma_does_not_collapse_on_small_samples_of_wheat(data):
         [cr.fit(X[rows], y[rows]).sigma.ppf([0.5, 0.025, 0.975]) for rows in samples]
     )
     covered = np.sum((lower < whole) & (whole < upper))
-    print(
-        f"\nall rows: {whole:.2f}; 60 rows: {median.min():.2f} to {median.max():.2f}; {covered}/20"
+    print_row(
+        {
+            "σ's median from all lines": f"{whole:.2f}",
+            "from 60 lines": f"{median.min():.2f} to {median.max():.2f}",
+            "95% intervals that cover the first": f"{covered} of {len(samples)}",
+        }
     )
     assert median.min() > whole / 3
     assert covered >= stats.binom.ppf(0.001, 20, 0.95)

@@ -5,7 +5,7 @@ time: draws differ between processors, whatever the seed. Compiling a model take
 cases are marked `full`.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pytest
 from oracle import design, shrinkage, simulate
 from scipy import linalg, stats
 from simulated import diabetes, expression_like
+from tables import print_row
 from threadpoolctl import threadpool_limits
 
 import conjreg as cr
@@ -80,21 +81,10 @@ def run(load, name, prior, literal, **options):
     return draws, cr.check(draws, post, ALPHA)
 
 
-@cache
-def heading(*columns):
-    print(f"\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", end="")
-
-
-def row(cells):
-    """Print a row of a table, and before its first row the column names."""
-    heading(*cells)
-    print(f"\n| {' | '.join(map(str, cells.values()))} | ", end="")
-
-
 def report(form, request, draws, result):
     tests = result.table.query("family == 'coefficient'")
     smallest = tests.groupby("statistic")["detectable"].max()
-    row(
+    print_row(
         {
             f"{form} form": request.node.callspec.id,
             "verdict": result.verdict,
@@ -221,7 +211,7 @@ def test_a_model_with_a_planted_bug_fails(bug):
     X, y = diabetes()
     post = cr.fit(X, y, cr.Shrinkage(noise_df=4, noise_variance=0.25))
     result = cr.check(sample(by_hand(X, y, bug), log_likelihood=False), post, ALPHA)
-    row({"planted bug": bug, "verdict": result.verdict, "first finding": result.findings[0]})
+    print_row({"planted bug": bug, "verdict": result.verdict, "first finding": result.findings[0]})
     assert result.verdict == ("fail" if bug else "pass")
 
 
@@ -253,7 +243,7 @@ def test_false_alarms_on_real_runs(shape, tau, literal, runs):
         "tau": tau or "integrated",
         "form": "literal" if literal else "default",
     }
-    row(setting | {"NUTS runs": runs, "fail": failed, "inconclusive": unsure})
+    print_row(setting | {"NUTS runs": runs, "fail": failed, "inconclusive": unsure})
     assert failed + unsure <= stats.binom.ppf(0.999, runs, 0.01)
 
 

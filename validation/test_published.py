@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from tables import print_row
 
 import conjreg as cr
 
@@ -41,7 +42,7 @@ def test_nist(data, name):
         "standard errors": correct_digits(errors, certified["standard_deviations"]),
         "residual sd": correct_digits(np.sqrt(book.noise_variance), certified["residual_sd"]),
     }
-    print(f"\n{name}:", ", ".join(f"{key} {value:.1f}" for key, value in digits.items()))
+    print_row({"data": name} | {key: f"{value:.1f}" for key, value in digits.items()})
     assert post.df == certified["residual_df"]
     assert min(digits.values()) >= NIST_DIGITS[name]
 

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from plink import unpacked
 from scan_oracle import LiteralScan
 from scipy import special, stats
 
@@ -20,9 +21,7 @@ def mice(data):
     """700 mice: their markers and sex, their CD8 counts, and each marker's chromosome."""
     stem = data / "selection" / "mouse_cd8"
     fam, bim = (pd.read_csv(f"{stem}.{kind}", sep=r"\s+", header=None) for kind in ("fam", "bim"))
-    packed = np.fromfile(f"{stem}.bed", np.uint8, offset=3).reshape(len(bim), -1, 1)
-    codes = ((packed >> [0, 2, 4, 6]) & 3).reshape(len(bim), -1)[:, : len(fam)]
-    X = pd.DataFrame(np.array([2, -1, 1, 0], np.int8)[codes].T, columns=bim[1])
+    X = pd.DataFrame(unpacked(stem.with_suffix(".bed").read_bytes(), len(fam)), columns=bim[1])
     return X.assign(sex=np.loadtxt(f"{stem}.covar.txt")[:, 1]), fam[5], bim.set_index(1)[0]
 
 

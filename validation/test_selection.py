@@ -1,13 +1,13 @@
 """Which columns have large effects: on draws from the prior, and on real genotypes."""
 
 import math
-import os
-import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from in_r import how_to_get, rscript_with
+from plink import unpacked
 from scipy import special, stats
 
 import conjreg as cr
@@ -118,9 +118,7 @@ def genotypes(request, data):
         X = pd.read_csv(data / "wheat.csv.gz").filter(regex="^(?!yield)").to_numpy(float)
     else:
         mice = len((data / "selection" / "mouse_cd8.fam").read_text().splitlines())
-        packed = np.fromfile(data / "selection" / "mouse_cd8.bed", np.uint8, offset=3)
-        codes = packed.reshape(-1, math.ceil(mice / 4), 1) >> np.arange(0, 8, 2) & 3
-        X = np.array([2, np.nan, 1, 0])[codes.reshape(len(codes), -1)[:, :mice].T]
+        X = unpacked((data / "selection" / "mouse_cd8.bed").read_bytes(), mice).astype(float)
     return stats.zscore(X)
 
 
@@ -193,10 +191,7 @@ for (run in seq_len(size[3]))
 
 @pytest.fixture(scope="module")
 def rscript():
-    path = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-    if not path or subprocess.run([path, "-e", "library(susieR)"], capture_output=True).returncode:
-        pytest.skip("could not import susieR: install it in R, and set RSCRIPT if R is not on PATH")
-    return path
+    return rscript_with("susieR") or pytest.skip(how_to_get("susieR"))
 
 
 def test_most_of_the_true_sets_of_susie_are_found(rscript, genotypes, without_background, tmp_path):

@@ -1,0 +1,1 @@
+"""Every feature, timed against the linear algebra that it needs."""
