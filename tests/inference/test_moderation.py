@@ -2,12 +2,12 @@
 
 import io
 import math
-import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from in_r import how_to_get, rscript_with
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
@@ -54,7 +54,6 @@ def cases():
 
 
 LIMMA = """
-if (!requireNamespace("limma", quietly = TRUE)) quit(status = 3)
 for (path in commandArgs(TRUE)) {
   rows <- as.matrix(read.table(path))
   fit <- limma::eBayes(limma::lmFit(t(rows[, -(1:3)]), cbind(1, rows[, 2:3]), weights = rows[, 1]))
@@ -65,17 +64,12 @@ for (path in commandArgs(TRUE)) {
 
 
 def test_it_equals_limma(tmp_path):
-    absent = "needs R with limma (Debian: r-bioc-limma)"
-    rscript = shutil.which("Rscript") or pytest.skip(absent)
+    rscript = rscript_with("limma") or pytest.skip(how_to_get("limma"))
     (tmp_path / "fit.R").write_text(LIMMA)
     for name, (X, Y, weights) in cases().items():
         np.savetxt(tmp_path / name, np.c_[weights, X, Y])
-    done = subprocess.run(
-        [rscript, "fit.R", *cases()], cwd=tmp_path, capture_output=True, text=True
-    )
-    if done.returncode == 3:
-        pytest.skip(absent)
-    limma = pd.read_csv(io.StringIO(done.stdout), sep=" ", names=["df", "variance", "p", "q"])
+    printed = subprocess.check_output([rscript, "fit.R", *cases()], cwd=tmp_path, text=True)
+    limma = pd.read_csv(io.StringIO(printed), sep=" ", names=["df", "variance", "p", "q"])
     for name, case in cases().items():
         many = moderated(*case)
         assert_allclose(many.moderation, limma.loc[name, ["df", "variance"]].iloc[0], rtol=1e-6)

@@ -1,12 +1,12 @@
 """Responses that are missing in different rows each get the posterior that `fit` gives them."""
 
 import pickle
-import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from in_r import how_to_get, rscript_with
 from numpy.testing import assert_allclose
 
 import conjreg as cr
@@ -134,13 +134,10 @@ def test_moderation_is_limmas_with_unequal_degrees_of_freedom(spread):
     rng = np.random.default_rng(1)
     Y = pd.DataFrame(rng.normal(size=(10, 12)) * np.exp(spread * rng.normal(size=12)))
     Y.iloc[:2, :3] = Y.iloc[5, 2:6] = np.nan
-    if not shutil.which("Rscript"):
-        pytest.skip("needs R, with Bioconductor's limma")
-    command = ["Rscript", "-e", _LIMMA]
-    run = subprocess.run(command, input=Y.to_csv(index=False), capture_output=True, text=True)
-    if "no package called" in run.stderr:
-        pytest.skip("needs Bioconductor's limma")
-    df, variance, *p = map(float, run.stdout.split())
+    rscript = rscript_with("limma") or pytest.skip(how_to_get("limma"))
+    command = [rscript, "-e", _LIMMA]
+    printed = subprocess.check_output(command, input=Y.to_csv(index=False), text=True)
+    df, variance, *p = map(float, printed.split())
     many = cr.fit_many(np.arange(1, 11) % 2, Y, cr.Reference(), moderate=True, missing="drop")
     assert_allclose(many.moderation, [df, variance], rtol=1e-7)
     assert_allclose(many.summary("x0")["p"][many.responses], p, rtol=1e-7)
