@@ -2,7 +2,8 @@
 
 `rows` takes each row by the cheapest way that is accurate for it: `downdate` for nearly all,
 `rescaled` for one that supplies a column's scale (`lone_columns`), and `refit` for the rest.
-`groups` does the same for groups of rows, with `group_downdate`. Both learn τ again by `own_tau`.
+`groups` does the same for groups of rows, with `group_downdate` and `large_groups`. Both learn τ
+again by `own_tau`.
 """
 
 from .accuracy import Accuracy

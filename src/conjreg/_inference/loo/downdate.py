@@ -7,7 +7,7 @@ b'₋ᵢ = b' − (Py)_i² / P_ii. These sums have no cancellation on wide data,
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +36,11 @@ class Conditionals(NamedTuple):
     squared_scale: Array
     log_density: Array
     doubt: Array  # a bound on the rounding error in the log density
+
+    @classmethod
+    def joined(cls, parts: Iterable[Iterable[Array]]) -> "Conditionals":
+        """The nodes of each part, end to end."""
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: Mask) -> "Conditionals":
         return Conditionals._make(values[:, rows] for values in self)
@@ -104,15 +109,26 @@ def along_axes(posterior: ConjugatePosterior, tau: Array) -> tuple[Array, Array,
     """For each τ: P's eigenvalues 1 / (1 + τd²), then b', and the relative rounding error."""
     spectrum, evidence, gamma = posterior.spectrum, posterior.evidence, posterior.gamma
     smallest, largest = spectrum.extremes
-    if not spectrum.orthonormal:
-        tau = np.minimum(tau, _ONLY_ROUNDING / (EPS * largest))
-    ratios = 1.0 if gamma.ratios is None else gamma.ratios
-    kept = 1 / (1 + np.outer(tau, ratios * spectrum.eigenvalues))
+    tau = trusted_tau(posterior, tau)
+    kept = 1 / (1 + np.outer(tau, axis_variances(posterior)))
     q = gamma.scores.rss + product(kept, gamma.z**2)
     error = np.full(len(tau), EPS * _SUM_ERROR)
     if spectrum.squared:
         error += EPS * _SQUARING_ERROR * largest * np.minimum(tau, 1 / smallest)
     return kept, evidence.df * evidence.noise.variance(q), error
+
+
+def axis_variances(posterior: ConjugatePosterior) -> Array:
+    """d², times any ratio that the prior gives each axis."""
+    ratios, eigenvalues = posterior.gamma.ratios, posterior.spectrum.eigenvalues
+    return eigenvalues if ratios is None else ratios * eigenvalues
+
+
+def trusted_tau(posterior: ConjugatePosterior, tau: Array) -> Array:
+    """τ, or the largest at which the spectrum has digits left."""
+    spectrum = posterior.spectrum
+    _, largest = spectrum.extremes
+    return tau if spectrum.orthonormal else np.minimum(tau, _ONLY_ROUNDING / (EPS * largest))
 
 
 def log_t_density(df: float, spread: Array, excess: Array) -> Array:

@@ -13,12 +13,14 @@ import numpy as np
 from scipy import linalg
 
 from ..._base import require_values
+from ..._distributions import log_mixture
 from ..._inputs import Data
 from ..._linalg import Array, Index, blocks, column_squares, one_thread, product, thin_svd
 from ..posterior import ConjugatePosterior
 from ..scales import ScalesPosterior
 from .downdate import coordinates, is_saturated, log_t_density
-from .group_downdate import HeldGroups, misses_at_zero, times
+from .group_downdate import HeldGroups, SmallGroups, misses_at_zero
+from .large_groups import LargeGroups
 from .leaks import tied_sets
 from .own_cap import OwnCap
 from .own_ratios import OwnRatios
@@ -28,13 +30,14 @@ from .refit import held_scales, predicted, refitted
 from .rescaled import Rescaler
 from .reweighted import reweighted
 from .rows import ALONE, determined_by, needs_refits, own_scales
+from .stacks import times
 
 _WORTH_ONE_THREAD = 2**16  # values of W; with fewer, setting the threads costs more than it saves
 _VALUES_IN_A_BATCH = 2**17
 
 # In multiplications: a factorisation takes about so many times the cube of its side, and the steps
 # of a refit that do not grow with the data take as long as so many.
-_EIGEN_CUBES, _INVERSE_CUBES, _REFIT_OVERHEAD = 6, 1, 3e7
+_EIGEN_CUBES, _REFIT_OVERHEAD = 6, 3e7
 
 
 class _Fold(NamedTuple):
@@ -189,13 +192,16 @@ class GroupsLeftOut:
         return ([found[place]] if known else [] for place, known in enumerate(is_known))
 
     def _held(self, posterior: ConjugatePosterior, y: Array, W: Array) -> HeldGroups:
-        return HeldGroups(
-            posterior,
-            W,
-            residual=y - times(W[..., self._k :], posterior.gamma.z),
-            is_saturated=is_saturated(posterior, self._data),
-            most_nodes=self._nodes_in_a_refit(W.shape[1]),
-        )
+        """`y` and `W` have a first axis for the groups, and a second for their rows."""
+        (n, p), (_, m, axes) = self._data.X.shape, W.shape
+        side = min(n - m, p)
+        refit_cost = n * p * side + _EIGEN_CUBES * side**3 + _REFIT_OVERHEAD
+        if is_saturated(posterior, self._data):
+            return SmallGroups(posterior, W, np.zeros_like(y), refit_cost, is_saturated=True)
+        residual = y - times(W[..., self._k :], posterior.gamma.z)
+        if m > axes:
+            return LargeGroups(posterior, W, residual, refit_cost)
+        return SmallGroups(posterior, W, residual, refit_cost, is_saturated=False)
 
     def _closed_form(self, rows: Index) -> Iterator[Mixed]:
         held = self._held(self._posterior, self._y[rows], self._W[rows])
@@ -203,13 +209,6 @@ class GroupsLeftOut:
             yield from self._own_tau.mixtures(held, np.arange(len(rows)))
         except np.linalg.LinAlgError:  # τ is so large that rounding has spoilt P_GG
             return
-
-    def _nodes_in_a_refit(self, m: int) -> float:
-        """The number of values of τ that cost as much, for a group of m rows, as its refit."""
-        (n, p), axes = self._data.X.shape, self._W.shape[1]
-        short_side, side = min(n - m, p), min(m, axes)
-        refit = n * p * short_side + _EIGEN_CUBES * short_side**3 + _REFIT_OVERHEAD
-        return float(refit / (m * axes * side + _INVERSE_CUBES * side**3 + 1))
 
     def _in_units(self, rows: Index, mixed: Mixed, scored: Index) -> LeftOutRows:
         """From groups of weighted rows to the data's own rows."""
@@ -220,10 +219,7 @@ class GroupsLeftOut:
         squared_scale = mixed.at.squared_scale.reshape(weight.shape)
         spread = df * squared_scale
         at_nodes = log_t_density(df, spread, miss**2 / spread)
-        with np.errstate(divide="ignore"):  # a node may have no weight for some groups
-            at_nodes += np.log(weight)
-        highest = at_nodes.max(axis=0)
-        log_density = highest + np.log(np.exp(at_nodes - highest).sum(axis=0))
+        log_density = log_mixture(at_nodes, weight)
         found = LeftOutRows(rows, df, log_density, weight, miss, squared_scale)
         if len(scored) < len(rows):
             found = found.take(np.flatnonzero(np.isin(rows, scored)))

@@ -77,7 +77,7 @@ class OwnCap:
             "Leave-one-out under the capped prior",
             "Hold some rows out, and predict them.",
         )
-        return joined, Conditionals._make(map(np.concatenate, zip(*conditionals, strict=True)))
+        return joined, Conditionals.joined(conditionals)
 
     def refit(self, leaving: Index, scored: Index, twins: int) -> Iterator[LeftOutRows]:
         """The literal way: at each κ, fit ridge to the other rows' principal coordinates."""

@@ -24,8 +24,9 @@ from ..posterior import ConjugatePosterior
 from ..scale_priors import ScalesPrior
 from ..term_modes import curvature_at
 from .downdate import HeldOut, log_t_density
-from .group_downdate import HeldGroups, times
+from .group_downdate import HeldGroups
 from .own_tau import Members, Mixed, OwnTau
+from .stacks import times
 
 _MOST_SCALES = 2000  # with more, the matrix of their curvature costs more than it saves
 _LONGEST_STEP = 0.3  # in any log scale; a member that moves one further is refitted
@@ -64,7 +65,8 @@ class OwnRatios:
         df = self._posterior.evidence.df - held.size
         for mixed in self._own_tau.mixtures(held, members):
             at_once = rows_at_once(held.size * self._shares.shape[0])
-            parts = (self._changes(held, mixed.members[p]) for p in blocks(len(mixed[0]), at_once))
+            spans = blocks(len(mixed.members), at_once)
+            parts = (self._changes(held, mixed.members[span]) for span in spans)
             changes = _Changes._make(map(np.concatenate, zip(*parts, strict=True)))
             shape = mixed.at.miss.shape[1:]
             miss = mixed.at.miss + changes.miss.reshape(shape)

@@ -43,7 +43,7 @@ def reweighted(posterior: ScalesPosterior, batches: Batches) -> dict[int, Mixed]
 
 
 def _mixed(members: Index, whole: Array, parts: list[Conditionals]) -> Mixed:
-    at = Conditionals._make(map(np.concatenate, zip(*parts, strict=True)))
+    at = Conditionals.joined(parts)
     log_weight = np.log(whole)[:, None] - at.log_density
     weight = special.softmax(log_weight, axis=0)
     divergence = (weight**2 / whole[:, None]).sum(axis=0) - 1
