@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from ..._distributions import log_mixture
 from ..._linalg import Array, Mask, blocks, rows_at_once
 
 _PRIOR_SD = 0.7
@@ -35,9 +36,7 @@ class Calibration:
         low, high = -_WIDEST, _WIDEST
         while True:  # the grid narrows until the posterior fills half of it
             log_factors = np.linspace(low, high, _SIZE)
-            log_density = -((log_factors / _PRIOR_SD) ** 2) / 2
-            for i, factor in enumerate(np.exp(log_factors)):
-                log_density[i] += special.log_ndtr(sign * _stretched(x, anchor, factor)).sum()
+            log_density = _log_posterior(log_factors, x, sign, anchor)
             log_density -= log_density.max()
             matters: Mask = log_density > -_NEGLIGIBLE
             if 2 * np.count_nonzero(matters) > _SIZE:
@@ -61,8 +60,8 @@ class Calibration:
         result = np.empty(len(x))
         for rows in blocks(len(x), rows_at_once(_SIZE)):
             stretched = _stretched(x[rows], self.anchor, self.factors[:, None])
-            log_terms = np.log(self.weight)[:, None] - special.log_ndtr(sign[rows] * stretched)
-            result[rows] = np.minimum(-special.logsumexp(log_terms, axis=0), 0)
+            of_own_class = special.log_ndtr(sign[rows] * stretched)
+            result[rows] = np.minimum(-log_mixture(-of_own_class, self.weight), 0)
         return result
 
 
@@ -71,6 +70,19 @@ def probits(log_probability: Array) -> Array:
     return np.asarray(
         np.clip(special.ndtri_exp(np.minimum(log_probability, 0)), -_FARTHEST, _FARTHEST)
     )
+
+
+def _log_posterior(log_factors: Array, x: Array, sign: Array, anchor: float) -> Array:
+    """The likelihood has one peak, so a walk from the middle stops where it is negligible."""
+    log_density, middle = np.full(_SIZE, -np.inf), _SIZE // 2
+    for walk in range(middle, _SIZE), reversed(range(middle)):
+        for i in walk:
+            stretched = _stretched(x, anchor, np.exp(log_factors[i]))
+            log_prior = -((log_factors[i] / _PRIOR_SD) ** 2) / 2
+            log_density[i] = log_prior + special.log_ndtr(sign * stretched).sum()
+            if log_density[i] < log_density.max() - _NEGLIGIBLE:
+                break
+    return log_density
 
 
 def _stretched(x: Array, anchor: float, factor: Array) -> Array:

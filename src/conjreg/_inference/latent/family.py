@@ -37,7 +37,7 @@ class Scales(NamedTuple):
 
     weight: Array
     unit: Array  # S
-    thresholds: Array  # a row for each S: the value of f from which each site is measured
+    coordinates: Array  # of the posterior mean, in a row for each S
 
 
 class Family(ABC):
@@ -58,7 +58,7 @@ class Family(ABC):
         """`mu` is `system.mean(nu)`."""
 
     @abstractmethod
-    def scales(self, system: System, nu: Array) -> Scales: ...
+    def scales(self, system: System, nu: Array, mu: Array) -> Scales: ...
 
 
 class Binary(Family):
@@ -84,6 +84,6 @@ class Binary(Family):
     def cavities(self, system: System, nu: Array, mu: Array) -> Cavities:
         return Cavities.of(system.t, nu, mu, system.variance, system.slack)
 
-    def scales(self, system: System, nu: Array) -> Scales:
-        """A class shows only the sign of z, so the threshold is 0 and the scale is arbitrary."""
-        return Scales(np.ones(1), np.ones(1), np.zeros((1, len(nu))))
+    def scales(self, system: System, nu: Array, mu: Array) -> Scales:
+        """A class shows only the sign of z, so the scale is arbitrary."""
+        return Scales(np.ones(1), np.ones(1), system.coordinates(nu)[None])

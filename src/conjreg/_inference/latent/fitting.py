@@ -6,15 +6,10 @@ import numpy as np
 
 from ..._base import option
 from ..._inputs import Data, Fixed, Integrated, Prior, Specification, resolve
-from ..._reduction import (
-    LiabilityDesign,
-    TallRows,
-    WideRows,
-    liability_rows,
-)
+from ..._reduction import LiabilityDesign, TallRows, WideRows, liability_rows
 from ..tau_priors import tau_prior
 from .check import self_check
-from .family import Binary, Family
+from .family import Binary, Family, Scales
 from .integration import TOLERANCE, Solved, integrated
 from .left_out import LeftOutClasses, left_out
 from .logit import Logit
@@ -46,9 +41,8 @@ def latent_posterior(data: Data, prior: Prior, family: str) -> LatentPosterior:
 
     null = _fixed(TallRows(rows.A, rows.A), likelihood, -math.inf)
     grid, solved = _nodes(spec, design, rows, likelihood)
-    scales = [likelihood.scales(node.state.system, node.state.nu) for node in solved]
+    scales = [_scales(likelihood, node) for node in solved]
     each_row = left_out(likelihood, solved, scales)
-    null_scales = likelihood.scales(null.state.system, null.state.nu)
     cavity_variances = (n.weight * n.state.system.variance / n.state.system.slack for n in solved)
     return LatentPosterior(
         spec=spec,
@@ -64,7 +58,7 @@ def latent_posterior(data: Data, prior: Prior, family: str) -> LatentPosterior:
         check=self_check(likelihood, solved, design),
         calibration=each_row.calibration if isinstance(each_row, LeftOutClasses) else None,
         left_out=each_row,
-        kept_only=left_out(likelihood, [null], [null_scales]),
+        kept_only=left_out(likelihood, [null], [_scales(likelihood, null)]),
     )
 
 
@@ -91,6 +85,10 @@ def _nodes(
 
 def _fixed(rows: WideRows | TallRows, family: Family, u: float) -> Solved:
     return Solved(u, 1.0, converged(rows, family, u, None, TOLERANCE))
+
+
+def _scales(family: Family, node: Solved) -> Scales:
+    return family.scales(node.state.system, node.state.nu, node.state.mu)
 
 
 def _decay(design: LiabilityDesign, rows: WideRows | TallRows, nodes: list[Solved]) -> float:

@@ -28,6 +28,7 @@ TOLERANCE = 2e-3  # of a node's means and sds, in sds
 _SCOUT_TOLERANCE = 1e-2
 _SCOUT_STEP = 1.5  # in t
 _FALL = 4.5  # nats below the highest density, at which a scout stops
+_STILL_RISING = 1.0  # nats gained by the step to the least noise, which show an exact fit
 _MOST_SCOUTS = 200  # on each side
 _PROBE_STEP = 3.0  # in t
 _FARTHEST_PROBE = 14.0  # in u
@@ -52,6 +53,7 @@ class _Knot(NamedTuple):
 
     u: float
     log_evidence: float
+    height: float  # the log posterior density, but for a constant
     parameters: float  # their effective number
     margin: Array  # m / √(c + 1 − ρ)
     log_ratio: Array  # log(c / (1 − ρ))
@@ -74,6 +76,7 @@ class _Path:
         self.knots[t] = _Knot(
             u=u,
             log_evidence=state.log_evidence,
+            height=state.log_evidence + float(self._prior.log_density(np.array(t))),
             parameters=float((1 - state.system.slack).sum()),
             margin=margin,
             log_ratio=log_ratio,
@@ -89,13 +92,9 @@ class _Path:
         count = 3 if min(distinct) < u < max(distinct) else 2
         near = sorted(distinct.values(), key=lambda knot: abs(knot.u - u))[:count]
         weights = [math.prod((u - b.u) / (a.u - b.u) for b in near if b is not a) for a in near]
-        margin = np.einsum("k,ki->i", weights, [knot.margin for knot in near])
-        c = noise * np.exp(np.einsum("k,ki->i", weights, [knot.log_ratio for knot in near]))
+        margin, log_ratio = np.einsum("k,kij->ij", weights, [(a.margin, a.log_ratio) for a in near])
+        c = noise * np.exp(log_ratio)
         return Start(margin * np.sqrt(c + noise), c)
-
-    def height(self, t: float) -> float:
-        """The log posterior density at a knot, but for a constant."""
-        return self.knots[t].log_evidence + float(self._prior.log_density(np.array(t)))
 
     def grid(self) -> ShareGrid:
         knots = sorted(self.knots)
@@ -151,12 +150,12 @@ def _scout(path: _Path, middle: float, rank: int) -> None:
         has_seen_all = knot.parameters > rank - _UNSEEN or knot.log_ratio.mean() > 0
         if has_seen_all or knot.u > _FARTHEST_PROBE:
             break
-        before, t = t, t + _PROBE_STEP
+        t += _PROBE_STEP
         path.solve(t, _SCOUT_TOLERANCE)
         probes.append(t)
         if path.knots[t].u == knot.u:  # the prior allows no larger τ
             break
-        if path.height(t) > path.height(before):
+        if path.knots[t].height > knot.height:
             t, probes = _descend(path, t, _SCOUT_STEP), []
     for t in probes:
         del path.knots[t]
@@ -166,12 +165,12 @@ def _scout(path: _Path, middle: float, rank: int) -> None:
 def _descend(path: _Path, t: float, step: float) -> float:
     """Step from a knot until the posterior is low and falling, and return where that is."""
     for _ in range(_MOST_SCOUTS):
-        before, t = t, t + step
+        before, t = path.knots[t], t + step
         path.solve(t, _SCOUT_TOLERANCE)
-        if path.height(t) < min(max(map(path.height, path.knots)) - _FALL, path.height(before)):
+        knot, highest = path.knots[t], max(each.height for each in path.knots.values())
+        if knot.height < min(highest - _FALL, before.height):
             break
-        has_risen = path.knots[t].log_evidence > path.knots[before].log_evidence + 1
-        if path.knots[t].u >= WIDEST_LOGIT and has_risen:
+        if knot.u >= WIDEST_LOGIT and knot.log_evidence > before.log_evidence + _STILL_RISING:
             raise UnidentifiedError(
                 "The columns fit the times exactly, which leaves no noise to model. Check that no "
                 "column was computed from the response, and that no rows are repeated."

@@ -86,14 +86,14 @@ def left_out(
 
 def _given_scales(family: Survival, node: Solved, scales: Scales) -> _AtNode:
     state, S = node.state, scales.unit[:, None]
-    system, thresholds = state.system, scales.thresholds
-    mu = np.array([system.mean(state.nu + system.t * each) for each in thresholds]) - thresholds
+    system = state.system
+    mu = state.mu + family.drift(system) / S  # of f − u/S
     m, c, *_ = Cavities.of(system.t, state.nu, mu, system.variance, system.slack)
-    log_mass = family.tilted(m, c, state.noise).log_mass
+    w = c + state.noise
     return _AtNode(
         weight=node.weight * scales.weight,
-        log_mass=np.where(family.is_event, log_mass - np.log(S), log_mass),
-        location=S * (m + thresholds),
-        variance=S**2 * (c + state.noise),
+        log_mass=family.log_mass(m, w) - np.where(family.is_event, np.log(S), 0.0),
+        location=S * m + family.u,
+        variance=S**2 * w,
         u=np.full(len(S), node.u),
     )

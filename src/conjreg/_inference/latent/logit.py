@@ -11,7 +11,7 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from ..._linalg import Array
 from .family import Binary, Tilted
-from .probit import normal_above_zero
+from .probit import cdf_over_density
 
 # σ(x) = Σ p Φ(ax), to within 3e-9 (Monahan and Stefanski, in the Handbook of the Logistic
 # Distribution, 1992). Each row has one term's p and a.
@@ -27,8 +27,9 @@ _P, _A = np.array(
         [0.001449567805354, 0.238212616409306],
     ]
 ).T[:, :, None]
+_CERTAIN = 30.0  # a larger x has Φ(x) = 1 all the same, and Φ(x)/φ(x) could overflow
 
-# Up to this V, five Gauss-Hermite points are within 1e-6, and ten times quicker than the mixture.
+# Up to this V, five Gauss-Hermite points are within 1e-6, and far quicker than the mixture.
 _NARROW = 0.2
 _WORTH_QUADRATURE = 200  # values
 _POINTS, _WEIGHTS = hermegauss(5)
@@ -82,11 +83,17 @@ def _by_quadrature(M: Array, V: Array) -> Tilted:
 
 
 def _by_mixture(M: Array, V: Array) -> Tilted:
-    """Each term is a probit, and counts by its share of the mass."""
-    log_mass, g, h = normal_above_zero(M, V + 1 / _A**2)
-    top = log_mass.max(axis=0)
-    shares = _P * np.exp(log_mass - top)
-    total = shares.sum(axis=0)
-    shares /= total
-    slope = (shares * g).sum(axis=0)
-    return Tilted(top + np.log(total), slope, (shares * (h - (g - slope) ** 2)).sum(axis=0))
+    """Z = Σ p Φ(x), where x = M/s and s² = V + 1/a².
+
+    Each Φ is found as φ times their ratio, and the largest φ is factored out, so none underflows.
+    """
+    s = np.sqrt(V + 1 / _A**2)
+    x = np.minimum(M / s, _CERTAIN)
+    exponent = x * x / -2
+    top = exponent.max(axis=0)
+    density = _P * np.exp(exponent - top)  # p φ(x), but for the factor
+    Z = (density * cdf_over_density(x)).sum(axis=0)
+    slopes = density / s
+    g = slopes.sum(axis=0) / Z
+    h = g**2 + (slopes * x / s).sum(axis=0) / Z
+    return Tilted(np.log(Z / math.sqrt(2 * math.pi)) + top, g, h)

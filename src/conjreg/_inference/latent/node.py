@@ -26,10 +26,8 @@ class Node:
 
     @classmethod
     def of(cls, solved: Solved, scales: Scales) -> "Node":
-        system, nu = solved.state.system, solved.state.nu
-        coordinates = [system.coordinates(nu + system.t * each) for each in scales.thresholds]
-        weight = solved.weight * scales.weight
-        return cls(solved.u, weight, scales.unit, np.array(coordinates), system.covariance)
+        weight, covariance = solved.weight * scales.weight, solved.state.system.covariance
+        return cls(solved.u, weight, scales.unit, scales.coordinates, covariance)
 
     @property
     def noise(self) -> float:

@@ -9,11 +9,17 @@ from ..._linalg import Array
 from .family import Binary, Tilted
 
 
+def cdf_over_density(x: Array) -> Array:
+    """Φ(x)/φ(x), which keeps its digits in the tails."""
+    with np.errstate(over="ignore"):
+        return np.asarray(special.erfcx(x / -math.sqrt(2)) * math.sqrt(math.pi / 2))
+
+
 def normal_above_zero(m: Array, w: Array) -> Tilted:
     """log P(z > 0) for z ~ N(m, w), and its derivatives."""
     sd = np.sqrt(w)
     x = m / sd
-    r = math.sqrt(2 / math.pi) / special.erfcx(-x / math.sqrt(2))  # φ(x)/Φ(x), even in the tails
+    r = 1 / cdf_over_density(x)
     return Tilted(special.log_ndtr(x), r / sd, np.clip(r * (x + r), 0, 1) / w)
 
 

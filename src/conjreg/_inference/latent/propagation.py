@@ -10,6 +10,7 @@ can cycle when a kept column separates the classes, which Anderson's acceleratio
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,16 +67,16 @@ class State:
         tilted = family.tilted(cavities.mean, cavities.variance, noise)
         return cls(system, nu, mu, cavities, tilted, noise)
 
-    @property
+    @cached_property
     def widening(self) -> Array:
         """1 + tc, the ratio of a cavity's variance to the posterior's."""
         return np.asarray(1 + self.system.t * self.cavities.variance)
 
-    @property
+    @cached_property
     def variance(self) -> Array:
         return self.cavities.variance / self.widening
 
-    @property
+    @cached_property
     def log_evidence(self) -> float:
         cavities = self.cavities
         each = self.tilted.log_mass + (np.log(self.widening) - cavities.alpha * cavities.mean) / 2

@@ -84,18 +84,17 @@ def _evidence_curve(
     def share(t: Array) -> Array:
         return np.asarray(special.expit(logit_at(prior, v, t)))
 
+    ends = knots[[0, -1]]
+    inside = ends + np.array([_STEP, -_STEP])
+    end_shares = share(ends)
+    run = end_shares - share(inside)
+    slopes = np.divide(spline(ends) - spline(inside), run, out=np.zeros(2), where=run != 0)
+
     def curve(t: Array) -> Array:
-        result: Array = spline(np.clip(t, knots[0], knots[-1]))
-        for beyond, end, step in (
-            (t < knots[0], knots[0], _STEP),
-            (t > knots[-1], knots[-1], -_STEP),
-        ):
-            last_stretch = np.array([end + step, end])
-            inner, outer = share(last_stretch)
-            if inner != outer:
-                slope = np.diff(spline(last_stretch)) / (outer - inner)
-                result[beyond] += slope * (share(t[beyond]) - outer)
-        return result
+        beyond = np.where(t < ends[0], 0, 1)  # which end, for any t that is past one
+        nearest = np.clip(t, *ends)
+        extension = slopes[beyond] * (share(t) - end_shares[beyond])
+        return np.asarray(spline(nearest) + np.where(t == nearest, 0.0, extension))
 
     return curve
 

@@ -14,6 +14,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..._base import UnidentifiedError, counted
 from ..._distributions import log_sum
@@ -45,6 +46,7 @@ class Survival(Family):
 
     def __init__(self, y: Array) -> None:
         log_time, self.is_event = np.log(y[:, 0]), y[:, 1] > 0
+        self._censored = np.flatnonzero(~self.is_event)
         self.events = int(np.count_nonzero(self.is_event))
         if self.events < FEWEST_EVENTS:
             raise UnidentifiedError(
@@ -57,26 +59,37 @@ class Survival(Family):
         self.u = log_time - self.centre
 
     def tilted(self, m: Array, c: Array, noise: float) -> Tilted:
-        w = c + noise
-        of_event = -(m**2 / w + np.log(2 * math.pi * w)) / 2, -m / w, 1 / w
-        pairs = zip(of_event, normal_above_zero(m, w), strict=True)
-        return Tilted._make(np.where(self.is_event, *pair) for pair in pairs)
+        m, w = np.broadcast_arrays(m, c + noise)
+        tilted = Tilted(_log_normal(m, w), -m / w, 1 / w)
+        censored = normal_above_zero(m[..., self._censored], w[..., self._censored])
+        for values, of_censored in zip(tilted, censored, strict=True):
+            values[..., self._censored] = of_censored
+        return tilted
+
+    def log_mass(self, m: Array, w: Array) -> Array:
+        """The first part of `tilted` alone, where w = c + 1 − ρ."""
+        log_mass, censored = _log_normal(m, w), self._censored
+        log_mass[..., censored] = special.log_ndtr(m[..., censored] / np.sqrt(w[censored]))
+        return log_mass
+
+    def drift(self, system: System) -> Array:
+        """How far the mean of f − su moves for each unit of s."""
+        return system.mean(system.t * self.u) - self.u
 
     def cavities(self, system: System, nu: Array, mu: Array) -> Cavities:
-        t = system.t
-        drift = system.mean(t * self.u) - self.u  # of the mean of f − su, for each unit of s
+        t, drift = system.t, self.drift(system)
         s, weight, mean, log_factor = self._inverse_scale(t, nu - t * mu, drift)
         from_s = (weight * (s - mean) ** 2).sum() * drift**2
         variance, slack = system.variance + from_s, system.slack - t * from_s
         cavities = Cavities.of(t, nu, mu + mean * drift, variance, slack)
         return cavities._replace(log_factor=log_factor)
 
-    def scales(self, system: System, nu: Array) -> Scales:
+    def scales(self, system: System, nu: Array, mu: Array) -> Scales:
         t = system.t
-        drift = system.mean(t * self.u) - self.u
-        found = self._inverse_scale(t, nu - t * system.mean(nu), drift)
+        found = self._inverse_scale(t, nu - t * mu, self.drift(system))
         log_s, weight = gauss_rule(np.log(found.s), found.weight, _SCALE_NODES)
-        return Scales(weight, np.exp(-log_s), np.outer(np.exp(log_s), self.u))
+        from_s = np.outer(np.exp(log_s), system.coordinates(t * self.u))
+        return Scales(weight, np.exp(-log_s), system.coordinates(nu) + from_s)
 
     def _inverse_scale(self, t: Array, alpha: Array, drift: Array) -> _InverseScale:
         d, a, q = self.events, (self.u * alpha).sum(), -(self.u * t * drift).sum()
@@ -91,3 +104,8 @@ class Survival(Family):
         mean = float((weight * s).sum())
         # The evidence's sum over the rows already has the exponent at the mean of s, but for as/2.
         return _InverseScale(s, weight, mean, log_integral + a * mean / 2)
+
+
+def _log_normal(m: Array, w: Array) -> Array:
+    """log N(m; 0, w)."""
+    return np.asarray(-(m**2 / w + np.log(2 * math.pi * w)) / 2)

@@ -34,9 +34,16 @@ def class_scores(probability: Array, is_second: Mask) -> ClassScores:
     return ClassScores(
         log_loss=-float(log_probabilities(probability, is_second).mean()),
         brier=float(np.mean((probability - is_second) ** 2)),
-        # The pairs that count are those of a row in the first class with one in the second.
-        auc=concordance(probability, time=is_second.astype(float), is_event=~is_second),
+        auc=_auc(probability, is_second),
     )
+
+
+def _auc(probability: Array, is_second: Mask) -> float:
+    """Of the pairs with a row of each class, the share in the right order. Ties count as half."""
+    first, second = np.sort(probability[~is_second]), np.sort(probability[is_second])
+    below, up_to = np.searchsorted(first, second), np.searchsorted(first, second, side="right")
+    pairs = len(first) * len(second)
+    return float((below + up_to).sum() / (2 * pairs)) if pairs else math.nan
 
 
 def concordance(predicted: Array, time: Array, is_event: Mask) -> float:
@@ -51,24 +58,24 @@ def concordance(predicted: Array, time: Array, is_event: Mask) -> float:
     pairs = later[is_event].sum()
     if not pairs:
         return math.nan
-    right = _later_and_higher(predicted, turn)[is_event].sum()
-    wrong = _later_and_higher(-predicted, turn)[is_event].sum()
-    return float((1 + (right - wrong) / pairs) / 2)
+    _, ranks = np.unique(predicted, return_inverse=True)
+    lead = _later_and_higher(ranks, turn) - _later_and_higher(ranks.max() - ranks, turn)
+    return float((1 + lead[is_event].sum() / pairs) / 2)
 
 
-def _later_and_higher(values: Array, turn: Index) -> Index:
-    """For each row, count those with a later turn and a higher value, without visiting the pairs.
+def _later_and_higher(ranks: Index, turn: Index) -> Index:
+    """For each row, count those with a later turn and a higher rank, without visiting the pairs.
 
     One rank is above another if, at the first binary digit where they differ, it has the 1. So each
     digit takes one sort, which gathers the ranks that agree on the digits before it.
     """
-    _, ranks = np.unique(values, return_inverse=True)
     rows = np.lexsort((-ranks, turn))  # within a turn, no row is followed by a higher one
-    counts = np.zeros(len(values), dtype=np.intp)
+    counts = np.zeros(len(ranks), dtype=np.intp)
     for digit in reversed(range(int(ranks.max()).bit_length())):
         rows = rows[np.argsort(ranks[rows] >> (digit + 1), kind="stable")]
-        group, has_one = np.divmod(ranks[rows] >> digit, 2)
-        ones_so_far = np.cumsum(has_one)
-        last_of_group = np.searchsorted(group, group, side="right") - 1
-        counts[rows] += np.where(has_one, 0, ones_so_far[last_of_group] - ones_so_far)
+        leading_digits = ranks[rows] >> digit
+        group, last_digit = leading_digits >> 1, leading_digits & 1
+        ones_so_far = np.cumsum(last_digit)
+        last_of_group = np.cumsum(np.bincount(group))[group] - 1
+        counts[rows] += np.where(last_digit == 1, 0, ones_so_far[last_of_group] - ones_so_far)
     return counts
