@@ -9,6 +9,9 @@ from scipy import sparse, stats
 
 import conjreg as cr
 from conjreg._inference.loo import groups as _groups
+from conjreg._inference.loo.group_downdate import SmallGroups
+from conjreg._inference.loo.large_groups import LargeGroups
+from conjreg._inputs import training_data
 
 pytestmark = pytest.mark.filterwarnings("ignore:The evidence is highest")
 
@@ -84,6 +87,22 @@ def test_tau_moves_far_when_the_group_with_all_the_signal_leaves(tau, closed_for
     taus = [cr.fit(X[rows], y[rows]).tau.median() for rows in (by >= 0, by > 0)]
     assert taus[0] > 20 * taus[1]
     assert_equals_refits(cr.loo(X, y, cr.Shrinkage(tau, 0), by=by), refits(X, y, by, held(tau)))
+
+
+def test_one_basis_serves_a_large_group_at_any_tau():
+    """The columns are nearly collinear, and one is 0 in all the other rows."""
+    X, y = oracle.simulate(60, 6)
+    X[:, 1] = X[:, 2] + 1e-4 * X[:, 1]
+    X[20:, 3] = 0
+    data = training_data(X, y, None, prior := cr.Shrinkage(keep=0), True, by=np.arange(60) // 20)
+    posterior = cr.fit(X, y, prior)._conjugate
+    left_out = _groups.GroupsLeftOut(posterior, data)
+    large = left_out._held(posterior, left_out._y.reshape(3, 20), left_out._W.reshape(3, 20, -1))
+    literal = SmallGroups(posterior, large.W, large.residual, math.inf, is_saturated=False)
+    tau, members = np.array([0, 1e-9, 1e-3, 1, 1e4]), np.arange(3)
+    assert isinstance(large, LargeGroups)
+    for ours, theirs in zip(large.at(tau, members)[:3], literal.at(tau, members)[:3], strict=True):
+        assert_allclose(ours, theirs, rtol=1e-6)
 
 
 def test_a_noise_prior_and_no_intercept():

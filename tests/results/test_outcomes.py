@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn import metrics
 
 import conjreg as cr
-from conjreg._results.outcomes.scores import concordance
+from conjreg._results.outcomes.scores import class_scores, concordance
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(60, 4)), [f"s{i}" for i in range(60)], list("abcd"))
@@ -139,6 +139,9 @@ def test_concordance_counts_the_pairs_whose_order_is_known(seed):
         if is_event[i] and (time[i] < time[j] or (time[i] == time[j] and not is_event[j]))
     ]
     assert concordance(predicted, time, is_event == 1) == pytest.approx(np.mean(scores))
+    # The AUC is the case in which every row of the first class has an event before the others.
+    as_classes = concordance(predicted, is_event, is_event == 0)
+    assert class_scores(predicted / 8, is_event == 1).auc == pytest.approx(as_classes)
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4])

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ..._inputs import Integrated, Specification
 from ..._linalg import Array
@@ -60,7 +61,7 @@ def to_record(posterior: LatentPosterior) -> dict[str, Any]:
         "sds": design.sds,
         "scale": design.scale,
         "total_variance": design.total_variance,
-        "share": np.exp(-np.logaddexp(0, -u)),
+        "share": special.expit(u),
         "noise": [node.noise for node in nodes],
         "weight": [node.weight for node in nodes],
         "unit": [node.unit for node in nodes],

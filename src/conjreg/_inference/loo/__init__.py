@@ -7,10 +7,11 @@ again by `own_tau`.
 """
 
 from .accuracy import Accuracy
+from .downdate import ALONE
 from .groups import GroupsLeftOut
 from .lone_columns import lone_scales, lone_scales_note
 from .predictive import LeftOut, LeftOutRows, Predictive
-from .rows import ALONE, RowsLeftOut, kept_only_misses, needs_refits
+from .rows import RowsLeftOut, kept_only_misses, needs_refits
 
 __all__ = [
     "ALONE",

@@ -18,6 +18,8 @@ from ..._inputs import Data
 from ..._linalg import EPS, Array, Index, Mask, Rotation, blocks, column_squares, product
 from ..posterior import ConjugatePosterior
 
+ALONE = 1e-9  # a row with a flat leverage this close to 1 alone determines a coefficient
+
 _BLOCK_VALUES, _BLOCK_ROWS = 2**18, 256
 
 # The relative rounding error of a sum over the axes is taken to be this many times ε. A spectrum
@@ -60,6 +62,11 @@ class HeldOut:
 
     size = 1  # rows leave one at a time
     most_nodes = math.inf  # and a refit is never the cheaper
+
+    @property
+    def is_alone(self) -> Mask:
+        """The rows that cannot be predicted, since each alone determines a coefficient."""
+        return 1 - column_squares(self.flat.T) <= ALONE
 
     def log_density(self, tau: Array, members: Index) -> Array:
         return self.at(tau, members).log_density

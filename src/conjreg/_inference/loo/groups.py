@@ -18,10 +18,10 @@ from ..._inputs import Data
 from ..._linalg import Array, Index, blocks, column_squares, one_thread, product, thin_svd
 from ..posterior import ConjugatePosterior
 from ..scales import ScalesPosterior
-from .downdate import coordinates, is_saturated, log_t_density
+from .downdate import ALONE, coordinates, is_saturated, log_t_density
 from .group_downdate import HeldGroups, SmallGroups, misses_at_zero
 from .large_groups import LargeGroups
-from .leaks import tied_sets
+from .leaks import tied_rows
 from .own_cap import OwnCap
 from .own_ratios import OwnRatios
 from .own_tau import Mixed
@@ -29,7 +29,7 @@ from .predictive import LeftOutRows
 from .refit import held_scales, predicted, refitted
 from .rescaled import Rescaler
 from .reweighted import reweighted
-from .rows import ALONE, determined_by, needs_refits, own_scales
+from .rows import determined_by, needs_refits, own_scales
 from .stacks import times
 
 _WORTH_ONE_THREAD = 2**16  # values of W; with fewer, setting the threads costs more than it saves
@@ -61,8 +61,7 @@ class GroupsLeftOut:
         self._k = posterior.reduced.flat_count
         self.alone: dict[int, str] = {}
         self.refused: dict[int, str] = {}
-        tied = tied_sets(posterior, data, groups.codes)
-        self.together = {i: rows for rows in tied for i in rows.tolist()}
+        self.together = tied_rows(posterior, data, groups.codes)
 
         self._y, self._W = self._in_axes_of(posterior)
         self._folds = list(self._all_folds())
@@ -89,14 +88,14 @@ class GroupsLeftOut:
                 usual.append(fold)
         # Stacks of matrices go to NumPy's BLAS, whose threads would compete with SciPy's.
         with one_thread() if self._W.size >= _WORTH_ONE_THREAD else nullcontext():
-            predicted, unsettled = self._without_refits(usual)
-        yield from predicted
+            settled, unsettled = self._without_refits(usual)
+        yield from settled
         for fold in unsettled:
             yield from self._refit(fold)
 
     def _without_refits(self, folds: list[_Fold]) -> tuple[list[LeftOutRows], list[_Fold]]:
         """The predictions that the whole fit can give, and the folds that it leaves to refits."""
-        predicted, unsettled = [], []
+        settled, unsettled = [], []
         batches = list(self._batches(folds))
         found = self._mixtures([rows for _, rows in batches])
         for (batch, rows), mixtures in zip(batches, found, strict=True):
@@ -104,9 +103,9 @@ class GroupsLeftOut:
             for mixed in mixtures:
                 waiting[mixed.members] = False
                 scored = np.concatenate([batch[member].scored for member in mixed.members.tolist()])
-                predicted.append(self._in_units(rows[mixed.members], mixed, scored))
+                settled.append(self._in_units(rows[mixed.members], mixed, scored))
             unsettled += [batch[member] for member in np.flatnonzero(waiting).tolist()]
-        return predicted, unsettled
+        return settled, unsettled
 
     def kept_only_misses(self) -> Array:
         """Each y less its prediction from the other groups at τ = 0, which is least squares."""
@@ -172,7 +171,7 @@ class GroupsLeftOut:
         by_size = defaultdict(list)
         for fold in folds:
             by_size[len(fold.leaving)].append(fold)
-        for size, alike in by_size.items():
+        for size, alike in sorted(by_size.items()):  # the smallest move τ the least
             at_once = _VALUES_IN_A_BATCH // (size * (self._W.shape[1] + 1))
             for part in blocks(len(alike), at_once):
                 yield alike[part], np.array([fold.leaving for fold in alike[part]])
@@ -188,8 +187,8 @@ class GroupsLeftOut:
                 yield place, self._held(given, y[rows], W[rows]), np.arange(len(rows))
 
         found = reweighted(self._posterior, in_axes_of) if batches else {}
-        is_known = [place in found and len(found[place].members) for place in range(len(batches))]
-        return ([found[place]] if known else [] for place, known in enumerate(is_known))
+        known = {place: [mixed] for place, mixed in found.items() if len(mixed.members)}
+        return [known.get(place, []) for place in range(len(batches))]
 
     def _held(self, posterior: ConjugatePosterior, y: Array, W: Array) -> HeldGroups:
         """`y` and `W` have a first axis for the groups, and a second for their rows."""

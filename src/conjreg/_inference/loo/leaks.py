@@ -6,14 +6,15 @@ from ..._reduction import RowsAtHand, describe_relations, describe_ties, find_ti
 from ..posterior import ConjugatePosterior
 
 
-def tied_sets(posterior: ConjugatePosterior, data: Data, groups: Index) -> list[Index]:
-    """The rows to leave out together. Refuses data in which the others give a row's y away.
+def tied_rows(posterior: ConjugatePosterior, data: Data, groups: Index) -> dict[int, Index]:
+    """For each row that ties with others by chance, all the rows of its tie, which leave together.
 
-    `groups` numbers what each row leaves with. Replicates within one group give nothing away.
+    It refuses data in which the others give a row's y away. `groups` numbers what each row leaves
+    with, and replicates within one group give nothing away.
     """
     reduced, gamma = posterior.reduced, posterior.gamma
     if not (reduced.active.any() and posterior.tau.nodes.tau.any()):
-        return []
+        return {}
     at_hand = RowsAtHand(data, posterior.spec.observations)
     ties = find_ties(at_hand, ~reduced.basis.flat).get(0)
     sets = ties.sets if ties else []
@@ -30,4 +31,4 @@ def tied_sets(posterior: ConjugatePosterior, data: Data, groups: Index) -> list[
             "Leave-one-out would be far too optimistic, since other rows give away the y of the "
             f"row left out. {cause}"
         )
-    return sets if ties and ties.by_chance else []
+    return {i: rows for rows in sets for i in rows.tolist()} if ties and ties.by_chance else {}

@@ -145,5 +145,7 @@ def _far_reaching(
         block = X.take(ALL, columns)
         # Markers with one carrier are common, and constant without it.
         has_others = np.flatnonzero((block != 0).sum(axis=0) > 1)
-        if len(has_others):
+        if len(has_others) == len(columns):
+            yield columns, dense(block)
+        elif len(has_others):
             yield columns[has_others], dense(block[:, has_others])

@@ -8,6 +8,7 @@ block, or a group of a batch. Each method answers only for the members that it i
 import math
 from collections.abc import Generator, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -69,6 +70,7 @@ class OwnTau:
     def __init__(self, posterior: ConjugatePosterior) -> None:
         self._tau, self._prior = posterior.tau, posterior.spec.prior
         self._evidence = posterior.evidence.diagonalised()
+        self._first_rule = 0
 
     def mixtures(self, held: Members, members: Index) -> Iterator[Mixed]:
         """Yield the members for which neither rounding nor the rule leaves any doubt."""
@@ -107,33 +109,24 @@ class OwnTau:
         yield Mixed(members, at.log_density[0], np.ones((1, len(members))), at)
 
     def _by_gauss(self, held: Members, members: Index) -> Generator[Mixed, None, Index]:
-        """Yield the members on which two Gauss rules in a row agree, and return the others.
-
-        Without a member, τ's posterior is the whole posterior over its predictive density.
-        """
-        before, outliers, nodes_used = None, [], 0
-        for rule in self._gauss_rules:
+        """Yield the members on which two Gauss rules in a row agree, and return the others."""
+        before, outliers, nodes_used, settled_at = None, [], 0, []
+        for place, rule in islice(enumerate(self._gauss_rules), self._first_rule, None):
             nodes_used += len(rule.tau)
             if nodes_used > held.most_nodes or not len(members):
                 break
-            at = held.at(rule.tau, members)
-            least = at.log_density.min(axis=0)
-            weight = rule.weight[:, None] * np.exp(least - at.log_density)
-            total = weight.sum(axis=0)
-            weight /= total
-            log_density = least - np.log(total)
-            squared_scale = _average(at.squared_scale, weight).reshape(len(members), -1)
-            miss = _average(at.miss, weight).reshape(len(members), -1)
-            standard_miss = miss / np.sqrt(squared_scale)
-            answers = np.vstack([log_density, standard_miss.T, np.log(squared_scale).T])
+            mixed = _by_rule(held, members, rule)
+            answers, usual = _answers(mixed)
             if before is not None:
-                agree = np.abs(answers - before).max(axis=0) < _TOLERANCE
-                usual = np.mean(standard_miss**2, axis=1) < _OUTLIER_SCALES**2
+                agree = np.abs(answers - before).max(axis=1) < _TOLERANCE
                 if (agree & usual).any():
-                    yield Mixed(members, log_density, weight, at).take(agree & usual)
+                    settled_at.append(place)
+                    yield mixed.take(agree & usual)
                 outliers.append(members[~usual])
-                members, answers = members[usual & ~agree], answers[:, usual & ~agree]
+                members, answers = members[usual & ~agree], answers[usual & ~agree]
             before = answers
+        if settled_at:  # Batches are alike, so the next skips the rules that served nobody.
+            self._first_rule = settled_at[0] - 1
         return np.sort(np.concatenate([members, *outliers]))
 
     @cached_property
@@ -162,6 +155,24 @@ class OwnTau:
             tau_below=0.0 if first == 0 else math.nan,
             tau_above=self._evidence.ceiling if reaches_infinity else math.nan,
         )
+
+
+def _by_rule(held: Members, members: Index, rule: Nodes) -> Mixed:
+    """Without a member, τ's posterior is the whole posterior over its predictive density."""
+    at = held.at(rule.tau, members)
+    least = at.log_density.min(axis=0)
+    weight = rule.weight[:, None] * np.exp(least - at.log_density)
+    total = weight.sum(axis=0)
+    return Mixed(members, least - np.log(total), weight / total, at)
+
+
+def _answers(mixed: Mixed) -> tuple[Array, Mask]:
+    """What two rules must agree on, in a row for each member, and which members are no outliers."""
+    count = len(mixed.members)
+    squared_scale = _average(mixed.at.squared_scale, mixed.weight).reshape(count, -1)
+    miss = _average(mixed.at.miss, mixed.weight).reshape(count, -1) / np.sqrt(squared_scale)
+    answers = np.vstack([mixed.log_density, miss.T, np.log(squared_scale).T]).T
+    return answers, np.mean(miss**2, axis=1) < _OUTLIER_SCALES**2
 
 
 def _average(values: Array, weight: Array) -> Array:

@@ -15,8 +15,8 @@ from ..._reduction import NewRows
 from ..capped import CappedPosterior
 from ..posterior import ConjugatePosterior
 from ..scales import ScalesPosterior
-from .downdate import HeldOut, held_out_blocks
-from .leaks import tied_sets
+from .downdate import ALONE, HeldOut, held_out_blocks
+from .leaks import tied_rows
 from .own_cap import OwnCap
 from .own_ratios import OwnRatios, has_small_steps
 from .own_tau import Mixed, OwnTau
@@ -24,8 +24,6 @@ from .predictive import LeftOutRows
 from .refit import held_scales, predicted, refitted
 from .rescaled import Rescaler
 from .reweighted import reweighted
-
-ALONE = 1e-9  # a row with a flat leverage this close to 1 alone determines a coefficient
 
 _SHARE_DIGITS = 9  # shares that agree to this many digits are tied
 
@@ -63,14 +61,13 @@ class RowsLeftOut:
         self.rescaled: dict[int, Index] = {}  # rows, and X's columns whose scale was learned again
         self.far_out: list[int] = []  # rows without which every scale was learned again
         each_alone = np.arange(len(data.y))
-        tied = tied_sets(posterior, data, each_alone)
-        self.together = {i: rows for rows in tied for i in rows.tolist()}
+        self.together = tied_rows(posterior, data, each_alone)
         self._rescaler = Rescaler(posterior, data, each_alone)
         self._unusual_rows = sorted({*self.together, *self._rescaler.lone})
 
     def predictions(self) -> Iterator[LeftOutRows]:
         for block in held_out_blocks(self._posterior, self._data):
-            waiting = 1 - column_squares(block.flat.T) > ALONE
+            waiting = ~block.is_alone
             if not waiting.all():
                 alone = (block.rows.start + np.flatnonzero(~waiting)).tolist()
                 names = determined_by(self._posterior, block.flat[~waiting])
@@ -104,7 +101,7 @@ class RowsLeftOut:
 
         def batches(given: ConjugatePosterior) -> Iterator[tuple[int, HeldOut, Index]]:
             for block in held_out_blocks(given, self._data):
-                if len(members := np.flatnonzero(1 - column_squares(block.flat.T) > ALONE)):
+                if len(members := np.flatnonzero(~block.is_alone)):
                     yield block.rows.start, block, members
 
         assert isinstance(self._posterior, ScalesPosterior)

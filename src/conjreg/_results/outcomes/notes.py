@@ -81,8 +81,7 @@ def _on_tau(latent: LatentPosterior) -> Iterator[str]:
         )
     _, highest_share = latent.share.interval()
     if highest_share > _NEARLY_NO_NOISE:
-        ratios = "" if latent.family == "survival" else ", and the outer ends of the coefficients',"
-        yield (
-            "The data do not rule out a fit without noise, so the upper end of tau's interval"
-            f"{ratios} come{'' if ratios else 's'} largely from the prior."
-        )
+        ends = "the upper end of tau's interval, and the outer ends of the coefficients', come"
+        if latent.family == "survival":
+            ends = "the upper end of tau's interval comes"
+        yield f"The data do not rule out a fit without noise, so {ends} largely from the prior."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -120,14 +120,14 @@ class SurvivalPredictions(Times):
         times = numbers(t, "t")
         return super().survival(times[:, None] if times.ndim == 1 else times)
 
-    def summary(self, level: float = 0.95, times: Iterable[float] | float = ()) -> pd.DataFrame:
+    def summary(self, level: float = 0.95, times: ArrayLike = ()) -> pd.DataFrame:
         """Tabulate the predictions. The `conjreg` logger names rows far from the training data.
 
         Parameters
         ----------
         level : float, default 0.95
             The probability inside each equal-tailed interval.
-        times : float or iterable of float, optional
+        times : float or sequence of float, optional
             Times at which to give the probability of having had no event.
 
         Returns
