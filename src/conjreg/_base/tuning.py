@@ -31,7 +31,7 @@ ROWS_FOR_BLAS = 550
 
 # Marginals are found this many at a time, or more if they have at most this many coordinates.
 MARGINALS_AT_ONCE = 1024
-COORDINATES_AT_ONCE = 2**19
+COORDINATES_AT_ONCE = 2**18
 # With this many marginals it pays to tabulate the T distribution, and to find a smaller rule for τ.
 WORTH_A_TABLE: float = 4
 WORTH_A_SMALL_RULE: float = 32

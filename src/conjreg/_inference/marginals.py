@@ -1,15 +1,15 @@
 """The marginal posteriors of linear combinations: mixtures, over τ, of T distributions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import starmap
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._base import tuning
 from .._distributions import EVERYWHERE, MixtureBlock, Mixtures, Values
-from .._linalg import Array, Index, Mask, blocks
+from .._linalg import Array, Index, Mask, blocks, in_threads
 from .._reduction import Combinations
 from .conjugate import VarianceParts
 from .mixture import Component, MixedPosterior
@@ -20,6 +20,8 @@ from .tau import IntegratedTau
 _VALUES_AT_ONCE = 2**19  # of marginals times nodes
 _VALUES_IN_A_PASS = 5 * 2**20  # the same, for one pass over a mixture's components
 _VALUES_PER_MARGINAL = 400  # about what a kept block holds for each, in float64 values
+
+T = TypeVar("T")
 
 
 class Marginals(Mixtures):
@@ -53,17 +55,44 @@ class Marginals(Mixtures):
         return mean.reshape(self._shape)[()]
 
     def _blocks(self, exactly_at: Mask | None = None) -> Iterable[MixtureBlock]:
-        """Blocks are kept for the next call if they are few, or take less memory than Z."""
         if exactly_at is not None and self._approximate:
             return self._build(exactly_at, approximate=False)
-        as_large_as_z = self._posterior.reduced.Z.size // _VALUES_PER_MARGINAL
-        if self._size <= max(tuning.MARGINALS_AT_ONCE, as_large_as_z):
+        if self._keeps_blocks:
             return self._kept_blocks
         return self._build(EVERYWHERE, self._approximate)
 
+    def _visit(self, use: Callable[[MixtureBlock], None], exactly_at: Mask | None = None) -> None:
+        if exactly_at is not None or not self._suits_threads:
+            super()._visit(use, exactly_at)
+        elif self._keeps_blocks:
+            in_threads(use, self._kept_blocks)
+        else:
+            self._in_threads(use)
+
+    @property
+    def _keeps_blocks(self) -> bool:
+        """Blocks are kept for the next call if they are few, or take less memory than Z."""
+        as_large_as_z = self._posterior.reduced.Z.size // _VALUES_PER_MARGINAL
+        return self._size <= max(tuning.MARGINALS_AT_ONCE, as_large_as_z)
+
     @cached_property
     def _kept_blocks(self) -> list[MixtureBlock]:
+        if self._suits_threads:
+            return self._in_threads(lambda block: block)
         return list(self._build(EVERYWHERE, self._approximate))
+
+    @property
+    def _suits_threads(self) -> bool:
+        """A mixture's components are found in turn, and would only be waited for."""
+        if self._size <= tuning.MARGINALS_AT_ONCE or isinstance(self._posterior, MixedPosterior):
+            return False
+        Z = self._posterior.spectrum.right_factor
+        return Z.suits_threads and self._combinations.suits_threads
+
+    def _in_threads(self, use: Callable[[MixtureBlock], T]) -> list[T]:
+        block = self._block_maker(self._approximate)
+        spans = list(self._wanted_blocks(EVERYWHERE, self._block_length))
+        return in_threads(lambda span: use(block(*span)), spans)
 
     def _parts(self, rows: slice) -> VarianceParts:
         return self._with_noise(self._parts_without_noise(rows), rows)
@@ -77,7 +106,9 @@ class Marginals(Mixtures):
     def _build(self, wanted: Mask, approximate: bool) -> Iterator[MixtureBlock]:
         if isinstance(self._posterior, MixedPosterior):
             return self._over_components(self._posterior, wanted, approximate)
-        return self._over_tau(wanted, approximate)
+        spans = self._wanted_blocks(wanted, self._block_length)
+        # Unlike a loop, this frees each block's parts before the next ones are made.
+        return starmap(self._block_maker(approximate), spans)
 
     def _wanted_blocks(self, wanted: Mask, at_once: int) -> Iterator[tuple[slice, Index]]:
         """The blocks that have marginals which are wanted, and the places of those in each."""
@@ -96,7 +127,8 @@ class Marginals(Mixtures):
         length = max(tuning.MARGINALS_AT_ONCE, min(with_few_axes, (self._size + 1) // 2))
         return min(length, _VALUES_AT_ONCE // len(self._posterior.tau.nodes.tau))
 
-    def _over_tau(self, wanted: Mask, approximate: bool) -> Iterator[MixtureBlock]:
+    def _block_maker(self, approximate: bool) -> Callable[[slice, Index], MixtureBlock]:
+        """A function that mixes over τ, for some rows and the places of those that are wanted."""
         posterior, tau, df = self._posterior, self._posterior.tau, self._posterior.evidence.df
         small_rules = None
         are_many = self._size >= tuning.WORTH_A_SMALL_RULE
@@ -120,8 +152,7 @@ class Marginals(Mixtures):
                 approximate,
             )
 
-        # Unlike a loop, this frees each block's parts before the next ones are made.
-        return starmap(block, self._wanted_blocks(wanted, self._block_length))
+        return block
 
     def _over_components(
         self, mixture: MixedPosterior, wanted: Mask, approximate: bool

@@ -6,20 +6,23 @@ only after it reproduces the full rule on the combinations that are most sensiti
 """
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, starmap
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr, stdtrit
 
-from .._distributions import StudentMixtures
-from .._linalg import Array, product
+from .._distributions import quick_cdf
+from .._linalg import Array, Index, product
 from .conjugate import TINY, Nodes, VarianceParts
 from .gauss import growing_rules
 from .posterior import ConjugatePosterior
 from .quadrature import Grid
 
-_SIZES = (6, 9, 13, 19, 26, 34, 48)
+# The rules in a round are tried together, which costs little more than trying one.
+_ROUNDS = ((6, 8, 10, 13), (16, 19, 21, 23, 26), (29, 34, 40, 48))
 _TOLERANCE = 1e-7  # on a probability F, in units of √(F(1 − F))
 _LEAST_VARIANCE = 1e-6  # is added to F(1 − F), so that the far tails need not be exact
 _LANDMARKS = (0.002, 0.5, 0.998)  # quantiles of τ
@@ -47,14 +50,25 @@ _TRIAL_SCORES = np.arange(-2.0, 2.5, 0.5)[:, None]
 _VARIANCE_REACH, _VARIANCE_SLACK = 6.0, 10.0
 
 
+class _Round(NamedTuple):
+    """Several rules, with their nodes laid end to end."""
+
+    nodes: Nodes
+    starts: Index  # of each rule, and then the end of the last
+
+    def rule(self, place: int) -> Nodes:
+        return self.nodes.take(slice(*self.starts[place : place + 2]))
+
+
 class SmallRules:
-    """Chooses a rule for each block of combinations."""
+    """Chooses a rule for each block of combinations, whatever the order or thread that asks."""
 
     def __init__(self, posterior: ConjugatePosterior, grid: Grid) -> None:
-        self._posterior, self._full = posterior, grid.nodes
-        self._untried = gauss_rules(grid, _SIZES)
-        self._rules: list[Nodes] = []
-        self._last = 0
+        self._posterior, self._grid = posterior, grid
+        self._full = _Round(grid.nodes, np.array([0, grid.size]))
+        self._untried = _in_tau(grid, [size for sizes in _ROUNDS for size in sizes])
+        self._rounds: list[_Round] = []
+        self._finding_a_round = threading.Lock()
         self._probed = np.tile([landmark for landmark, _ in _PROBES], 2)
         points = stdtrit(posterior.evidence.df, [q for _, q in _PROBES])
         self._points = np.append(points, -points)[:, None]
@@ -65,19 +79,25 @@ class SmallRules:
         probes, x = self._probes(parts)
         exact = self._probabilities(probes, x, self._full)
         allowed = _TOLERANCE * np.sqrt(np.abs(exact * (1 - exact)) + _LEAST_VARIANCE)
-        # Blocks are usually alike, so the search starts just below the last choice.
-        start = max(self._last - 1, 0)
-        for place, rule in islice(enumerate(self._candidates()), start, None):
-            if (np.abs(self._probabilities(probes, x, rule) - exact) <= allowed).all():
-                self._last = place
-                return rule
-        return self._full
+        for rules in self._candidates():
+            errors = np.abs(self._probabilities(probes, x, rules) - exact)
+            passes = (errors <= allowed).all(axis=(1, 2))
+            if passes.any():
+                return rules.rule(int(passes.argmax()))
+        return self._grid.nodes
 
-    def _candidates(self) -> Iterator[Nodes]:
-        yield from self._rules
-        for rule in self._untried:
-            self._rules.append(rule)
-            yield rule
+    def _candidates(self) -> Iterator[_Round]:
+        """Each round is found when it is first needed."""
+        for place, sizes in enumerate(_ROUNDS):
+            with self._finding_a_round:
+                if place == len(self._rounds):
+                    rules = list(islice(self._untried, len(sizes)))
+                    if not rules:  # The grid has too few nodes with weight.
+                        return
+                    tau, weight = map(np.concatenate, zip(*rules, strict=True))
+                    starts = np.cumsum([0, *sizes[: len(rules)]])
+                    self._rounds.append(_Round(self._grid.evidence.nodes(tau, weight), starts))
+            yield self._rounds[place]
 
     def _probes(self, parts: VarianceParts) -> tuple[VarianceParts, Array]:
         """The combinations whose location or scale moves most with τ, and where to test them."""
@@ -89,21 +109,26 @@ class SmallRules:
         stretch = scale[ends] / scale[_TYPICAL]
         chosen = np.unique(np.vstack([drift, stretch, -stretch]).argmax(axis=1))
         where = np.ix_(self._probed, chosen)
-        x = location[where] + self._points * scale[where]
-        return parts.take(chosen), x.ravel()
+        return parts.take(chosen), location[where] + self._points * scale[where]
 
-    def _probabilities(self, probes: VarianceParts, x: Array, nodes: Nodes) -> Array:
-        location, squared_scale = self._posterior.gamma.student_t(probes, nodes)
-        df, inverse_scale = self._posterior.evidence.df, 1 / np.sqrt(squared_scale + TINY)
-        mixtures = StudentMixtures(df, nodes.weight, location, inverse_scale, tabulated=True)
-        return mixtures.take(np.arange(len(x)) % len(probes.flat)).tail(x)
+    def _probabilities(self, probes: VarianceParts, x: Array, rules: _Round) -> Array:
+        """The probability below x, with axes over the rules, the points and the probes."""
+        location, squared_scale = self._posterior.gamma.student_t(probes, rules.nodes)
+        z = (x - location[:, None]) / np.sqrt(squared_scale[:, None] + TINY)
+        terms = quick_cdf(self._posterior.evidence.df, z) * rules.nodes.weight[:, None, None]
+        return np.add.reduceat(terms, rules.starts[:-1])
 
 
 def gauss_rules(grid: Grid, sizes: Sequence[int]) -> Iterator[Nodes]:
     """Gauss rules of growing size for the grid's own weights."""
+    return starmap(grid.evidence.nodes, _in_tau(grid, sizes))
+
+
+def _in_tau(grid: Grid, sizes: Sequence[int]) -> Iterator[tuple[Array, Array]]:
+    """The same, as values of τ and their weights."""
     values = grid.peak + grid.width * np.sinh(grid.u)
     for t, weight in gauss_rules_for(values, grid.nodes.weight, grid.peak, sizes):
-        yield grid.evidence.nodes(grid.prior.tau(t), weight)
+        yield grid.prior.tau(t), weight
 
 
 def few_nodes(t: Array, weight: Array, tolerance: float, drift: float = 0.0) -> tuple[Array, Array]:

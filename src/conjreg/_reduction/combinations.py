@@ -21,6 +21,11 @@ class Combinations:
     def __len__(self) -> int:
         return len(self.offset)
 
+    @property
+    def suits_threads(self) -> bool:
+        """Whether several threads may `project` at once."""
+        return True
+
     def apply(self, gamma: Array) -> Array:
         """shrunk·γ for each row of `gamma`, which may be overwritten."""
         return product(gamma, self.shrunk.T)

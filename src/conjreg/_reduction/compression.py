@@ -226,7 +226,9 @@ def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
     first = data.columns.first_slope
     out[:, :first] = 1.0
     block = data.X.take(rows)
-    by_columns(np.subtract, dense(block) if is_sparse(block) else block, origin[first:], out[:, first:])
+    by_columns(
+        np.subtract, dense(block) if is_sparse(block) else block, origin[first:], out[:, first:]
+    )
     if data.weights is not None:
         out *= np.sqrt(data.weights[rows])[:, None]
 

@@ -40,6 +40,11 @@ class NewRows(Combinations):
             offset = _times(X, origin, at_origin[None])[0]
         return cls(offset, product(flat, reduced.flat_inverse), np.empty((0, 0)), X, reduced)
 
+    @property
+    def suits_threads(self) -> bool:
+        """The reader of a file may keep its place in it, and so serves one thread."""
+        return not self.X.is_external
+
     def apply(self, gamma: Array) -> Array:
         reduced = self.reduced
         theta = gamma * reduced.scale

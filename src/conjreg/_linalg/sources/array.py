@@ -80,7 +80,7 @@ class Source:
 
     def resolution(self) -> Array:
         """The machine epsilon of the type in which the caller stored each column."""
-        return np.broadcast_to(self._resolution, self.shape[1])
+        return np.full(self.shape[1], self._resolution)
 
     def with_resolution(self, resolution: Array | float) -> Self:
         """Record the epsilon of the caller's types, in a new source whose values were widened."""
