@@ -43,7 +43,13 @@ class Paragraph(str):
 
     def __new__(cls, lead: str, text: str) -> Self:
         text, indent = printable(text), " " * len(lead)
-        wrapped = textwrap.fill(text, _LINE_WIDTH, initial_indent=lead, subsequent_indent=indent)
+        wrapped = textwrap.fill(
+            text,
+            _LINE_WIDTH,
+            initial_indent=lead,
+            subsequent_indent=indent,
+            break_on_hyphens=False,  # which would split an option such as --log-weights
+        )
         block = super().__new__(cls, wrapped)
         block.lead, block.text = lead, text
         return block
