@@ -216,34 +216,38 @@ def _with_indicators(data: Data, y: Array) -> CompressedData | None:
 def _copy(data: Data, origin: Array) -> Array:
     """Return the shifted, weighted H as a new array."""
     require_memory(8 * data.X.size, "The fit's own copy of X", IN_PLACE)
+    first = data.columns.first_slope
     H = np.empty((len(data.X), len(origin)), order=data.X.order)
-    _fill(H, data, slice(None), origin)
+    roots = root_weights(data)
+    H[:, :first] = 1.0 if roots is None else roots
+    by_columns(partial(_fill, roots), _not_sparse(data.X.take()), origin[first:], H[:, first:])
     return H
 
 
-def _fill(out: Array, data: Data, rows: slice, origin: Array) -> None:
-    """Write the shifted, weighted rows of H."""
-    first = data.columns.first_slope
-    out[:, :first] = 1.0
-    block = data.X.take(rows)
-    by_columns(
-        np.subtract, dense(block) if is_sparse(block) else block, origin[first:], out[:, first:]
-    )
-    if data.weights is not None:
-        out *= np.sqrt(data.weights[rows])[:, None]
+def _fill(roots: Array | None, block: Block, origin: Array, out: Array) -> None:
+    """Write a block of X, shifted and weighted."""
+    np.subtract(block, origin, out=out)
+    if roots is not None:
+        out *= roots
+
+
+def _not_sparse(block: Block) -> Block:
+    return dense(block) if is_sparse(block) else block
 
 
 def _blocks(data: Data, y: Array, origin: Array, y_origin: Array) -> Iterator[tuple[Array, Array]]:
     """Blocks of H and y, each valid until the next is asked for."""
-    width = len(origin)
+    first, width = data.columns.first_slope, len(origin)
     block = np.empty((0, width))
     for rows in blocks(len(y), block_length(width + y.shape[1])):
         if len(block) != rows.stop - rows.start:
             block = np.empty((rows.stop - rows.start, width), order=data.X.order)
-        _fill(block, data, rows, origin)
+        roots = None if data.weights is None else np.sqrt(data.weights[rows])[:, None]
+        block[:, :first] = 1.0 if roots is None else roots
+        _fill(roots, _not_sparse(data.X.take(rows)), origin[first:], block[:, first:])
         responses = y[rows] - y_origin
-        if data.weights is not None:
-            responses *= np.sqrt(data.weights[rows])[:, None]
+        if roots is not None:
+            responses *= roots
         yield block, responses
 
 
