@@ -8,9 +8,11 @@ from contextlib import contextmanager
 
 from .._base import BoundaryWarning, command_line, log
 from . import (
-    data_commands,
+    check_command,
+    demo_command,
+    fit_command,
     problem_command,
-    sampling,
+    sample_command,
     saved_model_commands,
     scan_command,
     select_command,
@@ -19,12 +21,12 @@ from .outputs import check_outputs
 
 # Each command prints its result and returns the exit status.
 _COMMANDS: dict[str, Callable[[Namespace], int]] = {
-    "demo": data_commands.demo,
-    "fit": data_commands.fit,
+    "demo": demo_command.demo,
+    "fit": fit_command.fit,
     "scan": scan_command.scan,
-    "check": data_commands.check,
+    "check": check_command.check,
     "problem": problem_command.problem,
-    "sample": sampling.sample,
+    "sample": sample_command.sample,
     "select": select_command.select,
     "show": saved_model_commands.show,
     "predict": saved_model_commands.predict,

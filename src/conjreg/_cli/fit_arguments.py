@@ -49,15 +49,15 @@ def reader_for_fit(options: Namespace) -> Reader:
     if options.maf is not None and not is_genotypes(options.file):
         raise ValueError(f"--maf is for a genotype file, and {options.file} is not. Leave it out.")
     in_terms, groups = words_in_terms(options)
-    factors = [*_possible_names(map(_without_level, options.factor)), *groups]
+    factors = [*options.factor, *_possible_names(map(_without_level, options.factor)), *groups]
     responses = [_without_level(word) for word in options.y]
     reserved = _possible_names([*options.y, *responses, *options.x, *options.keep, *options.drop])
     return reader_for(options, landmark=responses[0], reserved=reserved + in_terms, factors=factors)
 
 
 def _without_level(word: str) -> str:
-    """A word of --factor or --y is COLUMN or COLUMN=LEVEL."""
-    return word.rpartition("=")[0] or word
+    """A word of --factor or --y is COLUMN or COLUMN=LEVEL. Either may have an equals sign."""
+    return word.partition("=")[0] or word
 
 
 def arguments_from_table(

@@ -8,7 +8,6 @@ import pandas as pd
 
 import conjreg
 
-from .._base import log, printable
 from .._inputs import Data
 from .._results import AnyFit, AnyLoo, Posteriors
 from .many_report import report_many
@@ -59,8 +58,12 @@ def _report_one(post: Any, options: Namespace, data: Data | None) -> None:
     def figure() -> Any:
         return conjreg.plot._overview_page(post, left_out(), level)[0].figure
 
-    save = getattr(post, "save", None)  # A posterior from draws has none.
-    deliver(options, table=table, record=record, overview=overview, figure=figure, save=save)
-    if options.form == "csv":  # The other forms hold the notes themselves.
-        for note in post.notes:
-            log.info(printable(note))
+    deliver(
+        options,
+        table=table,
+        record=record,
+        overview=overview,
+        figure=figure,
+        save=getattr(post, "save", None),  # A posterior from draws has none.
+        notes=lambda: post.notes,
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 
 import conjreg
 
-from .._base import as_text, log, printable
+from .._base import as_text, log
 from .._inputs import Data, Patterned, data_of_response
 from .._readers import as_number, match
 from .._results import (
@@ -68,10 +68,8 @@ def _report_ranking(posts: Posteriors, options: Namespace) -> None:
         overview=lambda: ranking(many, table),
         figure=lambda: conjreg.plot.volcano(table).figure,
         save=posts.save,
+        notes=lambda: ranking_notes(many),
     )
-    if options.form == "csv":  # The other forms hold the notes themselves.
-        for note in ranking_notes(many):
-            log.info(printable(note))
 
 
 def _contrast(words: Sequence[str], posts: Posteriors) -> str | dict[str, float]:
@@ -137,11 +135,8 @@ def _report_each(posts: Posteriors, options: Namespace, data: Data | Patterned |
         record=lambda: {"responses": [record_of(i) for i in responses]},
         overview=lambda: as_text(overview(posts._many, level, loo_of)),
         save=posts.save,
+        notes=lambda: (f"{post.response}: {note}" for post in posts for note in post.notes),
     )
-    if options.form == "csv":  # The other forms hold the notes themselves.
-        for post in posts:
-            for note in post.notes:
-                log.info(printable(f"{post.response}: {note}"))
 
 
 def stacked_by_response(fitted: AnyResult | Posteriors, tables: list[pd.DataFrame]) -> pd.DataFrame:

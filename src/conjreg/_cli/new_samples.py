@@ -1,4 +1,4 @@
-"""Reading rows for a saved model, and finding the model's columns among the file's."""
+"""Reading rows for a saved model, which predicts them, leaves them out or adds them."""
 
 from argparse import Namespace
 from collections.abc import Collection, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base import counted, listing, log
+from .._base import listing, log
 from .._inputs import (
     Annotated,
     class_name,
@@ -26,15 +26,14 @@ from .._readers import (
     Reader,
     are_words,
     as_labels,
-    find_column,
     is_labelled,
-    spellings,
     text_columns,
     with_columns,
 )
 from .._results import AnyFit, OutcomePosterior, Posteriors
 from .annotated_files import is_annotated, read_annotated
 from .dropped_rows import AllRows, complete_rows, numeric_columns
+from .model_columns import FileColumns, find_model_columns
 from .reading import (
     declared_codes,
     groups_in,
@@ -43,7 +42,7 @@ from .reading import (
     with_namesakes_as_numbers,
 )
 from .replicates import averaged
-from .saved_models import response_names, responses_before_selection
+from .saved_models import response_names
 
 
 @dataclass(frozen=True)
@@ -65,44 +64,29 @@ class NewSamples:
         return self.observed.shape[1] > 0
 
 
-@dataclass(frozen=True)
-class _FileColumns:
-    """The file's own name for the column of each role."""
-
-    predictors: list[str]  # These are in the model's order.
-    responses: dict[str, str]  # This maps the file's names to the model's.
-    weights: list[str]  # The column of --weights, or an empty list.
-    average: list[str]  # The column of --average, or an empty list.
-    loo_by: list[str]  # The column of --loo-by, or an empty list.
-
-    def samples(
-        self, table: pd.DataFrame, inputs: list[str], labels: "pd.Index[Any]"
-    ) -> NewSamples:
-        """Take these columns from the table, and give the predictors the names `inputs`."""
-        return NewSamples(
-            X=table[self.predictors].set_axis(inputs, axis=1),
-            weights=table[self.weights[0]] if self.weights else None,
-            observed=table[list(self.responses)].rename(columns=self.responses),
-            labels=labels.rename(labels.name or "sample"),
-            groups=groups_in(table, self.loo_by[0] if self.loo_by else None),
-        )
-
-
 def read_new_samples(
-    options: Namespace, fitted: AnyFit | Posteriors, needs_y: bool = False
+    options: Namespace,
+    fitted: AnyFit | Posteriors,
+    needs_y: bool = False,
+    all_responses: Sequence[str] = (),
 ) -> NewSamples:
-    """Read the FILE, and drop and average its rows as the options ask."""
+    """Read the FILE, and drop and average its rows as the options ask.
+
+    `all_responses` are the saved model's, if `fitted` is the one that --y chose from them.
+    """
     reader, columns = _reader(options, fitted), fitted._columns
     treatment_of_more(columns, options.missing)  # This refuses what the model cannot do.
     if not is_annotated(options.file):
         table, _ = reader.read(options.file, options.samples)
-        table = with_labels_as_column(table, fitted._columns.grouping)
-        return _from_table(options, fitted, table, list(fitted._columns.needed), needs_y)[0]
+        table = with_labels_as_column(table, columns.grouping)
+        found = find_model_columns(options, fitted, table, list(columns.needed), all_responses)
+        return _from_table(options, fitted, table, found, needs_y)[0]
     layer = columns.annotation.layer if columns.annotation else None
     X = like_the_fit(read_annotated(options, reader, layer), columns, "X_new")
     if _drops_incomplete(options):
         X = X._only(np.flatnonzero(~incomplete_rows(X, fitted._observations.codes)))
-    new, rows = _from_table(options, fitted, X.samples, list(X._covariates), needs_y)
+    found = find_model_columns(options, fitted, X.samples, list(X._covariates), all_responses)
+    new, rows = _from_table(options, fitted, X.samples, found, needs_y)
     return replace(new, X=replace(X._only(rows), samples=new.X))
 
 
@@ -110,18 +94,17 @@ def _from_table(
     options: Namespace,
     fitted: AnyFit | Posteriors,
     table: pd.DataFrame,
-    inputs: list[str],
+    found: FileColumns,
     needs_y: bool,
 ) -> tuple[NewSamples, Index]:
-    """The samples in a table that has these `inputs` of the model, and the rows that they are."""
-    found = _find_columns(options, fitted, table, inputs)
-    responses = list(found.responses)
+    """Return the samples in a table, and the positions of the rows that they came from."""
+    predictors, responses = list(found.predictors.values()), list(found.responses)
     absent = sorted(set(response_names(fitted)).difference(found.responses.values()))
     if needs_y and absent:
         has = f"It has {listing(table.columns)}" if table.shape[1] else "Give --samples"
         raise ValueError(f"The file lacks the response {listing(absent)}. {has}.")
-    factors = {found.predictors[inputs.index(name)] for name in fitted._columns.with_levels}
-    factors.update(set(found.loo_by).difference(found.predictors))
+    factors = {found.predictors[name] for name in fitted._columns.with_levels}
+    factors.update(set(found.loo_by).difference(predictors))
     table = with_namesakes_as_numbers(table, {*factors, *found.average, *name_of_labels(table)})
     classes = fitted._observations.classes
     is_censored = isinstance(fitted, OutcomePosterior) and fitted.family == "survival"
@@ -131,34 +114,42 @@ def _from_table(
         factors.update(responses)
 
     id_column = [name for name in [*found.average, *found.loo_by] if name in table.columns]
-    needed = list(dict.fromkeys([*found.predictors, *found.weights, *id_column]))
+    needed = list(dict.fromkeys([*predictors, *found.weights, *id_column]))
     if is_labelled(table) or found.average:
         labels = table.index
     else:
-        members = [found.predictors[inputs.index(name)] for name in _in_pedigrees(fitted)]
+        members = [found.predictors[name] for name in _in_pedigrees(fitted)]
         labels = _stand_in_labels(table, used={*needed, *responses}, ids=members)
 
     rows = np.arange(len(table))
     if options.drop_missing or _drops_incomplete(options):
         checked = needed + responses if needs_y else needed
         if options.missing != "drop":
-            filled = fitted._columns.filled
-            spared = {
-                own for own, name in zip(found.predictors, inputs, strict=True) if name in filled
-            }
+            spared = {found.predictors.get(name) for name in fitted._columns.filled}
             checked = [name for name in checked if name not in spared]
         complete = complete_rows(table[checked])
         if options.command == "update" and not complete.all():
-            numeric = numeric_columns(table, found.predictors, factors)
+            numeric = numeric_columns(table, predictors, factors)
             AllRows.of(table, complete, responses[0], numeric, found.weights).refuse_totals()
         table = table[complete]
         labels, rows = labels[complete], rows[complete]
 
     if not found.average:
-        return found.samples(table, inputs, labels), rows
+        return _samples(table, found, labels), rows
     means = averaged(table[needed + responses], found.average[0], factors, found.weights)
-    _check_before_averaging(options, found.samples(table, inputs, labels), fitted)
-    return found.samples(means, inputs, means.index), rows
+    _check_before_averaging(options, _samples(table, found, labels), fitted)
+    return _samples(means, found, means.index), rows
+
+
+def _samples(table: pd.DataFrame, found: FileColumns, labels: "pd.Index[Any]") -> NewSamples:
+    """Take the columns that were `found` from the table, under the model's names."""
+    return NewSamples(
+        X=table[list(found.predictors.values())].set_axis(list(found.predictors), axis=1),
+        weights=table[found.weights[0]] if found.weights else None,
+        observed=table[list(found.responses)].rename(columns=found.responses),
+        labels=labels.rename(labels.name or "sample"),
+        groups=groups_in(table, found.loo_by[0] if found.loo_by else None),
+    )
 
 
 def _drops_incomplete(options: Namespace) -> bool:
@@ -192,70 +183,6 @@ def _check_before_averaging(options: Namespace, rows: NewSamples, fitted: Any) -
         )
     elif options.command == "predict":
         new_rows(rows.X, rows.weights, fitted._columns, fitted._observations.codes)
-
-
-def _find_columns(
-    options: Namespace, fitted: AnyFit | Posteriors, table: pd.DataFrame, inputs: list[str]
-) -> _FileColumns:
-    """Match all roles at once, so that no column is taken for another that is spelt like it."""
-    wanted_responses = response_names(fitted)
-    typed = [name for name in (options.weights, options.average) if name]
-    columns = table.columns.tolist()
-    columns_and_labels = columns + name_of_labels(table)
-    sought = [*inputs, *wanted_responses, *typed, *responses_before_selection(options)]
-    in_file = spellings(sought, columns_and_labels)
-
-    def column_for(name: str | None, flag: str, among: list[str]) -> list[str]:
-        if not name:
-            return []
-        column = find_column(name, among, flag)
-        if name not in in_file:
-            raise ValueError(
-                f"{flag}: there is no column {name!r}, and {column!r} may be one of the model's. "
-                "Give the name exactly as the file has it."
-            )
-        return [column]
-
-    weights = column_for(options.weights, "--weights", columns)
-    average = column_for(options.average, "--average", columns_and_labels)
-    # Unlike those two, the groups may be one of the model's own columns.
-    loo_by = [find_column(options.loo_by, columns_and_labels, "--loo-by")] if options.loo_by else []
-    column_of = {name: column for name, column in in_file.items() if column in table.columns}
-    responses = {column_of[name]: name for name in wanted_responses if name in column_of}
-    absent = [name for name in inputs if name not in column_of]
-    if not absent:
-        predictors = [column_of[name] for name in inputs]
-        # A response without a name is called y, which a predictor may be too.
-        for name in set(predictors).intersection(responses):
-            del responses[name]
-    elif fitted._columns.labels is None:
-        taken = {*responses, *weights, *average, *loo_by}
-        predictors = _by_position(columns, len(inputs), taken)
-    else:
-        raise ValueError(
-            f"The file lacks {len(absent):,} of the model's {counted(len(inputs), 'column')}: "
-            f"{listing(absent)}. It has {listing(columns)}. Give --transpose and --samples as for "
-            "fit, if the new samples are laid out in the same way."
-        )
-    if set(average).intersection([*predictors, *responses, *weights]):
-        raise ValueError(f"--average: the model uses {average[0]!r}. Give a column of sample IDs.")
-    if set(loo_by).intersection(responses):
-        raise ValueError(f"--loo-by: {loo_by[0]!r} is the response. Give a column of groups.")
-    return _FileColumns(
-        predictors=predictors, responses=responses, weights=weights, average=average, loo_by=loo_by
-    )
-
-
-def _by_position(columns: list[str], count: int, taken: Collection[str]) -> list[str]:
-    """Take the columns that have no other role as the model's `count` predictors, in order."""
-    log.info("the model was fitted without column names, so they are matched by position.")
-    predictors = [name for name in columns if name not in taken]
-    if len(predictors) != count:
-        raise ValueError(
-            f"The model has {counted(count, 'column')}, but the file has "
-            f"{len(predictors):,}: {listing(predictors)}. Give just the model's, in order."
-        )
-    return predictors
 
 
 def _in_pedigrees(fitted: AnyFit | Posteriors) -> list[str]:

@@ -1,5 +1,6 @@
 """The commands, and the options that each takes. Nothing here imports a numerical library."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ _PROBLEMS = (
     f"funnel or wide. {_VERDICTS}"
 )
 _COLUMNS = "COLUMN ... takes names, and patterns in quotes such as 'CYP*'."
+_LISTS_OF_COLUMNS = ("x", "keep", "drop", "factor", "random")
 _SAVED_FIT = "a file from fit --save"
 _FIT_OR_DRAWS = "a file from fit or select --save, or the draws from sample --out"
 
@@ -35,12 +37,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     if extra:
         main.error(f"unrecognized arguments: {' '.join(extra)}")
 
-    # In `fit --y acid mice.csv`, argparse takes the FILE for a second response.
     if options.command in ("fit", "sample") and options.file is None:
-        if len(options.y) < 2:
-            codes = f" (--na has the codes {' '.join(options.na)})" if options.na else ""
-            main.error(f"{options.command} needs a FILE{codes}")
-        options.file = Path(options.y.pop())
+        options.file = _file_among_columns(main, options)
 
     if options.loo_by and options.loo is False:
         main.error("--loo-by cannot go with --no-loo")
@@ -53,6 +51,22 @@ def parse(argv: Sequence[str]) -> Namespace:
     if any("," in code for code in options.na) and options.decimal != ",":
         main.error("--na: put spaces between the codes. For a decimal comma, give --decimal ,")
     return options
+
+
+def _file_among_columns(main: ArgumentParser, options: Namespace) -> Path:
+    """In `fit --y acid mice.csv`, argparse takes the FILE for a second response. Take it back."""
+    has_spare_response = len(options.y) > 1
+    if not (has_spare_response and os.path.isfile(options.y[-1])):
+        for name in _LISTS_OF_COLUMNS:
+            if files := [word for word in getattr(options, name)[1:] if os.path.isfile(word)]:
+                main.error(
+                    f"{options.command} needs a FILE, but --{name} has taken {files[0]} for a "
+                    "column. Put the FILE before the options"
+                )
+    if not has_spare_response:
+        codes = f" (--na has the codes {' '.join(options.na)})" if options.na else ""
+        main.error(f"{options.command} needs a FILE{codes}")
+    return Path(options.y.pop())
 
 
 def parser() -> ArgumentParser:

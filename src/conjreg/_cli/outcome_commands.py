@@ -72,14 +72,13 @@ def _categorical_columns(y: Any) -> list[str]:
     return y.select_dtypes("category").columns.tolist() if isinstance(y, pd.DataFrame) else []
 
 
-def fit(options: Namespace, arguments: dict[str, Any], family: str) -> int:
+def fit(options: Namespace, arguments: dict[str, Any], family: str) -> None:
     for flag, given in ("--scheduler", options.scheduler), ("--moderate", options.moderate):
         if given:
             raise ValueError(f"A {family} model does not support {flag}. Leave it out.")
     event_level = chosen_event_level(options, arguments["y"]) if family == "survival" else None
     data, outcome = outcome_data(**arguments, family=family, event_level=event_level)
     report_fit(fit_outcome(data, outcome, arguments["prior"]), options, data)
-    return 0
 
 
 def require_prediction_options(options: Namespace, fitted: Any) -> None:

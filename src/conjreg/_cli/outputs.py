@@ -6,7 +6,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import pandas as pd
 
 from .._base import (
     is_model,
+    log,
     printable,
     repeats,
     replacing,
@@ -83,6 +84,7 @@ def deliver(
     figure: Callable[[], Any] | None = None,
     save: Writer | None = None,
     further: Mapping[Path, Writer] | None = None,
+    notes: Callable[[], Iterable[str]] = tuple,
 ) -> None:
     """Write the files that the options ask for, and then print the result.
 
@@ -90,6 +92,7 @@ def deliver(
     `table` is for CSV, `record` for JSON, `figure` for --plot and `save` for --save. The `overview`
     is printed unless --csv or --json is given. A command that has none prints CSV in its place,
     unless the table goes to a file. Any `further` files are written together with the others.
+    The `notes` go to standard error under --csv, since only the other forms have room for them.
     """
 
     @cache
@@ -116,6 +119,9 @@ def deliver(
         print_table(text)
     else:
         write_files(writers)
+    if options.form == "csv":
+        for note in notes():
+            log.info(printable(note))
 
 
 def naming_class(table: pd.DataFrame, observations: Observations) -> pd.DataFrame:
@@ -127,6 +133,18 @@ def naming_class(table: pd.DataFrame, observations: Observations) -> pd.DataFram
 def form_of(path: Path) -> str:
     """The form of a table's file, which its ending gives."""
     return "json" if path.name.lower().endswith(".json") else "csv"
+
+
+def require_absent(paths: Iterable[Path]) -> None:
+    """Refuse to replace the files in a folder, whose names the user did not choose."""
+    for path in paths:
+        if path.exists():
+            raise ValueError(f"{path} exists already. Choose another folder.")
+
+
+def make_folder(folder: Path) -> None:
+    with suppress(OSError):  # If the folder cannot be made, writing there says what is wrong.
+        folder.mkdir(parents=True)
 
 
 def write_files(writers: Mapping[Path, Writer], private: bool = False) -> None:

@@ -1,8 +1,6 @@
 """`conjreg problem`: write a Stan program with its data, or check what a sampler made of them."""
 
 from argparse import Namespace
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import conjreg
@@ -10,12 +8,13 @@ import conjreg
 from .._base import listing, paragraph, replacing
 from .fit_arguments import read_fit_arguments
 from .options import parse
-from .outputs import VERDICT_STATUS, as_json
+from .outputs import VERDICT_STATUS, as_json, make_folder, require_absent
 
 if TYPE_CHECKING:
     from .._problems import Problem
 
-_NO_DRAW_OPTIONS: dict[str, object] = {"rename": [], "log_weights": None, "ancestors": None}
+# A standard problem takes only these options.
+_FOR_ANY_PROBLEM = ("files", "check", "rename", "log_weights", "ancestors")
 
 
 def problem(options: Namespace) -> int:
@@ -29,16 +28,13 @@ def problem(options: Namespace) -> int:
         print(result)
         return VERDICT_STATUS[result.verdict]
 
-    if vars(options) | _NO_DRAW_OPTIONS != vars(options):
+    if options.rename or options.log_weights is not None or options.ancestors is not None:
         raise ValueError("--rename, --log-weights and --ancestors go with --check, not --files.")
     program, data = options.files / "model.stan", options.files / "data.json"
-    for path in program, data:
-        if path.exists():
-            raise ValueError(f"{path} exists already. Choose another folder.")
+    require_absent([program, data])
     posed = _posed(options)
     data_text = as_json(posed.stan_data)
-    with suppress(OSError):  # If the folder cannot be made, writing there says what is wrong.
-        options.files.mkdir(parents=True)
+    make_folder(options.files)
     with replacing(program) as new_program, replacing(data, private=True) as new_data:
         new_program.write_text(posed.stan_code, encoding="utf-8")
         new_data.write_text(data_text, encoding="utf-8")
@@ -58,7 +54,8 @@ def _posed(options: Namespace) -> "Problem":
             f"Give --y to say which column of {name} is the response, or give one of the standard "
             f"problems in its place: {listing(NAMES, len(NAMES), str)}."
         )
-    alone = vars(parse(["problem", name, "--files", "."]))
-    if vars(options) | {"files": Path(), "check": None} | _NO_DRAW_OPTIONS != alone:
+    defaults = vars(parse(["problem", name, "--files", "."]))
+    given = {option for option, value in vars(options).items() if value != defaults[option]}
+    if given.difference(_FOR_ANY_PROBLEM):
         raise ValueError(f"The problem {name} has its own data and prior. Leave their options out.")
     return conjreg.problem(name)

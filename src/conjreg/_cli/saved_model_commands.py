@@ -50,14 +50,16 @@ _ONLY_BY_ROW = "{} can leave out only a row at a time. --loo-by needs a model fr
 
 
 def show(options: Namespace) -> int:
-    report_fit(load_model(options.model, options), options)
+    saved = load_model(options.model, options)
+    report_fit(select_response(saved, options.response), options)
     return 0
 
 
 def predict(options: Namespace) -> int:
-    fitted = load_model(options.model, options)
+    saved = load_model(options.model, options)
+    fitted = select_response(saved, options.response)
     outcome_commands.require_prediction_options(options, fitted)
-    new = read_new_samples(options, fitted)
+    new = read_new_samples(options, fitted, all_responses=response_names(saved))
     if isinstance(new.X, pd.DataFrame):
         gaps = new.X.isna().to_numpy()[:, new.X.columns.isin(fitted._columns.filled)].sum()
         if gaps:
@@ -139,7 +141,8 @@ def update(options: Namespace) -> int:
 def _report_new_levels(old: Columns, new: Columns) -> None:
     for j, before in old.factors.items():
         levels = new.factors[j].levels
-        gained = [level for level in levels if level not in before.levels]
+        known = set(before.levels)
+        gained = [level for level in levels if level not in known]
         if not gained:
             continue
         note = f"{old.inputs[j]!r} has the new level {listing(gained)}"
@@ -156,12 +159,6 @@ def loo(options: Namespace) -> int:
     result = _loo_of_saved(options.model, options)
     level, observations = options.level, result.posterior._observations
 
-    def table() -> pd.DataFrame:
-        summary = result.summary(level)
-        for doubt in result._doubts:  # The other forms hold these themselves.
-            log.warning(printable(doubt))
-        return naming_class(summary.assign(level=level), observations)
-
     def record() -> dict[str, Any]:
         rows = json_rows(result.summary(level).rename_axis("id"))
         return {
@@ -173,10 +170,11 @@ def loo(options: Namespace) -> int:
 
     deliver(
         options,
-        table=table,
+        table=lambda: naming_class(result.summary(level).assign(level=level), observations),
         record=record,
         overview=lambda: "\n".join(result._lines(level, _SURPRISING_ROWS)),
         figure=lambda: conjreg.plot.loo(result, level=level).figure,
+        notes=lambda: result._doubts,
     )
     return 0
 
@@ -186,12 +184,12 @@ def _loo_of_saved(path: Path, options: Namespace) -> AnyLoo:
     if holds_draws(path):
         if options.loo_by:
             raise ValueError(_ONLY_BY_ROW.format("Draws"))
-        result: Loo = load_draws(path, options).loo()
+        result: Loo = select_response(load_draws(path, options), options.response).loo()
         return result
     if options.file is None:
         raise ValueError("A saved fit does not keep its rows. Give the FILE that it was fitted to.")
     fitted = conjreg.load(path)
-    post = single_response(select_response(fitted, options.response))
+    post = single_response(fitted, options.response)
     had_weights = post._observations.weighted or post._observations.ignored
     if had_weights and not options.weights:
         raise ValueError("The model was fitted with weights. Name their column with --weights.")
@@ -226,25 +224,26 @@ def compare(options: Namespace) -> int:
             if options.file or holds_draws(path):
                 models[name] = _loo_of_saved(path, options)
             else:
-                models[name] = single_response(load_model(path, options))
+                models[name] = single_response(load_model(path, options), options.response)
             if isinstance(models[name], Selection):
                 raise ValueError("A selection is compared by leave-one-out. Give --data too.")
     result = conjreg.compare(models)
 
-    def table() -> pd.DataFrame:
-        for note in result.notes:  # The other forms hold these themselves.
-            log.info(printable(note))
-        return result.table
-
     def record() -> dict[str, Any]:
         return {"models": json_rows(result.table), "notes": result.notes}
 
-    deliver(options, table=table, record=record, overview=lambda: repr(result))
+    deliver(
+        options,
+        table=lambda: result.table,
+        record=record,
+        overview=lambda: repr(result),
+        notes=lambda: result.notes,
+    )
     return 0
 
 
 def risk(options: Namespace) -> int:
-    post = single_response(select_response(load_exact(options.model), options.response))
+    post = single_response(load_exact(options.model), options.response)
     beta = read_coefficients(options.beta, options.encoding, post.names)
     result = conjreg.risk(post, beta, options.sigma)
 

@@ -20,12 +20,12 @@ def holds_draws(path: Path) -> bool:
 
 
 def load_model(path: Path, options: Namespace) -> Any:
-    """Load a saved fit or a file of draws, and keep only the response of --y if that is given."""
+    """Load a saved fit or a file of draws."""
     if holds_draws(path):
         return load_draws(path, options)
     if options.likelihood:
         raise ValueError(f"--likelihood is for draws, and {path} is a saved fit.")
-    return select_response(conjreg.load(path), options.response)
+    return conjreg.load(path)
 
 
 def load_exact(path: Path) -> Posterior | Posteriors:
@@ -51,7 +51,7 @@ def load_draws(path: Path, options: Namespace) -> Any:
         draws = tree.load()
     models = import_module("conjreg.models")
     if not options.likelihood:
-        return select_response(models.SampledPosterior(draws), options.response)
+        return models.SampledPosterior(draws)
 
     source = options.likelihood
     functions = run_model_file(source)
@@ -61,7 +61,7 @@ def load_draws(path: Path, options: Namespace) -> Any:
     with errors_in(source):
         post = models.SampledPosterior(draws, likelihood)
         _ = post._errors  # This calls the likelihood now, while its faults are traced to the file.
-    return select_response(post, options.response)
+    return post
 
 
 def select_response(fitted: Any, response: str | None) -> Any:
@@ -72,8 +72,9 @@ def select_response(fitted: Any, response: str | None) -> Any:
     return fitted[name] if isinstance(fitted, Posteriors) else fitted
 
 
-def single_response(fitted: Any) -> Any:
-    """Return the model, for a command that cannot take several responses."""
+def single_response(fitted: Any, response: str | None = None) -> Any:
+    """As `select_response`, for a command that cannot take several responses."""
+    fitted = select_response(fitted, response)
     if isinstance(fitted, Posteriors):
         raise ValueError(
             f"The model has several responses. Choose one with --y: {listing(fitted.responses)}."
@@ -90,10 +91,3 @@ def response_names(fitted: Any) -> list[str]:
     if isinstance(fitted, OutcomePosterior):
         return fitted._response_columns
     return list(fitted.responses) if isinstance(fitted, Posteriors) else [response_name(fitted)]
-
-
-def responses_before_selection(options: Namespace) -> list[str]:
-    """List all of the saved model's responses, if `predict --y` has kept only one of them."""
-    if options.command != "predict" or not options.response or holds_draws(options.model):
-        return []
-    return response_names(conjreg.load(options.model))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import conjreg
 
-from .._base import log, printable
+from .._base import log
 from .._readers import STANDARD_INPUT, read_column_labels, read_sets
 from .._results import json_rows
 from .annotated_files import is_annotated
@@ -35,12 +35,10 @@ def scan(options: Namespace) -> int:
         overview=lambda: str(found),
         figure=lambda: conjreg.plot.scan(found).figure,
         further=further,
+        notes=lambda: found.notes,
     )
-    if options.form == "csv":  # The other forms hold the notes and the sets themselves.
-        for note in found.notes:
-            log.info(printable(note))
-        if options.sets and not options.sets_out:
-            log.info("--csv prints the columns' table. For that of the sets, give --sets-out.")
+    if options.form == "csv" and options.sets and not options.sets_out:
+        log.info("--csv prints the columns' table. For that of the sets, give --sets-out.")
     return 0
 
 

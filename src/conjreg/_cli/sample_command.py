@@ -54,22 +54,28 @@ def sample(options: Namespace) -> int:
         write_files(writer, private=True)
         log.info(f"a file of draws can reveal the data's rows, so only you can read {options.out}.")
 
-    convergence = draws.attrs["convergence"]
-    moves_ratios = "group_tau" in draws["posterior"] or "term_tau" in draws["posterior"]
-    if not is_conjugate:
+    if is_conjugate:
+        verdict = _check(draws, arguments)
+        if verdict and verdict != "pass":
+            return VERDICT_STATUS[verdict]
+    else:
         post = import_module("conjreg.models").SampledPosterior(draws)
         loo_lines = _loo_lines(post, arguments, options) if with_loo else []
-        print(post._report(_LEVEL, loo_lines), convergence, sep="\n\n")
-    elif (
-        exact := conjreg.fit(**arguments, family="normal")
-    )._conjugate.held_fixed and moves_ratios:
-        print(convergence, "No check: with these scales there is no closed form.", sep="\n\n")
-    else:
-        result = conjreg.check(draws, exact, given_ratios=not moves_ratios)
-        print(convergence, result, sep="\n\n")
-        if result.verdict != "pass":
-            return VERDICT_STATUS[result.verdict]
+        print(post._report(_LEVEL, loo_lines), draws.attrs["convergence"], sep="\n\n")
     return VERDICT_STATUS["pass" if draws.attrs["converged"] else "inconclusive"]
+
+
+def _check(draws: Any, arguments: dict[str, Any]) -> str | None:
+    """Print how the draws compare with the closed form, if there is one, and give the verdict."""
+    convergence = draws.attrs["convergence"]
+    exact = conjreg.fit(**arguments, family="normal")
+    moves_ratios = "group_tau" in draws["posterior"] or "term_tau" in draws["posterior"]
+    if moves_ratios and exact._conjugate.held_fixed:
+        print(convergence, "No check: with these scales there is no closed form.", sep="\n\n")
+        return None
+    result = conjreg.check(draws, exact, given_ratios=not moves_ratios)
+    print(convergence, result, sep="\n\n")
+    return result.verdict
 
 
 def _model_name(options: Namespace, arguments: dict[str, Any]) -> str | Path:

@@ -1,29 +1,40 @@
-"""`demo --files`: the built-in data, laid out in files as a laboratory would have them."""
+"""`conjreg demo`: fit the built-in data, or lay them out in files as a laboratory would."""
 
-from contextlib import suppress
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
 import conjreg
 
-from .outputs import write_files
+from .._inputs import Shrinkage, training_data
+from .._results import fit_data
+from .fit_report import report_fit
+from .outputs import make_folder, require_absent, write_files
 from .practice_genotypes import practice_genotypes
 
 _DESIGN = ["genotype", "diet"]
 
 
-def write_practice_files(folder: Path) -> list[Path]:
+def demo(options: Namespace) -> int:
+    if options.files:
+        print(*_write_practice_files(options.files), sep="\n")
+        return 0
+    X, y = conjreg.data.nutrimouse()
+    prior = Shrinkage(keep=_DESIGN)
+    data = training_data(X, y, None, prior, intercept=True)
+    report_fit(fit_data(data, prior), options, data)
+    return 0
+
+
+def _write_practice_files(folder: Path) -> list[Path]:
     """Write an expression matrix and a sample sheet, and another pair for the mice held out.
 
     Simulated genotypes follow, in PLINK's format.
     """
     tables = {name: text.encode() for name, text in _practice_texts().items()}
     files = {folder / name: data for name, data in (tables | practice_genotypes()).items()}
-    for path in files:
-        if path.exists():
-            raise ValueError(f"{path} exists already. Choose another folder.")
-    with suppress(OSError):  # If the folder cannot be made, writing there says what is wrong.
-        folder.mkdir(parents=True)
+    require_absent(files)
+    make_folder(folder)
     write_files({path: partial(Path.write_bytes, data=data) for path, data in files.items()})
     return list(files)
 
