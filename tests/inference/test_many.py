@@ -48,6 +48,17 @@ def test_it_equals_separate_fits(shape, prior, route):
     assert_same_as_separate_fits(cr.fit_many(X, Y, *arguments), X, Y, *arguments)
 
 
+@pytest.mark.parametrize("prior", [cr.Shrinkage(), cr.Shrinkage(0.1)], ids=repr)
+def test_few_responses_need_no_eigenvectors(prior, monkeypatch):
+    X, Y = simulate(160, 200, 2)
+    with monkeypatch.context() as patch:
+        patch.delattr("conjreg._linalg.kernel.Tridiagonal.eigenvectors")
+        many = cr.fit_many(X, Y, prior)
+    assert_same_as_separate_fits(many, X, Y, prior)
+    expected = cr.fit(X, Y[:, 1], prior).coef["x3"].summary().iloc[0]
+    assert_allclose(many.summary("x3").loc["y1"], expected, rtol=1e-6)
+
+
 def test_least_squares_and_no_intercept():
     X, Y = simulate(30, 4, 6)
     for arguments in (cr.Reference(), True), (cr.Shrinkage(), False):

@@ -109,3 +109,11 @@ def test_responses_with_the_same_mean_and_variance_are_told_apart(other, level):
     assert not cr.compare(
         many[1], fits[0], cr.fit(X, (level + stats.zscore(y)) * (1 + 2e-16))
     ).notes
+
+
+def test_rows_are_paired_by_label_even_if_y_reads_the_same_in_another_order():
+    frame, classes = pd.DataFrame(X), pd.Series(np.arange(25) % 2 + 0.0)
+    swapped = np.r_[2, 1, 0, 3:25]
+    first = cr.loo(frame, classes)
+    second = cr.loo(frame.iloc[swapped], classes.iloc[swapped])
+    assert_allclose(cr.compare(first, second).table["diff_se"], 0, atol=1e-6)

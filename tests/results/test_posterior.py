@@ -176,3 +176,12 @@ def test_peak_memory_beyond_the_data(shape, limit):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < limit * X.nbytes
+
+
+def test_a_joint_test_matches_a_labelled_value_by_name():
+    book = cr.fit(*simulate(20, 3), cr.Reference()).textbook()
+    expected = book.joint_test(["x0", "x2"], [1.0, -2.0])
+    for value in {"x2": -2.0, "x0": 1.0}, pd.Series([-2.0, 1.0], ["x2", "x0"]):
+        assert book.joint_test(["x0", "x2"], value) == expected
+    with pytest.raises(ValueError, match="has nothing for 'x2'"):
+        book.joint_test(["x0", "x2"], {"x0": 1.0, "x1": -2.0})
