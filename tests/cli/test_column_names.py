@@ -84,3 +84,23 @@ def test_each_name_is_looked_at_once_however_many_are_asked_for(monkeypatch):
     names = [f"G{j}" for j in range(300)]
     assert _names.find_columns(map(str.lower, names), names, "--x") == (names, [])
     assert len(seen) <= 3 * len(names)
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_a_factor_has_the_same_levels_by_pattern_as_by_name(output_of, monkeypatch, long):
+    if long:
+        monkeypatch.setattr(_parts, "LONG", 10)
+    plots = ["1.1", "1.10", "01"] * 4
+    GENES.assign(plot=plots, plot_mean=y, PLOTS=X[:, 0] ** 2).to_csv("data.csv", index=False)
+    command = "fit data.csv --y plot_mean --keep plot PLOTS --csv --factor"
+    by_name = output_of(f"{command} plot")
+    assert "plot[1.1]" in by_name
+    assert "plot[1.10]" in by_name
+    assert output_of(f"{command} 'plot*'") == by_name
+
+
+def test_a_file_that_is_taken_for_a_column_is_named(run, capsys):
+    Path("data.csv").touch()
+    with pytest.raises(SystemExit, match="2"):
+        run("fit --keep a data.csv --y b CAT")
+    assert "--keep has taken data.csv for a column" in capsys.readouterr().err

@@ -57,7 +57,7 @@ def test_it_checks_draws_as_stan_writes_them(factor, status):
         ("funnel --log-weights 0", "go with --check"),
         ("funnel --tau 1", "has its own data and prior"),
         ("rows.csv --y y --drop site --groups each", "--given-ratios"),
-        ("rows.csv --y y --drop site --capped", "none under --capped"),
+        ("rows.csv --y y --drop site --capped", "cannot state the prior of --capped"),
         ("rows.csv --y y --drop site --tau uniform()", "Give --tau one of"),
     ],
 )

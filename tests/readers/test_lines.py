@@ -8,6 +8,8 @@ import zipfile
 
 import pytest
 
+from conjreg._readers import lines as _lines
+
 from .tables import (
     CLEAN,
     SHEET,
@@ -48,3 +50,20 @@ def test_other_encodings_are_read_only_when_named(read, encoding):
     assert_same(read(CLEAN.encode(encoding), encoding=encoding))
     with pytest.raises(ValueError, match=r"Line 1, column \d is not UTF-8.* to encoding="):
         read(CLEAN.encode(encoding))
+
+
+@pytest.mark.parametrize(("piece", "chunk"), [(1, 1), (3, 10), (7, 7), (12, 100), (100, 1000)])
+def test_lines_are_the_same_however_the_file_is_divided(tmp_path, monkeypatch, piece, chunk):
+    monkeypatch.setattr(_lines, "_PIECE", piece)
+    monkeypatch.setattr(_lines, "_CHUNK", chunk)
+    path = tmp_path / "any.csv"
+    path.write_bytes('\ufeffa,b\r\n\n"c\nd\ne",1\re\u0301,\f2\n333333333333,4\n5,6'.encode())
+    expected = ["a,b", "", '"c', "d", 'e",1', "é,\f2", "333333333333,4", "5,6"]
+    assert _lines.read_lines(path) == [f"{line}\n" for line in expected]
+    for each in _lines.text_chunks(path, "utf-8"):
+        assert each.text.count('"') % 2 == 0
+        assert _lines.lines_of(each)[-1] == expected[each.start + each.lines - 2] + "\n"
+
+    path.write_bytes(b"a,b\n1,2\n" * 3 + b"3,\xff\n")
+    with pytest.raises(ValueError, match="Line 7, column 2 is not UTF-8"):
+        _lines.read_lines(path)

@@ -13,7 +13,7 @@ from .._inputs import Prior
 from .._inputs.frames import refuse_two_spellings
 from .._readers import as_label, as_number, find_column, match, matcher, with_columns
 from .prior_options import prior_from
-from .reading import name_of_labels, with_namesakes_as_numbers
+from .reading import factor_words, name_of_labels, with_namesakes_as_numbers
 from .roles import IN_A_TERM, roles_of, split_level
 from .terms import terms_of, words_in_terms
 
@@ -34,6 +34,7 @@ class ColumnChoice:
     average: str | None  # The column that gives each row's sample, for --average.
     loo_by: str | None  # The column that gives each row's group, for --loo-by.
     factors: dict[str, str]  # The reference level asked for each column of --factor, or "".
+    factor_words: list[str]  # The reader left as text every column that one of these fits.
     claimed: set[str]  # The columns that an option names.
     prior: Prior
 
@@ -45,7 +46,7 @@ class ColumnChoice:
         """Restore the columns that were read as text for being spelt like a factor or an ID."""
         text_names = {*self.factors, *name_of_labels(table)}
         text_names.update(name for name in (self.average, self.loo_by) if name)
-        return with_namesakes_as_numbers(table, text_names)
+        return with_namesakes_as_numbers(table, text_names, self.factor_words)
 
     def split(self, table: pd.DataFrame, is_part: bool = False) -> tuple[pd.DataFrame, Any, Any]:
         """Return X, y and the weights. With several responses, y is a frame.
@@ -115,6 +116,7 @@ def choose_columns(
         average=average,
         loo_by=find_column(options.loo_by, names, "--loo-by") if options.loo_by else None,
         factors=factors,
+        factor_words=factor_words(options),
         claimed=set(roles),
         prior=prior_from(options, keep, terms, predictors, names),
     )

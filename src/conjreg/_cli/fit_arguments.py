@@ -1,7 +1,6 @@
 """From options and files to the keyword arguments of `conjreg.fit`."""
 
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +11,14 @@ from .._readers import Reader, is_genotypes, warn_of_row_numbers
 from .annotated_files import choose_annotated_columns, is_annotated, read_annotated, with_choice
 from .column_choice import ColumnChoice, choose_columns
 from .dropped_rows import AllRows, complete_rows, numeric_columns
-from .reading import declared_codes, groups_in, reader_for
+from .reading import (
+    declared_codes,
+    factor_words,
+    groups_in,
+    possible_names,
+    reader_for,
+    without_level,
+)
 from .replicates import averaged
 from .terms import words_in_terms
 
@@ -49,15 +55,16 @@ def reader_for_fit(options: Namespace) -> Reader:
     if options.maf is not None and not is_genotypes(options.file):
         raise ValueError(f"--maf is for a genotype file, and {options.file} is not. Leave it out.")
     in_terms, groups = words_in_terms(options)
-    factors = [*options.factor, *_possible_names(map(_without_level, options.factor)), *groups]
-    responses = [_without_level(word) for word in options.y]
-    reserved = _possible_names([*options.y, *responses, *options.x, *options.keep, *options.drop])
-    return reader_for(options, landmark=responses[0], reserved=reserved + in_terms, factors=factors)
-
-
-def _without_level(word: str) -> str:
-    """A word of --factor or --y is COLUMN or COLUMN=LEVEL. Either may have an equals sign."""
-    return word.partition("=")[0] or word
+    factors = factor_words(options)
+    responses = [without_level(word) for word in options.y]
+    reserved = possible_names([*options.y, *responses, *options.x, *options.keep, *options.drop])
+    return reader_for(
+        options,
+        landmark=responses[0],
+        reserved=reserved + in_terms,
+        factors=factors + groups,
+        factor_patterns=factors,
+    )
 
 
 def arguments_from_table(
@@ -114,11 +121,3 @@ def _arguments(options: Namespace, table: pd.DataFrame, choice: ColumnChoice) ->
         "missing": options.missing,
         "na": declared_codes(options),
     }
-
-
-def _possible_names(words: Iterable[str]) -> list[str]:
-    """List every name that the words could stand for, before the file's own names are known.
-
-    A word with commas may be one name, or several.
-    """
-    return [name.strip() for word in words for name in (word, *word.split(","))]

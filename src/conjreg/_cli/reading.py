@@ -2,13 +2,22 @@
 
 import math
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
 
 from .._inputs import NO_CODES, DeclaredCodes
-from .._readers import Reader, as_number, is_h5ad, is_labelled, text_columns, with_columns
+from .._readers import (
+    Reader,
+    as_number,
+    as_numbers,
+    fitting_any,
+    is_h5ad,
+    is_labelled,
+    text_columns,
+    with_columns,
+)
 
 
 def declared_codes(options: Namespace) -> DeclaredCodes:
@@ -28,12 +37,14 @@ def reader_for(
     landmark: str | None,
     reserved: list[str],
     factors: list[str],
+    factor_patterns: Collection[str] = (),
     remembered: DeclaredCodes = NO_CODES,
 ) -> Reader:
     """Return a reader that knows which columns the command will use.
 
     `landmark` is a name that marks the header. The `reserved` columns are data, even if they look
     like row labels, and the `factors` stay as they are written, even if they look like numbers.
+    So do the columns that fit the `factor_patterns`.
     `remembered` are a saved model's codes, which count as if --na gave them again.
     """
     if options.layer and not is_h5ad(options.file):
@@ -63,7 +74,26 @@ def reader_for(
         landmark=landmark,
         reserved={name.casefold() for name in data_columns},
         factors={name.casefold() for name in as_written},
+        factor_patterns=factor_patterns,
     )
+
+
+def without_level(word: str) -> str:
+    """The column in a word of --factor or --y, which is COLUMN or COLUMN=LEVEL."""
+    return word.partition("=")[0] or word
+
+
+def possible_names(words: Iterable[str]) -> list[str]:
+    """List every name that the words could stand for, before the file's own names are known.
+
+    A word with commas may be one name, or several.
+    """
+    return [name.strip() for word in words for name in (word, *word.split(","))]
+
+
+def factor_words(options: Namespace) -> list[str]:
+    """The names and patterns that --factor may mean. A name may itself have an equals sign."""
+    return [*options.factor, *possible_names(map(without_level, options.factor))]
 
 
 def name_of_labels(table: pd.DataFrame) -> list[str]:
@@ -78,18 +108,17 @@ def groups_in(table: pd.DataFrame, name: str | None) -> "pd.Series[Any] | None":
     return table[name] if name in table.columns else table.index.to_series()
 
 
-def with_namesakes_as_numbers(table: pd.DataFrame, text_names: Collection[str]) -> pd.DataFrame:
+def with_namesakes_as_numbers(
+    table: pd.DataFrame, text_names: Collection[str], patterns: Collection[str] = ()
+) -> pd.DataFrame:
     """Restore the numbers in columns that were read as text only because of their names.
 
     `text_names` are the columns of levels or IDs, which the reader leaves as text. It goes by
-    their names in any letter case, since it cannot know the roles. So beside a factor "batch", a
-    predictor "BATCH" has come as text too.
+    their names in any letter case, and by the `patterns` of --factor, since it cannot know the
+    roles. So beside a factor "batch", a predictor "BATCH" has come as text too.
     """
+    others = [name for name in text_columns(table) if name not in text_names]
     folded = {name.casefold() for name in text_names}
-    numbers = {}
-    for name in text_columns(table) if text_names else ():
-        if name.casefold() in folded and name not in text_names:
-            values = table[name].map(lambda cell: as_number(str(cell)), na_action="ignore")
-            if values.count() == table[name].count():
-                numbers[name] = values.astype(float)
+    alike = [name for name in others if name.casefold() in folded] + fitting_any(patterns, others)
+    numbers = {name: values for name in alike if (values := as_numbers(table[name])) is not None}
     return with_columns(table, pd.DataFrame(numbers, table.index))

@@ -33,6 +33,7 @@ Three modules stand beside this path: `names` matches the names that people type
 from .cells import (
     BROKEN_CELL,
     as_number,
+    as_numbers,
     columns_with_levels,
     levels_in,
     text_columns,
@@ -46,7 +47,7 @@ from .genotypes import Genotypes, open_genotypes, read_genotypes
 from .join import disputed, versions
 from .labels import are_words, as_label, as_labels, is_labelled, warn_of_row_numbers
 from .lines import naming, read_lines
-from .names import Matcher, find_column, find_columns, match, matcher, spellings
+from .names import Matcher, find_column, find_columns, fitting_any, match, matcher, spellings
 from .netcdf import is_netcdf, open_netcdf
 from .parts import Head, Long, Part
 from .reader import Reader
@@ -69,10 +70,12 @@ __all__ = [
     "as_label",
     "as_labels",
     "as_number",
+    "as_numbers",
     "columns_with_levels",
     "disputed",
     "find_column",
     "find_columns",
+    "fitting_any",
     "genotypes_meant_by",
     "is_genotypes",
     "is_h5ad",

@@ -40,6 +40,13 @@ def as_number(cell: str) -> float | None:
     return float(cell.replace(",", ".").replace("−", "-")) if _VALUE.fullmatch(cell) else None
 
 
+def as_numbers(column: "pd.Series[Any]") -> "pd.Series[float] | None":
+    """A column of text as numbers, with TRUE as 1. It is None if any cell is another word."""
+    words = {cell: str(cell) for cell in column.dropna().unique()}
+    values = {cell: TRUTH.get(word.casefold(), as_number(word)) for cell, word in words.items()}
+    return None if None in values.values() else column.map(values).astype(float)
+
+
 def are_measurements(cells: Sequence[str]) -> bool:
     """Whether most cells are fractions, in no order. Numbers used as names are whole or sorted."""
     top = cells[:_CELLS_EXAMINED]

@@ -95,7 +95,8 @@ def is_filled(line: str) -> bool:
 
 def without_quotes(line: str) -> str:
     """Replace each quoted cell by "_", so that the separators can be counted."""
-    return _QUOTED.sub("_", line.replace('""', "")) if '"' in line else line
+    end = line.rfind('"') + 1  # Often only the label is quoted, and the rest needs no search.
+    return _QUOTED.sub("_", line[:end].replace('""', "")) + line[end:] if end else line
 
 
 def extent(bare_line: str, separator: str) -> int:

@@ -102,5 +102,13 @@ def _matching(pattern: str, names: Sequence[str], option: str) -> list[str]:
     raise ValueError(f"{option}: no column matches {pattern!r}. They are {listing(names)}.")
 
 
+def fitting_any(words: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The names that any of the words could match as a pattern, in any letter case."""
+    patterns = [translate(word) for word in words if _WILDCARD.search(word)]
+    if not patterns:
+        return []
+    return list(filter(re.compile("|".join(patterns), re.IGNORECASE).match, names))
+
+
 def _no_such(name: str, names: Sequence[str], option: str) -> ValueError:
     return ValueError(f"{option}: there is no column {name!r}. {suggestion(name, names)}")

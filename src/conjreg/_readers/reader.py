@@ -24,7 +24,7 @@ from .labels import (
 )
 from .lines import naming
 from .loading import Loader, RawTable
-from .names import find_column, match
+from .names import find_column, fitting_any, match
 from .parts import Long
 from .side_files import label_of_each
 from .transpose import transposed
@@ -46,6 +46,7 @@ class Reader:
     # The next two hold names in lower case.
     reserved: Collection[str] = ()  # columns that are data, whatever they look like
     factors: Collection[str] = ()  # columns that hold levels, even if those are numbers
+    factor_patterns: Collection[str] = ()  # patterns for further such columns
 
     def read(self, path: Path, samples: Path | None) -> tuple[pd.DataFrame, list[str]]:
         """Return the table, and the names of the columns that came from the sample sheet."""
@@ -123,7 +124,11 @@ class Reader:
         unclaimed = [str(name) for name in corner if str(name).casefold() not in self.reserved]
         candidates = unclaimed[:1] if names[0] else unclaimed[:2]
         ids = [name for name in candidates if are_ids(corner[name])]
-        return [*ids, *self._not_numbers(names, self.factors)]
+        return [*ids, *self._not_numbers(names, self._factors_among(names))]
+
+    def _factors_among(self, names: Iterable[str]) -> set[str]:
+        """The `factors`, and those of these names that a pattern adds, in lower case."""
+        return {*self.factors, *map(str.casefold, fitting_any(self.factor_patterns, names))}
 
     def _not_numbers(self, names: Iterable[str], factors: Collection[str]) -> list[str]:
         """Pick out the factors, the column that `id` names, and a column without a name."""
@@ -180,7 +185,8 @@ class Reader:
         table = without_codes(table, self.na)
         if raw.layout is None:
             return table
-        verbatim = {*ids, *self._not_numbers(table.columns.tolist(), self.factors)}
+        names = table.columns.tolist()
+        verbatim = {*ids, *self._not_numbers(names, self._factors_among(names))}
         return spelt_alike(typed(table, raw.decimal, verbatim), {})
 
     def _transposed(self, raw: RawTable, chosen: str | None) -> pd.DataFrame:
