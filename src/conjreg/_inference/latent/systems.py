@@ -21,6 +21,7 @@ from ..._linalg import (
     inverse_factor,
     product,
     row_products,
+    subtract_product,
     triangular_product,
 )
 from ..._reduction import Directions, TallRows, WideRows
@@ -47,8 +48,11 @@ class WideCovariance:
 
     def variances(self, directions: Directions) -> Array:
         prior = column_squares(directions.kept.T) + self.share * directions.length
-        with_rows = product(directions.kept, self.A.T) + self.share * directions.seen
-        explained = column_squares(triangular_product(self.root, with_rows.T))
+        # L⁻¹ times the prior covariances with the rows, ρZh + Al, is formed in one array.
+        whitened = triangular_product(self.root, directions.seen.T)
+        whitened *= self.share
+        subtract_product(whitened, product(self.root, self.A), -directions.kept.T)
+        explained = column_squares(whitened)
         return np.asarray(np.maximum(prior - explained, 0.0))
 
 

@@ -136,13 +136,13 @@ class SmallGroups(HeldGroups):
     @property
     def most_nodes(self) -> float:
         _, m, axes = self.W.shape
-        return self.refit_cost / (m**2 * axes + m**3)
+        return float(self.refit_cost / (m**2 * axes + m**3))
 
     def _nodes_at_once(self, nodes: int, groups: int) -> int:
         without_axes = VALUES_AT_ONCE // (groups * self.size**2)
         if min(nodes, without_axes) >= _MANY_NODES:
             return without_axes
-        return VALUES_AT_ONCE // (groups * self.W[0].size)
+        return VALUES_AT_ONCE // (groups * int(self.W[0].size))
 
     def _solved(self, axes: Axes, Py: Array, members: Index) -> Solved:
         P = self._block(axes, members)

@@ -47,7 +47,8 @@ class LargeGroups(HeldGroups):
     def most_nodes(self) -> float:
         _, m, axes = self.W.shape
         basis_cost = 2 * m * axes**2 + _BASIS_CUBES * axes**3
-        return (self.refit_cost - basis_cost) / (_PRODUCTS_AT_A_NODE * m * max(axes, 1))
+        node_cost = _PRODUCTS_AT_A_NODE * m * max(axes, 1)
+        return float((self.refit_cost - basis_cost) / node_cost)
 
     def _nodes_at_once(self, nodes: int, groups: int) -> int:
         return VALUES_AT_ONCE // (groups * self.size)
