@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
 
+from conjreg._base import option
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage, training_data
 
 from .._building import (
@@ -39,9 +40,10 @@ from .._building import (
 
 Coefficients = Callable[[int, Any], Any]
 
-# With a family, the kept columns' prior is this many times as wide as a liability's: its sd is 3.
+# With a family, `_WIDTH` stands where a model of classes has the liability's sd. A kept column's
+# prior sd is 1.5 widths, which is 3, and the intercept's is `_INTERCEPT_SD` widths, which is 10.
 _WIDTH = 2.0
-_INTERCEPT_SD = 5.0  # before that widening
+_INTERCEPT_SD = 5.0
 _CAUTIOUS_ACCEPT = 0.99  # The groups' ratios multiply the user's own scales, which deepens funnels.
 _STARTS = 20  # points at which to look for a finite density
 
@@ -109,13 +111,15 @@ def custom(
     given = [each for each in (coefficients, likelihood, family) if each is not None]
     if not given or not all(map(callable, given)):
         raise ValueError(
-            "Give a function for coefficients, for likelihood or family, or for both the prior and "
-            "y's distribution."
+            "Give a function as coefficients=, to replace the prior, or as likelihood= or family=, "
+            "to replace y's distribution. You may replace both."
         )
     if likelihood and family:
         raise ValueError("likelihood and family each give y's distribution. Give one of them.")
     if coefficients and isinstance(prior, Shrinkage) and prior.tau is not None:
-        raise ValueError("tau belongs to the prior that yours replaces. Leave it out.")
+        raise ValueError(
+            f"Your coefficients replace the prior that has tau. Leave out {option('tau')}."
+        )
 
     if family:
         require_own_prior(prior, may_be_flat=False, takes_groups=True)
@@ -123,8 +127,10 @@ def custom(
         data = training_data(X, y, weights, prior, intercept, na=na, missing=missing)
         model = _with_link(own_family_design(data, prior, _INTERCEPT_SD), coefficients, family)
     else:
-        limits = {"may_be_flat": coefficients is None, "takes_groups": True}
-        design = design_for(X, y, prior, intercept, weights, na, missing, **limits)
+        may_be_flat = coefficients is None
+        design = design_for(
+            X, y, prior, intercept, weights, na, missing, may_be_flat=may_be_flat, takes_groups=True
+        )
         model = _with_noise(design, coefficients, likelihood)
     _require_a_start(model, NOT_A_FAMILY if family else NOT_A_DISTRIBUTION)
     return model

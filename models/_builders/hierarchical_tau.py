@@ -69,9 +69,8 @@ def hierarchical_tau(
     >>> sorted(variable.name for variable in model.free_RVs)
     ['beta', 'phi', 'tau']
     """
-    design = (MixedDesign if random_terms_of(prior) else Design)(
-        X, y, prior, intercept, weights, na, missing
-    )
+    kind = MixedDesign if random_terms_of(prior) else Design
+    design = kind(X, y, prior, intercept, weights, na, missing)
     with pm.Model(coords=design.coords) as model:
         if design.resolved.random_terms:
             phi, fitted = mixed_form(design)

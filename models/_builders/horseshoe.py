@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._base import option
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from .._building import Design, build, design_for, global_scale, group_ratios, log_scale_variable
@@ -72,12 +73,20 @@ def horseshoe(
     design = design_for(X, y, prior, intercept, weights, na, missing, takes_groups=True)
     n, p = len(design.y), int(design.free.sum())
     if effects is not None and prior.tau is not None:
-        raise ValueError("effects only sets tau's prior, and tau is given. Give one of them.")
+        raise ValueError(
+            f"{option('effects')} and {option('tau')} each set the prior on tau. Give one of them."
+        )
     effects = min(_USUAL_EFFECTS, p / 2) if effects is None else effects
     if not 0 < effects < p:
-        raise ValueError(f"effects must be above 0 and below the {p:,} shrunk; got {effects}.")
+        raise ValueError(
+            f"{option('effects')} must be above 0 and below the number of shrunk columns, which is "
+            f"{p:,}; got {effects:g}."
+        )
     if not (0 < slab_scale < math.inf and slab_df > 0):
-        raise ValueError(f"slab_scale and slab_df must be positive; got {slab_scale}, {slab_df}.")
+        raise ValueError(
+            "slab_scale and slab_df must be positive, and slab_scale finite; got "
+            f"{slab_scale:g} and {slab_df:g}."
+        )
 
     least_variance, median_variance = _column_variances(design)
     usual_tau = (effects / (p - effects)) ** 2 / n / median_variance

@@ -1,6 +1,5 @@
 """Two classes, with coefficients in log odds."""
 
-import math
 from typing import Any
 
 import pymc as pm
@@ -8,8 +7,6 @@ import pymc as pm
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from .._building import FamilyDesign, class_predictor, family_recipe
-
-_LOGISTIC_SD = math.pi / math.sqrt(3)
 
 
 def logit(
@@ -55,6 +52,6 @@ def logit(
     """
     design = FamilyDesign(X, y, prior, intercept, weights, na, missing, "logit")
     with pm.Model(coords=design.coords) as model:
-        log_odds = class_predictor(design, pm.Logistic.dist(), noise_sd=_LOGISTIC_SD)
+        log_odds = class_predictor(design, pm.Logistic.dist())
         pm.Bernoulli("y", logit_p=log_odds, observed=design.y, dims="obs")
     return family_recipe(design).attached_to(model)

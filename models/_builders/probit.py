@@ -53,7 +53,7 @@ def probit(
     design = FamilyDesign(X, y, prior, intercept, weights, na, missing, "probit")
     with pm.Model(coords=design.coords) as model:
         normal = pm.Normal.dist()
-        probits = class_predictor(design, normal, noise_sd=1.0)
+        probits = class_predictor(design, normal)
         # Φ rounds to 1 beyond a probit of 8, but the logs of its two tails keep their digits.
         log_odds = pm.logcdf(normal, probits) - pm.logcdf(normal, -probits)
         pm.Bernoulli("y", logit_p=log_odds, observed=design.y, dims="obs")

@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._base import option
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Shrinkage
 
 from .._building import build, design_for
@@ -66,22 +67,26 @@ def r2d2(
     >>> sorted(variable.name for variable in model.free_RVs)
     ['phi', 'r2', 'split', 'white_flat', 'white_shrunk']
     """
-    if not (0 < r2_mean < 1 and 0 < r2_precision < math.inf):
+    if not 0 < r2_mean < 1:
+        raise ValueError(f"{option('r2_mean')} must be between 0 and 1; got {r2_mean:g}.")
+    if not 0 < r2_precision < math.inf:
         raise ValueError(
-            f"r2_mean must be between 0 and 1, and r2_precision positive; got {r2_mean}, "
-            f"{r2_precision}."
+            f"{option('r2_precision')} must be positive and finite; got {r2_precision:g}."
         )
     if not _LEAST_CONCENTRATION <= concentration < math.inf:
         raise ValueError(
-            f"concentration must be at least {_LEAST_CONCENTRATION}; got {concentration}. For a "
-            "sparser prior, use horseshoe."
+            f"{option('concentration')} must be finite, and at least {_LEAST_CONCENTRATION}; got "
+            f"{concentration:g}. For a sparser prior, use horseshoe."
         )
     if isinstance(prior, Shrinkage) and prior.tau is not None:
-        raise ValueError("r2_mean and r2_precision set tau's prior in this model. Leave tau out.")
+        raise ValueError(
+            f"In r2d2, {option('r2_mean')} and {option('r2_precision')} set the prior on tau. "
+            f"Leave out {option('tau')}."
+        )
     design = design_for(X, y, prior, intercept, weights, na, missing)
     p, v = int(design.free.sum()), design.total_variance
     if p < 2:
-        raise ValueError("r2d2 needs two or more shrunk columns to share R² among. Use fit.")
+        raise ValueError("r2d2 needs two or more shrunk columns that vary. With one, use fit.")
     a, b = r2_mean * r2_precision, (1 - r2_mean) * r2_precision
 
     def log_density(tau: Any) -> Any:

@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 
+from conjreg._base import option
 from conjreg._inputs import DEFAULT_PRIOR, Codes, Reference, Shrinkage
 
 from .._building import build, constant, design_for, global_scale
@@ -64,25 +65,28 @@ def student_t(
     4.0
     """
     if nu is not None and not _TAILS.least < nu <= _LARGEST_NU:
-        raise ValueError(f"nu must be above 2 and at most 1e9, or None to learn it; got {nu}.")
+        raise ValueError(
+            f"{option('nu')} must be above {_TAILS.least:g} and at most {_LARGEST_NU:g}; got "
+            f"{nu:g}. Leave it out to learn it from the data."
+        )
     design = design_for(X, y, prior, intercept, weights, na, missing, may_be_flat=True)
 
     def coefficients(phi: Any) -> Any:
         return pt.sqrt(global_scale(design) / phi) * pm.Normal("white_shrunk", dims="shrunk")
 
     def likelihood(mean: Any, sigma: Any) -> Any:
-        if nu is None:
-            df = pm.CustomDist(
-                "nu",
-                dist=lambda size: (
-                    _TAILS.least + pm.Gamma.dist(_TAILS.shape, _TAILS.rate, size=size)
-                ),
-                default_transform=Interval(_TAILS.least, None),
-            )
-        else:
-            df = constant("nu", nu)
+        df = _learned_nu() if nu is None else constant("nu", nu)
         return pm.StudentT.dist(df, mu=mean, sigma=sigma)
 
     title = f"T errors; {'normal' if design.free.any() else 'flat'} coefficients"
     gibbs = partial(StudentChain, nu=_TAILS if nu is None else nu)
     return build(design, title, coefficients, likelihood, errors="student_t", gibbs=gibbs)
+
+
+def _learned_nu() -> Any:
+    """Add `nu`, with the prior that `_TAILS` gives it."""
+
+    def shifted_gamma(size: Any) -> Any:
+        return _TAILS.least + pm.Gamma.dist(_TAILS.shape, _TAILS.rate, size=size)
+
+    return pm.CustomDist("nu", dist=shifted_gamma, default_transform=Interval(_TAILS.least, None))

@@ -62,8 +62,8 @@ class Design(Rows):
             )
         if isinstance(prior, Shrinkage) and prior.capped:
             raise ValueError(
-                f"There is no PyMC model for {option('capped')}. Leave it out, or take exact draws "
-                "from the closed form, with sample or to_arviz."
+                f"There is no PyMC model for {option('capped')}. Leave it out, or use fit, whose "
+                "answer is exact and needs no sampler."
             )
         self._check_terms(prior)
         data = training_data(X, y, weights, prior, intercept, na=na, missing=missing)
@@ -73,8 +73,8 @@ class Design(Rows):
         self.conjugate.require_density()
         if self.conjugate.spec.merged:
             raise ValueError(
-                "Some rows repeat another in X and in y, so a sampler's sigma would collapse to 0. "
-                "Replace each set by one row, with their number as its weight, or give a noise "
+                "Some rows are duplicates, in both X and y, so a sampler's sigma would collapse to "
+                "0. Keep one row of each set, with the set's size as its weight, or give a noise "
                 f"prior ({option('noise_df')} and {option('noise_variance')})."
             )
         # One row supplies nearly all of the variance of each of these columns.
@@ -96,14 +96,14 @@ class Design(Rows):
             self.ratios = np.where(self.flat, 1.0, self.shares @ self.conjugate.ratios.values)
 
     def _check_terms(self, prior: Prior) -> None:
-        refuse_random(prior, "Any PyMC model but hierarchical_tau")
+        refuse_random(prior, "A PyMC model other than hierarchical_tau")
 
     def fixed_tau(self) -> float:
         """The value of τ, for a prior that fixes it or maximises the evidence."""
         if self.resolved.integrates_tau:
             raise ValueError(
                 "This prior integrates tau out, so its model is hierarchical_tau. For "
-                "normal_gamma, fix tau at a number or with 'mml'."
+                f"normal_gamma, set {option('tau')} to a number or to 'mml'."
             )
         return float(self.conjugate.tau.mean())
 
@@ -111,6 +111,11 @@ class Design(Rows):
     def usual_tau(self) -> float:
         """The closed form's median, from which a sampler can start."""
         return float(self.conjugate.tau.median())
+
+    @property
+    def null_phi(self) -> float:
+        """φ if the columns explain nothing, from which a sampler can start."""
+        return float(1 / (self.y_mean_square * self.weights.mean()))
 
     @cached_property
     def free(self) -> Mask:
@@ -238,6 +243,6 @@ class MixedDesign(Design):
     def _check_terms(self, prior: Prior) -> None:
         if not integrates_tau(prior):
             raise ValueError(
-                f"With {option('random')}, the PyMC model integrates the scales out. Leave "
-                f"{option('tau')} out."
+                f"With {option('random')}, the PyMC model samples every scale, so tau cannot be "
+                f"fixed. Leave out {option('tau')}."
             )

@@ -7,12 +7,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from conjreg._inputs import (
-    Codes,
-    Prior,
-    Reference,
-    Shrinkage,
-)
+from conjreg._base import in_terms, option
+from conjreg._inputs import Codes, Prior, Reference, Shrinkage
 from conjreg._linalg import Mask
 
 from .design import Design
@@ -47,25 +43,33 @@ def design_for(
 
 def require_shrunk_columns(free: Mask) -> None:
     if not free.any():
-        raise ValueError("No shrunk column varies, so this prior has no effect. Keep fewer.")
+        raise ValueError(
+            "No shrunk column varies, so this model's prior has nothing to act on. List fewer "
+            f"columns in {option('keep')}, or use fit."
+        )
 
 
 def require_own_prior(prior: Prior, *, may_be_flat: bool, takes_groups: bool) -> None:
     """Refuse what only the closed form gives a meaning to."""
     if not (isinstance(prior, Shrinkage) or (may_be_flat and isinstance(prior, Reference))):
+        remedy = in_terms(
+            "Give a Shrinkage, which says what to keep, whether to standardise, and any priors on "
+            "tau and the noise.",
+            "Leave out --reference or --g.",
+        )
         raise ValueError(
-            f"This model has its own prior on the coefficients; got {type(prior).__name__}. It "
-            "takes Shrinkage(...) for what to keep, standardising, and priors on tau and the noise."
+            "This model has its own prior on the coefficients, so it cannot take "
+            f"{type(prior).__name__}. {remedy}"
         )
     if isinstance(prior, Shrinkage) and prior.groups and not takes_groups:
         raise ValueError(
-            "This model has no groups. Leave them out, or use hierarchical_tau, horseshoe or "
-            "custom."
+            "This model does not support groups. Leave them out, or use hierarchical_tau, "
+            "horseshoe or a custom model."
         )
     if isinstance(prior, Shrinkage) and prior.tau in ("mml", 0):
         raise ValueError(
-            f"This model cannot take tau={prior.tau!r}. Leave tau out, or give a positive number "
-            "or a distribution."
+            f"This model cannot take tau={prior.tau!r}. Leave out {option('tau')}, or give it a "
+            "positive number or a distribution."
         )
 
 

@@ -31,8 +31,8 @@ def observe(likelihood: Likelihood | None, mean: Any, sigma: Any, y: Array, **la
     distribution = _distribution(likelihood or pm.Normal.dist, (mean, sigma), NOT_A_DISTRIBUTION)
     if is_discrete(distribution):
         raise ValueError(
-            "likelihood returned a discrete distribution, but its mean and sigma are in y's own "
-            f"units. For counts and classes give the function family in its place, {_A_FAMILY}"
+            "likelihood returned a discrete distribution, but it must be continuous. For counts "
+            f"and classes, give the function family in its place, {_A_FAMILY}"
         )
     pm.modelcontext(None).register_rv(distribution, "y", observed=y, **layout)
 
@@ -69,7 +69,7 @@ def refuse_reserved_names() -> Iterator[None]:
     """Explain a clash between the model's names and those that a user's function adds."""
     model = pm.modelcontext(None)
     before = set(model.named_vars)
-    advice = "Give yours another name, such as 'effect' or 'scale'."
+    advice = "Give your variable another name, such as 'effect' or 'scale'."
     try:
         yield
     except ValueError as error:
@@ -79,4 +79,4 @@ def refuse_reserved_names() -> Iterator[None]:
         raise ValueError(f"{error} {advice}") from None
     added = set(model.named_vars) - before
     if taken := added.intersection(_RESERVED):
-        raise ValueError(f"The results already have {listing(sorted(taken))}. {advice}")
+        raise ValueError(f"The results use the name {listing(sorted(taken))}. {advice}")

@@ -156,7 +156,10 @@ def own_family_design(data: Data, prior: Shrinkage, intercept_sd: float) -> Link
             "row."
         )
     if prior.noise_df:
-        raise ValueError(f"{model} has no noise for a noise prior. Leave out {option('noise_df')}.")
+        raise ValueError(
+            f"{model} has no sigma, so it takes no noise prior. Leave out {option('noise_df')} and "
+            f"{option('noise_variance')}."
+        )
     data = data.with_whole_values(prior)
     spec = Specification(resolve(prior, data.columns), data.columns, data.observations)
     return LinkDesign(data, spec, liability_design(data, spec.prior, intercept_sd))

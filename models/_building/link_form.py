@@ -12,6 +12,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from conjreg._inference.latent import Binary
 from conjreg._linalg import Array, product, safe_threads
 
 from .link_design import FamilyDesign, LinkDesign
@@ -44,13 +45,15 @@ def link_tau(design: LinkDesign) -> Any:
     return tau
 
 
-def class_predictor(design: FamilyDesign, noise: Any, noise_sd: float) -> Any:
+def class_predictor(design: FamilyDesign, noise: Any) -> Any:
     """Add the prior of a model in which y is 1 if z = h'β + noise is positive, and return Hβ.
 
     Wide data can be separated, and as τ grows their likelihood becomes a wall, at which NUTS
     diverges. So there z is sampled too, and given z there is no wall (Albert and Chib, JASA, 1993).
     z gets its distribution given β and y, which leaves the posterior of the rest as it was.
     """
+    assert issubclass(design.latent.likelihood, Binary)
+    noise_sd = design.latent.likelihood.link_sd
     tau = link_tau(design)
     shrunk_sd = noise_sd * pt.sqrt(tau)
     total_sd = noise_sd * pt.sqrt(1 + tau * design.total_variance)

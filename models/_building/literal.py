@@ -15,8 +15,7 @@ from .variables import improper, noise_precision
 
 def literal_form(design: Design, tau: Any, ratios: Any = None) -> tuple[Any, Any]:
     """Add `phi` and `beta` to the model, and return φ and Hβ. `ratios` are τ_j / τ, if random."""
-    start = 1 / (design.y_mean_square * design.weights.mean())
-    phi = noise_precision("phi", design.resolved, start=start)
+    phi = noise_precision("phi", design.resolved, start=design.null_phi)
 
     free = ~design.conjugate.fixed
     multiplier = phi / tau  # of C, in β's prior precision

@@ -30,6 +30,7 @@ def mixed_form(design: Design) -> tuple[Any, Any]:
     sds, roots = design.precision[shrunk] ** -0.5, [_root(term) for term in random]
 
     centred = (design.H - design.means) * np.sqrt(design.weights)[:, None]
+    # Each term's v is the variance that it adds to a row, in units of its τ σ².
     pieces = [centred[:, shrunk] * sds] if len(shrunk) else []
     pieces += [product(centred[:, t.coefficients], L) for t, L in zip(random, roots, strict=True)]
     v = np.array([column_squares(piece).sum() for piece in pieces])
@@ -41,24 +42,26 @@ def mixed_form(design: Design) -> tuple[Any, Any]:
     model.add_coords({"term": names, "part": [*names, "noise"]})
     share = pm.Dirichlet("share", np.ones(len(v) + 1), dims="part")
     term_tau = pm.Deterministic("term_tau", share[:-1] / share[-1] / v, dims="term")
-    of_columns, tau = term_tau[0], pt.dot(term_tau, v) / v.sum()
+    column_taus = term_tau[0]
+    tau = pt.dot(term_tau, v) / v.sum()
     if len(groups) > 1 and len(shrunk):
         model.add_coord("group", [group.name for group in groups])
         ratio = pt.exp(pm.Logistic("log_ratio", 0, RATIO_SCALE, dims="group"))
         group_tau = pm.Deterministic("group_tau", term_tau[0] * ratio, dims="group")
         shares = design.shares.tocsr()[shrunk][:, : len(groups)].toarray()
-        of_columns, tau = pt.dot(shares, group_tau), term_tau[0]
+        column_taus = pt.dot(shares, group_tau)
+        tau = term_tau[0]
     pm.Deterministic("tau", tau)
 
-    start = 1 / (design.y_mean_square * design.weights.mean())
-    phi = noise_precision("phi", design.resolved, start=start)
+    phi = noise_precision("phi", design.resolved, start=design.null_phi)
     white = pm.Normal("white_shrunk", shape=len(shrunk) + sum(root.shape[1] for root in roots))
     beta = pt.zeros(len(design.flat))[shrunk].set(
-        pt.sqrt(of_columns / phi) * sds * white[: len(shrunk)]
+        pt.sqrt(column_taus / phi) * sds * white[: len(shrunk)]
     )
     used = len(shrunk)
     for term, root in zip(random, roots, strict=True):
-        own, used = white[used : used + root.shape[1]], used + root.shape[1]
+        own = white[used : used + root.shape[1]]
+        used += root.shape[1]
         sd = pt.sqrt(term_tau[names.index(term.name)] / phi)
         beta = beta[term.coefficients].set(sd * pt.dot(root, own))
     beta = pm.Deterministic("beta", _with_flat(design, beta), dims="coef")

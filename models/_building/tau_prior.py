@@ -10,6 +10,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 from scipy.interpolate import CubicSpline
 
+from conjreg._base import option
 from conjreg._inference import RATIO_SCALE
 from conjreg._inputs import Fixed, Integrated
 
@@ -30,8 +31,8 @@ def tau_variable(design: Design) -> Any:
     """Add `tau` to a conjugate model, and refuse a prior that leaves nothing to sample."""
     if not design.resolved.integrates_tau:
         raise ValueError(
-            "This prior fixes tau, so its model is normal_gamma. hierarchical_tau takes "
-            "Shrinkage() with tau=None or a scipy.stats distribution."
+            "This prior fixes tau, so its model is normal_gamma. hierarchical_tau needs a prior on "
+            f"tau: the default prior has one, and {option('tau')} also takes a distribution."
         )
     if not design.conjugate.integrates_tau:
         raise ValueError("No shrunk column varies, so tau has no effect. Use normal_gamma.")
@@ -74,7 +75,6 @@ def _from_scipy(distribution: Any, start: float) -> Any:
     Knots are densest at `start`, since a vague prior's own median can be as far off as 1e298.
     """
     lowest, highest = map(float, distribution.support())
-
     is_bounded = highest < math.inf
 
     def t_of(tau: Any) -> Any:
@@ -89,7 +89,10 @@ def _from_scipy(distribution: Any, start: float) -> Any:
     inside = (tau - lowest > _EDGE * lowest) & (tau < (1 - _EDGE) * highest)
     usable = np.flatnonzero(inside & (np.abs(density - distribution.logpdf(start)) < _DEPTH))
     if not len(usable) or (np.diff(usable) > 1).any():
-        raise ValueError("NUTS cannot cross a gap in tau's prior. Give a prior without one.")
+        raise ValueError(
+            "NUTS cannot cross a gap in tau's prior. Give a distribution whose density is positive "
+            "on one interval."
+        )
     first_u, step = u[usable[0]], u[1] - u[0]
     cubics = CubicSpline(usable, density[usable]).c  # a column of four terms for each cell
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from conjreg._base import Reported, Section, Table, counted, paragraph
+from conjreg._base import Reported, Section, Table, counted, in_terms, paragraph
 from conjreg._linalg import Array
 
 from .._building import WHITE_VARIABLES
@@ -136,4 +136,5 @@ def _problems(table: pd.DataFrame, divergences: int | None) -> Iterator[str]:
     if (few := table[["ess_bulk", "ess_tail"]].min(axis=1) < _ENOUGH_ESS).any():
         yield f"The effective sample size is below {_ENOUGH_ESS} for {among(few)}. Draw more."
     if divergences:
-        yield "Divergences can bias the draws. Raise target_accept, or reparametrise."
+        target = in_terms("target_accept", "--target-accept")
+        yield f"Divergences can bias the draws. Raise {target}, or reparametrise."

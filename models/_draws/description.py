@@ -99,7 +99,10 @@ class DescribedDraws:
         """A variable of any group, with a row for each draw."""
         shape = self.posterior["beta"].shape[:2]
         if variable.shape[:2] != shape:
-            raise ValueError("The groups have different draws. Select from all of them at once.")
+            raise ValueError(
+                "The groups of this ArviZ data have different numbers of draws. Select from the "
+                "whole of it, as in draws.isel(draw=slice(100, None)), and not from one group."
+            )
         return np.reshape(variable.to_numpy(), (math.prod(shape), -1))
 
     def training_rows(self) -> tuple[Array, Array]:
@@ -117,13 +120,13 @@ class DescribedDraws:
         if self.errors == "student_t":
             needed.append("nu")
         if absent := [name for name in needed if name not in self.posterior]:
-            remedy = in_terms("Keep it in var_names.", "Sample again.")
+            remedy = in_terms("Sample again, with it in var_names.", "Sample again.")
             raise ValueError(f"The draws lack {absent[0]!r}. {remedy}")
         beta, names = self.posterior["beta"], list(self.columns.names)
         if beta.dims != ("chain", "draw", "coef") or beta["coef"].data.tolist() != names:
             raise ValueError(
                 "beta must have the dimensions chain, draw and coef, with every coefficient in "
-                "its place. To select one chain, give it in a list."
+                "its place. To select one chain, give it in a list, as in draws.sel(chain=[0])."
             )
 
 

@@ -9,7 +9,7 @@ import pymc as pm
 import xarray as xr
 from scipy import special, stats
 
-from conjreg._base import listing
+from conjreg._base import in_terms, listing
 from conjreg._linalg import Array
 
 from .._building import observe, observe_family
@@ -97,11 +97,15 @@ class CustomErrors:
         """Refuse a likelihood that is not the draws' own, or that suits only the training rows."""
         again = self.log_density(y, mean, sigma)
         if not np.allclose(again, log_likelihood, rtol=_TOLERANCE, atol=_TOLERANCE):
-            raise ValueError("This is not the likelihood that the draws were sampled with.")
+            raise ValueError(
+                "This is not the likelihood that the draws were sampled with: it gives the "
+                "training rows other densities. Give the same function, unchanged."
+            )
         if self._is_tied_to_rows(y):
+            without_noise = in_terms("noise=False", "--no-noise")
             raise ValueError(
                 "The likelihood has values for each training row, so it cannot give the noise of "
-                "new rows. Predict their means, with noise=False (--no-noise)."
+                f"new rows. Predict their means, with {without_noise}."
             )
 
     def _is_tied_to_rows(self, y: Array) -> bool:
@@ -122,8 +126,8 @@ class CustomErrors:
         own = [variable.name for variable in _own_variables(model)]
         if absent := [name for name in own if name not in self._posterior]:
             raise ValueError(
-                f"The draws lack {listing(absent)}. Give the likelihood that they were sampled "
-                "with, and keep its variables in var_names."
+                f"The draws lack {listing(absent)}, which this likelihood needs. Give the one that "
+                "they were sampled with" + in_terms(", and keep its variables in var_names.", ".")
             )
         shape = (*self._posterior["beta"].shape[:2], len(y))
         given = {name: (("chain", "draw", "row"), v.reshape(shape)) for name, v in rows.items()}

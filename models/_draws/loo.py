@@ -51,9 +51,12 @@ def require_left_out(described: DescribedDraws) -> None:
         remedy = in_terms("Sample with log_likelihood=True.", "Sample again, with --out.")
         raise ValueError(f"Leave-one-out needs the log likelihood. {remedy}")
     if len(described.beta) < _FEWEST_DRAWS:
-        raise ValueError(f"Leave-one-out needs at least {_FEWEST_DRAWS} draws.")
+        raise ValueError(
+            f"Leave-one-out needs at least {_FEWEST_DRAWS} draws; got {len(described.beta)}. "
+            "Draw more."
+        )
     if described.array("alone").all():
-        raise ValueError("No row can be left out. Each alone determines a coefficient.")
+        raise ValueError("No row can be left out, since each alone determines a coefficient.")
 
 
 class Reweighting:

@@ -47,7 +47,8 @@ class Draws(NamedTuple):
     def logpdf(self, x: Array) -> Array:
         if self.log_density is None:
             raise ValueError(
-                "Draws give a density only for new observations. Use cdf, or a histogram of them."
+                "Draws give a density only for new observations. For anything else, use cdf or a "
+                "histogram of the draws."
             )
         count = len(self.values)
         return log_mixture(self.log_density(x), np.full(count, 1 / count))

@@ -62,14 +62,17 @@ class SampledPosterior(Result[SampledMarginals, SampledPredictions]):
     """
 
     def __new__(cls, draws: Any = None, *_: Any, **__: Any) -> "SampledPosterior":
-        """Draws of classes or of survival times have a class of their own, as paths do."""
+        """Return a `SampledOutcome` for draws of `logit`, `probit` or `survival`."""
         is_outcome = draws is not None and "outcome" in fields_of(draws)
         return super().__new__(SampledOutcome if is_outcome else cls)
 
     def __init__(self, draws: Any, likelihood: Callable[..., Any] | None = None) -> None:
         self._draws = DescribedDraws(draws)
         if likelihood and not self._draws.needs_code:
-            raise ValueError("These draws are of a model without a custom likelihood. Give none.")
+            raise ValueError(
+                "These draws are of a model without a custom likelihood or family, so they need no "
+                f"function. Leave out {option('likelihood')}."
+            )
         self._likelihood = likelihood
         self._columns = self._draws.columns
         self._observations = self._draws.observations
@@ -186,12 +189,14 @@ class SampledPosterior(Result[SampledMarginals, SampledPredictions]):
         if self._likelihood is None:
             form = in_terms("SampledPosterior(draws, likelihood)", "--likelihood FILE.py")
             raise ValueError(
-                "New rows' noise needs the model's own likelihood or family, and draws hold no "
-                f"code. Give it again, as {form}."
+                "Predictions with noise need the model's own likelihood or family, and draws hold "
+                f"no code. Give the function again, as {form}."
             )
-        errors = CustomErrors(self._likelihood, draws.posterior)
-        if draws.has_link:
-            errors = FamilyErrors(self._likelihood, draws.posterior, draws.is_discrete)
+        errors = (
+            FamilyErrors(self._likelihood, draws.posterior, draws.is_discrete)
+            if draws.has_link
+            else CustomErrors(self._likelihood, draws.posterior)
+        )
         if "miss" in draws.arrays:
             mean, sigma = draws.training_rows()
             errors.verify(draws.y, mean, sigma, draws.by_draw(draws.tree["log_likelihood"]["y"]))
@@ -217,8 +222,8 @@ class SampledPosterior(Result[SampledMarginals, SampledPredictions]):
     ) -> SampledPredictions:
         if new_levels_of(X):
             raise ValueError(
-                "Some rows have a level of a random term that the draws have no effect for. "
-                "Predict them from the closed form, which gives a new level its prior."
+                "Some rows have a new level of a random term, and the draws have no effect for it. "
+                "Predict those rows with fit, which gives a new level its prior."
             )
         errors = None if noise is None else self._errors
         return SampledPredictions(

@@ -39,7 +39,7 @@ class Chain(ABC):
         rng: np.random.Generator,
         default: DefaultTau | None = None,
     ) -> None:
-        remedy = f"Ask for fewer with {option('chains')}, or use fewer rows or columns."
+        remedy = f"Run fewer chains, with {option('chains')}, or use fewer rows or columns."
         require_values(problem.values_in_a_step, "Each Gibbs chain", remedy)
         self.problem, self.rng = problem, rng
         self.tuning = True

@@ -50,8 +50,8 @@ class Conjugate:
         if not condition < _WORST_CONDITION:
             raise ValueError(
                 "Some columns fit y almost exactly, beyond the precision of the Gibbs sampler. "
-                f"Check whether y was computed from them. If not, list them in {option('keep')}: "
-                "the closed-form fit shows which they are."
+                "Use fit to see which they are, and check whether y was computed from them. If it "
+                f"was not, list them in {option('keep')}."
             )
         return inverse
 

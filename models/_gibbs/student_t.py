@@ -114,9 +114,9 @@ class StudentChain(Chain):
             squares = problem.prior_squares + float(miss @ miss + C @ mean**2)
             if failed or not squares > _LEAST_NOISE * float(problem.residual @ problem.residual):
                 raise ValueError(
-                    "Beside its outliers, y has no noise that T errors can measure. If most of its "
-                    "values are equal, use normal errors. If one is 1e12 times too large, as a "
-                    "code for a missing value is, drop that row."
+                    "Apart from its outliers, y has no noise for T errors to measure. If most of "
+                    "its values are equal, use a model with normal errors. If one value dwarfs the "
+                    "rest, as a code for a missing value may, drop that row."
                 )
             volume = len(self._singular) * math.log(tau) + 2 * np.log(lower.diagonal()).sum()
             log_evidence = -(volume + problem.df * math.log(squares)) / 2

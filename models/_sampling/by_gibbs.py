@@ -9,7 +9,7 @@ import arviz as az
 import numpy as np
 import pymc as pm
 
-from conjreg._base import listing, require_count
+from conjreg._base import in_terms, listing, option, require_count
 from conjreg._linalg import Array, blocks
 
 from .._building import Design, Recipe
@@ -17,7 +17,7 @@ from .._draws import StandardErrors
 from .._gibbs import Chain
 from .thinning import run_chains
 
-_LEAST = {"tune": 0, "thin": 1, "cores": 1}  # each counted option's smallest value
+_LEAST = {"tune": 0, "thin": 1, "cores": 1}  # the smallest value of each option that is a count
 _DRAWN = ("beta", "tau", "nu", "group_tau")  # the deterministics that the chains supply
 _BLOCK_VALUES = 2**20  # log likelihoods computed at once
 
@@ -92,9 +92,10 @@ def _log_likelihood(design: Design, kept: dict[str, Array]) -> Array:
 
 def _check_options(options: dict[str, Any]) -> None:
     if unknown := [name for name in options if name not in (*_LEAST, "progressbar")]:
+        given, nuts = listing(unknown, show=option), in_terms("sampler='nuts'", "--sampler nuts")
         raise ValueError(
-            f"This model is sampled by Gibbs, which has no use for {listing(unknown)}. For NUTS, "
-            "give sampler='nuts' (--sampler nuts)."
+            f"This model has a Gibbs sampler, which does not take {given}. Leave that out, or give "
+            f"{nuts} to use NUTS."
         )
     for name, least in _LEAST.items():
         require_count(name, options.get(name, least), least)

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from conjreg._base import (
     ConvergenceWarning,
-    in_terms,
+    option,
     require_count,
     require_draws,
     suggestion,
@@ -83,7 +83,9 @@ def sample(
     var_names = [var_names] if isinstance(var_names, str) else var_names
     known = [variable.name for variable in model.unobserved_RVs]
     if unknown := [name for name in var_names or () if name not in known]:
-        raise ValueError(f"The model has no {unknown[0]!r}. {suggestion(unknown[0], known)}")
+        raise ValueError(
+            f"The model has no variable {unknown[0]!r} to return. {suggestion(unknown[0], known)}"
+        )
     if isinstance(seed, int) and seed < 0:
         raise ValueError(f"seed must be at least 0; got {seed}.")
     recipe = recipe_of(model)
@@ -92,7 +94,7 @@ def sample(
     if sampler == "gibbs" and not (recipe and recipe.gibbs):
         raise ValueError(
             "Only horseshoe, r2d2, lasso and student_t, with no terms added, have a Gibbs sampler. "
-            "Use " + in_terms("sampler='nuts'.", "--sampler nuts.")
+            f"Leave out {option('sampler')} to use NUTS."
         )
     _require_memory(model, chains * draws, log_likelihood)
     options.setdefault("progressbar", sys.stdout.isatty() or Console().is_jupyter)

@@ -191,7 +191,7 @@ REFUSALS = {
     "needs an intercept": counts(intercept=False),
     "noise prior": counts(cr.Shrinkage(noise_df=2, noise_variance=1)),
     "capped": counts(cr.Shrinkage(capped=True)),
-    "got Reference": counts(cr.Reference()),
+    "cannot take Reference": counts(cr.Reference()),
     "Give one of them": counts(likelihood=pm.Normal.dist),
     "family must return": counts(family=lambda eta: pm.Poisson("count", eta)),
 }

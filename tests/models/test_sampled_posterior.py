@@ -232,7 +232,7 @@ def test_refusals(robust):
         "every coefficient": lambda: SampledPosterior(robust.isel(coef=[0, 1])),
         "give it in a list": lambda: SampledPosterior(robust.sel(chain=0)),
         "closed form": lambda: cr.plot.tau(SampledPosterior(robust)),
-        "Give none": lambda: SampledPosterior(robust, print),
+        "need no function": lambda: SampledPosterior(robust, print),
         "only for new observations": lambda: SampledPosterior(robust).coef.logpdf(0),
         "lack 'phi'": lambda: SampledPosterior(sample(model, 5, var_names="beta")),
         "log_likelihood=True": lambda: SampledPosterior(
