@@ -1,5 +1,6 @@
 """Each file to copy states the density of its builder, though in other coordinates."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -62,12 +63,13 @@ def translated(name, drawn):
     }
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def without_compiling():
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         yield
 
 
+@pytest.mark.usefixtures("without_compiling")
 @pytest.mark.parametrize(
     "name",
     [pytest.param(n, marks=() if n in QUICK else pytest.mark.full) for n in _builders.__all__],
@@ -106,3 +108,20 @@ def test_the_densities_differ_by_the_jacobian_and_a_constant(name):
         of_plain = plain_density(plain_point(theta)) + np.linalg.slogdet(jacobian).logabsdet
         differences.append(built_density(built_point(theta)) - of_plain)
     assert np.ptp(differences) < 1e-5
+
+
+@pytest.mark.full
+def test_the_example_in_the_readme_predicts_as_fit_does(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(FOLDER)
+    X, y = simulate(60, 3)
+    X_new = np.round(X[:4]).astype(int)
+    names = {"X": X, "y": y, "X_new": X_new}
+    for block in re.findall(
+        r"```python\n(.*?)```", (FOLDER / "README.md").read_text("utf-8"), re.S
+    ):
+        exec(block, names)
+    assert "exact posterior: pass" in capsys.readouterr().out
+    for name, noise in ("mu", False), ("y", True):
+        drawn, exact = names["new"]["predictions"][name], cr.fit(X, y).predict(X_new, noise=noise)
+        assert (abs(drawn.mean(("chain", "draw")) - exact.mean()) < 0.15 * exact.std()).all()
+        np.testing.assert_allclose(drawn.std(("chain", "draw")), exact.std(), rtol=0.1)
