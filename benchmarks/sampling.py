@@ -1,10 +1,8 @@
-"""Time the PyMC models and the checker, and print the tables of docs/validation.md.
+"""Time the conjugate PyMC models and the checker, and print their tables in docs/validation.md.
 
-python -m benchmarks.sampling
+python -m benchmarks.sampling [efficiency] [closed_form] [checker]
 """
 
-import statistics
-import time
 import warnings
 from functools import partial
 
@@ -15,19 +13,25 @@ import pandas as pd
 import pymc as pm
 
 import conjreg as cr
-from benchmarks.timing import DATA, duration, median_times
+from benchmarks.timing import (
+    DATA,
+    duration,
+    has_data,
+    median_times,
+    print_table,
+    run_parts,
+    shape_text,
+    timed,
+)
 from conjreg.models import hierarchical_tau, sample
 from validation.simulated import expression_like
 
 VARIABLES = ["beta", "phi", "tau"]
-PRIORS = {"a = b = 1": cr.Shrinkage(noise_df=1, noise_variance=1.0), "default": cr.Shrinkage()}
+PRIORS = {"a = b = 1": cr.Shrinkage(noise_df=1, noise_variance=1.0), "none": cr.Shrinkage()}
 SEEDS = range(5)
-
-
-def timed(call):
-    """The call's result, and the seconds that it took."""
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
+WHOLE_RUNS = 3
+FILES = "diabetes.csv", "riboflavin.csv.gz"
+CHECKED_SHAPES = (70, 1000), (1500, 1000), (200, 10_000)
 
 
 def non_centred(X, y, prior):
@@ -50,62 +54,48 @@ FORMS = {
 }
 
 
+def figures(model, high_tau):
+    """The seconds to compile, and the medians over the seeds of each run's figures."""
+    compiling, compiled = timed(partial(nutpie.compile_pymc_model, model))
+    run = partial(nutpie.sample, compiled, chains=4, progress_bar=False, save_warmup=False)
+    runs = []
+    for seed in SEEDS:
+        seconds, draws = timed(partial(run, seed=seed))
+        ess = min(float(each.min()) for each in az.ess(draws, var_names=VARIABLES).values())
+        tail = float((draws["posterior"]["tau"] > high_tau).mean())
+        runs.append({"sampling": seconds, "ess": ess, "rate": ess / seconds, "tail": tail})
+    return {"compiling": compiling, **pd.DataFrame(runs).median()}
+
+
+def efficiency_rows(label, prior):
+    X, y = expression_like(70, 1000)
+    high_tau = cr.fit(X, y, prior).tau.ppf(0.975)
+    by_form = {form: figures(build(X, y, prior), high_tau) for form, build in FORMS.items()}
+    textbook = max(by_form["literal"]["rate"], by_form["non-centred"]["rate"])
+    for form, each in by_form.items():
+        ratio = each["rate"] / textbook
+        yield [
+            label if form == "literal" else "",
+            form,
+            duration(each["compiling"]),
+            duration(each["sampling"]),
+            f"{each['ess']:,.0f}",
+            f"{each['rate']:,.0f}",
+            f"**{ratio:,.0f}×**" if form == "default" else f"{ratio:.1g}×",
+            f"{each['tail']:.1%}",
+        ]
+
+
 def efficiency():
     """Effective draws a second for each form of the model, against the better textbook form."""
-    print("| prior | form | compiling | sampling | least ESS | ESS a second | ratio | τ's tail |")
-    print("|---" * 8 + "|")
-    X, y = expression_like(70, 1000)
-    for label, prior in PRIORS.items():
-        post = cr.fit(X, y, prior)
-        rows, rates = {}, {}
-        for form, build in FORMS.items():
-            compiled, compiling = timed(partial(nutpie.compile_pymc_model, build(X, y, prior)))
-            run = partial(nutpie.sample, compiled, chains=4, progress_bar=False, save_warmup=False)
-            results = []
-            for seed in SEEDS:
-                draws, seconds = timed(partial(run, seed=seed))
-                ess = min(float(v.min()) for v in az.ess(draws, var_names=VARIABLES).values())
-                tail = float((draws["posterior"]["tau"] > post.tau.ppf(0.975)).mean())
-                results.append((seconds, ess, ess / seconds, tail))
-            seconds, ess, rates[form], tail = np.median(results, axis=0)
-            rows[form] = compiling, seconds, ess, tail
-        textbook = max(rates["literal"], rates["non-centred"])
-        for form, (compiling, seconds, ess, tail) in rows.items():
-            rate = rates[form]
-            print(
-                f"| {label} | {form} | {duration(compiling)} | {duration(seconds)} | {ess:,.0f} | "
-                f"{rate:,.0f} | {rate / textbook:.3g}× | {tail:.1%} |",
-                flush=True,
-            )
+    measured = "compiling", "sampling", "ESS", "ESS a second", "ratio", "τ's tail"
+    print_table(
+        ["noise prior", "form", *measured],
+        (row for label, prior in PRIORS.items() for row in efficiency_rows(label, prior)),
+    )
 
 
-def closed_form_against_nuts():
-    """The time to a table of intervals by each route, and the error in NUTS's."""
-    print("| data | closed form | NUTS, in all | ratio | sampling alone | ratio | NUTS's error |")
-    print("|---" * 7 + "|")
-    for name in ("diabetes.csv", "riboflavin.csv.gz"):
-        if not DATA.is_dir():
-            print(f"| {name} | skipped: needs ../shared/data, beside the checkout |")
-            continue
-        table = pd.read_csv(DATA / name)
-        X, y = table.drop(columns="y").to_numpy(), table["y"].to_numpy()
-        exact = closed_form(X, y)
-        ours = median_times({"fit": partial(closed_form, X, y)})["fit"]
-        runs = [timed(partial(by_nuts, X, y, seed)) for seed in range(3)]
-        results, seconds = zip(*runs, strict=True)
-        intervals, sampling_seconds = zip(*results, strict=True)
-        whole, alone = statistics.median(seconds), statistics.median(sampling_seconds)
-        ends = intervals[0]
-        error = np.abs(ends - exact[["lower", "upper"]].to_numpy().T) / exact["sd"].to_numpy()
-        print(
-            f"| {name.partition('.')[0]} | {duration(ours)} | {duration(whole)} | "
-            f"{whole / ours:,.0f}× | {duration(alone)} | {alone / ours:,.0f}× | "
-            f"{np.sqrt(np.mean(error**2)):.2f} sd |",
-            flush=True,
-        )
-
-
-def closed_form(X, y):
+def by_closed_form(X, y):
     return cr.fit(X, y).summary()
 
 
@@ -116,25 +106,55 @@ def by_nuts(X, y, seed):
     return ends, posterior.attrs["sampling_time"]
 
 
-def checking():
+def closed_form_row(file):
+    table = pd.read_csv(DATA / file)
+    X, y = table.drop(columns="y").to_numpy(), table["y"].to_numpy()
+    exact = by_closed_form(X, y)
+    ours = median_times({"fit": partial(by_closed_form, X, y)})["fit"]
+    runs = []
+    for seed in range(WHOLE_RUNS):
+        whole, (ends, alone) = timed(partial(by_nuts, X, y, seed))
+        errors = (ends - exact[["lower", "upper"]].to_numpy().T) / exact["sd"].to_numpy()
+        runs.append([whole, alone, np.sqrt(np.mean(errors**2))])
+    whole, alone, error = np.median(runs, axis=0)
+    return [
+        f"{file.partition('.')[0]}, {shape_text(X.shape)}",
+        duration(ours),
+        duration(whole),
+        f"**{whole / ours:,.0f}×**",
+        duration(alone),
+        f"{alone / ours:,.0f}×",
+        f"{error:.2f}",
+    ]
+
+
+def closed_form():
+    """The time to a table of intervals by each route, and the error in NUTS's."""
+    if not has_data():
+        return
+    of_nuts = "NUTS, in all", "ratio", "sampling alone", "ratio", "NUTS's error"
+    print_table(["data", "closed form", *of_nuts], map(closed_form_row, FILES))
+
+
+def checker_cells(shape, tau):
+    post = cr.fit(*expression_like(*shape), cr.Shrinkage(tau))
+    draw = partial(post.sample, 4000, 0)
+    in_chains = {name: each.reshape(4, 1000, *each.shape[1:]) for name, each in draw().items()}
+    times = median_times({"draw": draw, "check": partial(cr.check, in_chains, post)})
+    return duration(times["check"]), f"{times['check'] / times['draw']:.1f}×"
+
+
+def checker():
     """The time to check 4,000 draws, against the time to make them."""
-    print("| data | τ | `post.sample` | `cr.check` | ratio |")
-    print("|---" * 5 + "|")
-    for rows, columns in (70, 1000), (1500, 1000), (200, 10_000):
-        for tau in 0.01, None:
-            post = cr.fit(*expression_like(rows, columns), cr.Shrinkage(tau))
-            draws = {k: v.reshape(4, 1000, *v.shape[1:]) for k, v in post.sample(4000, 0).items()}
-            calls = {"draw": partial(post.sample, 4000, 0), "check": partial(cr.check, draws, post)}
-            draw, check = median_times(calls).values()
-            print(
-                f"| {rows:,} × {columns:,} | {'fixed' if tau else 'integrated'} | "
-                f"{duration(draw)} | {duration(check)} | {check / draw:.1f}× |",
-                flush=True,
-            )
+    print_table(
+        ["data", "τ fixed", "ratio", "τ integrated", "ratio"],
+        (
+            [shape_text(shape), *checker_cells(shape, 0.01), *checker_cells(shape, None)]
+            for shape in CHECKED_SHAPES
+        ),
+    )
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", RuntimeWarning)  # from chains that are stuck
-    for part in efficiency, closed_form_against_nuts, checking:
-        print()
-        part()
+    warnings.simplefilter("ignore", RuntimeWarning)  # Some chains are stuck.
+    run_parts(__doc__, efficiency, closed_form, checker)
