@@ -14,20 +14,25 @@ _LABEL_ATTRIBUTES = "columns", "column_names", "colnames"
 _CONVERTERS = "to_pandas", "to_df"
 
 
+def _packages_of(value: object) -> frozenset[str]:
+    """The packages that define a value's type and its bases."""
+    kind: type = type(value)
+    return _packages_behind(kind)
+
+
 @lru_cache
-def _packages_of(kind: type) -> frozenset[str]:
-    """The packages that define a type and its bases."""
+def _packages_behind(kind: type) -> frozenset[str]:
     return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 
 def library(value: object) -> str:
     """Which of "pandas", "polars" and "dask" a value comes from, or "" if none."""
-    native = _packages_of(type(value)) & _NATIVE
+    native = _packages_of(value) & _NATIVE
     return min(native) if native else ""
 
 
 def is_anndata(value: object) -> bool:
-    return "anndata" in _packages_of(type(value)) and hasattr(value, "obs")
+    return "anndata" in _packages_of(value) and hasattr(value, "obs")
 
 
 def with_labels(*values: Any) -> Sequence[Any]:
@@ -69,7 +74,7 @@ def labelled(value: Any) -> Any:
         import pandas as pd
 
         return pd.DataFrame(list(rows))
-    packages = _packages_of(type(value))
+    packages = _packages_of(value)
     if packages & _NATIVE or is_anndata(value):
         return value
     if "xarray" in packages:

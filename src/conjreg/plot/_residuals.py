@@ -180,7 +180,11 @@ def _band(count: int, grid: Array, level: float) -> tuple[Array, Array]:
     inner = grid[1:-1]
     cells = np.random.default_rng(0).multinomial(count, np.diff(grid), _SIMULATIONS)
     below = cells.cumsum(axis=1)[:, :-1]
-    tails = np.minimum(special.bdtr(below, count, inner), special.bdtrc(below - 1, count, inner))
+    # Few counts occur at each point, so their tail probabilities are tabulated.
+    fewest = below.min(axis=0)
+    k = np.minimum(fewest + np.arange((below - fewest).max() + 1)[:, None], count)
+    table = np.minimum(special.bdtr(k, count, inner), special.bdtrc(k - 1, count, inner))
+    tails = np.take_along_axis(table, below - fewest, axis=0)
     cut = np.sort(tails.min(axis=1))[math.floor((1 - level) * _SIMULATIONS)]
     # A count whose tail is just the cut stays inside, whichever way the two routines round.
     cut *= 1 - _ROUNDING

@@ -64,18 +64,21 @@ def survival(result: SurvivalLoo | SurvivalPredictions, *, ax: Axes | None = Non
 
 def _draw_thirds(ax: Axes, result: SurvivalLoo) -> None:
     thirds = np.array_split(np.argsort(-result._medians, kind="stable"), len(_THIRDS))
-    for (name, colour), rows in zip(_THIRDS.items(), thirds, strict=True):
-        if not len(rows):
-            continue
+    drawn = [(name, rows) for name, rows in zip(_THIRDS, thirds, strict=True) if len(rows)]
+    ends = np.empty(len(result._time))  # where each row's third stops
+    for _, rows in drawn:
+        ends[rows] = np.sort(result._time[rows])[-math.ceil(_FEWEST_AT_RISK * len(rows))]
+    grids = np.linspace(0, ends, _POINTS)
+    predicted = result._times.survival(grids)
+
+    for name, rows in drawn:
+        colour, grid = _THIRDS[name], grids[:, rows[0]]
         time, is_event = result._time[rows], result._is_event[rows]
         curve = stats.ecdf(stats.CensoredData.right_censored(time, ~is_event)).sf
-        end = np.sort(time)[-math.ceil(_FEWEST_AT_RISK * len(time))]
-        steps = np.append(0, curve.quantiles[curve.quantiles <= end])
+        steps = np.append(0, curve.quantiles[curve.quantiles <= grid[-1]])
         key = f"{name} third: {counted(int(is_event.sum()), 'event')}"
         ax.step(steps, curve.evaluate(steps), where="post", color=colour, linewidth=1.3, label=key)
-        grid = np.linspace(0, end, _POINTS)
-        predicted = result._times.survival(grid[:, None])[:, rows].mean(axis=1)
-        ax.plot(grid, predicted, "--", color=colour, linewidth=0.9)
+        ax.plot(grid, predicted[:, rows].mean(axis=1), "--", color=colour, linewidth=0.9)
     ax.plot([], [], "--", color=GREY, linewidth=0.9, label="mean of the predicted curves")
 
 
