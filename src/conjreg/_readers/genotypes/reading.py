@@ -1,5 +1,7 @@
 """`read_genotypes`, which opens a file of any of the formats and joins a sample sheet to it."""
 
+from __future__ import annotations
+
 from numbers import Real
 from os import PathLike
 from pathlib import Path
