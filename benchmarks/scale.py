@@ -45,6 +45,7 @@ from validation.plink import write_bed, write_labels
 
 CAP = 2 * 10**9  # bytes of allocated memory; a mapped file does not count
 LONG, WIDE = (10_000_000, 50), (2_000, 1_000_000)
+PARTITIONS = {(1_600_000, 300): (100_000, -1), (1_500, 240_000): (-1, 15_000)}
 
 MAPPED = """
 import sys, numpy, conjreg
@@ -190,24 +191,23 @@ def types():
 def cluster():
     """Workers of one thread each, whose partitions are in their memory already."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    jobs = {"tall": ((1_600_000, 300), (100_000, -1)), "wide": ((1500, 240_000), (-1, 15_000))}
     times = {}
     for workers in 1, 2:
         options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
         with LocalCluster(n_workers=workers, **options) as own, Client(own):
-            for name, (shape, chunks) in jobs.items():
+            for shape, chunks in PARTITIONS.items():
                 X = da.random.default_rng(0).normal(size=shape, chunks=chunks).astype(np.float32)
                 X = X.persist()
                 noise = da.random.default_rng(1).normal(size=len(X), chunks=X.chunks[:1])
                 y = (X[:, :300].sum(axis=1) + 15 * noise).persist()
                 cr.fit(X, y)
-                times[name, workers] = seconds(partial(cr.fit, X, y))
+                times[shape, workers] = seconds(partial(cr.fit, X, y))
 
-    def row(name):
-        one, two = times[name, 1], times[name, 2]
-        return shape_text(jobs[name][0]), duration(one), duration(two), ratio(one, two)
+    def row(shape):
+        one, two = times[shape, 1], times[shape, 2]
+        return shape_text(shape), duration(one), duration(two), ratio(one, two)
 
-    print_table(["shape", "one worker", "two workers", "speed-up"], map(row, jobs))
+    print_table(["shape", "one worker", "two workers", "speed-up"], map(row, PARTITIONS))
 
 
 def costs():

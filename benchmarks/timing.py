@@ -131,7 +131,8 @@ def ratio(one, other):
 
 
 def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    is_long = round(seconds, 3) >= 1
+    return f"{seconds:.3g} s" if is_long else f"{seconds * 1000:.3g} ms"
 
 
 def parse_shape(text):
