@@ -24,6 +24,7 @@ validate: $(DEV)/installed
 	@$(DEV)/bin/python -c 'import conjreg.models'
 	$(DEV)/bin/pytest validation -m '' -q -s
 	$(DEV)/bin/pytest tests -m full -q
+	$(DEV)/bin/python -m benchmarks.predictions
 	$(DEV)/bin/python -m benchmarks.sampling
 	$(DEV)/bin/python -m benchmarks.nonconjugate
 
