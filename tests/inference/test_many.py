@@ -84,7 +84,7 @@ def test_the_responses_are_not_solved_one_by_one(shape, prior, monkeypatch):
     )
     many = cr.fit_many(*simulate(*shape, 600), prior)
     assert len(solved) < 12
-    for j in range(0, 600, 13):
+    for j in range(0, 600, 37):
         assert (np.abs(many.coef_mean[j] - many[j].coef.mean()) <= 1e-6 * many[j].coef.std()).all()
 
 

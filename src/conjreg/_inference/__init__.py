@@ -5,7 +5,8 @@ returns a `ConjugatePosterior`. `marginals`, `noise`, `explained` and `distance`
 that. `groups`, `components`, `modes` and `ratios` add several shrinkage scales, and `scales`
 integrates up to three of them out, as a `mixture`. `caps` and `capped` do that for the capped
 prior. `update`, `many` and `loo` reuse one factorisation for more rows, more responses, and rows
-left out. `moderation` learns one noise prior from many responses.
+left out. `patterns` and `stacked` take responses that are missing in different rows.
+`moderation` learns one noise prior from many responses.
 """
 
 from .background import Background, Candidates, has_background, require_background

@@ -53,7 +53,7 @@ from .report import clearest_first, json_rows, json_value, response_fields
 from .result import AnyFit, AnyResult, Fitted, Result
 from .risks import Risk, risk
 from .scan_result import Scan
-from .scanning import scan, scan_data
+from .scanning import scan
 from .selecting import select
 from .selection import Selection
 from .textbook import JointTest, Textbook
@@ -116,7 +116,6 @@ __all__ = [
     "risk",
     "row_name",
     "scan",
-    "scan_data",
     "select",
     "slope_notes",
 ]

@@ -12,7 +12,6 @@ from .._inference.scanning import score_columns, score_sets
 from .._inputs import (
     DEFAULT_PRIOR,
     Data,
-    Prior,
     Shrinkage,
     as_annotated,
     checked_sets,
@@ -93,25 +92,13 @@ def scan(
     >>> cr.scan(X, y).table.query("q < 0.05").index.tolist()
     ['x7']
     """
+    from .._inputs.frames import coefficient_labels
+
     require_prior(prior, intercept)
     require_background(prior, "scan")
     X = as_annotated(X)
     leave_out = named_labels(X, leave_out, in_terms("leave_out", "--leave-out"))
     training = intake(X, y, weights, prior, intercept, several=False, na=na, missing=missing)
-    return scan_data(training, prior, leave_out=leave_out, sets=sets)
-
-
-def scan_data(
-    training: Training,
-    prior: Prior,
-    *,
-    leave_out: Any = None,
-    sets: Any = None,
-) -> Scan:
-    """Scan data that have been checked already."""
-    from .._inputs.frames import coefficient_labels
-
-    require_background(prior, "scan")
     columns = training.columns
     labels = codes = None
     if leave_out is not None:
