@@ -21,7 +21,7 @@ from .formats import STANDARD_INPUT, is_spreadsheet, stored_size
 LONGEST_CELL = 100  # the most lines that one quoted cell may span
 
 _CHUNK = 2**23  # about how many characters a chunk has
-_PIECE = 2**13  # a piece has this many, and then the rest of its last line
+_PIECE = 2**15  # a piece has this many, and then the rest of its last line
 _SLOW_TO_READ = 200e6  # bytes; the user is told that a larger file is being read
 _BYTES_PER_VALUE = 16  # two copies of a float64
 # A NUL, or one of the stand-ins that "surrogateescape" gives to bytes that it cannot decode.

@@ -20,7 +20,7 @@ from .lines import Chunk, lines_of
 from .rows import Shape, data_rows
 
 # Rows are parsed in blocks of about this many cells, but of no fewer than this many rows.
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 _FEWEST_ROWS = 2000
 _REUSED_BYTES = 30 * 2**20  # glibc takes no notice of a block of 32 MiB or more
 _WIDE = 500  # from this many columns on, pandas spends longer on each than on its values
