@@ -27,7 +27,10 @@ from .tests import TAIL
 _KINDS = ["mean", "sd", "correlation", "tail", "overall"]
 _COLUMNS = ["distance", "mc_error", "chance"]
 _BATCHES, _FEWEST_BATCHES = 20, 5
-_KNOTS = np.linspace(-5, 5, 81)  # the normal scores between which z is interpolated
+# The normal scores between which z is interpolated. Far ones are few, since their quantiles are
+# many times slower to find, and hardly any draws lie there.
+_NEAR_KNOTS, _FAR_KNOTS = np.linspace(-3, 3, 49), np.array([3.4, 3.9, 4.4, 5])
+_KNOTS = np.concatenate([-_FAR_KNOTS[::-1], _NEAR_KNOTS, _FAR_KNOTS])
 _FAR = 1e30  # absurd scores are clipped to this, so that their fourth powers stay finite
 _TINY, _HUGE = 1e-300, 1e300
 _MOST_CORRELATED = 200  # coefficients whose pairs are compared
@@ -69,7 +72,11 @@ class _NormalScale:
 
     def __init__(self, post: Posterior) -> None:
         levels = special.ndtr(_KNOTS)
-        self._of_beta = np.asarray(post.coef.ppf(levels[:, None]))
+        # One far level would slow all the others in its call.
+        is_near = np.isin(_KNOTS, _NEAR_KNOTS)
+        self._of_beta = np.empty((len(levels), len(post.names)))
+        for some in is_near, ~is_near:
+            self._of_beta[some] = post.coef.ppf(levels[some, None])
         self._of_logs = {
             name: np.log(np.clip(getattr(post, name).ppf(levels), _TINY, _HUGE))
             for name in ("phi", "tau")
