@@ -106,4 +106,4 @@ def _autocovariances(series: Array | Mask, mean: Array, chains: int, lags: int) 
         sums = np.vecdot(shifted[:, :lags], shifted[:, :1])
     else:
         sums = fft.irfft((np.abs(fft.rfft(padded)) ** 2).sum(axis=1), size)
-    return np.asarray(sums[:, : lags - lags % 2], dtype=np.float64) / total
+    return np.asarray(sums[:, : lags - lags % 2].astype(np.float64) / total)

@@ -122,7 +122,7 @@ def divergences(variables: Mapping[str, Any]) -> Mask:
 def as_chains(values: Any, name: str) -> Array:
     """Convert draws to an array. They may be a list of chains, if those are of one length."""
     if isinstance(values, list | tuple):
-        chains = [each for each in values if isinstance(each, list) or getattr(each, "ndim", 0)]
+        chains = [each for each in values if isinstance(each, list) or np.ndim(each)]
         require_equal_lengths([len(chain) for chain in chains])
     return numbers(values, name)
 

@@ -95,7 +95,7 @@ def _knots(values: Array) -> Array:
     """Choose the draws at which each column's exact CDF is found. They span all the others."""
     knots = np.quantile(values, special.ndtr(_KNOTS), axis=0, method="inverted_cdf")
     knots[0], knots[-1] = values.min(axis=0), values.max(axis=0)
-    return knots
+    return np.asarray(knots)
 
 
 def _of_scalar(name: str, ranks: Array, exact: Distribution) -> Pivots:
