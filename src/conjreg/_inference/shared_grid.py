@@ -68,9 +68,10 @@ def integrate_each(
     ends = np.clip(ends, LEAST_LOG_TAU, math.log(typical.ceiling))
     low, high = np.arcsinh((ends - prior.middle) / _WIDTH)
     rule = Rule(prior, prior.middle, _WIDTH, low, high, FIRST_SIZE)
+    tau = rule.tau_at(rule.u)
+    heights = log_evidences(tau, members)
     for _ in range(_MOST_HALVINGS):
-        tau = rule.tau_at(rule.u)
-        weighted = rule.weigh(log_evidences(tau, members))
+        weighted = rule.weigh(heights)
         weight, depth = weighted.weight, weighted.depth
         contained = depth[[0, -1]].max(axis=0) < -_LEAST_FALL
         settled = contained & (weighted.error < _TOLERANCE) & (weight.max(axis=0) < _PEAK_WEIGHT)
@@ -89,10 +90,13 @@ def integrate_each(
         members = members[unsettled]
         has_weight = depth[:, unsettled].max(axis=1) > -negligible_depth(typical)
         first, last = np.flatnonzero(has_weight)[[0, -1]]
-        u = rule.u[max(first - 1, 0) : last + 2]
+        matters = slice(max(first - 1, 0), last + 2)
+        u, known = rule.u[matters], heights[matters, unsettled]
         rule = replace(rule, low=u[0], high=u[-1], size=2 * len(u) - 1)
         if rule.size > _LARGEST_SIZE:
             return
+        tau, heights = rule.tau_at(rule.u), np.empty((rule.size, len(members)))
+        heights[::2], heights[1::2] = known, log_evidences(tau[1::2], members)
 
 
 def maximise_each(log_evidences: LogEvidences, members: Index, search: SearchRange) -> Array:
