@@ -92,7 +92,8 @@ def _log_likelihood(design: Design, kept: dict[str, Array]) -> Array:
 
 def _check_options(options: dict[str, Any]) -> None:
     if unknown := [name for name in options if name not in (*_LEAST, "progressbar")]:
-        given, nuts = listing(unknown, show=option), in_terms("sampler='nuts'", "--sampler nuts")
+        given = listing(map(option, unknown), show=str)
+        nuts = in_terms("sampler='nuts'", "--sampler nuts")
         raise ValueError(
             f"This model has a Gibbs sampler, which does not take {given}. Leave that out, or give "
             f"{nuts} to use NUTS."
