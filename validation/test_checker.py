@@ -21,6 +21,7 @@ from simulated import (
     stored,
     without,
 )
+from tables import print_row
 from threadpoolctl import threadpool_limits
 
 import conjreg as cr
@@ -84,12 +85,34 @@ def rates(problem, integrated, bug, correlation, runs, rival_runs):
     return {"runs": runs, **shares}
 
 
-def report(title, plan, *tables):
-    """The quick tier, which leaves out the other checks, has too few runs to be worth printing."""
-    if any(rival_runs for _, rival_runs in plan.values()):
-        print(f"\n{title}, %. Runs of the checker and of the other checks: {plan}")
-        for table in tables:
-            print(f"\n{(100 * table).round(1).to_string(na_rep='')}")
+def is_worth_printing(plan):
+    """The quick tier, which leaves out the other checks, has too few runs."""
+    return any(rival_runs for _, rival_runs in plan.values())
+
+
+def percent(share):
+    return f"{100 * share:.1f}".removesuffix(".0")
+
+
+def print_false_alarms(table, plan):
+    for problem, cells in table.groupby(level="data", sort=False):
+        row = {"data": problem, "runs a cell": f"{2 * plan[problem][0]:,}"}
+        for rho, shares in cells.groupby(level="autocorrelation").mean().iterrows():
+            ours, *others = map(percent, shares[["fail", "R-hat/ESS", "KS"]])
+            row[f"{rho:g}".replace("-", "−")] = ", ".join([f"**{ours}**", *others])
+        print_row(row)
+
+
+def print_power(table, plan):
+    for bug, cells in table.groupby(level="bug", sort=False):
+        found, row = cells.droplevel("bug"), {"bug": bug}
+        for problem, integrated in product(plan, (False, True)):
+            share = found["fail"].get((problem, integrated))
+            column = f"{problem}, τ {'integrated' if integrated else 'fixed'}"
+            row[column] = "" if share is None else percent(share)
+        for other in "R-hat/ESS", "KS":
+            row[f"{other}, diabetes"] = percent(found.loc["diabetes", other].mean())
+        print_row(row)
 
 
 @pytest.mark.parametrize(
@@ -119,9 +142,10 @@ def test_false_alarms(plan):
     )
     runs = table.pop("runs")
     alarms = (runs * (table["fail"] + table["inconclusive"])).round()
-    pooled = table.groupby(["data", "autocorrelation"], sort=False).mean()
-    title = f"Alarms on right draws ({alarms.sum():.0f} in {runs.sum():,} runs)"
-    report(title, plan, table, pooled)
+    if is_worth_printing(plan):
+        print_false_alarms(table, plan)
+        totals = table[["fail", "inconclusive"]].mul(runs, axis=0).sum().round().to_dict()
+        print(f"\n\nOf {runs.sum():,} runs: {totals}. Worst cell: {table['fail'].max():.1%}")
     assert (alarms <= stats.binom.ppf(1 - 0.001 / len(cells), runs, 0.01)).all()
     assert alarms.sum() <= stats.binom.ppf(0.999, runs.sum(), 0.01)
 
@@ -151,9 +175,8 @@ def test_power_at_autocorrelation_one_half(bugs, plan):
         ],
         pd.MultiIndex.from_tuples(cells, names=["bug", "data", "integrated"]),
     )
-    ours = table["fail"].unstack([1, 2])
-    rivals = table[["R-hat/ESS", "KS"]].groupby(["bug", "data"]).mean().unstack()
-    report("Bugs found", plan, ours.loc[list(bugs)], rivals.loc[list(bugs)])
+    if is_worth_printing(plan):
+        print_power(table, plan)
     assert (table.loc[list(GROSS_BUGS), "fail"] >= 0.95).all()
 
 

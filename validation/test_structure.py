@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from tables import print_row
 
 import conjreg as cr
 from conjreg._inference import scale_priors as _priors
@@ -69,7 +70,12 @@ def test_coverage_with_groups(shape):
         for truth in TRUTHS
     }
     table = pd.DataFrame(found, ["coverage", "se", "log density"]).T
-    print(f"\nGroups, {SHAPES[shape]}, {replicates} data sets:\n{table.round(2)}")
+    row = {"columns": SHAPES[shape][1]}
+    for count, name in zip(
+        counts, ("2 groups", "20 groups", "a group for each column"), strict=True
+    ):
+        row[name] = "{:.1f} to {:.1f}".format(*table.loc[count, "coverage"].agg(["min", "max"]))
+    print_row(row)
     assert (abs(table["coverage"] - 95) < 3).all()
 
 
@@ -86,14 +92,19 @@ def test_a_much_wider_prior_on_the_ratios_would_undercover(monkeypatch):
         for count in (2, 20, shape[1])
         for truth in TRUTHS
     ]
-    rows = {}
+    lowest = {}
     for scale in 0.25, 0.5, 0.6, 0.75, 1, 1.5:
         monkeypatch.setattr(_priors, "RATIO_SCALE", scale)
         coverage, _, density = np.transpose([with_groups(*case, 100) for case in cases])
-        rows[scale] = coverage.min(), density.mean()
-    table = pd.DataFrame(rows, ["lowest coverage", "mean log density"]).T
-    print(f"\nBy the scale of the log ratios' prior:\n{table.round(4)}")
-    assert table.loc[1.5, "lowest coverage"] < 92
+        lowest[scale] = coverage.min()
+        print_row(
+            {
+                "scale": scale,
+                "lowest coverage": f"{lowest[scale]:.1f}",
+                "mean log predictive density": f"{density.mean():.3f}".replace("-", "−"),
+            }
+        )
+    assert lowest[1.5] < 92
 
 
 @full

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from scipy import stats
+from tables import print_row
 from weighted import Regression, multinomial, named, systematic
 
 import conjreg as cr
@@ -72,21 +73,16 @@ def verdicts(sampler, fault, runs):
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_false_alarms(sampler):
-    runs = 300
-    found = verdicts(sampler, None, runs)
-    print(f"\n{sampler}: {dict(found)}")
-    assert found["fail"] <= stats.binom.ppf(0.999, runs, 0.01)
-    if sampler in GOOD_SAMPLERS:
-        assert found["pass"] >= 0.8 * runs
-
-
-@pytest.mark.parametrize("sampler", GOOD_SAMPLERS)
-def test_power(sampler):
-    runs = 25
-    found = {fault: verdicts(sampler, fault, runs)["fail"] for fault in FAULTS}
-    print(f"\n{sampler}, failures in {runs} runs: {found}")
-    assert sum(found.values()) >= len(FAULTS) * runs / 2
+def test_false_alarms_and_power(sampler):
+    runs, faulty_runs, is_good = 300, 25, sampler in GOOD_SAMPLERS
+    right = verdicts(sampler, None, runs)
+    found = {fault: verdicts(sampler, fault, faulty_runs)["fail"] for fault in FAULTS if is_good}
+    alarms = {verdict: right[verdict] for verdict in ("fail", "inconclusive")}
+    print_row({"sampler": sampler, **alarms, **{fault: found.get(fault, "") for fault in FAULTS}})
+    assert right["fail"] <= stats.binom.ppf(0.999, runs, 0.01)
+    if is_good:
+        assert right["pass"] >= 0.8 * runs
+        assert sum(found.values()) >= len(FAULTS) * faulty_runs / 2
 
 
 @pytest.mark.parametrize("sampler", ["importance, T proposal", "resampled", "1,000 chains of 4"])
