@@ -82,7 +82,7 @@ def row_products(matrix: NDArray[Any], add_to: NDArray[Any] | None = None) -> Ar
     It is in double precision, unless `add_to` is in single.
     """
     if add_to is None and is_shared():
-        return np.triu(matrix @ matrix.T).T
+        return np.asarray(np.triu(matrix @ matrix.T).T)
     if add_to is None:
         add_to = np.zeros((len(matrix), len(matrix)), order="F")
     result: Array = add_row_products(add_to, matrix)
