@@ -24,14 +24,15 @@ GENOTYPES_HELD = 2**28
 BLOCK_VALUES = 2**19
 BLOCK_LINES = 512
 
-# A thread of our own is started for each this many values of X, up to BLAS's number of threads.
-WORTH_A_THREAD: float = 2**18
-# From this many rows, BLAS's threads serve the products with Z as well as ours.
-ROWS_FOR_BLAS = 550
+# Wide data have threads of our own from this many values, and below this many rows.
+WORTH_OWN_THREADS: float = 2**17
+ROWS_FOR_BLAS = 320
+# A pass over a matrix takes one of those threads for each this many values.
+WORTH_A_THREAD = 2**19
 
 # Marginals are found this many at a time, or more if they have at most this many coordinates.
 MARGINALS_AT_ONCE = 1024
-COORDINATES_AT_ONCE = 2**18
+COORDINATES_AT_ONCE = 2**19
 # With this many marginals it pays to tabulate the T distribution, and to find a smaller rule for τ.
 WORTH_A_TABLE: float = 4
 WORTH_A_SMALL_RULE: float = 32

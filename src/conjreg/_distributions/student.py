@@ -28,7 +28,7 @@ _KNEE = 2.0  # half of the cells lie within this distance of z = 0
 # The quantile search's error is about the square of its tolerance, and need not beat the CDF's.
 _TABLE_TOLERANCE = 1e-4
 _EXACT_TOLERANCE = 1e-6
-_CACHED_VALUES = 2**15  # components are evaluated this many at a time, to stay in the cache
+_CACHED_VALUES = 2**16  # components are evaluated this many at a time, to stay in the cache
 
 
 def _log_density(df: float, z: Array) -> Array:

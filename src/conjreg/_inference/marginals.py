@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import tuning
 from .._distributions import EVERYWHERE, MixtureBlock, Mixtures, Values
-from .._linalg import Array, Index, Mask, blocks, in_threads
+from .._linalg import Array, ExplicitZ, Index, Mask, blocks, in_threads, own_threads
 from .._reduction import Combinations
 from .conjugate import VarianceParts
 from .mixture import Component, MixedPosterior
@@ -62,12 +62,15 @@ class Marginals(Mixtures):
         return self._build(EVERYWHERE, self._approximate)
 
     def _visit(self, use: Callable[[MixtureBlock], None], exactly_at: Mask | None = None) -> None:
-        if exactly_at is not None or not self._suits_threads:
-            super()._visit(use, exactly_at)
-        elif self._keeps_blocks:
-            in_threads(use, self._kept_blocks)
-        else:
-            self._in_threads(use)
+        if not self._suits_threads:
+            return super()._visit(use, exactly_at)
+        with own_threads(*self._posterior.reduced.Z.shape):
+            if exactly_at is not None:
+                super()._visit(use, exactly_at)
+            elif self._keeps_blocks:
+                in_threads(use, self._kept_blocks)
+            else:
+                self._in_threads(use)
 
     @property
     def _keeps_blocks(self) -> bool:
@@ -83,11 +86,10 @@ class Marginals(Mixtures):
 
     @property
     def _suits_threads(self) -> bool:
-        """A mixture's components are found in turn, and would only be waited for."""
-        if self._size <= tuning.MARGINALS_AT_ONCE or isinstance(self._posterior, MixedPosterior):
+        """A mixture's components are found in turn, and an implicit Z is read in order."""
+        if isinstance(self._posterior, MixedPosterior) or not self._combinations.suits_threads:
             return False
-        Z = self._posterior.spectrum.right_factor
-        return Z.suits_threads and self._combinations.suits_threads
+        return isinstance(self._posterior.reduced.Z, ExplicitZ)
 
     def _in_threads(self, use: Callable[[MixtureBlock], T]) -> list[T]:
         block = self._block_maker(self._approximate)

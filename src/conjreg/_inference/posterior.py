@@ -19,6 +19,7 @@ from .._linalg import (
     Spectrum,
     blocks,
     column_squares,
+    own_threads,
     product,
     rounding_error,
     rows_at_once,
@@ -180,7 +181,8 @@ class ConjugatePosterior:
         return lost_a_group or self.tau.mean() in (0, math.inf)
 
     def mean(self, combinations: Combinations) -> Array:
-        return combinations.offset + combinations.apply(np.array([self.gamma_mean])).ravel()
+        with own_threads(*self.reduced.Z.shape):
+            return combinations.offset + combinations.apply(np.array([self.gamma_mean])).ravel()
 
     @cached_property
     def gamma_mean(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base import counted, in_terms
-from .._linalg import SMALLEST_SQUARE, Array, column_squares, product
+from .._linalg import SMALLEST_SQUARE, Array, column_squares, own_threads, product
 from .._linalg.sources import ALL, Source
 from .arguments import vector
 from .columns import Columns
@@ -61,7 +61,8 @@ def finite_mean(
     with np.errstate(invalid="ignore", over="ignore"):
         if X.is_plain:
             weights = np.ones(len(X)) if weights is None else weights
-            mean = product(X.values.T, weights / weights.sum())
+            with own_threads(*X.shape):
+                mean = product(X.values.T, weights / weights.sum())
             largest = np.abs(mean).max(initial=0)
         else:
             mean = None

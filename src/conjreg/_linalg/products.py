@@ -3,14 +3,15 @@
 NumPy and SciPy each bundle a BLAS with its own threads. Alternating between the two can halve
 the speed of both, so every product large enough to be threaded goes through this module.
 
-Among our own `threads`, each BLAS has only one. NumPy's is then used, since SciPy's wrappers keep
-the interpreter's lock.
+Where our own `threads` do the work, each BLAS is held to one. NumPy's is then used, since SciPy's
+wrappers keep the interpreter's lock.
 """
 
 import math
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from .panels import add_row_products, column_major, safe_threads
-from .threads import is_shared
+from .threads import by_columns, has_own_threads
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -47,8 +48,10 @@ _REFLECTORS_AT_ONCE = 64  # at most, in dormqr, which also keeps a triangle of 6
 def product(left: Array, right: Array) -> Array:
     """left @ right, for a matrix times a matrix or a vector."""
     result: Array
-    if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED or is_shared():
+    if left.size * (right.shape[1] if right.ndim == 2 else 1) < _UNTHREADED:
         result = left @ right
+    elif has_own_threads():
+        result = _shared_product(left, right)
     elif right.shape[1:] == (1,):
         result = product(left, right[:, 0])[:, None]
     elif right.ndim == 2 and len(left) == 1:
@@ -62,6 +65,20 @@ def product(left: Array, right: Array) -> Array:
         a, transpose_a = column_major(right.T)
         b, transpose_b = column_major(left.T)
         result = blas.dgemm(1.0, a, b, trans_a=transpose_a, trans_b=transpose_b).T
+    return result
+
+
+def _shared_product(left: Array, right: Array) -> Array:
+    """left @ right, with the longest of its three sides divided among our threads."""
+    rows, inner, columns = len(left), len(right), right[0].size
+    if inner >= max(rows, columns):
+        return reduce(np.add, by_columns(lambda a, b: a @ b.T, left, right.T))
+    if rows > columns:
+        result = np.empty((*right.shape[1:], rows))
+        by_columns(partial(np.matmul, right.T), left.T, result)
+        return result.T
+    result = np.empty((rows, columns))
+    by_columns(partial(np.matmul, left), right, result)
     return result
 
 
@@ -81,8 +98,10 @@ def row_products(matrix: NDArray[Any], add_to: NDArray[Any] | None = None) -> Ar
 
     It is in double precision, unless `add_to` is in single.
     """
-    if add_to is None and is_shared():
-        return np.asarray(np.triu(matrix @ matrix.T).T)
+    if has_own_threads():
+        values = matrix.astype(float if add_to is None else add_to.dtype, copy=False)
+        lower: Array = np.triu(reduce(np.add, by_columns(lambda part: part @ part.T, values))).T
+        return lower if add_to is None else np.add(add_to, lower, out=add_to)
     if add_to is None:
         add_to = np.zeros((len(matrix), len(matrix)), order="F")
     result: Array = add_row_products(add_to, matrix)

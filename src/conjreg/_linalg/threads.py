@@ -1,83 +1,106 @@
-"""Sharing work among threads of our own, while BLAS is held to one.
+"""Threads of our own, which take the place of BLAS's for wide data with few rows.
 
-BLAS's threads do nothing for the passes over X that copy, measure and scale it, and little for
-products with few rows. Python threads that each take some of the columns speed up all of those,
-since NumPy releases the interpreter's lock. There are as many as BLAS had, so a caller who limits
-BLAS, by OPENBLAS_NUM_THREADS or by threadpoolctl, limits these too.
+BLAS's threads do nothing for the passes that copy, measure and scale X, and little for products
+with few rows. Python threads that each take some of the columns speed up all of those, since NumPy
+releases the interpreter's lock. There are as many as BLAS had, so a caller who limits BLAS, by
+OPENBLAS_NUM_THREADS or by threadpoolctl, limits these too.
 
-BLAS's setting belongs to the whole process, and so only one caller at a time may change it.
+The two kinds do not mix. After a call, OpenBLAS's threads keep their cores busy for a tenth of a
+second while they wait for the next. So BLAS is held to one thread for the whole of such a job. That
+setting belongs to the process, and only one caller at a time may change it.
 """
 
-import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from .._base import tuning
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+
+class _Team(NamedTuple):
+    size: int  # counting the caller's thread
+    pool: ThreadPoolExecutor | None = None
+
+
+_ALONE = _Team(size=1)
+_TEAM: ContextVar[_Team | None] = ContextVar("the threads at hand", default=None)
 _SETTING = threading.RLock()  # is held by whoever has changed BLAS's number of threads
-_IS_SHARED = ContextVar("whether other threads may be doing a share of this work", default=False)
-
-
-def is_shared() -> bool:
-    """Whether this is one of the tasks of `in_threads`."""
-    return _IS_SHARED.get()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Hold BLAS to one thread, and then restore the caller's setting."""
-    if is_shared():  # It is held already, by a thread that is waiting for this one.
-        yield
-        return
     with _SETTING, _blas().limit(limits=1):
         yield
 
 
+@contextmanager
+def own_threads(rows: int, columns: int) -> Iterator[None]:
+    """Use our threads for a job on data of this shape, if they suit it."""
+    suits = rows < min(columns, tuning.ROWS_FOR_BLAS) and rows * columns >= tuning.WORTH_OWN_THREADS
+    if not suits or has_own_threads():
+        yield
+        return
+    with ExitStack() as job:
+        team = _ALONE  # if another caller has the cores, who is not waited for
+        if _SETTING.acquire(blocking=False):
+            job.callback(_SETTING.release)
+            size = min((blas.num_threads for blas in _blas().lib_controllers), default=1)
+            size = min(size, rows * columns // tuning.WORTH_A_THREAD)
+            job.enter_context(one_thread())
+            if size > 1:
+                team = _Team(size, job.enter_context(ThreadPoolExecutor(size - 1)))
+        job.callback(_TEAM.reset, _TEAM.set(team))
+        yield
+
+
+def has_own_threads() -> bool:
+    return _TEAM.get() is not None
+
+
 def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """Return the result of each task, in their order."""
-    if len(tasks) < 2:
+    """Return each task's result. They are shared out only within `own_threads`.
+
+    A task must not ask for `one_thread`, which it would wait for while its caller waits for it.
+    """
+    team = _TEAM.get() or _ALONE
+    count = min(team.size, len(tasks))
+    if count < 2 or team.pool is None:
         return [work(task) for task in tasks]
-    count = min(len(tasks), _thread_count())
-    context = copy_context()  # which has NumPy's treatment of overflows
-    context.run(_IS_SHARED.set, True)
 
     def share(first: int) -> list[Result]:
+        _TEAM.set(_ALONE)  # in a copy of the context, which also has NumPy's handling of errors
         return [work(task) for task in tasks[first::count]]
 
-    def limited_share(first: int) -> list[Result]:
-        with _blas().limit(limits=1):  # Some builds of BLAS have a setting for each thread.
-            return share(first)
-
-    if count == 1:
-        return context.run(share, 0)
-    with one_thread(), ThreadPoolExecutor(count - 1) as pool:
-        others = [pool.submit(context.copy().run, limited_share, i) for i in range(1, count)]
-        shares = [context.run(share, 0), *(other.result() for other in others)]
+    others = [team.pool.submit(copy_context().run, share, first) for first in range(1, count)]
+    try:
+        own = copy_context().run(share, 0)
+    finally:
+        wait(others)
+    shares = [own, *(other.result() for other in others)]
     return [shares[i % count][i // count] for i in range(len(tasks))]
+
+
+def shares_of(length: int, values: int) -> list[slice]:
+    """Cut range(length) into a slice for each thread that so many values can keep busy."""
+    count = int(max(min((_TEAM.get() or _ALONE).size, values // tuning.WORTH_A_THREAD, length), 1))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
 def by_columns(work: Callable[..., Result], matrix: Any, *per_column: Any) -> list[Result]:
     """Call `work` on each thread's share of the columns, and of the arrays in `per_column`."""
-    count = int(matrix.size // tuning.WORTH_A_THREAD)
-    if count < 2 or (count := min(count, _thread_count())) < 2:
+    if not has_own_threads():
         return [work(matrix, *per_column)]
-    width = math.ceil(matrix.shape[1] / count)
-    spans = [slice(start, start + width) for start in range(0, matrix.shape[1], width)]
+    spans = shares_of(matrix.shape[1], matrix.size)
     shares = [[values[..., span] for values in (matrix, *per_column)] for span in spans]
     return in_threads(lambda share: work(*share), shares)
-
-
-def _thread_count() -> int:
-    """BLAS's number of threads. While another caller is using them, it is 1."""
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
 @cache

@@ -8,17 +8,15 @@ but costs about a third more.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from .._base import tuning
 from .products import Array, column_squares, product, row_products, with_rows
 from .rotation import Rotation
 from .sources import Block, Merge, Step, is_sparse
-from .threads import by_columns
 
 # From a slice of Z's columns to those columns of left @ Z. They are best asked for in order.
 ColumnReader = Callable[[slice], Array]
@@ -48,11 +46,6 @@ class ZMatrix(ABC):
     @property
     def is_sparse(self) -> bool:
         """Whether a product with Z is far cheaper than forming its columns."""
-        return False
-
-    @property
-    def suits_threads(self) -> bool:
-        """Whether products with blocks of its columns are best shared among our own threads."""
         return False
 
     @abstractmethod
@@ -125,17 +118,8 @@ class ExplicitZ(ZMatrix):
     def values_held(self) -> int:
         return self.size
 
-    @property
-    def suits_threads(self) -> bool:
-        return len(self) < tuning.ROWS_FOR_BLAS
-
     def sweep(self, step: Step, *per_column: Any, merge: Merge = add) -> tuple[Any, Any]:
         return step(None, self.values, *per_column)
-
-    def kernel(self, size: int) -> Array:
-        if not self.suits_threads:
-            return super().kernel(size)
-        return np.asfortranarray(reduce(add, by_columns(row_products, self.values))[-size:, -size:])
 
     def times(self, left: Array) -> Array:
         return product(left, self.values)

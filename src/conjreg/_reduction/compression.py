@@ -145,7 +145,7 @@ def _centred_rows(data: Data, y: Array) -> CompressedData | None:
     X = data.X.values
     weights = np.ones(len(y)) if data.weights is None else data.weights
     point = intercept_shift(X[0], data.mean, weights[0] / weights.sum())
-    spread = np.ptp(X[:_SPREAD_ROWS].copy("C"), axis=0)
+    spread = np.ptp(np.ascontiguousarray(X[:_SPREAD_ROWS]), axis=0)
     if (np.abs(point) > _HIGHEST_LEVEL * spread).any():
         return None
     origin = np.append(0.0, point)

@@ -3,14 +3,27 @@
 import hashlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from ..._base import require_memory
 from ..products import Array, Index, Mask, blocks, product
-from .blocks import ALL, Block, Merge, Step, Which, block_length, dense, fold, is_sparse, shifted
+from ..threads import in_threads, shares_of
+from .blocks import (
+    ALL,
+    Block,
+    Merge,
+    Step,
+    Which,
+    block_length,
+    dense,
+    fold,
+    is_sparse,
+    joined,
+    shifted,
+)
 
 _SCANNED = 2**19  # the values in a block that is read once
 _CACHED = 2**17  # the values in a block that is read twice, and so should stay in the cache
@@ -181,8 +194,16 @@ class Source:
         Each array in `per_column` is cut as X is. `merge` joins totals that different workers
         found.
         """
-        pieces = ((span, self._piece(i)) for i, span in enumerate(self._spans))
-        return fold(step, None, pieces, per_column)
+        numbers = range(len(self._spans))
+
+        def share(own: slice) -> tuple[Any, Any]:
+            pieces = ((self._spans[i], self._piece(i)) for i in numbers[own])
+            return fold(step, None, pieces, per_column)
+
+        if self.is_external:  # The reader of a file may serve only one thread.
+            return share(ALL)
+        totals, results = zip(*in_threads(share, shares_of(len(numbers), self.size)), strict=True)
+        return None if totals[0] is None else reduce(merge, totals), joined(results)
 
     def reread(self, wanted: slice) -> Iterator[Block]:
         """These columns, in one or more blocks, as a sweep would see them."""
