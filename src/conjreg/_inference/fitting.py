@@ -17,7 +17,7 @@ from .._inputs import (
     named_values,
     resolve,
 )
-from .._linalg import ImplicitZ, has_own_threads, own_threads
+from .._linalg import ImplicitZ, own_threads
 from .._reduction import ReducedProblems, Training, basis_for, project, rows_at_hand
 from .guarded import infer_guarded, ties_in
 from .inferring import infer
@@ -31,8 +31,8 @@ def posterior_of(training: Training, prior: Prior) -> ConjugatePosterior:
         spec, problems = specified_and_reduced(training, prior)
         reduced, at_hand = problems.first, rows_at_hand(training)
         posterior = infer_guarded(spec, reduced, at_hand, ties_in(at_hand, spec, reduced).get(0))
-        if isinstance(reduced.Z, ImplicitZ) or has_own_threads():
-            _ = posterior.gamma_mean  # now, while X and the threads are at hand
+        if isinstance(reduced.Z, ImplicitZ):
+            _ = posterior.gamma_mean  # now, so that means never need X again
     return posterior
 
 

@@ -157,11 +157,8 @@ class ManyPosteriors:
 
     def _mapped_back(self, along_axes: Array) -> tuple[Array, Array]:
         """From the means along the axes, to the coefficients and the fitted value at the origin."""
-        first, responses, spectrum = (
-            self.problems.first,
-            self.problems.responses,
-            self.form.spectrum,
-        )
+        first, responses = self.problems.first, self.problems.responses
+        spectrum = self.form.spectrum
         coefficients, at_origin = first.coefficients(), _at_origin(first)
         if len(along_axes) > spectrum.rank:  # then it is cheaper to map the axes themselves
             axes = spectrum.expand(np.eye(spectrum.rank))

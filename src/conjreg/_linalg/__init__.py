@@ -41,7 +41,7 @@ from .products import (
 from .rotation import Rotation, intercept_shift
 from .spectrum import Eigenvalues, KernelForm, Scores, SpectralForm, Spectrum, rounding_error
 from .svd import by_svd, thin_svd
-from .threads import by_columns, has_own_threads, in_threads, one_thread, own_threads
+from .threads import by_columns, in_threads, one_thread, own_threads
 from .triangle import gram_sums, triangle_by_gram, triangle_by_qr
 from .triangular import inverse_factor, triangular_product
 from .z import ExplicitZ, ZMatrix
@@ -72,7 +72,6 @@ __all__ = [
     "cholesky_inverse",
     "column_squares",
     "gram_sums",
-    "has_own_threads",
     "in_threads",
     "intercept_shift",
     "inverse_factor",

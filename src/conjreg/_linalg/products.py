@@ -72,7 +72,7 @@ def _shared_product(left: Array, right: Array) -> Array:
     """left @ right, with the longest of its three sides divided among our threads."""
     rows, inner, columns = len(left), len(right), right[0].size
     if inner >= max(rows, columns):
-        return reduce(np.add, by_columns(lambda a, b: a @ b.T, left, right.T))
+        return np.asarray(reduce(np.add, by_columns(lambda a, b: a @ b.T, left, right.T)))
     if rows > columns:
         result = np.empty((*right.shape[1:], rows))
         by_columns(partial(np.matmul, right.T), left.T, result)
