@@ -275,5 +275,5 @@ def test_with_groups_nuts_agrees_with_integration_over_the_ratio(load, name, lit
     ]
     for chains, mean in zip(sampled, exact, strict=True):
         assert abs(chains.mean() - mean) < 4.5 * arviz.mcse(chains)
-    assert cr.check(draws, cr.fit(X, y, prior)).verdict == "inconclusive"
+    assert cr.check(draws, cr.fit(X, y, prior)).verdict == "pass"
     print(f"\nGroups, {name}, literal={literal}: {draws.attrs['convergence']}")
