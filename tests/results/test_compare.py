@@ -13,6 +13,15 @@ X, y = oracle.simulate(25, 6)
 NOISE = {"noise_df": 3, "noise_variance": 5}
 
 
+def test_large_totals_are_printed_to_the_unit_or_finer():
+    tall, response = oracle.simulate(300, 2)
+    for scale, decimals in (1e3, 2), (1e30, 0):
+        result = cr.loo(tall, scale * response)
+        post = result.posterior
+        assert f" {result.elpd:.{decimals}f} " in repr(cr.compare(a=result, b=result))
+        assert f" {post.log_evidence:.{decimals}f} " in repr(cr.compare(a=post, b=post))
+
+
 def test_differences_are_paired_and_the_best_is_first():
     full, few = cr.loo(X, y), cr.loo(X[:, :1], y)
     result = cr.compare({"few": few}, full=full)

@@ -37,8 +37,8 @@ def fit_many(
 ) -> Posteriors:
     """Regress each column of Y on X separately, at little more than the cost of one fit.
 
-    Each response has its own τ and σ, and its posterior is the one that `fit` gives. Groups, and
-    factors that are chosen or have their own τ, still need a search for each response.
+    Each response has its own τ and σ, and its posterior is the one that `fit` gives. A prior that
+    learns more than τ, such as one with groups, still takes the responses in turn.
 
     Parameters
     ----------

@@ -146,6 +146,9 @@ def _cell(value: float, column: str) -> str:
         return f"{value:.3f}"
     if column in ("columns", "factors"):
         return f"{value:,.0f}"
+    if column in ("elpd", "log p(y)"):
+        # These are read by their differences, which four digits of a large total would hide.
+        return f"{value:.2f}" if abs(value) < 1e4 else f"{value:.0f}"
     # Leading zeros or an exponent leave room for only three digits.
     has_room = value == 0 or 0.01 <= abs(value) < 9999.5
     return f"{value:.4g}" if has_room else f"{value:.3g}"
