@@ -179,12 +179,14 @@ def _read(text: str, form: Format, **options: Any) -> pd.DataFrame:
 
 
 def _in_threads(function: Callable[[slice], _T], parts: Iterator[slice]) -> list[_T]:
-    # glibc keeps freed memory for reuse, up to twice the largest block that it has seen freed
-    # (mallopt(3)). Without this, each block's buffers are new pages, which can double its time.
-    np.empty(_REUSED_BYTES, np.uint8)
+    spans = list(parts)
+    if len(spans) > 1:
+        # glibc keeps freed memory for reuse, up to twice the largest block that it has seen freed
+        # (mallopt(3)). Without this, each block's buffers are new pages, which can double its time.
+        np.empty(_REUSED_BYTES, np.uint8)
     # pandas swaps the warning filters as it reads, and threads could leave them swapped.
     with warnings.catch_warnings(), ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(function, parts))
+        return list(pool.map(function, spans))
 
 
 def _typing(form: Format, width: int, text: set[int]) -> dict[str, Any]:
