@@ -88,7 +88,7 @@ def timed(call):
 
 
 def seconds(call, budget=0.2):
-    """The median of the runs that start within the budget.
+    """The median of the runs that start within the budget, or of three.
 
     A first run counts only if it is slow, since a quick job's is mostly imports and cold caches.
     """
@@ -96,7 +96,7 @@ def seconds(call, budget=0.2):
     if first > _SLOW:
         return first
     times = []
-    while sum(times) < budget:
+    while len(times) < 3 or sum(times) < budget:
         times.append(timed(call)[0])
     return statistics.median(times)
 
