@@ -1,5 +1,6 @@
 """One shape's data, and the seconds of the bare steps that no program could do without."""
 
+import time
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,6 +18,7 @@ SET_SIZE = 30
 
 def product_time(rows, inner, columns):
     left, right = np.ones((rows, inner), order="F"), np.ones((inner, columns), order="F")
+    time.sleep(0.2)  # lets the threads of NumPy's BLAS stop spinning
     return seconds(partial(blas.dgemm, 1.0, left, right), budget=0.05)
 
 
