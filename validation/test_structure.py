@@ -74,7 +74,8 @@ def test_coverage_with_groups(shape):
     for count, name in zip(
         counts, ("2 groups", "20 groups", "a group for each column"), strict=True
     ):
-        row[name] = "{:.1f} to {:.1f}".format(*table.loc[count, "coverage"].agg(["min", "max"]))
+        ends = (f"{end:.1f}" for end in table.loc[count, "coverage"].agg(["min", "max"]))
+        row[name] = " to ".join(dict.fromkeys(ends))
     print_row(row)
     assert (abs(table["coverage"] - 95) < 3).all()
 
