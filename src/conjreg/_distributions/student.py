@@ -41,12 +41,17 @@ def _log_density(df: float, z: Array) -> Array:
     return result
 
 
+def _cdf(df: float, z: Array) -> Array:
+    """Compute the standard T's CDF. For the normal, `stdtr` takes over twice as long as `ndtr`."""
+    return np.asarray(special.ndtr(z) if math.isinf(df) else special.stdtr(df, z))
+
+
 @lru_cache(maxsize=8)
 def _cdf_table(df: float) -> CubicTable:
     """Tabulate the CDF for z ≤ 0, with 0 at z = −∞, and reflect it for the other half."""
     share = np.arange(_HALF_TABLE - 1, -1, -1) / _HALF_TABLE
     z = -_KNEE * share / (1 - share)
-    values = np.append(0.0, special.stdtr(df, z))
+    values = np.append(0.0, _cdf(df, z))
     # The slope per cell is the density times dz / d(position).
     slopes = np.exp(_log_density(df, z)) * (_KNEE - z) ** 2 / (_KNEE * _HALF_TABLE)
     slopes = np.append(0.0, slopes)
@@ -71,7 +76,7 @@ def _from_table(df: float, z: Array) -> tuple[Array, Array]:
 
 def quick_cdf(df: float, z: Array) -> Array:
     """Compute the standard T's CDF, to within 1e-10. z may be overwritten."""
-    return _from_table(df, z)[0] if df >= _TABLE_DF else np.asarray(special.stdtr(df, z))
+    return _from_table(df, z)[0] if df >= _TABLE_DF else _cdf(df, z)
 
 
 def mix(values: Array, weight: Array) -> Array:
@@ -109,7 +114,7 @@ class StudentMixtures:
         for part, weight, z in self._standardised(x):
             if upper:
                 z *= -1
-            cdf = quick_cdf(self.df, z) if self.tabulated else special.stdtr(self.df, z)
+            cdf = quick_cdf(self.df, z) if self.tabulated else _cdf(self.df, z)
             result[part] = mix(cdf, weight)
         return result
 
@@ -170,7 +175,7 @@ class StudentMixtures:
                 if self._uses_table:
                     cdf, pdf = _from_table(self.df, z)
                 else:
-                    cdf, pdf = special.stdtr(self.df, z), np.exp(_log_density(self.df, z))
+                    cdf, pdf = _cdf(self.df, z), np.exp(_log_density(self.df, z))
                 pdf *= chosen.inverse_scale[:, part]
                 mixed_cdf[level, part], mixed_pdf[level, part] = mix(cdf, weight), mix(pdf, weight)
         return mixed_cdf.ravel(), mixed_pdf.ravel()
