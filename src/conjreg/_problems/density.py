@@ -8,6 +8,7 @@ up to a constant. The Jacobians of the logarithms are included.
 """
 
 import numpy as np
+from scipy import linalg
 
 from .._linalg import Array
 from .scales import times
@@ -18,7 +19,8 @@ class Density:
     """Every array here is as wide as θ, so that the products need no slices to be copied.
 
     In the design, y stands in the place of log σ, and zeros in that of t. With −1 for log σ, one
-    product then gives r.
+    product then gives r. The density needs only r'r and the design's transpose times r, and no
+    rotation of the rows changes those. So a tall design is replaced by the R of its QR.
     """
 
     def __init__(self, model: Statement) -> None:
@@ -29,6 +31,8 @@ class Density:
         self._design = np.column_stack([model.H, model.y, np.zeros((n, others - 1))])
         if model.weights is not None:
             self._design *= np.sqrt(model.weights)[:, None]
+        if n > p + others:
+            _, self._design = linalg.qr(self._design, mode="raw")
         self._diagonal = np.pad(model.diagonal, (0, others))
         self._mean = None if model.mean is None else np.pad(model.mean, (0, others))
         self._power = n + model.rank + model.a
