@@ -5,6 +5,7 @@ Each function is a topic. It yields each job's name, the seconds of its bare cos
 
 import io
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -152,9 +153,13 @@ def draws(case):
 
     yield "`problem`", case.fit_cost, partial(cr.problem, case.X, case.y)
     problem = cr.problem(case.X, case.y)
-    theta = rng.normal(size=(POINTS, problem.dimension))
-    gradients = partial(problem.log_density_and_gradient, theta)
-    yield f"its gradient at {POINTS} points", 2 * product_time(POINTS, case.p, case.n), gradients
+    for name, rows in ("one point", ()), (f"{POINTS} points", (POINTS,)):
+        theta, beta = (rng.normal(size=(*rows, width)) for width in (problem.dimension, case.p))
+        time.sleep(0.2)  # lets the threads of SciPy's BLAS stop spinning
+        products_cost = seconds(lambda beta=beta: beta @ case.X.T @ case.X)
+        gradient = partial(problem.log_density_and_gradient, theta)
+        yield f"its gradient at {name}", products_cost, gradient
+    time.sleep(0.2)  # and now those of NumPy's
 
 
 def files(case):

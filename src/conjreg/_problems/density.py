@@ -5,13 +5,16 @@ With φ = 1/σ², r = √W (Hβ − y), and the penalty (β − m)'C(β − m)/�
     −(n + rank C + a) log σ − φ (r'r + penalty + b) / 2 + the terms in t alone,
 
 up to a constant. The Jacobians of the logarithms are included.
+
+Unlike the rest of conjreg, this uses NumPy's BLAS. Its calls alternate with a sampler's own NumPy
+code, and if SciPy's threads had to share the cores with NumPy's, a call could take 40 times as
+long. On small arrays, `dot` is quicker than the operator.
 """
 
 import numpy as np
 from scipy import linalg
 
 from .._linalg import Array
-from .scales import times
 from .statement import Statement
 
 
@@ -46,13 +49,13 @@ class Density:
 
         point = theta.copy()
         point[..., p] = -1.0
-        r = times(self._design, point)
-        gradient = times(self._design.T, r)
+        r = point.dot(self._design.T)
+        gradient = r.dot(self._design)
 
         deviation = point if self._mean is None else point - self._mean
         pull = deviation * self._diagonal
         for own, C, _ in model.blocks:
-            pull[..., own] = times(C, deviation[..., own])
+            pull[..., own] = deviation[..., own].dot(C)
         penalty, in_t_alone, slopes = model.scales.weigh(t, phi, deviation, pull)
 
         squares = phi * (np.vecdot(r, r) + penalty + model.b)

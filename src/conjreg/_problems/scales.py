@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .._inference import RATIO_SCALE
-from .._linalg import Array, product
+from .._linalg import Array
 from .tau_families import TauFamily
 
 Weighed = tuple[Array, Any, Any]
@@ -76,12 +76,11 @@ class SeveralScales:
     def weigh(self, t: Array, phi: Array, deviation: Array, pull: Array) -> Weighed:
         """Coefficients of one kind have the same s, so the sums are taken kind by kind."""
         mixes, is_of_kind, sizes = self._kinds
-        # On arrays as small as these, `dot` is quicker than the operator.
         scales = np.exp(t.dot(self._to_log_scales))
         s = scales.dot(mixes.T)
         inverse_s = np.reciprocal(s)
         # For a batch, fresh memory would cost more than the products, so β − m's is used again.
-        penalties = times(is_of_kind, np.multiply(deviation, pull, out=deviation))
+        penalties = np.multiply(deviation, pull, out=deviation).dot(is_of_kind.T)
         pull *= np.matmul(inverse_s, is_of_kind, out=deviation)
         twice_in_s = (phi[..., None] * penalties * inverse_s - sizes) * inverse_s
         log_prior, slopes = self._log_prior_and_slopes(t)
@@ -125,8 +124,3 @@ class SeveralScales:
 
 
 Scales = FixedScale | OneScale | SeveralScales
-
-
-def times(matrix: Array, points: Array) -> Array:
-    """The matrix times one point, or times each row of `points`."""
-    return product(matrix, points) if points.ndim == 1 else product(points, matrix.T)
