@@ -67,12 +67,17 @@ def gram(X):
     return blas.dsyrk(1.0, X.T, trans=X.shape[0] <= X.shape[1], lower=1)
 
 
+def let_threads_rest(pause=0.2):
+    """Wait for BLAS's threads to stop spinning, so that the next job has the cores to itself."""
+    time.sleep(pause)
+
+
 def median_times(contenders, rounds=3, seconds=0.4, pause=0.3):
     """Contenders take turns, so that a slow spell on the machine hits them all alike."""
     times = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
-            time.sleep(pause)  # lets the previous contender's BLAS threads stop spinning
+            let_threads_rest(pause)
             end = time.perf_counter() + seconds
             while (start := time.perf_counter()) < end:
                 call()

@@ -5,7 +5,6 @@ Each function is a topic. It yields each job's name, the seconds of its bare cos
 
 import io
 import os
-import time
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy import linalg
 
 import conjreg as cr
 from benchmarks.features.case import DRAWS, LABELS, RESPONSES, SETS, framed, product_time
-from benchmarks.timing import gram, means, seconds
+from benchmarks.timing import gram, let_threads_rest, means, seconds
 from conjreg.sklearn import ConjugateClassifier, ConjugateRegressor
 
 SEARCH_STEPS = 25  # about how many inverses a search over several scales takes
@@ -155,11 +154,11 @@ def draws(case):
     problem = cr.problem(case.X, case.y)
     for name, rows in ("one point", ()), (f"{POINTS} points", (POINTS,)):
         theta, beta = (rng.normal(size=(*rows, width)) for width in (problem.dimension, case.p))
-        time.sleep(0.2)  # lets the threads of SciPy's BLAS stop spinning
+        let_threads_rest()
         products_cost = seconds(lambda beta=beta: beta @ case.X.T @ case.X)
         gradient = partial(problem.log_density_and_gradient, theta)
         yield f"its gradient at {name}", products_cost, gradient
-    time.sleep(0.2)  # and now those of NumPy's
+    let_threads_rest()
 
 
 def files(case):

@@ -1,6 +1,5 @@
 """One shape's data, and the seconds of the bare steps that no program could do without."""
 
-import time
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,7 +8,14 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 import conjreg as cr
-from benchmarks.timing import censored, gram, seconds, simulate, simulate_genotypes
+from benchmarks.timing import (
+    censored,
+    gram,
+    let_threads_rest,
+    seconds,
+    simulate,
+    simulate_genotypes,
+)
 from validation.plink import write_bed, write_labels
 
 NEW_ROWS, DRAWS, RESPONSES, SETS, LABELS = 500, 1000, 20, 100, 10
@@ -18,7 +24,7 @@ SET_SIZE = 30
 
 def product_time(rows, inner, columns):
     left, right = np.ones((rows, inner), order="F"), np.ones((inner, columns), order="F")
-    time.sleep(0.2)  # lets the threads of NumPy's BLAS stop spinning
+    let_threads_rest()
     return seconds(partial(blas.dgemm, 1.0, left, right), budget=0.05)
 
 
