@@ -97,7 +97,7 @@ class SampledPosterior(Result[SampledMarginals, SampledPredictions]):
         return [*self._doubts, *self._draws.notes, *as_numbers, *slopes]
 
     def hyperparameters(self, level: float = 0.95) -> pd.DataFrame:
-        """Medians and intervals of the model's single numbers, σ and the explained share.
+        """Medians and intervals of σ, the explained share and the model's own scalar variables.
 
         Parameters
         ----------
